@@ -1,0 +1,171 @@
+"""What every target offers."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import os
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from numpy.typing import ArrayLike
+
+from .._errors import DeviceError, Unsupported
+from .._ring.operands import ProductForm, Residues, Sparse
+from .._ring.product import (
+    Multiplier,
+    Product,
+    checked_degree,
+    checked_modulus,
+    checked_multiplier,
+)
+
+if TYPE_CHECKING:
+    from .._overlay import Overlay
+
+_Device = TypeVar("_Device", bound="Device")
+
+
+@dataclass(frozen=True)
+class Run:
+    """The cost of one public call, with every product that it made."""
+
+    origin: str
+    """Where the figures come from: "model", "emu", "rtl" or "board"."""
+    seconds: float
+    """Wall time on the host. For a simulator this says nothing about an FPGA."""
+    cycles: int | None
+    """Kernel clocks, or None where the target counts none."""
+    products: int
+    """The number of ring products. One SVES decryption makes two."""
+
+
+class _ThreadRecord(threading.local):
+    recording = False
+    cycles: int | None = None
+    products = 0
+    last_run: Run | None = None
+
+
+class Device(abc.ABC):
+    """Something that multiplies polynomials. Get one from `ntru_accel.open`.
+
+    Threads may share a device: calls take turns, and each thread has its own `last_run`.
+    """
+
+    _counts_cycles = False
+
+    def __init__(self, target: str, origin: str) -> None:
+        self._target = target
+        self._origin = origin
+        self._closed = False
+        self._turn = threading.RLock()
+        self._record = _ThreadRecord()
+
+    @property
+    def target(self) -> str:
+        return self._target
+
+    @property
+    def overlay(self) -> Overlay | None:
+        """The loaded overlay, or None on a target that has none."""
+        return None
+
+    @property
+    def last_run(self) -> Run | None:
+        """The cost of this thread's latest call, or None if there was none or it failed."""
+        return self._record.last_run
+
+    def convolve(
+        self,
+        h: ArrayLike,
+        r: Sparse | ProductForm | ArrayLike,
+        q: int,
+        add: ArrayLike | None = None,
+    ) -> Residues:
+        """Return r*h + add in Z_q[x] / (x^N - 1), as uint16 values in 0..q-1.
+
+        This is raw ring arithmetic, not encryption. `h`, `add` and a plain `r` are integer arrays
+        of shape (N,) or (batch, N); an unbatched operand serves the whole batch. `q` is a power
+        of two.
+        """
+        with self._recording():
+            return self._run(Product.checked(h, r, q, add))
+
+    def supports(
+        self, n: int, q: int = 2048, r: Sparse | ProductForm | ArrayLike | None = None
+    ) -> bool:
+        """Say whether this device can multiply in that ring, and by `r` if it is given."""
+        n, q = checked_degree(n), checked_modulus(q)
+        multiplier = Sparse([], []) if r is None else checked_multiplier(r, n, q)
+        return self._refusal(n, q, multiplier) is None
+
+    def load(
+        self,
+        overlay: str | os.PathLike[str] | Overlay,
+        *,
+        bitstream: str | os.PathLike[str] | None = None,
+    ) -> None:
+        """Swap in another overlay: a shipped name or a TOML path."""
+        raise Unsupported(f"target {self.target} has no overlays; target emu runs them")
+
+    def close(self) -> None:
+        """Release the device. Closing it again does nothing."""
+        self._closed = True
+
+    def __enter__(self: _Device) -> _Device:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        overlay = "" if self.overlay is None else f" overlay={self.overlay.name!r}"
+        return f"<Device {self.target}{overlay}{' closed' if self._closed else ''}>"
+
+    # Schemes use the two methods below; targets implement the two after them.
+
+    @contextlib.contextmanager
+    def _recording(self) -> Iterator[None]:
+        """Make everything inside one `last_run`. The outermost use counts."""
+        record = self._record
+        if record.recording:
+            yield
+            return
+        record.recording, record.last_run, record.products = True, None, 0
+        record.cycles = 0 if self._counts_cycles else None
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            record.recording = False
+        seconds = time.perf_counter() - start
+        record.last_run = Run(self._origin, seconds, record.cycles, record.products)
+
+    def _run(self, product: Product) -> Residues:
+        """Return the results: (N,) if no operand has a batch, else (batch, N)."""
+        with self._recording(), self._turn:
+            self._check_open()
+            refusal = self._refusal(product.n, product.q, product.r)
+            if refusal is not None:
+                raise Unsupported(refusal)
+            results, cycles = self._execute(product)
+            self._record.products += product.count
+            if self._record.cycles is not None and cycles is not None:
+                self._record.cycles += cycles
+        return results.reshape(product.n) if product.batch is None else results
+
+    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
+        """Say why this device cannot run such a product, and what can. None if it can."""
+        return None
+
+    @abc.abstractmethod
+    def _execute(self, product: Product) -> tuple[Residues, int | None]:
+        """Return a (count, N) matrix of results and the clocks that they took."""
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise DeviceError(f"this {self.target} device is closed")

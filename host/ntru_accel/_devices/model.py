@@ -1,0 +1,25 @@
+"""Target `numpy`: the model behind the device interface."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._ring import model
+from .._ring.operands import Residues
+from .._ring.product import Product
+from .base import Device
+
+# Small enough that a chunk's accumulators stay in the processor's cache.
+_CHUNK_COEFFICIENTS = 1 << 17
+
+
+class ModelDevice(Device):
+    def __init__(self) -> None:
+        super().__init__("numpy", origin="model")
+
+    def _execute(self, product: Product) -> tuple[Residues, None]:
+        results = np.empty((product.count, product.n), np.uint16)
+        chunk = _CHUNK_COEFFICIENTS // product.n
+        for start in range(0, product.count, chunk):
+            results[start : start + chunk] = model.evaluate(product.rows(start, start + chunk))
+        return results, None

@@ -1,0 +1,1 @@
+"""Flows turn an overlay description into an emulator, Verilog or a report."""

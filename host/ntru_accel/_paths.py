@@ -1,0 +1,9 @@
+"""Where the kernel sources and shipped overlays are, in a wheel or in a checkout."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parents[1]
+
+HLS = _ROOT / "hls"
+OVERLAYS = _ROOT / "overlays"
