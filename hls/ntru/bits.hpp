@@ -7,6 +7,7 @@ namespace ntru {
 
 constexpr int ceil_div(int a, int b) { return (a + b - 1) / b; }
 constexpr int larger(int a, int b) { return a > b ? a : b; }
+constexpr int smaller(int a, int b) { return a < b ? a : b; }
 constexpr bool is_power_of_two(int a) { return a > 0 && (a & (a - 1)) == 0; }
 
 /// The bits needed to hold 0..highest; at least one.
@@ -39,6 +40,63 @@ bool get_bit(const Word& word, int position) {
   return word.range(position, position).to_uint64() != 0;
 }
 
+/// A named field of a bus word.
+template <int Low, int Width>
+struct Field {
+  template <class Word>
+  static ap_uint<Width> get(const Word& word) {
+    NTRU_INLINE
+    return get_field<Width>(word, Low);
+  }
+  template <class Word>
+  static void set(Word& word, unsigned long long value) {
+    NTRU_INLINE
+    set_field<Width>(word, Low, value);
+  }
+};
+
+/// For constructors: ap_uint starts unset, even under {}.
+template <class Value, int Size>
+void clear(Value (&values)[Size]) {
+  NTRU_INLINE
+  for (int i = 0; i < Size; ++i) {
+    NTRU_UNROLL
+    values[i] = 0;
+  }
+}
+
+/// Moves a delay line on by one. What enters in step s is in line[d] during step s + d + 1.
+template <class Value, int Size>
+void shift_in(Value (&line)[Size], const Value& entering) {
+  NTRU_INLINE
+  for (int i = Size - 1; i > 0; --i) {
+    NTRU_UNROLL
+    line[i] = line[i - 1];
+  }
+  line[0] = entering;
+}
+
+/// Expired once `Steps` steps have passed without `hold`.
+template <int Steps>
+class Timer {
+ public:
+  bool expired() const {
+    NTRU_INLINE
+    return left_ == 0;
+  }
+  void step(bool hold) {
+    NTRU_INLINE
+    if (hold) {
+      left_ = Steps;
+    } else if (left_ != 0) {
+      left_ = left_ - 1;
+    }
+  }
+
+ private:
+  UpTo<Steps> left_ = 0;
+};
+
 /// One of four values, by the low two bits of `choice`. It fills one 6-input LUT a bit.
 template <class Value>
 Value mux4(unsigned choice, Value a, Value b, Value c, Value d) {
@@ -48,7 +106,7 @@ Value mux4(unsigned choice, Value a, Value b, Value c, Value d) {
   return (choice & 2U) != 0 ? high : low;
 }
 
-/// at(choice) for a choice below Count, as a tree of multiplexers over constant indices.
+/// values[first + choice * stride] for a choice below Count, as a tree of multiplexers.
 template <int Count>
 struct Select {
   static constexpr int kHalf = 1 << (bits_for(Count - 1) - 1);

@@ -2,17 +2,32 @@
 
 from ._devices import open
 from ._devices.base import Device, Run
-from ._errors import BuildError, DeviceError, Error, InvalidInput, MissingTool, Unsupported
+from ._errors import (
+    BuildError,
+    DecryptionFailed,
+    DeviceError,
+    Error,
+    InvalidInput,
+    MissingTool,
+    RandomnessError,
+    Unsupported,
+)
+from ._randomness import HmacDrbg
+from ._overlay import Overlay
 from ._ring.operands import ProductForm, Sparse
 
 __all__ = [
     "BuildError",
+    "DecryptionFailed",
     "Device",
     "DeviceError",
     "Error",
+    "HmacDrbg",
     "InvalidInput",
     "MissingTool",
+    "Overlay",
     "ProductForm",
+    "RandomnessError",
     "Run",
     "Sparse",
     "Unsupported",

@@ -53,7 +53,7 @@ class ap_uint<Width, true> {
   static constexpr Storage kMask = Storage(ap_stand_in::low_bits(Width));
 
  public:
-  ap_uint() = default;
+  ap_uint() {}  // Leaves the bits unset even under {}, as AMD's does.
   ap_uint(Limb value) : bits_(Storage(value & kMask)) {}
   template <int Other>
   ap_uint(const ap_uint<Other, true>& other) : ap_uint(Limb(other)) {}
@@ -86,7 +86,7 @@ class ap_uint<Width, false> {
   static constexpr int kLimbs = (Width + 63) / 64;
 
  public:
-  ap_uint() = default;
+  ap_uint() {}
   ap_uint(Limb value) : limbs_{value & ap_stand_in::low_bits(Width)} {}
 
   ap_stand_in::Range<const ap_uint> range(int high, int low) const {

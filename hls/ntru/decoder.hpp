@@ -1,0 +1,234 @@
+// The first stage: checks the command stream and routes it.
+//
+// Later stages trust what they get. Whatever arrives, they see a valid prefix of a call and then
+// an end token, so they never read an unwritten cell and never wait for words that will not come.
+// After the first error the rest of the stream is discarded.
+#pragma once
+
+#include "tokens.hpp"
+
+namespace ntru {
+
+template <class Design>
+class Decoder {
+ public:
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<Beat<Design>>& commands, Out<Work<Design>>& work, Out<Coefficients<Design>>& addends,
+            Out<Finish<Design>>& finish, Out<StatusCode>& verdict) {
+    NTRU_INLINE
+    Beat<Design> beat;
+    if (!commands.read_nb(beat)) return;
+
+    // The payload of every token is filled in whatever the phase, which costs no multiplexer.
+    const Header header = get_field<64>(beat.word, 0);
+    bool bad_entry = false;
+    Work<Design> token;
+    token.n = protocol::Degree::get(header);
+    token.pass = pass_in(header);
+    token.payload = payload_in(beat.word, bad_entry);
+    token.last_word = words_left_ == 0;
+    token.end = beat.end;
+    Coefficients<Design> addend;
+    addend.word = narrow_slots<kSlots, protocol::kSlotBits, Design::kCoefficientBits>(beat.word);
+    addend.end = beat.end;
+
+    if (phase_ == kOpening) finish.write(finish_in(header));
+    if (beat.end || phase_ == kInAddend) addends.write(addend);
+    if (beat.end) {
+      verdict.write(final_status());
+      done = true;
+    } else {
+      advance(header, token);
+      checksum_ = checksum_ ^ fold(beat.word);
+      if (bad_entry) saw_bad_entry_ = true;
+    }
+    if (token.ring || token.load || token.dense || token.list || token.entries || token.end) {
+      work.write(token);
+    }
+  }
+
+ private:
+  static constexpr int kSlots = Design::kSlots;
+  static constexpr int kMostWords =
+      larger(Design::kMaxWords + Design::kMarginWords, Design::kMaxEntries / kSlots);
+  using Header = ap_uint<64>;
+  using BusWord = typename Design::BusWord;
+  using Payload = decltype(Work<Design>::payload);
+  using Words = UpTo<kMostWords>;
+  enum Phase { kOpening, kAtHeader, kInDense, kInList, kInAddend, kClosed, kDiscarding };
+
+  void advance(const Header& header, Work<Design>& token) {
+    NTRU_INLINE
+    const int opcode = protocol::Operation::get(header);
+    const bool last_word = words_left_ == 0;
+    if (phase_ == kOpening) {
+      token.ring = open(opcode, header);
+    } else if (phase_ == kAtHeader) {
+      start_command(opcode, header, token);
+    } else if (phase_ == kClosed) {
+      fail(protocol::kTrailingWords);
+    } else if (phase_ != kDiscarding) {
+      token.dense = phase_ == kInDense;
+      token.entries = phase_ == kInList;
+      words_left_ = last_word ? Words(last_word_) : Words(words_left_ - 1);
+      if (last_word) phase_ = token.entries && addend_follows_ ? kInAddend : kAtHeader;
+    }
+  }
+
+  /// Returns whether a ring was set.
+  bool open(int opcode, const Header& header) {
+    NTRU_INLINE
+    const int n = protocol::Degree::get(header);
+    const int modulus_bits = protocol::ModulusBits::get(header);
+    n_ = n;
+    last_word_ = unsigned(n - 1) / kSlots;
+    add_ = protocol::Add::get(header) != 0;
+    if (opcode == protocol::kIdentify) {
+      status_ = protocol::kIdentified;
+      phase_ = kClosed;
+    } else if (opcode != protocol::kBegin) {
+      fail(protocol::kBadOpcode);
+    } else if (n < Design::kMinN || n > Design::kMaxN || modulus_bits == 0 ||
+               modulus_bits > Design::kCoefficientBits) {
+      fail(protocol::kBadRing);
+    } else {
+      phase_ = kAtHeader;
+      return true;
+    }
+    return false;
+  }
+
+  void start_command(int opcode, const Header& header, Work<Design>& token) {
+    NTRU_INLINE
+    const Pass<Design>& pass = token.pass;
+    const unsigned entries = protocol::Entries::get(header);
+    const unsigned operand_bit = 1U << unsigned(pass.operand);
+    const unsigned intermediate_bit = pass.intermediate ? 2U : 1U;
+    const bool operands_exist =
+        (unsigned(loaded_) & operand_bit) != 0 &&
+        (!pass.writes_intermediate || (Design::kHasIntermediates && !pass.reads_intermediate)) &&
+        (!pass.reads_intermediate || (unsigned(computed_) & intermediate_bit) != 0);
+
+    // Any error ends the call, so these need not wait for the checks.
+    reads_intermediate_ = pass.reads_intermediate;
+    addend_follows_ = add_ && !pass.writes_intermediate;
+    words_left_ = opcode == protocol::kLoad ? Words(last_word_ + Design::kMarginWords)
+                                            : Words((entries - 1) / kSlots);
+    if (opcode == protocol::kLoad) loaded_ = unsigned(loaded_) | operand_bit;
+    if (pass.writes_intermediate) computed_ = unsigned(computed_) | intermediate_bit;
+
+    if (opcode == protocol::kEnd) {
+      phase_ = kClosed;
+    } else if (opcode == protocol::kLoad) {
+      if (pass.operand >= Design::kOperands) return fail(protocol::kBadOperand);
+      token.load = true;
+      phase_ = kInDense;
+    } else if (opcode != protocol::kFactor && opcode != protocol::kProduct) {
+      fail(protocol::kBadOpcode);
+    } else if (!operands_exist) {
+      fail(protocol::kBadOperand);
+    } else if (entries == 0 || entries > Design::kMaxEntries || entries % Design::kTaps != 0) {
+      fail(protocol::kBadLength);
+    } else {
+      token.list = true;
+      phase_ = kInList;
+    }
+  }
+
+  void fail(protocol::Status status) {
+    NTRU_INLINE
+    status_ = status;
+    phase_ = kDiscarding;
+  }
+
+  StatusCode final_status() const {
+    NTRU_INLINE
+    if (saw_bad_entry_) return protocol::kBadEntry;
+    if (status_ != protocol::kOk) return status_;
+    if (phase_ != kClosed) return protocol::kTruncated;
+    return checksum_ != 0 ? protocol::kBadChecksum : protocol::kOk;
+  }
+
+  static Pass<Design> pass_in(const Header& header) {
+    NTRU_INLINE
+    Pass<Design> pass;
+    pass.operand = protocol::Operand::get(header);
+    pass.intermediate = protocol::Intermediate::get(header) != 0;
+    pass.reads_intermediate = protocol::ReadsIntermediate::get(header) != 0;
+    pass.writes_intermediate = protocol::Operation::get(header) == protocol::kFactor;
+    pass.last_group = unsigned(protocol::Entries::get(header)) / Design::kTaps - 1;
+    return pass;
+  }
+
+  static Finish<Design> finish_in(const Header& header) {
+    NTRU_INLINE
+    const int modulus_bits = protocol::ModulusBits::get(header);
+    Finish<Design> finish;
+    for (int bit = 0; bit < Design::kCoefficientBits; ++bit) {
+      NTRU_UNROLL
+      set_field<1>(finish.mask, bit, bit < modulus_bits);
+    }
+    finish.odd_modulus_bits = (modulus_bits & 1) != 0;
+    finish.add = protocol::Add::get(header) != 0;
+    finish.triple = protocol::Triple::get(header) != 0;
+    finish.mod3 = protocol::Mod3::get(header) != 0;
+    finish.half_positive = protocol::HalfPositive::get(header) != 0;
+    return finish;
+  }
+
+  /// Coefficients, or in a list its entries. A bad entry becomes a skip, so that the check stays
+  /// off the path to the phase register; the status reports it.
+  Payload payload_in(const BusWord& word, bool& bad_entry) const {
+    NTRU_INLINE
+    Payload payload = 0;
+    for (int index = 0; index < kSlots; ++index) {
+      NTRU_UNROLL
+      const auto slot = get_field<protocol::kSlotBits>(word, index * protocol::kSlotBits);
+      const int position = protocol::Position::get(slot);
+      const bool of_intermediate = protocol::OfIntermediate::get(slot) != 0;
+      const bool usable = position < n_ && (reads_intermediate_ || !of_intermediate);
+
+      ap_uint<Design::kPayloadSlotBits> value = slot;
+      if (phase_ == kInList) {
+        if (!usable) set_field<Design::kPositionBits>(value, 0, Design::kSkip);
+        if (!usable && position != protocol::kSkip) bad_entry = true;
+      }
+      // Flags that lie above the coefficient's bits can be there in any phase.
+      if (phase_ == kInList || Design::kPositionBits >= Design::kCoefficientBits) {
+        set_field<1>(value, Design::kPositionBits, of_intermediate);
+        set_field<1>(value, Design::kPositionBits + 1, protocol::Negative::get(slot));
+      }
+      set_field<Design::kPayloadSlotBits>(payload, index * Design::kPayloadSlotBits, value);
+    }
+    return payload;
+  }
+
+  static ap_uint<32> fold(const BusWord& word) {
+    NTRU_INLINE
+    ap_uint<32> folded = 0;
+    for (int low = 0; low < Design::kBusBits; low += 32) {
+      NTRU_UNROLL
+      folded = folded ^ get_field<32>(word, low);
+    }
+    return folded;
+  }
+
+  UpTo<kDiscarding> phase_ = kOpening;
+  StatusCode status_ = protocol::kOk;
+  bool saw_bad_entry_ = false;
+  ap_uint<32> checksum_ = 0;
+
+  typename Design::Position n_ = 0;
+  Words last_word_ = 0;  // of N coefficients
+  bool add_ = false;
+
+  Words words_left_ = 0;  // after this one
+  bool reads_intermediate_ = false;
+  bool addend_follows_ = false;
+  ap_uint<Design::kOperands> loaded_ = 0;  // a bit for each operand that holds a polynomial
+  ap_uint<2> computed_ = 0;                // the same for intermediates
+};
+
+}  // namespace ntru

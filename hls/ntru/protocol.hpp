@@ -1,0 +1,91 @@
+// The wire format between host and overlay; docs/wire-format.md explains it.
+//
+// This is its only definition: host/ntru_accel/_wire/protocol.py reads the constants, enums and
+// fields below, so keep each in the form that its neighbours have.
+#pragma once
+
+#include "bits.hpp"
+
+namespace ntru {
+namespace protocol {
+
+constexpr int kVersion = 1;
+constexpr int kMagic = 0x4E54;
+
+/// A payload word is a row of slots, lowest first. Each holds a coefficient or a list entry.
+constexpr int kSlotBits = 16;
+
+// A command is one header word, of which the low 64 bits count, and then its payload.
+enum Opcode {
+  kIdentify = 1,  // a whole call by itself
+  kBegin = 2,     // opens every other call
+  kLoad = 3,      // payload: a dense operand, continued periodically past N
+  kFactor = 4,    // payload: a list. intermediate = list * operand
+  kProduct = 5,   // payload: a list, then an addend if Add is set. Returns N coefficients
+  kEnd = 6,
+};
+using Operation = Field<0, 8>;
+
+// kBegin
+using Add = Field<8, 1>;
+using Triple = Field<9, 1>;         // multiply by 3 before adding
+using Mod3 = Field<10, 1>;          // centre, then reduce to 0..2
+using HalfPositive = Field<11, 1>;  // centring keeps q/2 positive
+using Degree = Field<16, 16>;       // N
+using ModulusBits = Field<32, 8>;   // log2 q
+
+// kLoad, kFactor and kProduct
+using Operand = Field<8, 2>;
+using Intermediate = Field<10, 1>;
+using ReadsIntermediate = Field<11, 1>;  // kProduct only
+using Entries = Field<16, 16>;           // a positive multiple of the taps
+
+// kEnd. The XOR of every 32-bit group of the call, this one included, is zero.
+using Checksum = Field<32, 32>;
+
+// A list entry stands for +-x^position times the operand or the intermediate.
+using Position = Field<0, 14>;
+using OfIntermediate = Field<14, 1>;
+using Negative = Field<15, 1>;
+constexpr int kSkip = 0x3FFF;  // the position of an entry that adds nothing
+
+// The last result word of every call.
+enum Status {
+  kOk = 0,
+  kIdentified = 1,
+  kBadOpcode = 2,
+  kBadRing = 3,
+  kBadOperand = 4,
+  kBadLength = 5,
+  kBadEntry = 6,
+  kTruncated = 7,
+  kTrailingWords = 8,
+  kBadChecksum = 9,
+  kWrongResultCount = 10,
+};
+using StatusMagic = Field<0, 16>;
+using StatusCode = Field<16, 8>;
+
+// The answer to kIdentify: four slots in the low 64 bits of each word, whatever the bus width.
+constexpr int kIdentityWords = 4;
+enum Identity {
+  kMagicNumber = 0,
+  kProtocolVersion = 1,
+  kBusBits = 2,
+  kEngine = 3,
+  kMaxN = 4,
+  kCoefficientBits = 5,
+  kLanes = 6,
+  kTaps = 7,
+  kRam = 8,
+};
+enum Engine {
+  kSparse = 1,
+};
+enum Ram {
+  kBlock = 1,
+  kLut = 2,
+};
+
+}  // namespace protocol
+}  // namespace ntru

@@ -1,0 +1,136 @@
+// Turns the words read from the banks into an aligned, signed window.
+//
+// Every stage is a registered 4:1 multiplexer, which fills a 6-input LUT; 2:1 stages would take
+// over a third more area. The last is 2:1, and its spare input applies the sign.
+#pragma once
+
+#include "point.hpp"
+
+namespace ntru {
+namespace sparse {
+
+/// Rotates by the bits of the shift from `Low` upwards, two a step, highest first.
+template <class Design, int Low, bool IsSource = (Low >= bits_for(Design::kRowCoefficients - 1))>
+struct CoarseRotator;
+
+/// The registers behind the banks.
+template <class Design, int Low>
+struct CoarseRotator<Design, Low, true> {
+  static constexpr int kWidth = Design::kRowCoefficients;
+
+  CoarseRotator() {
+    NTRU_REGISTERS(words)
+    clear(words);
+  }
+
+  void copy_to(typename Design::Coefficient* row) const {
+    NTRU_INLINE
+    constexpr int kBits = Design::kCoefficientBits;
+    for (int bank = 0; bank < Design::kBanks; ++bank) {
+      NTRU_UNROLL
+      for (int slot = 0; slot < Design::kSlots; ++slot) {
+        NTRU_UNROLL
+        row[bank * Design::kSlots + slot] = get_field<kBits>(words[bank], slot * kBits);
+      }
+    }
+  }
+
+  template <class Ram>
+  void step(Ram& ram, int first_bank, const Window<Design>& next) {
+    NTRU_INLINE
+    const int start_bank = unsigned(next.shift) / Design::kSlots;
+    const typename Design::Row next_row = next.row + 1;
+    for (int bank = 0; bank < Design::kBanks; ++bank) {
+      NTRU_UNROLL
+      const typename Design::Row row = bank < start_bank ? next_row : next.row;
+      if (next.enabled) words[bank] = ram[first_bank + bank][row];
+    }
+    window = next;
+  }
+
+  typename Design::Packed words[Design::kBanks];
+  Window<Design> window;
+};
+
+template <class Design, int Low>
+struct CoarseRotator<Design, Low, false> {
+  using Coefficient = typename Design::Coefficient;
+  using Coarser = CoarseRotator<Design, (Low + 2)>;
+  static constexpr int kUnit = 1 << Low;
+  static constexpr int kLastChoice = smaller(3, (Design::kRowCoefficients - 1) >> Low);
+  /// Finer stages move less than kUnit, so they need no more than this.
+  static constexpr int kWidth = smaller(Design::kRowCoefficients, Design::kLanes + kUnit - 1);
+
+  CoarseRotator() {
+    NTRU_REGISTERS(coefficients)
+    clear(coefficients);
+  }
+
+  void copy_to(Coefficient* row) const {
+    NTRU_INLINE
+    for (int lane = 0; lane < kWidth; ++lane) {
+      NTRU_UNROLL
+      row[lane] = coefficients[lane];
+    }
+  }
+
+  template <class Ram>
+  void step(Ram& ram, int first_bank, const Window<Design>& next) {
+    NTRU_INLINE
+    // Only wires: the input, and its start again where a choice runs past the end of a row.
+    constexpr int kReach = larger(kWidth + kLastChoice * kUnit, Coarser::kWidth);
+    Coefficient row[kReach];
+    NTRU_REGISTERS(row)
+    coarser.copy_to(row);
+    for (int lane = Coarser::kWidth; lane < kReach; ++lane) {
+      NTRU_UNROLL
+      row[lane] = row[lane - Coarser::kWidth];
+    }
+
+    window = coarser.window;
+    const unsigned choice = unsigned(window.shift) >> Low;
+    for (int lane = 0; lane < kWidth; ++lane) {
+      NTRU_UNROLL
+      coefficients[lane] = Select<kLastChoice + 1>::from(row, choice, lane, kUnit);
+    }
+    coarser.step(ram, first_bank, next);
+  }
+
+  Coarser coarser;
+  Coefficient coefficients[kWidth];
+  Window<Design> window;
+};
+
+/// One tap. A negative window leaves complemented, which is 1 short of negated; the datapath adds
+/// the count of them once a block, where a subtracting accumulator would cost a LUT a bit.
+template <class Design>
+struct Rotator {
+  using Coefficient = typename Design::Coefficient;
+
+  Rotator() {
+    NTRU_REGISTERS(terms)
+    clear(terms);
+  }
+
+  template <class Ram>
+  void step(Ram& ram, int first_bank, const Window<Design>& next) {
+    NTRU_INLINE
+    const Window<Design>& window = coarse.window;
+    const bool odd = (unsigned(window.shift) & 1U) != 0;
+    const Coefficient sign = window.negative ? ~0U : 0U;
+    for (int lane = 0; lane < Design::kLanes; ++lane) {
+      NTRU_UNROLL
+      const Coefficient here = coarse.coefficients[lane];
+      const Coefficient above = coarse.coefficients[lane + 1];
+      const Coefficient term = (odd ? above : here) ^ sign;
+      terms[lane] = window.enabled ? term : Coefficient(0);
+    }
+    coarse.step(ram, first_bank, next);
+  }
+
+  CoarseRotator<Design, 1> coarse;
+  Coefficient terms[Design::kLanes];
+};
+
+}  // namespace sparse
+}  // namespace ntru

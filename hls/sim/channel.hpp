@@ -1,0 +1,123 @@
+// The emulator's FIFO, clock for clock the same as rtl/fifo.v.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace ntru {
+namespace sim {
+
+using Clock = std::uint64_t;
+
+/// Reports a kernel that broke a rule on which Vitis relies.
+[[noreturn]] __attribute__((noinline, cold)) inline void violation(const std::string& culprit,
+                                                                   const char* problem) {
+  throw std::logic_error(culprit + " " + problem);
+}
+
+/// The bookkeeping of a channel, apart from its payload.
+class Queue {
+ public:
+  /// A word written in clock t can be read in clock t + kLatency.
+  static constexpr Clock kLatency = 2;
+
+  Queue(std::string name, unsigned depth, Clock latency, const Clock& now)
+      : name_(std::move(name)), depth_(depth), latency_(latency), now_(now), ready_at_(depth) {
+    if (depth == 0 || (depth & (depth - 1)) != 0) violation(name_, "needs a power-of-two depth");
+  }
+  virtual ~Queue() = default;
+
+  const std::string& name() const { return name_; }
+  unsigned depth() const { return depth_; }
+  bool is_empty() const { return written_ == read_; }
+  bool has_room() const { return written_ - read_ != depth_; }
+  bool has_word() const { return !is_empty() && ready_at_[head()] <= now_; }
+
+ protected:
+  unsigned head() const { return read_ & (depth_ - 1); }
+
+  bool pop() {
+    if (read_at_ == now_) violation(name_, "was read twice in one step");
+    read_at_ = now_;
+    if (!has_word()) return false;
+    ++read_;
+    return true;
+  }
+
+  /// Returns the cell for the new word.
+  unsigned push() {
+    if (written_at_ == now_) violation(name_, "was written twice in one step");
+    written_at_ = now_;
+    const unsigned tail = written_++ & (depth_ - 1);
+    ready_at_[tail] = now_ + latency_;
+    return tail;
+  }
+
+ private:
+  std::string name_;
+  unsigned depth_;
+  Clock latency_;
+  const Clock& now_;  // starts at 1
+  std::vector<Clock> ready_at_;
+  unsigned written_ = 0;
+  unsigned read_ = 0;
+  Clock written_at_ = 0;
+  Clock read_at_ = 0;
+};
+
+template <class Payload>
+class Fifo : public Queue {
+ public:
+  Fifo(std::string name, unsigned depth, Clock latency, const Clock& now)
+      : Queue(std::move(name), depth, latency, now), cells_(depth, blank()) {}
+
+  const Payload& front() const { return cells_[head()]; }
+  /// A failed read leaves stale data in `value`, as hardware does.
+  bool take(Payload& value) {
+    value = front();
+    return pop();
+  }
+  void put(const Payload& value) { cells_[push()] = value; }
+
+ private:
+  static const Payload& blank() {
+    static const Payload kZeroed;  // Static storage is zeroed, which a bare ap_uint is not.
+    return kZeroed;
+  }
+
+  std::vector<Payload> cells_;
+};
+
+}  // namespace sim
+
+template <class Payload>
+using Channel = sim::Fifo<Payload>;
+
+// A step has only these two calls. A blocking read could hold back finished results, and Vitis's C
+// simulation never sees a full FIFO, so code that asks about either would differ in hardware.
+template <class Payload>
+class In {
+ public:
+  static constexpr bool kIsOutput = false;
+  explicit In(Channel<Payload>& channel) : channel_(channel) {}
+  bool read_nb(Payload& value) { return channel_.take(value); }
+
+ private:
+  Channel<Payload>& channel_;
+};
+
+template <class Payload>
+class Out {
+ public:
+  static constexpr bool kIsOutput = true;
+  explicit Out(Channel<Payload>& channel) : channel_(channel) {}
+  void write(const Payload& value) { channel_.put(value); }
+
+ private:
+  Channel<Payload>& channel_;
+};
+
+}  // namespace ntru

@@ -1,0 +1,117 @@
+// Target `emu`: a shared library that steps the design in design.hpp clock by clock.
+#include <cstdio>
+#include <exception>
+#include <sstream>
+#include <string>
+
+#include "design.hpp"
+
+namespace ntru {
+namespace sim {
+namespace {
+
+class Kernel {
+ public:
+  static constexpr int kLimbs = Design::kBusBits / 64;
+
+  explicit Kernel(const Call& call)
+      : graph_(call.seed, call.added_latency, call.halve_depths != 0),
+        commands_(graph_.add_channel<Beat<Design>>("commands", kBoundaryDepth)),
+        result_count_(graph_.add_channel<WordCount>("result_count", kBoundaryDepth)),
+        results_(graph_.add_channel<Beat<Design>>("results", kBoundaryDepth)) {
+    graph_.feed(commands_);
+    graph_.feed(result_count_);
+    graph<Design>(commands_, result_count_, results_);
+    graph_.close(results_);
+  }
+
+  bool command_room() const { return commands_.has_room(); }
+  bool result_ready() const { return results_.has_word(); }
+  bool finished() const { return graph_.all_done(); }
+  void push_count(std::uint32_t words) { result_count_.put(words); }
+
+  void push_command(const std::uint64_t* word) {
+    Beat<Design> beat;
+    beat.end = word == nullptr;
+    for (int limb = 0; limb < kLimbs && word != nullptr; ++limb) {
+      set_field<64>(beat.word, 64 * limb, word[limb]);
+    }
+    commands_.put(beat);
+  }
+
+  bool pop_result(std::uint64_t* word) {
+    const Beat<Design>& beat = results_.front();
+    for (int limb = 0; limb < kLimbs; ++limb) {
+      word[limb] = beat.word.range(64 * limb + 63, 64 * limb).to_uint64();
+    }
+    popping_ = true;
+    return beat.end;
+  }
+
+  void tick() {
+    graph_.step_stages();
+    Beat<Design> popped;
+    if (popping_) results_.take(popped);  // After its writer, like every other read.
+    popping_ = false;
+    graph_.end_clock();
+  }
+
+  /// The graph as JSON. Its names are C++ identifiers and types, which need no escaping.
+  std::string netlist() const {
+    std::ostringstream json;
+    const char* separator = "";
+    json << R"({"channels": [)";
+    for (const auto& channel : graph_.channels()) {
+      json << separator << R"({"name": ")" << channel->name() << R"(", "depth": )"
+           << channel->depth() << "}";
+      separator = ", ";
+    }
+    separator = R"(], "stages": [)";
+    for (const auto& node : graph_.nodes()) {
+      json << separator << R"({"name": ")" << node->name << R"(", "type": ")" << node->type;
+      separator = R"(", "ports": [)";
+      for (const Port& port : node->ports) {
+        json << separator << R"({"channel": ")" << port.channel->name() << R"(", "direction": ")"
+             << (port.is_output ? "out" : "in") << R"("})";
+        separator = ", ";
+      }
+      json << "]}";
+    }
+    json << "]}";
+    return json.str();
+  }
+
+ private:
+  static constexpr unsigned kBoundaryDepth = 4;
+
+  Graph graph_;
+  Fifo<Beat<Design>>& commands_;
+  Fifo<WordCount>& result_count_;
+  Fifo<Beat<Design>>& results_;
+  bool popping_ = false;
+};
+
+}  // namespace
+}  // namespace sim
+}  // namespace ntru
+
+extern "C" __attribute__((visibility("default"))) void ntru_run(ntru::sim::Call* call) {
+  try {
+    ntru::sim::Kernel kernel(*call);
+    const char* problem = ntru::sim::drive(kernel, *call);
+    std::snprintf(call->error, sizeof call->error, "%s", problem != nullptr ? problem : "");
+  } catch (const std::exception& error) {
+    std::snprintf(call->error, sizeof call->error, "%s", error.what());
+  }
+}
+
+/// Returns the stage graph as JSON, or {"error": text}.
+extern "C" __attribute__((visibility("default"))) const char* ntru_netlist() {
+  static thread_local std::string json;
+  try {
+    json = ntru::sim::Kernel(ntru::sim::Call{}).netlist();
+  } catch (const std::exception& error) {
+    json = std::string(R"({"error": ")") + error.what() + R"("})";
+  }
+  return json.c_str();
+}

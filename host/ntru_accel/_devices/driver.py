@@ -1,0 +1,132 @@
+"""The driver that every overlay target shares: encode, split, exchange, check, decode."""
+
+from __future__ import annotations
+
+import abc
+import contextlib
+import os
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from .._errors import DeviceError
+from .._overlay import Overlay, OverlaySource, shipped_overlays
+from .._ring.operands import Residues
+from .._ring.product import Multiplier, Product
+from .._wire import calls
+from .._wire.calls import Call, Words
+from .._wire.lists import weights_of
+from .base import Device
+
+# A call's words are fewer than its clocks, so this bounds its memory as well as the time until
+# Ctrl-C is seen. Filling the pipeline again for the next call costs under 0.1%.
+_CALL_CLOCKS = 1 << 20
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Reply:
+    results: Words
+    """Valid until the next reply is asked for."""
+    cycles: int | None
+
+
+class Transport(abc.ABC):
+    """Carries calls to a kernel. It knows nothing of what the words mean."""
+
+    origin: str
+    counts_cycles: bool
+
+    @abc.abstractmethod
+    def load(self, overlay: Overlay, bitstream: Path | None) -> None:
+        """Put the overlay on the device. If this fails early, the old one must still work."""
+
+    @abc.abstractmethod
+    def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
+        """Run the calls and yield their replies in order. Every wait has a deadline."""
+
+    @abc.abstractmethod
+    def close(self) -> None: ...
+
+
+class OverlayDevice(Device):
+    def __init__(self, target: str, transport: Transport) -> None:
+        super().__init__(target, transport.origin)
+        self._counts_cycles = transport.counts_cycles
+        self._transport = transport
+        self._overlay: Overlay | None = None
+
+    @property
+    def overlay(self) -> Overlay | None:
+        return self._overlay
+
+    def load(
+        self, overlay: OverlaySource, *, bitstream: str | os.PathLike[str] | None = None
+    ) -> None:
+        description = Overlay.load(overlay)
+        with self._turn:
+            self._check_open()
+            self._transport.load(description, None if bitstream is None else Path(bitstream))
+            self._overlay = None
+            self._check_identity(description)
+            self._overlay = description
+
+    def close(self) -> None:
+        with self._turn:
+            if not self._closed:
+                super().close()
+                self._transport.close()
+
+    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
+        overlay = self._loaded()
+        limit = overlay._limit_exceeded(n, q, r)
+        if limit is None:
+            return None
+        able = [
+            f"overlay {name}"
+            for name, other in shipped_overlays().items()
+            if other._limit_exceeded(n, q, r) is None
+        ]
+        remedy = f"{able[0]} can" if able else "no shipped overlay can, but target numpy can"
+        return f"overlay {overlay.name} {limit}; {remedy} run this"
+
+    def _execute(self, product: Product) -> tuple[Residues, int | None]:
+        overlay = self._loaded()
+        weights = weights_of(product.r, product.q)
+        assert weights is not None
+        clocks = overlay._clock_bound(product.n, weights)
+        words = overlay._words(product.n)
+        size = max(1, _CALL_CLOCKS // clocks)
+        starts = range(0, product.count, size)
+
+        def call_from(start: int) -> Call:
+            part = product.rows(start, start + size)
+            return Call(overlay._encode(part), part.count * words + 1, part.count * clocks)
+
+        results = np.empty((product.count, product.n), np.uint16)
+        cycles = 0
+        with contextlib.closing(self._transport.exchange(map(call_from, starts))) as replies:
+            for start, reply in zip(starts, replies, strict=True):
+                calls.check_status(reply.results)
+                rows = reply.results[:-1].reshape(-1, words * overlay._slots)
+                results[start : start + size] = rows[:, : product.n]
+                cycles += reply.cycles or 0
+        return results, cycles
+
+    def _check_identity(self, overlay: Overlay) -> None:
+        for reply in self._transport.exchange([calls.identify_call(overlay._slots)]):
+            found = calls.identity_in(reply.results)
+        wanted = overlay._identity()
+        if found != wanted:
+            differences = ", ".join(
+                f"{key} is {value} instead of {wanted.get(key)}"
+                for key, value in found.items()
+                if value != wanted.get(key)
+            )
+            raise DeviceError(f"the loaded design is not overlay {overlay.name}: {differences}")
+
+    def _loaded(self) -> Overlay:
+        if self._overlay is None:
+            raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
+        return self._overlay

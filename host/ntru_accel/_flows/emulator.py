@@ -1,0 +1,47 @@
+"""Compiles an overlay's C++ into the shared library behind target `emu`."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import platform
+from pathlib import Path
+from typing import Any
+
+from .._errors import BuildError
+from .._overlay import Overlay
+from .._paths import HLS
+from .cache import cached
+from .design import design_inputs, write_design
+from .tools import CXX
+
+_LIBRARY = "emulator.so"
+_FLAGS = ("-std=c++14", "-O3", "-DNTRU_EMU", "-shared", "-fPIC", "-fvisibility=hidden")
+
+
+def build(overlay: Overlay) -> Path:
+    def compile_into(folder: Path) -> None:
+        write_design(overlay, folder)
+        includes = [f"-I{path}" for path in (folder, HLS, HLS / "sim" / "include")]
+        source = HLS / "sim" / "emulator.cpp"
+        CXX.run([*_FLAGS, *includes, source, "-o", folder / _LIBRARY], deadline=1800)
+
+    inputs = [*design_inputs(overlay), *_FLAGS, *CXX.command(), CXX.version(), platform.machine()]
+    return cached("emu", inputs, compile_into) / _LIBRARY
+
+
+def netlist(overlay: Overlay) -> dict[str, Any]:
+    """The stages and channels that the graph function declares, once the stepper has checked them."""
+    describe = open_library(build(overlay)).ntru_netlist
+    describe.restype = ctypes.c_char_p
+    graph: dict[str, Any] = json.loads(describe())
+    if "error" in graph:
+        raise BuildError(f"the stage graph of {overlay.name} is invalid: {graph['error']}")
+    return graph
+
+
+def open_library(path: Path) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(path))
+    except OSError as error:
+        raise BuildError(f"cannot load {path}: {error}") from error

@@ -1,0 +1,118 @@
+"""What the description of every engine has."""
+
+from __future__ import annotations
+
+import abc
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from .._errors import InvalidInput
+from .._ring.product import Multiplier, Product, checked_degree
+from .._wire import protocol
+from .._wire.calls import Words
+from .._wire.lists import weights_of
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def setting(choices: Sequence[int] | Sequence[str], default: Any = dataclasses.MISSING) -> Any:
+    """Declare a key of the overlay file and its valid values."""
+    return dataclasses.field(default=default, metadata={"choices": choices})
+
+
+def describe_choices(choices: Sequence[int] | Sequence[str]) -> str:
+    if isinstance(choices, range):
+        return f"a whole number from {choices[0]} to {choices[-1]}"
+    return "one of " + ", ".join(str(choice).lower() for choice in choices)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Overlay(abc.ABC):
+    """A design point. Each key of its file is an attribute. Get one from `Overlay.load`."""
+
+    engine: ClassVar[str]
+
+    name: str = dataclasses.field(compare=False)
+    description: str = dataclasses.field(default="", compare=False)
+    bus_bits: int = setting((64, 128, 256, 512), 128)
+    coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11)
+
+    @staticmethod
+    def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:
+        """Return a shipped overlay by its name, or read a TOML file."""
+        from .files import load  # That module needs every engine, and they need this class.
+
+        return load(overlay)
+
+    def floor(self, n: int, weights: Sequence[int]) -> int:
+        """The fewest clocks in which this engine's arithmetic could do one product.
+
+        `weights` holds the count of non-zero coefficients: one for a sparse polynomial, three for
+        a product form.
+        """
+        if len(weights) not in (1, 3) or min(weights) < 0:
+            raise InvalidInput(f"weights must be one or three counts, not {tuple(weights)}")
+        return self._floor(checked_degree(n), weights)
+
+    def __repr__(self) -> str:
+        settings = " ".join(f"{key}={value}" for key, value in self._settings().items())
+        return f"<Overlay {self.name!r} {settings}>"
+
+    def __post_init__(self) -> None:
+        for key, choices in self._choices().items():
+            value = getattr(self, key)
+            if type(value) is not type(choices[0]) or value not in choices:
+                raise InvalidInput(f"{key} must be {describe_choices(choices)}, not {value!r}")
+
+    @classmethod
+    def _choices(cls) -> dict[str, Sequence[int] | Sequence[str]]:
+        fields = dataclasses.fields(cls)
+        return {field.name: field.metadata["choices"] for field in fields if field.metadata}
+
+    def _settings(self) -> dict[str, int | str]:
+        """The design point, as a file would give it."""
+        return {"engine": self.engine, **{key: getattr(self, key) for key in self._choices()}}
+
+    def _identity(self) -> dict[str, int | str]:
+        """What this design answers to an identify command."""
+        answer = {"protocol_version": protocol.VERSION, **self._settings()}
+        return {key: value for key, value in answer.items() if key in protocol.IDENTITY_SLOTS}
+
+    @property
+    def _slots(self) -> int:
+        """Coefficients in a bus word."""
+        return self.bus_bits // protocol.SLOT_BITS
+
+    def _words(self, coefficients: int) -> int:
+        return ceil_div(coefficients, self._slots)
+
+    def _limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
+        """Name the limit that keeps this overlay from such a product, if there is one."""
+        if q > 1 << self.coefficient_bits:
+            return f"takes q up to {1 << self.coefficient_bits}, not {q}"
+        weights = weights_of(r, q)
+        if weights is None:
+            return "takes a ternary or product-form r, not a dense one"
+        return self._shape_exceeded(n, weights)
+
+    @abc.abstractmethod
+    def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None: ...
+
+    @abc.abstractmethod
+    def _floor(self, n: int, weights: Sequence[int]) -> int: ...
+
+    @abc.abstractmethod
+    def _clock_bound(self, n: int, weights: Sequence[int]) -> int:
+        """More clocks than one operation can take, with its input and output."""
+
+    @abc.abstractmethod
+    def _encode(self, product: Product) -> Words: ...
+
+    @abc.abstractmethod
+    def _cpp_design(self) -> str:
+        """The engine's `Design` with its template arguments, within namespace ntru."""

@@ -1,0 +1,112 @@
+"""Finding and reading overlay files."""
+
+from __future__ import annotations
+
+import codecs
+import dataclasses
+import difflib
+import functools
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from .._errors import InvalidInput
+from .._paths import OVERLAYS
+from .base import Overlay, describe_choices
+from .sparse import SparseOverlay
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
+
+FORMAT = 1
+ENGINES: dict[str, type[Overlay]] = {engine.engine: engine for engine in (SparseOverlay,)}
+_MAX_FILE_BYTES = 1 << 16
+
+
+@functools.cache
+def shipped_overlays() -> Mapping[str, Overlay]:
+    """By name, smaller numbers first."""
+    paths = sorted(OVERLAYS.glob("*.toml"), key=lambda path: (len(path.stem), path.stem))
+    return {path.stem: _read(path) for path in paths}
+
+
+def load(source: OverlaySource) -> Overlay:
+    if isinstance(source, Overlay):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        raise InvalidInput(f"an overlay is a name or a path, not {type(source).__name__}")
+    if isinstance(source, str) and source.lower() in shipped_overlays():
+        return shipped_overlays()[source.lower()]
+    return _read(Path(source).expanduser())
+
+
+def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
+    """Build an overlay from the keys of a file. Letter case counts in neither keys nor choices."""
+    values = {key.lower().replace("-", "_"): value for key, value in table.items()}
+    if len(values) != len(table):
+        raise InvalidInput("a key is given twice, in different spellings")
+    description = values.pop("description", "")
+    if not isinstance(description, str):
+        raise InvalidInput("description must be text in quotes")
+    values = {
+        key: value.lower() if isinstance(value, str) else value for key, value in values.items()
+    }
+
+    version = values.pop("format", FORMAT)
+    if version != FORMAT:
+        raise InvalidInput(f"format is {version!r}, and this release reads format {FORMAT}")
+    engine_name = values.pop("engine", None)
+    if not isinstance(engine_name, str) or engine_name not in ENGINES:
+        found = "it is missing" if engine_name is None else f"not {engine_name!r}"
+        raise InvalidInput(f"engine must be {describe_choices(list(ENGINES))}; {found}")
+    engine = ENGINES[engine_name]
+
+    choices = engine._choices()
+    for key in values:
+        if key not in choices:
+            valid = ["format", "description", "engine", *choices]
+            hints = [
+                f" (did you mean {hint}?)" for hint in difflib.get_close_matches(key, valid, 1)
+            ]
+            raise InvalidInput(
+                f"unknown key {key!r}{''.join(hints)}; engine {engine_name} takes {', '.join(valid)}"
+            )
+    for field in dataclasses.fields(engine):
+        if (
+            field.name in choices
+            and field.name not in values
+            and field.default is dataclasses.MISSING
+        ):
+            raise InvalidInput(f"{field.name} is missing: {describe_choices(choices[field.name])}")
+    return engine(name=name, description=description, **values)
+
+
+def _read(path: Path) -> Overlay:
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_FILE_BYTES + 1)
+    except FileNotFoundError:
+        raise InvalidInput(
+            f"no overlay {str(path)!r}: name a TOML file or one of {', '.join(shipped_overlays())}"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise InvalidInput(f"cannot read overlay {str(path)!r}: {error}") from None
+    try:
+        return from_table(path.stem, tomllib.loads(_text_of(data)))
+    except (InvalidInput, tomllib.TOMLDecodeError) as error:
+        raise InvalidInput(f"overlay {str(path)!r}: {error}") from None
+
+
+def _text_of(data: bytes) -> str:
+    if len(data) > _MAX_FILE_BYTES:
+        raise InvalidInput(f"larger than {_MAX_FILE_BYTES} bytes, so not an overlay description")
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    # Keys and choices are ASCII, so another encoding can only garble comments and the description.
+    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

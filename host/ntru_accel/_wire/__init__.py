@@ -1,0 +1,1 @@
+"""The wire format: products to command words, and result words back."""

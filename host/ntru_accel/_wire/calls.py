@@ -1,0 +1,118 @@
+"""Kernel calls: their framing, their status and the identify exchange."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._errors import DeviceError
+from .._ring.product import Centre, Product
+from . import protocol
+from .protocol import FIELDS
+
+Words: TypeAlias = "NDArray[np.uint16]"
+"""Bus words as rows of 16-bit slots. Hosts and overlays are all little-endian."""
+
+_HEADER_SLOTS = 64 // protocol.SLOT_BITS
+
+_EXPLANATIONS = {
+    "identified": "it took the call for an identify command",
+    "bad_opcode": "a command is unknown or out of place",
+    "bad_ring": "N or q is beyond its limits",
+    "bad_operand": "a command names a polynomial that was never loaded",
+    "bad_length": "a list's length is beyond its limits",
+    "bad_entry": "an index is out of range",
+    "truncated": "the commands stop before their end",
+    "trailing_words": "words follow the end of the commands",
+    "bad_checksum": "the commands do not match their checksum",
+    "wrong_result_count": "the commands give another number of results than was asked for",
+}
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Call:
+    """One start of the kernel. It stands alone: nothing is kept from the call before."""
+
+    commands: Words
+    result_words: int
+    """The last of them is the status."""
+    clock_bound: int
+    """More clocks than the call can take when nothing stalls. Deadlines derive from it."""
+
+
+def header(opcode: str, slots: int, **fields: int) -> Words:
+    """Return a header as one bus word."""
+    value = FIELDS["operation"].place(protocol.OPCODES[opcode])
+    for name, field_value in fields.items():
+        value |= FIELDS[name].place(field_value)
+    return np.frombuffer(value.to_bytes(2 * slots, "little"), np.uint16).copy()
+
+
+def frame(product: Product, slots: int, body: Sequence[Words]) -> Words:
+    """Put commands between the header that sets the ring and the one that holds the checksum."""
+    begin = header(
+        "begin",
+        slots,
+        degree=product.n,
+        modulus_bits=product.q.bit_length() - 1,
+        add=product.add is not None,
+        triple=product.triple,
+        mod3=product.centre is not None,
+        half_positive=product.centre is Centre.HALF_POSITIVE,
+    )
+    parts = (begin, *body, header("end", slots))
+    return seal(np.concatenate([part.ravel() for part in parts]).reshape(-1, slots))
+
+
+def seal(commands: Words) -> Words:
+    """Set the checksum in the last word, in place."""
+    groups = commands.view(np.uint32)
+    groups[-1, FIELDS["checksum"].low // 32] ^= np.bitwise_xor.reduce(groups.ravel())
+    return commands
+
+
+def status_of(results: Words) -> str | None:
+    """Return the name of a call's status, or None if its last word is not one."""
+    word = int.from_bytes(results[-1, :_HEADER_SLOTS].tobytes(), "little")
+    if FIELDS["status_magic"].extract(word) != protocol.MAGIC:
+        return None
+    names = {code: name for name, code in protocol.STATUSES.items()}
+    return names.get(FIELDS["status_code"].extract(word))
+
+
+def check_status(results: Words) -> None:
+    status = status_of(results)
+    if status is None:
+        raise DeviceError("the overlay's results do not end in a status word")
+    if status != "ok":
+        raise DeviceError(f"the overlay refused a call: {_EXPLANATIONS[status]}")
+
+
+def identify_call(slots: int) -> Call:
+    """One word, so that an overlay of any bus width understands it."""
+    return Call(header("identify", slots)[np.newaxis], protocol.IDENTITY_WORDS + 1, 256)
+
+
+def identity_in(results: Words) -> dict[str, int | str]:
+    """Return the design point in an identify call's results, without its unused slots.
+
+    If the overlay's bus is not as wide as the host assumed, only the first word can be read.
+    """
+    slots = results[: protocol.IDENTITY_WORDS, :_HEADER_SLOTS].ravel()
+    values = {name: int(slots[slot]) for name, slot in protocol.IDENTITY_SLOTS.items()}
+    if values.pop("magic_number") != protocol.MAGIC:
+        raise DeviceError("the loaded design does not answer as an ntru-accel overlay")
+    if values["bus_bits"] != results.shape[1] * protocol.SLOT_BITS:
+        values = {
+            name: values[name] for name in values if protocol.IDENTITY_SLOTS[name] < _HEADER_SLOTS
+        }
+    identity: dict[str, int | str] = {}
+    for name, value in values.items():
+        choices = {code: choice for choice, code in protocol.IDENTITY_CHOICES.get(name, {}).items()}
+        if value:
+            identity[name] = choices.get(value, value)
+    return identity

@@ -1,0 +1,56 @@
+"""Small polynomials as lists of entries, and dense ones as payloads."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._ring.operands import ProductForm, Residues, Sparse
+from .._ring.product import Multiplier
+from . import protocol
+from .calls import Words
+
+_NEGATIVE = np.uint16(protocol.FIELDS["negative"].place(1))
+OF_INTERMEDIATE = np.uint16(protocol.FIELDS["of_intermediate"].place(1))
+
+
+def weights_of(r: Multiplier, q: int) -> tuple[int, ...] | None:
+    """The length of each factor's list, or None if `r` is not ternary."""
+    if isinstance(r, ProductForm):
+        return tuple(factor.weight for factor in r.factors)
+    if isinstance(r, Sparse):
+        return (r.weight,)
+    if np.any((r > 1) & (r != q - 1)):
+        return None
+    return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
+
+
+def entries_of(r: Sparse | Residues, count: int) -> Words:
+    """Return a (count, weight) matrix. Lighter rows of a ternary array are filled with skips."""
+    if isinstance(r, Sparse):
+        plus, minus = r.plus.astype(np.uint16), r.minus.astype(np.uint16) | _NEGATIVE
+        return side_by_side(count, plus, minus)
+    weight = np.max(np.count_nonzero(r, axis=-1), initial=0)
+    positions = np.argsort(r == 0, axis=-1, kind="stable")[..., :weight]
+    values = np.take_along_axis(r, positions, axis=-1)
+    entries = positions.astype(np.uint16)
+    entries[values > 1] |= _NEGATIVE
+    entries[values == 0] = protocol.SKIP
+    return side_by_side(count, entries)
+
+
+def side_by_side(count: int, *blocks: Words) -> Words:
+    """Join the columns of `blocks`, repeating those of one dimension in each of `count` rows."""
+    return np.hstack([np.broadcast_to(block, (count, block.shape[-1])) for block in blocks])
+
+
+def padded(block: Words, width: int, filler: int = 0) -> Words:
+    result = np.full((*block.shape[:-1], width), filler, np.uint16)
+    result[..., : block.shape[-1]] = block
+    return result
+
+
+def continued(polynomials: Residues, width: int) -> Words:
+    """Repeat the coefficients periodically until there are `width` of them."""
+    n = polynomials.shape[-1]
+    whole, rest = divmod(width, n)
+    return np.concatenate([polynomials] * whole + [polynomials[..., :rest]], axis=-1)
