@@ -1,5 +1,7 @@
 """Every exception that the package raises. No message may hold key material or plaintext."""
 
+from collections.abc import Sequence
+
 
 class Error(Exception):
     """Base class of all ntru-accel errors."""
@@ -23,3 +25,20 @@ class BuildError(Error):
 
 class DeviceError(Error):
     """A device failed, missed its deadline or answered with an error status."""
+
+
+class RandomnessError(Error):
+    """A source of random bytes ran dry, is stuck or needs a new seed."""
+
+
+class DecryptionFailed(Error):
+    """Ciphertexts were rejected. Nothing tells which check failed.
+
+    `positions` are their places in the batch. `messages` is the whole batch, with None at those
+    places; it stays out of the exception's text and repr.
+    """
+
+    def __init__(self, text: str, messages: Sequence[bytes | None] = ()) -> None:
+        super().__init__(text)
+        self.messages = list(messages)
+        self.positions = [i for i, message in enumerate(messages) if message is None]

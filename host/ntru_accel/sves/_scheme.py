@@ -1,0 +1,155 @@
+"""SVES encryption and decryption, on a non-empty batch with one row for each operation.
+
+M  = b || length || message || zeros          b is random
+t  = M as trits, two for every three bits
+r  = the blinding polynomial of OID || message || b || the start of h
+R  = r*h mod q                                `blinded`
+m' = t + mask(R) mod 3                        `masked`
+e  = R + m' mod q
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._devices.base import Device
+from .._errors import RandomnessError
+from .._randomness import Draw
+from .._ring.operands import Residues
+from .._ring.product import Product
+from ._expansion import blinding_polynomials, masks
+from ._packing import Octets, octets, pack, packed_size, spare_bits, unpack
+from ._parameters import Q_BITS, Q, Suite
+from ._small import Small
+
+Verdicts: TypeAlias = "NDArray[np.bool_]"
+
+# An attempt fails the dm0 test at most 15% of the time (EES449EP1), and 0.15^64 < 2^-170.
+_MAX_ATTEMPTS = 64
+
+
+def encrypt(
+    suite: Suite, h: Residues, messages: Sequence[bytes], draw: Draw, device: Device
+) -> list[bytes]:
+    """Encrypt messages of a valid length, trying again with a fresh b where the dm0 test fails."""
+    ciphertexts = np.empty((len(messages), suite.ciphertext_size), np.uint8)
+    pending = np.arange(len(messages))
+    for _ in range(_MAX_ATTEMPTS):
+        batch = [messages[i] for i in pending.tolist()]
+        bs = [draw(suite.b_size) for _ in batch]
+        blinded = blind(suite, h, batch, bs, device)
+        masked = _mod3(message_trits(suite, padded(suite, batch, bs)) + masks(suite, blinded))
+        ciphertexts[pending] = ciphertext_bytes(suite, blinded, masked)
+        pending = pending[~is_balanced(suite, masked)]
+        if not pending.size:
+            return [row.tobytes() for row in ciphertexts]
+    raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at one message all failed")
+
+
+def decrypt(
+    suite: Suite, h: Residues, secret: Small, ciphertexts: Sequence[bytes], device: Device
+) -> list[bytes | None]:
+    """Return each message, or None where any check fails."""
+    messages, checks = decrypt_unchecked(suite, h, secret, ciphertexts, device)
+    accepted = np.all(list(checks.values()), axis=0)
+    return [message if ok else None for message, ok in zip(messages, accepted, strict=True)]
+
+
+def decrypt_unchecked(
+    suite: Suite, h: Residues, secret: Small, ciphertexts: Sequence[bytes], device: Device
+) -> tuple[list[bytes], dict[str, Verdicts]]:
+    """Run every step on every row, valid or not. Return the candidates and each check's verdicts.
+
+    Neither may leave the package: both are oracles for the private key.
+    """
+    n, order, size = suite.parameters.n, suite.dialect.bit_order, suite.ciphertext_size
+    data = _matrix([ciphertext[:size] for ciphertext in ciphertexts], size)
+    e = unpack(data, n, Q_BITS, order)
+
+    # f*e = 3 r*g + m' + 3 F*m' is small enough not to wrap modulo q, and it is m' modulo 3.
+    recover = Product.checked(e, secret, Q, add=e, triple=True, centre=suite.dialect.centre)
+    masked = device._run(recover).astype(np.uint8)
+    blinded = (e - _lift(suite, masked)) & np.uint16(Q - 1)
+    t = _mod3(masked + np.uint8(3) - masks(suite, blinded))
+
+    groups = np.uint8(3) * t[:, 0:-1:2] + t[:, 1::2]
+    plain = pack(groups & np.uint8(7), 3, order)
+    stated_lengths, body = plain[:, suite.b_size], plain[:, suite.b_size + 1 :]
+    lengths = np.minimum(stated_lengths, suite.max_message_size)
+    bs = [row.tobytes() for row in plain[:, : suite.b_size]]
+    messages = [row[:length].tobytes() for row, length in zip(body, lengths.tolist(), strict=True)]
+    is_padding = np.arange(body.shape[1]) >= lengths[:, None]
+
+    return messages, {
+        "size": np.array([len(ciphertext) == size for ciphertext in ciphertexts]),
+        "A": is_balanced(suite, masked),
+        "B": _count(groups == 8) == 0,
+        "C": stated_lengths == lengths,
+        "D": _count(is_padding & (body != 0)) == 0,
+        "E": _count(blind(suite, h, messages, bs, device) != blinded) == 0,
+        "F": t[:, -1] == 0,
+        "G": spare_bits(data, n, Q_BITS, order) == 0,
+    }
+
+
+def blind(
+    suite: Suite, h: Residues, messages: Sequence[bytes], bs: Sequence[bytes], device: Device
+) -> Residues:
+    """Return R = r*h, where r is bound to the message, b and the key."""
+    oid = suite.parameters.oid
+    h_start = pack(h, Q_BITS, suite.dialect.bit_order)[: suite.parameters.db // 8].tobytes()
+    seeds = [oid + message + b + h_start for message, b in zip(messages, bs, strict=True)]
+    return device._run(Product.checked(h, blinding_polynomials(suite, seeds), Q))
+
+
+def padded(suite: Suite, messages: Sequence[bytes], bs: Sequence[bytes]) -> Octets:
+    """Return M."""
+    rows = [b + bytes([len(message)]) + message for message, b in zip(messages, bs, strict=True)]
+    return _matrix(rows, packed_size(suite.parameters.n // 2, 3))
+
+
+def message_trits(suite: Suite, plain: Octets) -> Octets:
+    """Return t. Three bits of value v give v div 3 and v mod 3; the odd last trit is 0."""
+    n = suite.parameters.n
+    groups = unpack(plain, n // 2, 3, suite.dialect.bit_order).astype(np.uint8)
+    t = np.zeros((len(plain), n), np.uint8)
+    t[:, 0:-1:2] = groups // np.uint8(3)
+    t[:, 1::2] = _mod3(groups)
+    return t
+
+
+def is_balanced(suite: Suite, masked: Octets) -> Verdicts:
+    """The dm0 test."""
+    rarest = np.min([_count(masked == trit) for trit in range(3)], axis=0)
+    verdicts: Verdicts = rarest >= suite.parameters.dm0
+    return verdicts
+
+
+def ciphertext_bytes(suite: Suite, blinded: Residues, masked: Octets) -> Octets:
+    e = (blinded + _lift(suite, masked)) & np.uint16(Q - 1)
+    return pack(e, Q_BITS, suite.dialect.bit_order)
+
+
+def _lift(suite: Suite, trits: Octets) -> Residues:
+    """Map 0, 1 and 2 to the residues that the dialect adds to R."""
+    lifted = trits.astype(np.uint16)
+    return lifted + (lifted >> np.uint16(1)) * np.uint16((suite.dialect.trit_two - 2) % Q)
+
+
+def _mod3(values: Octets) -> Octets:
+    """NumPy vectorises division by a constant, but not the remainder."""
+    return values - values // np.uint8(3) * np.uint8(3)
+
+
+def _count(flags: Verdicts) -> Residues:
+    """Count along each row. Unlike `any` and `all`, this never stops at the first difference."""
+    counts: Residues = flags.sum(axis=1, dtype=np.uint16)
+    return counts
+
+
+def _matrix(rows: Sequence[bytes], size: int) -> Octets:
+    return octets(b"".join([row.ljust(size, b"\0") for row in rows])).reshape(-1, size)
