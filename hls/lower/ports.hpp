@@ -1,0 +1,112 @@
+// The lowering's reading of dataflow.hpp. Include that file, not this one.
+//
+// Streams and RAMs hold nothing here. Each access calls an undefined function, which
+// host/ntru_accel/_flows/lowering/ports.py turns into wires.
+#pragma once
+
+// The lowering follows every call, unrolls every loop and keeps every array in registers.
+#define NTRU_INLINE
+#define NTRU_UNROLL
+#define NTRU_REGISTERS(name)
+
+// The graph function only has to parse: the wiring comes from the emulator's netlist.
+#define NTRU_DATAFLOW
+#define NTRU_CHANNEL(Payload, name, words) ntru::Channel<Payload> name;
+#define NTRU_STAGE(name, Stage, ...) ntru::lower::ignore<Stage>(__VA_ARGS__)
+
+extern "C" {
+bool ntru_stream_read(void* stream, void* payload);
+void ntru_stream_write(void* stream, const void* payload);
+void ntru_ram_read(void* ram, int bank, unsigned row, void* word);
+void ntru_ram_write(void* ram, int bank, unsigned row, const void* word);
+}
+
+// From <new>, which a freestanding compile does not have.
+inline void* operator new(decltype(sizeof(0)), void* place) noexcept { return place; }
+
+namespace ntru {
+
+template <class Payload>
+class In {
+  static_assert(sizeof(Payload) > 0, "the debug information must describe the payload");
+
+ public:
+  bool read_nb(Payload& payload) { return ntru_stream_read(this, &payload); }
+};
+
+template <class Payload>
+class Out {
+  static_assert(sizeof(Payload) > 0, "the debug information must describe the payload");
+
+ public:
+  void write(const Payload& payload) { ntru_stream_write(this, &payload); }
+};
+
+template <class Payload>
+class Channel : public In<Payload>, public Out<Payload> {};
+
+namespace lower {
+
+template <class Word>
+struct Cell {
+  operator Word() const {
+    Word word;
+    ntru_ram_read(ram, bank, row, &word);
+    return word;
+  }
+  void operator=(const Word& word) { ntru_ram_write(ram, bank, row, &word); }
+  void operator=(const Cell& other) { *this = other.operator Word(); }
+
+  void* ram;
+  int bank;
+  unsigned row;
+};
+
+template <class Word>
+struct Bank {
+  Cell<Word> operator[](unsigned row) const { return {ram, bank, row}; }
+
+  void* ram;
+  int bank;
+};
+
+template <class Word, int BankCount, int RowCount, bool InBlockRam>
+struct Ram {
+  static_assert(sizeof(Word) > 0, "the debug information must describe the word");
+  Bank<Word> operator[](int bank) { return {this, bank}; }
+};
+
+template <class Stage, class... Arguments>
+void ignore(Arguments&... /*arguments*/) {}
+
+template <class Stage>
+void construct(Stage& stage) {
+  new (&stage) Stage;
+}
+
+template <class Stage, class... Ports>
+void step(Stage& stage, Ports&... ports) {
+  stage.step(ports...);
+}
+
+/// The two functions of a stage that the lowering runs.
+template <class Stage, class... Ports>
+struct Entry {
+  // Completes the type of a port that the step never touches.
+  static_assert(sizeof(decltype(ignore<Stage, char[sizeof(Ports)]...>)*) > 0, "");
+  void (*construct)(Stage&);
+  void (*step)(Stage&, Ports&...);
+};
+
+template <class Stage, class Owner, class... Ports>
+constexpr Entry<Stage, Ports...> entry(void (Owner::* /*step*/)(Ports&...)) {
+  return {&construct<Stage>, &step<Stage, Ports...>};
+}
+
+}  // namespace lower
+
+template <class Shape>
+using Banks =
+    lower::Ram<typename Shape::Word, Shape::kBanks, Shape::kRows, Shape::kKind == RamKind::kBlock>;
+
+}  // namespace ntru

@@ -1,0 +1,95 @@
+"""C++ stages to Verilog modules, by way of unoptimised LLVM IR. See docs/lowering.md."""
+
+from __future__ import annotations
+
+import importlib.metadata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..._errors import BuildError
+from ..._paths import HLS
+from ..tools import CLANG
+from . import timing_rules
+from .debug_info import DebugInfo
+from .emit import format_module, module_text, port_names
+from .ir import Module
+from .refusal import Refusal
+from .stage import build_stage
+from .wires import span
+
+__all__ = ["Lowered", "Request", "format_module", "inputs", "lower", "port_names", "span"]
+
+# At -O0 every access in the source is still there, in order. wasm32 passes structs through memory
+# instead of packing them into integers, and gives the same IR on every host.
+_CLANG_FLAGS = (
+    *("--target=wasm32", "-O0", "-g", "-fstandalone-debug", "-S", "-emit-llvm"),
+    *("-std=c++14", "-ffreestanding", "-fno-exceptions", "-fno-rtti", "-DNTRU_LOWER"),
+)
+_CLANG_DEADLINE_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Request:
+    module: str  # The Verilog module to make.
+    type: str  # The stage's C++ type, as named inside namespace ntru.
+    channels: Sequence[str]  # In the order of the step's streams.
+
+
+@dataclass(frozen=True)
+class Lowered:
+    verilog: str
+    widths: dict[str, int]  # Of each channel's packed payload.
+
+
+def inputs() -> list[str | Path]:
+    """Everything besides the kernel that decides the Verilog, for cache keys."""
+    CLANG.command()
+    return [
+        importlib.metadata.version("ziglang"),
+        HLS / "lower" / "ports.hpp",
+        HLS / "sim" / "include" / "ap_int.h",
+        *sorted(Path(__file__).parent.glob("*.py")),
+    ]
+
+
+def lower(header: Path, requests: Sequence[Request]) -> list[Lowered]:
+    """Lower stages that `header` defines. Its folder must be writable."""
+    text = _compile(header, requests)
+    module, debug = Module(text), DebugInfo(text)
+    results = []
+    for index, request in enumerate(requests):
+        try:
+            stage = build_stage(module, debug, f"@ntru_entry_{index}", list(request.channels))
+            timing_rules.check(stage)
+        except Refusal as refusal:
+            where = debug.where(refusal.trail)
+            raise BuildError(
+                f"cannot lower {request.type}: {refusal}" + (f", at {where}" if where else "")
+            ) from None
+        widths = {stream.channel: stream.width for stream in stage.streams}
+        results.append(Lowered(module_text(request.module, stage), widths))
+    return results
+
+
+def _compile(header: Path, requests: Sequence[Request]) -> str:
+    lines = ["namespace ntru {"]
+    for index, request in enumerate(requests):
+        stage = f"Stage{index}"
+        lines += [
+            f"using {stage} = {request.type};",
+            f'extern "C" {{ auto ntru_entry_{index} = lower::entry<{stage}>(&{stage}::step); }}',
+        ]
+    source, output = header.with_name("entries.cpp"), header.with_name("entries.ll")
+    source.write_text("\n".join([*lines, "}", ""]))
+    includes = ("-I", HLS, "-I", HLS / "sim" / "include", "-include", header.name)
+    try:
+        CLANG.run(
+            [*_CLANG_FLAGS, *includes, source.name, "-o", output.name],
+            deadline=_CLANG_DEADLINE_SECONDS,
+            cwd=header.parent,
+        )
+        return output.read_text(errors="replace")
+    finally:
+        source.unlink()
+        output.unlink(missing_ok=True)

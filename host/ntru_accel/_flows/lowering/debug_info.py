@@ -1,0 +1,138 @@
+"""What DWARF metadata knows and LLVM types do not: names, exact widths and source lines."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .refusal import Refusal
+
+_NODE = re.compile(r"^(!\d+) = (?:distinct )?!(.*)$", re.MULTILINE)
+_ATTRIBUTE = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
+_TRANSPARENT = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_reference_type")
+_LIBRARY_FILES = ("ap_int.h", "ports.hpp")
+_CALLERS_SHOWN = 3
+
+
+class Piece(NamedTuple):
+    """A scalar in memory. Only its low `used` bits can be set."""
+
+    offset: int
+    stored: int
+    used: int
+
+
+@dataclass(frozen=True)
+class Field:
+    """One C++ integer, enum or ap_uint within an object."""
+
+    name: str  # As in `lanes[3].value`; empty if it is the whole object.
+    pieces: tuple[Piece, ...]
+    declaration: str
+
+    @property
+    def width(self) -> int:
+        return sum(piece.used for piece in self.pieces)
+
+
+class DebugInfo:
+    def __init__(self, text: str) -> None:
+        self._texts: dict[str, str] = dict(_NODE.findall(text))
+        self._nodes: dict[str, dict[str, str]] = {}
+
+    def _node(self, key: str) -> dict[str, str]:
+        if key not in self._nodes:
+            attributes = _ATTRIBUTE.findall(self._texts[key])
+            self._nodes[key] = {name: value.strip('"') for name, value in attributes}
+        return self._nodes[key]
+
+    def _list(self, key: str | None) -> list[str]:
+        return re.findall(r"!\d+", self._texts[key]) if key else []
+
+    def _resolve(self, key: str) -> str:
+        while self._node(key).get("tag") in _TRANSPARENT:
+            key = self._node(key)["baseType"]
+        return key
+
+    def parameter_types(self, subprogram: str) -> list[str]:
+        """Of a function that returns nothing, without references."""
+        signature = self._node(self._node(subprogram)["type"])
+        return [self._resolve(key) for key in self._list(signature["types"])]
+
+    def template(self, key: str) -> tuple[str, list[str]]:
+        """A class's bare name, and its arguments: nodes for types and digits for values."""
+        node = self._node(key)
+        arguments = map(self._node, self._list(node.get("templateParams")))
+        return node.get("name", "").partition("<")[0], [
+            argument.get("value", argument.get("type", "")).split(" ")[-1] for argument in arguments
+        ]
+
+    def fields(self, key: str) -> list[Field]:
+        """In the order of declaration."""
+        return list(self._fields(self._resolve(key), "", 0, key))
+
+    def _fields(self, key: str, name: str, offset: int, declaration: str) -> Iterator[Field]:
+        node = self._node(key)
+        tag, size = node.get("tag"), int(node.get("size", 0))
+        if tag in ("DW_TAG_typedef", "DW_TAG_const_type"):
+            yield from self._fields(node["baseType"], name, offset, declaration)
+        elif tag == "DW_TAG_array_type":
+            counts = [int(self._node(key)["count"]) for key in self._list(node["elements"])]
+            for position, index in enumerate(itertools.product(*map(range, counts))):
+                start = offset + position * size // 8 // math.prod(counts)
+                element = name + "".join(f"[{i}]" for i in index)
+                yield from self._fields(node["baseType"], element, start, declaration)
+        elif node.get("name", "").startswith("ap_uint<"):
+            width, limb = int(self.template(key)[1][0]), min(size, 64)
+            pieces = [
+                Piece(offset + low // 8, limb, min(width - low, limb))
+                for low in range(0, width, limb)
+            ]
+            yield Field(name, tuple(pieces), declaration)
+        elif tag in ("DW_TAG_structure_type", "DW_TAG_class_type"):
+            yield from self._members(node, name, offset)
+        else:
+            yield Field(name, (Piece(offset, size, self._width(node, declaration)),), declaration)
+
+    def _members(self, owner: dict[str, str], name: str, offset: int) -> Iterator[Field]:
+        for key in self._list(owner.get("elements")):
+            member = self._node(key)
+            tag, flags = member.get("tag"), member.get("flags", "")
+            if "BitField" in flags or "Virtual" in flags:
+                raise Refusal("a bit-field or virtual base in a register or payload", [key])
+            if tag in ("DW_TAG_member", "DW_TAG_inheritance") and "StaticMember" not in flags:
+                path = ".".join(filter(None, (name, member.get("name"))))
+                start = offset + int(member.get("offset", 0)) // 8
+                yield from self._fields(member["baseType"], path, start, key)
+
+    def _width(self, node: dict[str, str], declaration: str) -> int:
+        encoding = node.get("encoding", "")
+        if node.get("tag") == "DW_TAG_enumeration_type":
+            values = [int(self._node(key)["value"]) for key in self._list(node.get("elements"))]
+            if values and min(values) >= 0:
+                return max(max(values).bit_length(), 1)
+        elif "float" in encoding:
+            raise Refusal("floating point", [declaration])
+        elif not encoding:
+            kind = node.get("tag", "").removeprefix("DW_TAG_").removesuffix("_type")
+            raise Refusal(f"a {kind} type in a register or payload", [declaration])
+        return 1 if encoding == "DW_ATE_boolean" else int(node["size"])
+
+    def where(self, trail: Sequence[str]) -> str:
+        """The places on a trail that are in the kernel's own files."""
+        places = []
+        for key in filter(None, trail):
+            node = self._node(key)
+            line = node.get("line", "0")
+            while "file" not in node and "scope" in node:
+                node = self._node(node["scope"])
+            if line != "0" and "file" in node:
+                file = os.path.basename(self._node(node["file"])["filename"])
+                if file not in _LIBRARY_FILES:
+                    places.append(f"{file}:{line}")
+        return ", called from ".join(list(dict.fromkeys(places))[: 1 + _CALLERS_SHOWN])

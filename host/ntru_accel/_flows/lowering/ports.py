@@ -1,0 +1,159 @@
+"""A stage's streams and RAM: the functions that hls/lower/ports.hpp leaves undefined."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .arithmetic import zero_extend
+from .circuit import Bits, as_integer
+from .debug_info import DebugInfo, Field
+from .interpreter import Interpreter
+from .memory import Choice, Memory, Object, Pointer, Value, advance, from_bits, to_bits
+from .refusal import Refusal
+
+
+@dataclass
+class Access:
+    """The one place where a step uses a stream, or one port of a bank."""
+
+    enable: int
+    data: Bits
+    trail: list[str]
+    row: Bits = ()
+
+
+@dataclass
+class Stream:
+    channel: str
+    is_input: bool
+    fields: list[Field]
+    ready: int  # From the FIFO: it has a word for an input, or room for an output.
+    access: Access | None = None
+
+    @property
+    def width(self) -> int:
+        return sum(field.width for field in self.fields)
+
+
+@dataclass
+class Ram:
+    fields: list[Field]
+    banks: int
+    rows: int
+    in_block_ram: bool
+    reads: dict[int, Access] = field(default_factory=dict)  # By bank.
+    writes: dict[int, Access] = field(default_factory=dict)
+
+    @property
+    def width(self) -> int:
+        return sum(field.width for field in self.fields)
+
+
+def pack(memory: Memory, pointer: Pointer | Choice, fields: list[Field], what: str) -> Bits:
+    """An object's fields side by side, the first one lowest."""
+    word: list[int] = []
+    for member in fields:
+        for offset, stored, used in member.pieces:
+            value = memory.load(advance(pointer, offset), stored)
+            name = f"{what} '{member.name}'" if member.name else what
+            if value is None:
+                raise Refusal(f"an uninitialised {name}")
+            bits = to_bits(value, stored)
+            if any(bits[used:]):
+                raise Refusal(f"a value that may not fit the {member.width}-bit {name}")
+            word += bits[:used]
+    return tuple(word)
+
+
+def unpack(memory: Memory, pointer: Pointer | Choice, fields: list[Field], word: Bits) -> None:
+    low = 0
+    for member in fields:
+        for offset, stored, used in member.pieces:
+            value = from_bits(zero_extend(word[low : low + used], stored))
+            memory.store(advance(pointer, offset), value, stored)
+            low += used
+
+
+class Ports:
+    def __init__(
+        self, machine: Interpreter, debug: DebugInfo, types: list[str], channels: list[str]
+    ) -> None:
+        """`types` are those of the step's parameters, and `channels` name its streams."""
+        self._machine = machine
+        self._streams: dict[Object, Stream] = {}
+        self.ram: Ram | None = None
+        self.arguments = [machine.memory.allocate({}) for _ in types]
+        templates = [debug.template(key) for key in types]
+        if sum(name in ("In", "Out") for name, _ in templates) != len(channels):
+            raise Refusal(f"a step whose streams are not the {len(channels)} in the graph")
+        for (name, arguments), pointer in zip(templates, self.arguments, strict=True):
+            if name in ("In", "Out"):
+                channel, fields = channels[len(self._streams)], debug.fields(arguments[0])
+                (ready,) = machine.circuit.source(1)
+                self._streams[pointer.target] = Stream(channel, name == "In", fields, ready)
+            elif name == "Ram" and self.ram is None:
+                word, banks, rows, in_block_ram = arguments
+                self.ram = Ram(debug.fields(word), int(banks), int(rows), in_block_ram == "1")
+            else:
+                raise Refusal("a parameter of step that is neither a stream nor its one RAM")
+        self.streams = list(self._streams.values())
+        machine.externals |= {
+            "@ntru_stream_read": self._read_stream,
+            "@ntru_stream_write": self._write_stream,
+            "@ntru_ram_read": self._read_ram,
+            "@ntru_ram_write": self._write_ram,
+        }
+
+    def _access(self, data: Bits, row: Bits = ()) -> Access:
+        path, assume = self._machine.path, self._machine.circuit.assume
+        return Access(path, assume(data, path), self._machine.trail(), assume(row, path))
+
+    def _unused_stream(self, port: Pointer | Choice) -> Stream:
+        if isinstance(port, Choice) or port.target not in self._streams:
+            raise Refusal("a stream that is not one fixed parameter of the step")
+        stream = self._streams[port.target]
+        if stream.access:
+            raise Refusal(f"a second access to the stream '{stream.channel}' in one step")
+        return stream
+
+    def _read_stream(self, port: Pointer, payload: Pointer) -> Bits:
+        stream = self._unused_stream(port)
+        stream.access = self._access(self._machine.circuit.source(stream.width))
+        # A failed read leaves the payload unspecified, so it needs no multiplexer.
+        unpack(self._machine.memory, payload, stream.fields, stream.access.data)
+        return (stream.ready,)
+
+    def _write_stream(self, port: Pointer, payload: Pointer) -> None:
+        stream = self._unused_stream(port)
+        data = pack(self._machine.memory, payload, stream.fields, "payload")
+        stream.access = self._access(data)
+
+    def _locate(self, bank: Value, row: Value) -> tuple[Ram, Bits]:
+        ram = self.ram
+        if ram is None:
+            raise Refusal("a RAM that is not a parameter of the step")
+        if not isinstance(bank, int):
+            raise Refusal("a variable bank index")
+        if bank >= ram.banks:
+            raise Refusal(f"an index out of range: bank {bank} of {ram.banks}")
+        row = to_bits(row, 32)
+        if (as_integer(row) or 0) >= ram.rows:
+            raise Refusal(f"an index out of range: row {as_integer(row)} of {ram.rows}")
+        # The emulator checks the range of a variable row.
+        return ram, row[: max((ram.rows - 1).bit_length(), 1)]
+
+    def _read_ram(self, _port: Pointer, bank: Value, row: Value, word: Pointer) -> None:
+        ram, row = self._locate(bank, row)
+        if bank in ram.reads:
+            raise Refusal(f"a second read of bank {bank} in one step")
+        if bank in ram.writes:
+            raise Refusal(f"a read of bank {bank} after its write in one step")
+        ram.reads[bank] = self._access(self._machine.circuit.source(ram.width), row)
+        unpack(self._machine.memory, word, ram.fields, ram.reads[bank].data)
+
+    def _write_ram(self, _port: Pointer, bank: Value, row: Value, word: Pointer) -> None:
+        ram, row = self._locate(bank, row)
+        if bank in ram.writes:
+            raise Refusal(f"a second write of bank {bank} in one step")
+        data = pack(self._machine.memory, word, ram.fields, "RAM word")
+        ram.writes[bank] = self._access(data, row)

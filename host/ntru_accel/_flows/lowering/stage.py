@@ -1,0 +1,74 @@
+"""Runs a stage's constructor and one step, which gives its registers and their logic."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+
+from .circuit import Bits, Circuit
+from .debug_info import DebugInfo, Field
+from .function import location
+from .interpreter import Interpreter
+from .ir import Module
+from .memory import Pointer
+from .ports import Ports, Ram, Stream, pack, unpack
+from .refusal import Refusal
+from .registers import Register, split
+
+
+@dataclass(frozen=True)
+class Stage:
+    """What one step does. Its enables hold only in the clocks in which the stage steps."""
+
+    circuit: Circuit
+    registers: list[Register]
+    streams: list[Stream]
+    ram: Ram | None
+    done: int
+
+    def feeds(self) -> dict[int, Bits]:
+        """What lies behind each net that comes from a register."""
+        return {
+            output >> 1: (data, flops.enable, flops.clear)
+            for register in self.registers
+            for flops in register.groups
+            for output, data in zip(flops.output, flops.data, strict=True)
+        }
+
+
+def build_stage(module: Module, debug: DebugInfo, entry: str, channels: list[str]) -> Stage:
+    """`entry` names a global `ntru::lower::Entry`."""
+    construct, step = re.findall(r"ptr (@[\w.$]+)", module.definitions[entry])
+    stage_type, *port_types = debug.parameter_types(location(module.functions[step][0]))
+    circuit = Circuit()
+    machine = Interpreter(module, circuit)
+    fields = debug.fields(stage_type)
+    stage = machine.memory.allocate(
+        {piece.offset: piece.stored for field in fields for piece in field.pieces}
+    )
+
+    machine.call(construct, [stage])
+    initial = [_content(machine, stage, field) for field in fields]
+
+    ports = Ports(machine, debug, port_types, channels)
+    outputs = [circuit.source(field.width) for field in fields]
+    for field, output in zip(fields, outputs, strict=True):
+        unpack(machine.memory, stage, [field], output)
+    machine.call(step, [stage, *ports.arguments])
+
+    registers = [
+        Register(field, output, split(circuit, output, reset, _content(machine, stage, field)))
+        for field, output, reset in zip(fields, outputs, initial, strict=True)
+    ]
+    done = [register.output for register in registers if register.field.name == "done"]
+    if [len(output) for output in done] != [1]:
+        raise Refusal("a stage without one `bool done`", [stage_type])
+    return Stage(circuit, registers, ports.streams, ports.ram, done[0][0])
+
+
+def _content(machine: Interpreter, stage: Pointer, field: Field) -> Bits:
+    try:
+        return pack(machine.memory, stage, [field], "register")
+    except Refusal as refusal:
+        refusal.trail.append(field.declaration)
+        raise
