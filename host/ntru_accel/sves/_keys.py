@@ -17,7 +17,7 @@ from ._key_formats import identify, private_layout, public_layout
 from ._parameters import Suite, dialect_named, set_named
 from ._small import Small
 
-# Operations in flight at once. Bounds the working memory to some 20 MB, and is enough to hide
+# Operations in flight at once. Keeps the working memory below 20 MB, and is enough to hide
 # NumPy's cost per call and an overlay's start-up.
 _CHUNK = 512
 
