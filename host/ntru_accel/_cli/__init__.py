@@ -14,8 +14,9 @@ from importlib import metadata
 from typing import NoReturn
 
 from .._errors import Error
+from . import crypt, demo, keygen
 
-_COMMANDS = ()
+_COMMANDS = (demo, keygen, crypt)
 
 _FAILED = 1
 _BAD_USAGE = 2

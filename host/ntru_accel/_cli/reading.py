@@ -1,0 +1,114 @@
+"""Input files as people save them: any line ending, a byte-order mark, stray white space."""
+
+from __future__ import annotations
+
+import base64
+import codecs
+import contextlib
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .._errors import InvalidInput
+from ..sves._key_formats import layouts_fitting
+
+STANDARD_STREAM = "-"
+
+# The longest ciphertext is 4,124 hex digits, and the longest key 4,570.
+MAX_LINE_CHARACTERS = 1 << 16
+MAX_KEY_FILE_BYTES = 1 << 16
+
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# NUL, and the surrogates that stand in for undecodable bytes.
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True, repr=False)
+class Line:
+    source: str
+    number: int
+    text: str
+
+    def error(self, problem: str) -> InvalidInput:
+        return InvalidInput(f"{self.place}: {problem}")
+
+    @property
+    def place(self) -> str:
+        return f"{self.source}, line {self.number}"
+
+    def from_hex(self) -> bytes:
+        try:
+            return bytes.fromhex("".join(self.text.split()))
+        except ValueError:
+            raise self.error("expected pairs of hex digits") from None
+
+
+@contextlib.contextmanager
+def lines_of(path: str) -> Iterator[Iterator[Line]]:
+    """Open a file, or standard input for "-", and give its lines without their endings."""
+    piped = path == STANDARD_STREAM
+    with open(0 if piped else path, "rb", closefd=not piped) as file:
+        yield _lines(file, "standard input" if piped else path)
+
+
+def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
+    mark, encoding = _encoding_of(file.peek(3))
+    file.read(len(mark))
+    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    number = 0
+    with io.TextIOWrapper(file, encoding, errors) as reader:
+        try:
+            while text := reader.readline(MAX_LINE_CHARACTERS + 1):
+                number += 1
+                line = Line(source, number, text.removesuffix("\n"))
+                if _NOT_TEXT.search(line.text):
+                    raise line.error("not UTF-8 text; save it as UTF-8, or write bytes as hex")
+                if len(line.text) > MAX_LINE_CHARACTERS:
+                    raise line.error(f"longer than the limit of {MAX_LINE_CHARACTERS} characters")
+                yield line
+        except UnicodeDecodeError:
+            raise InvalidInput(f"{source}: its UTF-16 text is cut short") from None
+
+
+def _encoding_of(start: bytes) -> tuple[bytes, str]:
+    marks = _BYTE_ORDER_MARKS.items()
+    return next(((mark, name) for mark, name in marks if start.startswith(mark)), (b"", "utf-8"))
+
+
+def key_bytes(path: str) -> bytes:
+    """Read a key stored as raw bytes, hex or base64. The key's own parser judges the result."""
+    with open(path, "rb") as file:
+        data = file.read(MAX_KEY_FILE_BYTES + 1)
+    if len(data) > MAX_KEY_FILE_BYTES:
+        raise InvalidInput(f"{path}: over the limit of {MAX_KEY_FILE_BYTES} bytes for a key file")
+    # A raw key may end in a byte that looks like white space, so its size decides what is stray.
+    for raw in (data, data.removesuffix(b"\n"), data.removesuffix(b"\r\n")):
+        if layouts_fitting(raw):
+            return raw
+
+    mark, encoding = _encoding_of(data)
+    text = "".join(data[len(mark) :].decode(encoding, "replace").split())
+    if not text:
+        raise InvalidInput(f"{path}: the key file is empty")
+    if not text[:5].isprintable():
+        return data  # Every key's header has a control character, so this is a damaged raw key.
+    try:
+        if re.fullmatch("[0-9a-fA-F]*", text):
+            return bytes.fromhex(text)
+        return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+    except ValueError:
+        raise InvalidInput(f"{path}: not a whole key in raw bytes, hex or base64") from None
+
+
+@contextlib.contextmanager
+def blaming(source: str) -> Iterator[None]:
+    """Put a file's name in front of any complaint about its contents."""
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"{source}: {error}") from None

@@ -1,0 +1,30 @@
+import re
+
+import numpy as np
+
+from ntru_accel._devices.model import ModelDevice
+
+
+def test_shows_clocks_beside_the_floor(cli):
+    output = cli.succeeds("demo")
+    assert "sparse-64" in output
+    assert output.count("correct") == 6
+    rows = re.findall(r"(\w+) .* (\w+crypt) +([\d,]+) +([\d,]+) +[\d.]+ +emu", output)
+    assert len(rows) == 6
+    floors = {}
+    for name, operation, *figures in rows:
+        clocks, floors[name, operation] = (int(text.replace(",", "")) for text in figures)
+        assert clocks >= floors[name, operation]
+    assert floors["EES743EP1", "decrypt"] == 2 * (22 + 22 + 30) * 12
+
+
+def test_runs_on_a_target_without_clocks(cli):
+    assert "counts no clocks" in cli.succeeds("demo --target numpy")
+
+
+def test_fails_on_a_device_that_computes_wrongly(cli, monkeypatch):
+    def zeros(self, product):
+        return np.zeros((product.count, product.n), np.uint16), None
+
+    monkeypatch.setattr(ModelDevice, "_execute", zeros)
+    assert "rejected" in cli.fails("demo --target numpy")

@@ -1,0 +1,53 @@
+import os
+import stat
+from pathlib import Path
+
+import pytest
+
+from ntru_accel import sves
+from ntru_accel._cli.writing import whole_file
+
+
+def mode(path):
+    return stat.S_IMODE(os.stat(path).st_mode)
+
+
+@pytest.mark.parametrize("dialect", sves.DIALECTS)
+def test_writes_the_dialects_own_bytes(cli, dialect):
+    cli.succeeds(f"keygen alice --set ees443ep1 --dialect {dialect}")
+    assert sorted(os.listdir()) == ["alice.key", "alice.pub"]
+    key = sves.PrivateKey.from_bytes(Path("alice.key").read_bytes(), Path("alice.pub").read_bytes())
+    assert (key.parameter_set, key.dialect) == ("EES443EP1", dialect)
+    assert mode("alice.key") == 0o600
+
+
+@pytest.mark.parametrize("existing", ["alice.key", "alice.pub"])
+def test_overwrites_only_when_asked(cli, existing):
+    Path(existing).write_bytes(b"precious")
+    os.chmod(existing, 0o644)
+    assert "--force" in cli.fails("keygen alice")
+    assert (os.listdir(), Path(existing).read_bytes()) == ([existing], b"precious")
+    cli.succeeds("keygen alice --force")
+    assert Path(existing).read_bytes() != b"precious"
+    assert mode("alice.key") == 0o600
+
+
+def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
+    path = tmp_path / "alice.key"
+    with pytest.raises(FileExistsError), whole_file(str(path), replace=False):
+        path.write_bytes(b"precious")
+    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"precious")
+
+
+@pytest.mark.parametrize(
+    ("command", "complaint"),
+    [
+        ("keygen alice --set EES1", "unknown parameter set 'EES1'"),
+        ("keygen alice --dialect java", "unknown dialect 'java'"),
+        ("keygen absent/alice", "absent/alice.pub: No such file"),
+        ("keygen ./", "must end in a file name"),
+    ],
+)
+def test_failure_leaves_nothing(cli, command, complaint):
+    assert complaint in cli.fails(command)
+    assert os.listdir() == []
