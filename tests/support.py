@@ -10,6 +10,14 @@ import ntru_accel as na
 
 ROOT = Path(__file__).resolve().parents[1]
 
+# N, and the non-zero coefficients of each factor.
+SHAPES = {
+    "EES443EP1": (443, (18, 16, 10)),
+    "EES743EP1": (743, (22, 22, 30)),
+    "EES1171EP1": (1171, (212,)),
+    "1171 (5,5,5)": (1171, (10, 10, 10)),
+}
+
 
 def unavailable(reason):
     """Skip for want of something installable. CI must have it, so there this fails."""
@@ -31,3 +39,29 @@ def random_sparse(rng, n, plus, minus, batch=None):
     shape = (n,) if batch is None else (batch, n)
     order = np.argsort(rng.random(shape), axis=-1)
     return na.Sparse(order[..., :plus], order[..., plus : plus + minus])
+
+
+def random_multiplier(rng, n, weights, batch=None):
+    """A Sparse for one weight, a ProductForm for three."""
+    factors = [
+        random_sparse(rng, n, weight - weight // 2, weight // 2, batch) for weight in weights
+    ]
+    return factors[0] if len(factors) == 1 else na.ProductForm(*factors)
+
+
+def random_dense(rng, n, batch=None, q=2048):
+    return rng.integers(0, q, (n,) if batch is None else (batch, n))
+
+
+def steady_clocks(device, rng, n, weights, *, key_per_operation, q=2048):
+    """Clocks for each further operation of a batch, with the results checked against the model."""
+    small, large = 6, 18  # Whole turns of the operand and intermediate slots.
+    cycles = {}
+    for batch in (small, large):
+        h = random_dense(rng, n, batch if key_per_operation else None, q)
+        r = random_multiplier(rng, n, weights, batch)
+        m = random_dense(rng, n, batch, q)
+        expected = na.open("numpy").convolve(h, r, q, m)
+        np.testing.assert_array_equal(device.convolve(h, r, q, m), expected)
+        cycles[batch] = device.last_run.cycles
+    return (cycles[large] - cycles[small]) / (large - small)

@@ -106,27 +106,36 @@ Value mux4(unsigned choice, Value a, Value b, Value c, Value d) {
   return (choice & 2U) != 0 ? high : low;
 }
 
-/// values[first + choice * stride] for a choice below Count, as a tree of multiplexers.
+/// Fills `to` from `values`, starting at first + choice * stride, for a choice below Count.
+///
+/// In hardware this is a tree of multiplexers. Branching outside the copy lets the emulator move
+/// whole vectors.
 template <int Count>
 struct Select {
   static constexpr int kHalf = 1 << (bits_for(Count - 1) - 1);
 
-  template <class Value, int Size>
-  static Value from(const Value (&values)[Size], unsigned choice, int first = 0, int stride = 1) {
+  template <class Value, int Width, int Size>
+  static void copy(Value (&to)[Width], const Value (&values)[Size], unsigned choice, int stride,
+                   int first = 0) {
     NTRU_INLINE
-    const Value low = Select<kHalf>::from(values, choice, first, stride);
-    const Value high = Select<Count - kHalf>::from(values, choice, first + kHalf * stride, stride);
-    return (choice & unsigned(kHalf)) != 0 ? high : low;
+    if ((choice & unsigned(kHalf)) != 0) {
+      Select<Count - kHalf>::copy(to, values, choice, stride, first + kHalf * stride);
+    } else {
+      Select<kHalf>::copy(to, values, choice, stride, first);
+    }
   }
 };
 
 template <>
 struct Select<1> {
-  template <class Value, int Size>
-  static Value from(const Value (&values)[Size], unsigned /*choice*/, int first = 0,
-                    int /*stride*/ = 1) {
+  template <class Value, int Width, int Size>
+  static void copy(Value (&to)[Width], const Value (&values)[Size], unsigned /*choice*/,
+                   int /*stride*/, int first = 0) {
     NTRU_INLINE
-    return values[first];
+    for (int i = 0; i < Width; ++i) {
+      NTRU_UNROLL
+      to[i] = values[first + i];
+    }
   }
 };
 

@@ -21,17 +21,10 @@ class Finisher {
             In<Coefficients<Design>>& addends, Out<Coefficients<Design>>& finished) {
     NTRU_INLINE
     const Tag leaving = tags_[kDepth - 1];
-    Coefficients<Design> result;
-    result.end = leaving.end;
-    for (int slot = 0; slot < Design::kSlots; ++slot) {
-      NTRU_UNROLL
-      const int low = slot * kBits;
-      const Coefficient value = step_lane(lanes_[slot], get_field<kBits>(sum_.word, low),
-                                          get_field<kBits>(addend_.word, low));
-      set_field<kBits>(result.word, low, value);
-    }
-    if (leaving.valid || leaving.end) finished.write(result);
+    if (leaving.valid || leaving.end) finished.write(result(leaving.end));
     done = leaving.end;
+    if (tags_[1].valid) centre();
+    if (tags_[0].valid) add();
 
     // End tokens stay in their holding registers. So a call that was cut short never waits for a
     // missing addend, and surplus addends are dropped.
@@ -40,6 +33,7 @@ class Finisher {
     Tag entering;
     entering.valid = configured_ && has_sum_ && !sum_.end && (has_addend_ || !finish_.add);
     entering.end = configured_ && sums_ended && addends_ended;
+    if (entering.valid) scale();
     shift_in(tags_, entering);
 
     if (!has_sum_ || entering.valid) has_sum_ = sums.read_nb(sum_);
@@ -70,21 +64,48 @@ class Finisher {
     ap_uint<2> centring = 0;  // -q mod 3 where centring subtracts q, else 0
   };
 
-  /// Returns the result for the sum that entered kDepth steps ago.
-  Coefficient step_lane(Lane& lane, Coefficient sum, Coefficient addend) const {
+  void scale() {
     NTRU_INLINE
-    const Coefficient trit = Mod3::finish(lane.partial, lane.centring);
-    const Coefficient result = finish_.mod3 ? trit : lane.kept_residue;
+    for (int slot = 0; slot < Design::kSlots; ++slot) {
+      NTRU_UNROLL
+      const unsigned sum = get_field<kBits>(sum_.word, slot * kBits);
+      const Coefficient addend = get_field<kBits>(addend_.word, slot * kBits);
+      lanes_[slot].scaled = sum + (finish_.triple ? sum << 1 : 0U);
+      lanes_[slot].addend = finish_.add ? addend : Coefficient(0);
+    }
+  }
 
+  void add() {
+    NTRU_INLINE
+    for (int slot = 0; slot < Design::kSlots; ++slot) {
+      NTRU_UNROLL
+      Lane& lane = lanes_[slot];
+      lane.residue = unsigned(lane.scaled + lane.addend) & unsigned(finish_.mask);
+    }
+  }
+
+  void centre() {
+    NTRU_INLINE
     const unsigned minus_q = finish_.odd_modulus_bits ? 1U : 2U;
-    lane.kept_residue = lane.residue;
-    lane.partial = Mod3::shrink(unsigned(lane.residue));
-    lane.centring = lane.residue > highest_ ? minus_q : 0U;
+    for (int slot = 0; slot < Design::kSlots; ++slot) {
+      NTRU_UNROLL
+      Lane& lane = lanes_[slot];
+      lane.kept_residue = lane.residue;
+      lane.partial = Mod3::shrink(unsigned(lane.residue));
+      lane.centring = lane.residue > highest_ ? minus_q : 0U;
+    }
+  }
 
-    lane.residue = unsigned(lane.scaled + lane.addend) & unsigned(finish_.mask);
-
-    lane.scaled = unsigned(sum) + (finish_.triple ? unsigned(sum) << 1 : 0U);
-    lane.addend = finish_.add ? addend : Coefficient(0);
+  Coefficients<Design> result(bool end) const {
+    NTRU_INLINE
+    Coefficients<Design> result;
+    result.end = end;
+    for (int slot = 0; slot < Design::kSlots; ++slot) {
+      NTRU_UNROLL
+      const Lane& lane = lanes_[slot];
+      const Coefficient trit = Mod3::finish(lane.partial, lane.centring);
+      set_field<kBits>(result.word, slot * kBits, finish_.mod3 ? trit : lane.kept_residue);
+    }
     return result;
   }
 

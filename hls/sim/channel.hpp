@@ -84,8 +84,8 @@ class Fifo : public Queue {
 
  private:
   static const Payload& blank() {
-    static const Payload kZeroed;  // Static storage is zeroed, which a bare ap_uint is not.
-    return kZeroed;
+    static const Payload zeroed;  // Static storage is zeroed, which a bare ap_uint is not.
+    return zeroed;
   }
 
   std::vector<Payload> cells_;

@@ -1,8 +1,4 @@
-// The Vitis top for boards: burst movers around the stage graph of design.hpp.
-#include "design.hpp"
-
-// Co-simulation copies this many words to and from each port, so its bench allocates as many.
-#define NTRU_COSIM_WORDS 16384
+#include "memory_mapped.hpp"
 
 namespace {
 
@@ -35,8 +31,6 @@ write_burst:
 
 }  // namespace
 
-/// Runs `command_words` words of commands, and writes exactly `result_words` words, the last of
-/// them a status.
 extern "C" void ntru_kernel(const Word* commands, Word* results, unsigned command_words,
                             unsigned result_words) {
   // clang-format off

@@ -12,8 +12,8 @@ from ._errors import (
     RandomnessError,
     Unsupported,
 )
-from ._randomness import HmacDrbg
 from ._overlay import Overlay
+from ._randomness import HmacDrbg
 from ._ring.operands import ProductForm, Sparse
 
 __all__ = [

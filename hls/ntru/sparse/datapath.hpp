@@ -116,8 +116,8 @@ class Datapath {
     for (int slot = 0; slot < Design::kSlots; ++slot) {
       NTRU_UNROLL
       set_field<kBits>(picked, slot * kBits, Coefficient(drained_[slot] + drained_complemented_));
-      drained_[slot] = Select<Design::kBlockWords>::from(block_, word, slot, Design::kSlots);
     }
+    Select<Design::kBlockWords>::copy(drained_, block_, word, Design::kSlots);
     drained_complemented_ = block_complemented_;
     return picked;
   }

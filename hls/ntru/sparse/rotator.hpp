@@ -88,11 +88,7 @@ struct CoarseRotator<Design, Low, false> {
     }
 
     window = coarser.window;
-    const unsigned choice = unsigned(window.shift) >> Low;
-    for (int lane = 0; lane < kWidth; ++lane) {
-      NTRU_UNROLL
-      coefficients[lane] = Select<kLastChoice + 1>::from(row, choice, lane, kUnit);
-    }
+    Select<kLastChoice + 1>::copy(coefficients, row, unsigned(window.shift) >> Low, kUnit);
     coarser.step(ram, first_bank, next);
   }
 
@@ -116,15 +112,13 @@ struct Rotator {
   void step(Ram& ram, int first_bank, const Window<Design>& next) {
     NTRU_INLINE
     const Window<Design>& window = coarse.window;
-    const bool odd = (unsigned(window.shift) & 1U) != 0;
+    Select<2>::copy(terms, coarse.coefficients, unsigned(window.shift), 1);
     const Coefficient sign = window.negative ? ~0U : 0U;
     for (int lane = 0; lane < Design::kLanes; ++lane) {
       NTRU_UNROLL
-      const Coefficient here = coarse.coefficients[lane];
-      const Coefficient above = coarse.coefficients[lane + 1];
-      const Coefficient term = (odd ? above : here) ^ sign;
-      terms[lane] = window.enabled ? term : Coefficient(0);
+      terms[lane] = terms[lane] ^ sign;
     }
+    if (!window.enabled) clear(terms);
     coarse.step(ram, first_bank, next);
   }
 

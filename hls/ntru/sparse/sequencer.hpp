@@ -120,8 +120,8 @@ class Sequencer {
     for (int tap = 0; tap < Design::kTaps; ++tap) {
       NTRU_UNROLL
       instruction.windows[tap] = addressers_[tap].step(groups_[1], entries_[tap], n_);
-      entries_[tap] = Select<kGroupsInWord>::from(listed, group_in_word_, tap, Design::kTaps);
     }
+    Select<kGroupsInWord>::copy(entries_, listed, group_in_word_, Design::kTaps);
     instruction.closes_block = closes_block_[Addresser<Design>::kSteps - 1];
     shift_in(closes_block_, groups_[1].closes_block);
   }

@@ -31,7 +31,7 @@ def build(overlay: Overlay) -> Path:
 
 
 def netlist(overlay: Overlay) -> dict[str, Any]:
-    """The stages and channels that the graph function declares, once the stepper has checked them."""
+    """The stages and channels of the graph function, which the stepper has checked."""
     describe = open_library(build(overlay)).ntru_netlist
     describe.restype = ctypes.c_char_p
     graph: dict[str, Any] = json.loads(describe())

@@ -75,7 +75,8 @@ def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
                 f" (did you mean {hint}?)" for hint in difflib.get_close_matches(key, valid, 1)
             ]
             raise InvalidInput(
-                f"unknown key {key!r}{''.join(hints)}; engine {engine_name} takes {', '.join(valid)}"
+                f"unknown key {key!r}{''.join(hints)}; "
+                f"engine {engine_name} takes {', '.join(valid)}"
             )
     for field in dataclasses.fields(engine):
         if (

@@ -1,0 +1,70 @@
+"""Every shipped overlay as Verilog against the same C++ run natively: words and clocks."""
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel._flows.tools import CLANG, VERILATOR
+from ntru_accel._ring.product import Centre, Product
+from ntru_accel._wire import calls
+from streams import corrupted, exchange, sound_call
+from support import random_dense, random_multiplier, require
+
+MODEL = na.open("numpy")
+OVERLAYS = ["sparse-16", "sparse-64", "sparse-256x2"]
+
+
+@pytest.fixture(autouse=True)
+def _tools():
+    require(CLANG, VERILATOR)
+
+
+def ragged_products(lanes, rng):
+    shapes = [
+        (1, (1,)),
+        (lanes - 3, (2, 3, 1)),
+        (lanes, (0,)),
+        (lanes + 1, (5, 0, 4)),
+        (3 * lanes + 1, (0, 0, 0)),
+        (743, (22, 22, 30)),
+        (1499, (7,)),
+    ]
+    for index, (n, weights) in enumerate(shapes):
+        q = (2048, 256, 2)[index % 3]
+        r = random_multiplier(rng, n, weights, 4)
+        keys = random_dense(rng, n, 4, q)
+        yield Product.checked(keys[0], r, q, random_dense(rng, n, 4, q))
+        yield Product.checked(keys, r, q)
+        yield Product.checked(keys, r, q, keys, triple=True, centre=list(Centre)[index % 2])
+
+
+@pytest.mark.parametrize("stalls", [0, 0.5])
+@pytest.mark.parametrize("name", OVERLAYS)
+def test_model_emu_and_rtl_agree(name, stalls, rng):
+    emu, rtl = (na.open(target, name, stalls=stalls, seed=7) for target in ("emu", "rtl"))
+    for product in ragged_products(emu.overlay.lanes, rng):
+        expected = MODEL._run(product)
+        np.testing.assert_array_equal(emu._run(product), expected)
+        np.testing.assert_array_equal(rtl._run(product), expected)
+        assert rtl.last_run.cycles == emu.last_run.cycles
+    assert rtl.last_run.origin == "rtl"
+
+
+@pytest.mark.parametrize("name", OVERLAYS)
+def test_corrupt_streams_end_alike(name, rng):
+    emu, rtl = (na.open(target, name) for target in ("emu", "rtl"))
+    call = sound_call(emu.overlay, rng)
+    for damaged in [*(corrupted(call, rng) for _ in range(100)), call]:
+        native, lowered = exchange(emu, damaged), exchange(rtl, damaged)
+        assert calls.status_of(lowered.results) == calls.status_of(native.results)
+        assert lowered.cycles == native.cycles
+    np.testing.assert_array_equal(lowered.results, native.results)
+
+
+def test_a_waveform_shows_the_registers_by_name(tmp_path):
+    path = tmp_path / "a run.vcd"
+    with na.open("rtl", "sparse-16", waveform=path) as device:
+        assert device.convolve([1, 2, 3], na.Sparse([1], []), 8).tolist() == [3, 1, 2]
+    text = path.read_text()
+    assert "$enddefinitions" in text
+    assert "at_last_block" in text

@@ -1,0 +1,117 @@
+"""The sparse engine on `emu`: results, clocks, and independence from arrival times."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ntru_accel as na
+from ntru_accel._overlay.files import from_table
+from ntru_accel._ring.product import Centre, Product
+from support import SHAPES, random_dense, random_multiplier, steady_clocks
+
+MODEL = na.open("numpy")
+UNUSUAL = {
+    "narrowest": {"lanes": 4, "bus_bits": 64, "taps": 4, "max_n": 64, "coefficient_bits": 16},
+    "uneven": {"lanes": 48, "bus_bits": 256, "taps": 2, "max_n": 255, "coefficient_bits": 7},
+}
+
+
+@pytest.fixture(scope="module", params=["sparse-16", "sparse-64", "sparse-256x2", *UNUSUAL])
+def overlay(request):
+    if request.param in UNUSUAL:
+        return from_table(request.param, {"engine": "sparse", **UNUSUAL[request.param]})
+    return na.Overlay.load(request.param)
+
+
+def draw_product(data, overlay):
+    lanes = overlay.lanes
+    edges = [1, 2, lanes - 1, lanes, lanes + 1, 2 * lanes + 1, overlay.max_n]
+    n = min(overlay.max_n, data.draw(st.sampled_from(edges) | st.integers(1, overlay.max_n)))
+    q = 1 << data.draw(st.integers(1, overlay.coefficient_bits))
+    weight = st.integers(0, min(n, 20))
+    weights = data.draw(st.tuples(weight) | st.tuples(weight, weight, weight))
+    batch = data.draw(st.integers(1, 8))
+    rng = np.random.default_rng(data.draw(st.integers(0, 2**32)))
+    either = st.sampled_from([batch, None])
+    return Product.checked(
+        random_dense(rng, n, data.draw(either), q),
+        random_multiplier(rng, n, weights, data.draw(either)),
+        q,
+        random_dense(rng, n, data.draw(either), q) if data.draw(st.booleans()) else None,
+        triple=data.draw(st.booleans()),
+        centre=data.draw(st.sampled_from([None, *Centre])),
+    )
+
+
+@settings(max_examples=150)
+@given(data=st.data())
+def test_any_product_equals_the_model(overlay, data):
+    """Inputs are always ready here, which is when RAM distances are shortest."""
+    product = draw_product(data, overlay)
+    np.testing.assert_array_equal(na.open("emu", overlay)._run(product), MODEL._run(product))
+
+
+@settings(max_examples=40)
+@given(data=st.data())
+def test_results_do_not_depend_on_arrival_times(overlay, data):
+    stalls, seed = data.draw(st.sampled_from([0, 0.3, 0.9])), data.draw(st.integers(0, 1000))
+    device = na.open("emu", overlay, stalls=stalls, seed=seed)
+    device._transport.added_latency = data.draw(st.sampled_from([1, 16]))
+    device._transport.halve_depths = data.draw(st.booleans())
+    product = draw_product(data, overlay)
+    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+
+
+def test_the_longest_lists_fit(overlay, rng):
+    n, q = overlay.max_n, 1 << overlay.coefficient_bits
+    longest = 1 << n.bit_length()
+
+    def factor(weight):
+        return na.Sparse(*rng.integers(0, n, (2, 2, weight // 2)))
+
+    h = random_dense(rng, n, 2, q)
+    r = na.ProductForm(factor(longest), factor(longest - 2), factor(2))
+    np.testing.assert_array_equal(
+        na.open("emu", overlay).convolve(h, r, q), MODEL.convolve(h, r, q)
+    )
+
+
+@pytest.mark.parametrize("centre", Centre)
+def test_every_residue_is_centred_like_the_model(overlay, centre):
+    device = na.open("emu", overlay)
+    for bits in range(1, overlay.coefficient_bits + 1):
+        residues = np.resize(np.arange(1 << bits), (max(1, (1 << bits) // 64), 64))
+        product = Product.checked(residues, na.Sparse([0], []), 1 << bits, centre=centre)
+        np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+
+
+@pytest.mark.parametrize("key_per_operation", [False, True])
+@pytest.mark.parametrize(
+    ("shape", "clocks"),
+    [("EES443EP1", 326), ("EES743EP1", 910), ("EES1171EP1", 4028), ("1171 (5,5,5)", 580)],
+)
+def test_sparse_64_stays_within_a_tenth_of_its_floor(rng, shape, clocks, key_per_operation):
+    device = na.open("emu", "sparse-64")
+    n, weights = SHAPES[shape]
+    measured = steady_clocks(device, rng, n, weights, key_per_operation=key_per_operation)
+    assert measured == clocks
+    assert measured <= 1.10 * sum(weights) * -(-n // 64)
+
+
+@pytest.mark.parametrize(("shape", "clocks"), [("EES743EP1", 122), ("1171 (5,5,5)", 95)])
+def test_sparse_256x2_clocks(rng, shape, clocks):
+    device = na.open("emu", "sparse-256x2")
+    assert steady_clocks(device, rng, *SHAPES[shape], key_per_operation=False) == clocks
+
+
+def test_clocks_never_depend_on_values(overlay, rng):
+    device = na.open("emu", overlay)
+    n, q = overlay.max_n, 1 << overlay.coefficient_bits
+    choices = [np.zeros((4, 9), int), np.full((4, 9), n - 1), *rng.integers(0, n, (3, 4, 9))]
+    cycles = set()
+    for signs, indices in enumerate(choices):
+        factor = na.Sparse(indices[:, :signs], indices[:, signs:])
+        device.convolve(random_dense(rng, n, 4, q), na.ProductForm(factor, factor, factor), q)
+        cycles.add(device.last_run.cycles)
+    assert len(cycles) == 1

@@ -1,0 +1,50 @@
+"""Raw command streams, sound and corrupt, for tests that go below the driver."""
+
+import numpy as np
+
+from ntru_accel._ring.product import Centre, Product
+from ntru_accel._wire import calls
+from support import random_dense, random_multiplier
+
+
+def sound_call(overlay, rng, n=37, weights=(3, 4, 2), batch=3, *, decrypting=False):
+    product = Product.checked(
+        random_dense(rng, n, batch),
+        random_multiplier(rng, n, weights, batch),
+        2048,
+        random_dense(rng, n, batch),
+        triple=decrypting,
+        centre=Centre.HALF_POSITIVE if decrypting else None,
+    )
+    bound = batch * overlay._clock_bound(n, weights)
+    return calls.Call(overlay._encode(product), batch * overlay._words(n) + 1, bound)
+
+
+def corrupted(call, rng):
+    """Damage a call. Half are sealed again, so that the checksum does not hide the other checks."""
+    commands, result_words = call.commands.copy(), call.result_words
+    row = rng.integers(len(commands))
+    kind = rng.integers(7)
+    if kind == 0:
+        commands[row, rng.integers(4)] ^= np.uint16(1 << rng.integers(16))
+    elif kind == 1:
+        commands[row] = rng.integers(0, 1 << 16, commands.shape[1])
+    elif kind == 2:
+        commands[row, 0] = rng.integers(8) | rng.integers(16) << 8  # Now it looks like a header.
+    elif kind == 3:
+        commands = commands[:row]
+    elif kind == 4:
+        commands = np.delete(commands, row, axis=0)
+    elif kind == 5:
+        commands = np.insert(commands, row, commands[rng.integers(len(commands))], axis=0)
+    else:
+        result_words = int(rng.integers(1, 2 * result_words))
+    if len(commands) and rng.integers(2):
+        commands = calls.seal(commands)
+    # A damaged header may ask for the largest ring and the longest list.
+    return calls.Call(commands, result_words, call.clock_bound + 100_000)
+
+
+def exchange(device, call):
+    (reply,) = device._transport.exchange([call])
+    return reply
