@@ -59,6 +59,18 @@ def test_a_large_batch_is_split_and_all_its_clocks_count(device, rng, monkeypatc
     assert device.last_run.cycles > whole
 
 
+@pytest.mark.parametrize("batch", [1, 3, 257])
+def test_compute_units_share_a_batch_in_order(device, tmp_path, rng, batch):
+    path = tmp_path / "four.toml"
+    path.write_text('engine = "sparse"\nlanes = 64\ncompute_units = 4\n')
+    h, r = random_dense(rng, 743), random_multiplier(rng, 743, (22, 22, 30), batch)
+    expected = device.convolve(h, r, 2048)
+    alone = device.last_run.cycles
+    device.load(path)
+    np.testing.assert_array_equal(device.convolve(h, r, 2048), expected)
+    assert alone / device.last_run.cycles >= {1: 1, 3: 2.5, 257: 3.8}[batch]
+
+
 def test_load_swaps_the_overlay(device, rng):
     h, r = random_dense(rng, 443), random_sparse(rng, 443, 20, 20)
     wide = device.convolve(h, r, 2048)

@@ -13,6 +13,7 @@ import numpy as np
 
 from .._errors import DeviceError
 from .._overlay import Overlay, OverlaySource, shipped_overlays
+from .._overlay.base import ceil_div
 from .._ring.operands import Residues
 from .._ring.product import Multiplier, Product
 from .._wire import calls
@@ -44,7 +45,10 @@ class Transport(abc.ABC):
 
     @abc.abstractmethod
     def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
-        """Run the calls and yield their replies in order. Every wait has a deadline."""
+        """Run call i on compute unit i mod their number, and yield the replies in order.
+
+        Every wait has a deadline.
+        """
 
     @abc.abstractmethod
     def close(self) -> None: ...
@@ -97,7 +101,7 @@ class OverlayDevice(Device):
         assert weights is not None
         clocks = overlay._clock_bound(product.n, weights)
         words = overlay._words(product.n)
-        size = max(1, _CALL_CLOCKS // clocks)
+        size = _call_size(product.count, max(1, _CALL_CLOCKS // clocks), overlay.compute_units)
         starts = range(0, product.count, size)
 
         def call_from(start: int) -> Call:
@@ -105,28 +109,36 @@ class OverlayDevice(Device):
             return Call(overlay._encode(part), part.count * words + 1, part.count * clocks)
 
         results = np.empty((product.count, product.n), np.uint16)
-        cycles = 0
+        unit_cycles = [0] * overlay.compute_units
         with contextlib.closing(self._transport.exchange(map(call_from, starts))) as replies:
-            for start, reply in zip(starts, replies, strict=True):
+            for index, (start, reply) in enumerate(zip(starts, replies, strict=True)):
                 calls.check_status(reply.results)
                 rows = reply.results[:-1].reshape(-1, words * overlay._slots)
                 results[start : start + size] = rows[:, : product.n]
-                cycles += reply.cycles or 0
-        return results, cycles
+                unit_cycles[index % overlay.compute_units] += reply.cycles or 0
+        return results, max(unit_cycles)  # Units run side by side, each from memory of its own.
 
     def _check_identity(self, overlay: Overlay) -> None:
-        for reply in self._transport.exchange([calls.identify_call(overlay._slots)]):
-            found = calls.identity_in(reply.results)
         wanted = overlay._identity()
-        if found != wanted:
-            differences = ", ".join(
-                f"{key} is {value} instead of {wanted.get(key)}"
-                for key, value in found.items()
-                if value != wanted.get(key)
-            )
-            raise DeviceError(f"the loaded design is not overlay {overlay.name}: {differences}")
+        one_for_each_unit = [calls.identify_call(overlay._slots)] * overlay.compute_units
+        with contextlib.closing(self._transport.exchange(one_for_each_unit)) as replies:
+            identities = [calls.identity_in(reply.results) for reply in replies]
+        for found in identities:
+            if found != wanted:
+                differences = ", ".join(
+                    f"{key} is {value} instead of {wanted.get(key)}"
+                    for key, value in found.items()
+                    if value != wanted.get(key)
+                )
+                raise DeviceError(f"the loaded design is not overlay {overlay.name}: {differences}")
 
     def _loaded(self) -> Overlay:
         if self._overlay is None:
             raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
         return self._overlay
+
+
+def _call_size(count: int, largest: int, units: int) -> int:
+    """Operations a call, so that every unit gets as many calls and they are nearly equal."""
+    rounds = max(1, ceil_div(count, largest * units))
+    return max(1, ceil_div(count, rounds * units))

@@ -41,6 +41,7 @@ class Overlay(abc.ABC):
     description: str = dataclasses.field(default="", compare=False)
     bus_bits: int = setting((64, 128, 256, 512), 128)
     coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11)
+    compute_units: int = setting(range(1, 17), 1)
 
     @staticmethod
     def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:
