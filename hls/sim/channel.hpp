@@ -70,6 +70,9 @@ class Queue {
 
 template <class Payload>
 class Fifo : public Queue {
+  // The native size is never less than the declared bits.
+  static_assert(sizeof(Payload) * 8 <= 4096, "a Vitis stream element has at most 4096 bits");
+
  public:
   Fifo(std::string name, unsigned depth, Clock latency, const Clock& now)
       : Queue(std::move(name), depth, latency, now), cells_(depth, blank()) {}
