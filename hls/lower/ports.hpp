@@ -92,8 +92,9 @@ void step(Stage& stage, Ports&... ports) {
 /// The two functions of a stage that the lowering runs.
 template <class Stage, class... Ports>
 struct Entry {
-  // Completes the type of a port that the step never touches.
-  static_assert(sizeof(decltype(ignore<Stage, char[sizeof(Ports)]...>)*) > 0, "");
+  // sizeof completes the type of a port that the step never touches, for the debug information.
+  using Completed = void(char (&... ports)[sizeof(Ports)]);
+
   void (*construct)(Stage&);
   void (*step)(Stage&, Ports&...);
 };

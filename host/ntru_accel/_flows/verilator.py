@@ -55,7 +55,7 @@ def build_files(sources: Sequence[Path], waveform: bool = False) -> Path:
             setup = beside.submit(_compile, scratch, "setup", [*once, _BENCH], [*flags, "-O0"])
             model = _compile(scratch, "model", each_clock, [*flags, "-O1"])
             objects = (model, setup.result(), runtime.result())
-            link = ["-shared", "-pthread", *objects, "-o", folder / _LIBRARY]
+            link: list[str | Path] = ["-shared", "-pthread", *objects, "-o", folder / _LIBRARY]
             CXX.run(link, deadline=_DEADLINE_SECONDS)
 
     inputs = [*sources, _BENCH, HLS / "sim" / "call.hpp", f"waveform={waveform}", *toolchain]

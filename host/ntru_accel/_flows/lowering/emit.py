@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from .circuit import Bits
 from .ports import Ram, Stream
 from .registers import Flops, Register
 from .stage import Stage
@@ -42,7 +43,7 @@ class _Module:
     def _live_nets(self) -> set[int]:
         """What reaches a port or a RAM. A register lives or dies as a whole."""
         stage = self._stage
-        feeds = {}
+        feeds: dict[int, Bits] = {}
         for register in stage.registers:
             first = register.output[0]
             feeds |= {bit >> 1: (first,) for bit in register.output}
@@ -51,7 +52,7 @@ class _Module:
             )
         roots = [stage.done]
         writes = list(stage.ram.writes.values()) if stage.ram else []
-        for access in filter(None, [stream.access for stream in stage.streams] + writes):
+        for access in [stream.access for stream in stage.streams if stream.access] + writes:
             roots += (self._when_stepping(access.enable), *access.row, *access.data)
         for read in stage.ram.reads.values() if stage.ram else ():
             roots += read.row
@@ -97,7 +98,8 @@ class _Module:
     def _declare_register(self, register: Register) -> str:
         # The suffix keeps members clear of Verilog's keywords and of the ports.
         stem = re.sub(r"\W+", "_", register.field.name.replace("]", ""), flags=re.ASCII)
-        return f"reg{span(len(register.output))} {self._wires.name(register.output, stem + '_q')};"
+        name = self._wires.name(register.output, re.sub("_+", "_", f"{stem}_q"))
+        return f"reg{span(len(register.output))} {name};"
 
     def _drive_registers(self, registers: list[Register]) -> Iterator[str]:
         text = self._wires.text

@@ -40,9 +40,13 @@ class Interpreter:
         self.memory = Memory(circuit)
         self.path = 1  # The bit that says whether the present instruction runs.
         self.externals: dict[str, Callable[..., Value]] = {
-            "@llvm.memcpy.p0.p0.i32": self._copy,
-            "@llvm.memmove.p0.p0.i32": self._copy,
-            "@llvm.memset.p0.i32": self._fill,
+            f"@llvm.{name}.{length}": action
+            for name, action in (
+                ("memcpy.p0.p0", self._copy),
+                ("memmove.p0.p0", self._copy),
+                ("memset.p0", self._fill),
+            )
+            for length in ("i32", "i64")
         }
         self._functions: dict[str, Function] = {}
         self._globals: dict[str, Pointer] = {}

@@ -169,7 +169,7 @@ class Reader:
         starts = [start for start, _ in of.members]
         if of.element:
             starts = [index * of.element.size for index in range(of.count)]
-        values = {}
+        values: dict[int, int] = {}
         for start in starts:
             values |= {start + at: value for at, value in self.initialiser(self.type()).items()}
             self.accept(",")

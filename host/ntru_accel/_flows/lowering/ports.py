@@ -89,6 +89,8 @@ class Ports:
         for (name, arguments), pointer in zip(templates, self.arguments, strict=True):
             if name in ("In", "Out"):
                 channel, fields = channels[len(self._streams)], debug.fields(arguments[0])
+                if not fields:
+                    raise Refusal(f"an empty payload in the stream '{channel}'", arguments[:1])
                 (ready,) = machine.circuit.source(1)
                 self._streams[pointer.target] = Stream(channel, name == "In", fields, ready)
             elif name == "Ram" and self.ram is None:

@@ -1,0 +1,9 @@
+import pytest
+
+from ntru_accel._flows.tools import CLANG
+from support import require
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _needs_clang():
+    require(CLANG)

@@ -1,0 +1,85 @@
+"""Small kernels of the tests' own, lowered alone or run natively and as RTL."""
+
+import ctypes
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+
+from ntru_accel._devices.simulator import _Call
+from ntru_accel._flows import lowering, verilator, verilog
+from ntru_accel._flows.tools import CXX, VERILATOR
+from ntru_accel._paths import HLS
+from support import require
+
+KERNELS = Path(__file__).parent / "kernels"
+LIMBS = 8  # of a bus word in kernels/boundary.hpp
+
+
+def lower_stage(folder, step, members="", before=""):
+    """The Verilog of a stage whose step has `ram`, `in` and `out`, and has read `x` if `got`."""
+    header = folder / "stage.hpp"
+    header.write_text(f"""\
+#include "ntru/bits.hpp"
+{before}
+struct Stage {{
+  using Ram = ntru::RamShape<ap_uint<8>, 2, 12, ntru::RamKind::kBlock>;
+  bool done = false;
+  ap_uint<8> r = 0;
+  {members}
+  void step(ntru::Banks<Ram>& ram, ntru::In<ap_uint<8>>& in, ntru::In<ap_uint<8>>& other,
+            ntru::Out<ap_uint<8>>& out) {{
+    ap_uint<8> x;
+    const bool got = in.read_nb(x);
+    {step}
+  }}
+}};
+""")
+    request = lowering.Request("stage", "::Stage", ["in", "other", "out"])
+    return lowering.lower(header, [request])[0].verilog
+
+
+class Twins:
+    """One graph, compiled by the native compiler and lowered to Verilator."""
+
+    def __init__(self, folder, source):
+        require(CXX, VERILATOR)
+        header, library = folder / "design.hpp", folder / "native.so"
+        header.write_text((KERNELS / "boundary.hpp").read_text() + source)
+        includes = [f"-I{path}" for path in (folder, HLS, HLS / "sim" / "include")]
+        flags = ["-std=c++14", "-DNTRU_EMU", "-fwrapv", "-w", "-shared", "-fPIC"]
+        flags += ["-fvisibility=hidden", *includes]
+        CXX.run([*flags, HLS / "sim" / "emulator.cpp", "-o", library], deadline=300)
+        self.native = ctypes.CDLL(str(library))
+        self.native.ntru_netlist.restype = ctypes.c_char_p
+        self.sources = verilog.write_graph(header, json.loads(self.native.ntru_netlist()), folder)
+        self.rtl = self.build()
+
+    def build(self, waveform=False):
+        return ctypes.CDLL(str(verilator.build_files(self.sources, waveform)))
+
+
+def run(library, commands, result_words, *, stalls=0.0, seed=0, waveform=None, limit=10**6):
+    """Returns the results, the clocks and the error text."""
+    results = np.zeros((result_words, LIMBS), np.uint64)
+    call = _Call(
+        commands=commands.ctypes.data,
+        results=results.ctypes.data,
+        waveform=waveform and os.fsencode(waveform),
+        command_words=len(commands),
+        result_words=result_words,
+        stall_chance=round(stalls * 65536),
+        seed=seed,
+        clock_limit=limit,
+    )
+    library.ntru_run(ctypes.byref(call))
+    return results, call.clocks, call.error.decode()
+
+
+def random_words(rng, count):
+    """Half the limbs are near zero or all ones, where comparisons and carries go wrong."""
+    shape = (count, LIMBS)
+    noise = rng.integers(0, 1 << 64, shape, np.uint64)
+    small = rng.integers(-4, 5, shape).astype(np.uint64)
+    return np.where(rng.random(shape) < 0.5, noise, small)
