@@ -14,9 +14,9 @@ from importlib import metadata
 from typing import NoReturn
 
 from .._errors import Error
-from . import crypt, demo, keygen
+from . import crypt, demo, info, keygen, synth
 
-_COMMANDS = (demo, keygen, crypt)
+_COMMANDS = (demo, info, keygen, crypt, synth)
 
 _FAILED = 1
 _BAD_USAGE = 2

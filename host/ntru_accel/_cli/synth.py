@@ -1,0 +1,62 @@
+"""`ntru-accel synth`."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._overlay import Overlay
+from .options import Commands, add_command
+
+if TYPE_CHECKING:
+    from .._flows.synthesis import Report
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "synth", "measure an overlay's area with Yosys")
+    parser.add_argument(
+        "overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file"
+    )
+    parser.add_argument(
+        "--family",
+        default="xc7",
+        help="xc7 for 7 series (the default), or xcup for UltraScale+",
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+    parser.add_argument("--verilog", metavar="DIR", type=Path, help="also write the Verilog there")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from .._flows import synthesis, verilog  # The lowering would slow every command's start.
+
+    overlay = Overlay.load(arguments.overlay)
+    if arguments.verilog is not None:  # First, so that a bad folder does not cost a synthesis.
+        sources = verilog.build(overlay)
+        arguments.verilog.mkdir(parents=True, exist_ok=True)
+        for source in sources:
+            shutil.copyfile(source, arguments.verilog / source.name)
+    report = synthesis.synthesise(overlay, arguments.family)
+    print(json.dumps(dataclasses.asdict(report), indent=2) if arguments.json else _table(report))
+
+
+def _table(report: Report) -> str:
+    rows = [
+        ("LUT", f"{report.lut:,}", f"{report.lut_memory:,} of them as memory"),
+        ("FF", f"{report.ff:,}", ""),
+        ("BRAM18", f"{report.bram18:,}", ""),
+        ("DSP", f"{report.dsp:,}", ""),
+    ]
+    if report.logic_delay_ns is not None:
+        rows.append(("Logic delay", f"{report.logic_delay_ns:.2f}", "ns, without routing"))
+    return "\n".join(
+        [
+            f"{report.overlay} on {report.family} (origin: {report.origin}; {report.tool})",
+            *(f"  {label:<12}{value:>8}  {note}".rstrip() for label, value, note in rows),
+            f"Scope: {report.scope}.",
+        ]
+    )
