@@ -7,7 +7,7 @@ PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadfile
 
 CPP_FILES = $(shell find hls tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
-.PHONY: help run test lint format benchmark system-tools clean
+.PHONY: help run test lint format benchmark timing system-tools clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
@@ -32,6 +32,10 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 
 benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
 	$(BIN)/python tests/benchmarks/sparse_engine.py
+
+timing: $(VENV)/test.stamp ## Place and route on an ECP5; takes about ten minutes
+	$(BIN)/pip install --quiet --editable '.[timing]'
+	$(BIN)/python tests/benchmarks/place_and_route.py
 
 system-tools:
 	@bash .ci/install-system-tools

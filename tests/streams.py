@@ -11,7 +11,7 @@ def sound_call(overlay, rng, n=37, weights=(3, 4, 2), batch=3, *, decrypting=Fal
     product = Product.checked(
         random_dense(rng, n, batch),
         random_multiplier(rng, n, weights, batch),
-        2048,
+        1 << overlay.coefficient_bits,
         random_dense(rng, n, batch),
         triple=decrypting,
         centre=Centre.HALF_POSITIVE if decrypting else None,

@@ -173,7 +173,7 @@ class Decoder {
     finish.odd_modulus_bits = (modulus_bits & 1) != 0;
     finish.add = protocol::Add::get(header) != 0;
     finish.triple = protocol::Triple::get(header) != 0;
-    finish.mod3 = protocol::Mod3::get(header) != 0;
+    finish.mod3 = protocol::Centre::get(header) != 0;
     finish.half_positive = protocol::HalfPositive::get(header) != 0;
     return finish;
   }

@@ -29,7 +29,7 @@ using Operation = Field<0, 8>;
 // kBegin
 using Add = Field<8, 1>;
 using Triple = Field<9, 1>;         // multiply by 3 before adding
-using Mod3 = Field<10, 1>;          // centre, then reduce to 0..2
+using Centre = Field<10, 1>;        // centre, then reduce to 0..2
 using HalfPositive = Field<11, 1>;  // centring keeps q/2 positive
 using Degree = Field<16, 16>;       // N
 using ModulusBits = Field<32, 8>;   // log2 q
@@ -43,7 +43,8 @@ using Entries = Field<16, 16>;           // a positive multiple of the taps
 // kEnd. The XOR of every 32-bit group of the call, this one included, is zero.
 using Checksum = Field<32, 32>;
 
-// A list entry stands for +-x^position times the operand or the intermediate.
+// A list entry stands for +-x^position times the operand or the intermediate. The rotor's lists run
+// from the highest term down, and their position field counts the zeros below each term.
 using Position = Field<0, 14>;
 using OfIntermediate = Field<14, 1>;
 using Negative = Field<15, 1>;
@@ -78,13 +79,21 @@ enum Identity {
   kLanes = 6,
   kTaps = 7,
   kRam = 8,
+  kShift = 9,
+  kPadded = 10,
+  kMod3 = 11,
 };
 enum Engine {
   kSparse = 1,
+  kRotor = 2,
 };
 enum Ram {
   kBlock = 1,
   kLut = 2,
+};
+enum Mod3 {
+  kTable = 1,
+  kFolding = 2,
 };
 
 }  // namespace protocol

@@ -5,13 +5,14 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows.tools import CLANG, VERILATOR
+from ntru_accel._overlay import shipped_overlays
 from ntru_accel._ring.product import Centre, Product
 from ntru_accel._wire import calls
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_multiplier, require
 
 MODEL = na.open("numpy")
-OVERLAYS = ["sparse-16", "sparse-64", "sparse-256x2"]
+OVERLAYS = list(shipped_overlays())
 
 
 @pytest.fixture(autouse=True)
@@ -19,8 +20,11 @@ def _tools():
     require(CLANG, VERILATOR)
 
 
-def ragged_products(lanes, rng):
-    shapes = [
+def ragged_shapes(overlay):
+    if overlay.engine == "rotor":
+        return [(overlay.n, (weight,)) for weight in (72, 0, 1, overlay.n)]
+    lanes = overlay.lanes
+    return [
         (1, (1,)),
         (lanes - 3, (2, 3, 1)),
         (lanes, (0,)),
@@ -29,8 +33,11 @@ def ragged_products(lanes, rng):
         (743, (22, 22, 30)),
         (1499, (7,)),
     ]
-    for index, (n, weights) in enumerate(shapes):
-        q = (2048, 256, 2)[index % 3]
+
+
+def ragged_products(overlay, rng):
+    for index, (n, weights) in enumerate(ragged_shapes(overlay)):
+        q = (1 << overlay.coefficient_bits, 256, 2)[index % 3]
         r = random_multiplier(rng, n, weights, 4)
         keys = random_dense(rng, n, 4, q)
         yield Product.checked(keys[0], r, q, random_dense(rng, n, 4, q))
@@ -42,7 +49,7 @@ def ragged_products(lanes, rng):
 @pytest.mark.parametrize("name", OVERLAYS)
 def test_model_emu_and_rtl_agree(name, stalls, rng):
     emu, rtl = (na.open(target, name, stalls=stalls, seed=7) for target in ("emu", "rtl"))
-    for product in ragged_products(emu.overlay.lanes, rng):
+    for product in ragged_products(emu.overlay, rng):
         expected = MODEL._run(product)
         np.testing.assert_array_equal(emu._run(product), expected)
         np.testing.assert_array_equal(rtl._run(product), expected)
@@ -53,7 +60,7 @@ def test_model_emu_and_rtl_agree(name, stalls, rng):
 @pytest.mark.parametrize("name", OVERLAYS)
 def test_corrupt_streams_end_alike(name, rng):
     emu, rtl = (na.open(target, name) for target in ("emu", "rtl"))
-    call = sound_call(emu.overlay, rng)
+    call = sound_call(emu.overlay, rng, *ragged_shapes(emu.overlay)[1])
     for damaged in [*(corrupted(call, rng) for _ in range(100)), call]:
         native, lowered = exchange(emu, damaged), exchange(rtl, damaged)
         assert calls.status_of(lowered.results) == calls.status_of(native.results)

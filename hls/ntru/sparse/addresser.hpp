@@ -25,6 +25,7 @@ template <class Design>
 struct Group {
   bool valid = false;
   bool closes_block = false;
+  UpTo<Design::kSlots / Design::kTaps - 1> in_word = 0;
   typename Design::Position base = 0;
   ap_uint<2> operand = 0;
   bool intermediate = false;

@@ -50,8 +50,9 @@ struct Design : Sizes<BusBits, MaxN, CoefficientBits> {
   using Bank = UpTo<kBanks - 1>;
   using Shift = UpTo<kRowCoefficients - 1>;
 
-  // The rotator takes two bits of the shift a step, and the lowest bit with the sign.
-  static constexpr int kRotateSteps = 1 + bits_for(kRowCoefficients - 1) / 2;
+  // The rotator registers the RAM's output, takes two bits of the shift a step, and then the lowest
+  // bit with the sign.
+  static constexpr int kRotateSteps = 2 + bits_for(kRowCoefficients - 1) / 2;
   static constexpr int kTreeSteps = Taps == 1 ? 0 : bits_for(Taps - 1);
   /// From the step that reads a window to the step that accumulates it.
   static constexpr int kSumSteps = kRotateSteps + kTreeSteps + 1;

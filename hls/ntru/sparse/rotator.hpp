@@ -13,31 +13,32 @@ namespace sparse {
 template <class Design, int Low, bool IsSource = (Low >= bits_for(Design::kRowCoefficients - 1))>
 struct CoarseRotator;
 
-/// The registers behind the banks.
+/// The two registers behind the banks. A block RAM's output comes too late in the clock for any
+/// logic to follow it.
 template <class Design, int Low>
 struct CoarseRotator<Design, Low, true> {
   static constexpr int kWidth = Design::kRowCoefficients;
 
   CoarseRotator() {
     NTRU_REGISTERS(words)
+    NTRU_REGISTERS(coefficients)
     clear(words);
+    clear(coefficients);
   }
 
-  void copy_to(typename Design::Coefficient* row) const {
+  template <class Ram>
+  void step(Ram& ram, int first_bank, const Window<Design>& next) {
     NTRU_INLINE
     constexpr int kBits = Design::kCoefficientBits;
     for (int bank = 0; bank < Design::kBanks; ++bank) {
       NTRU_UNROLL
       for (int slot = 0; slot < Design::kSlots; ++slot) {
         NTRU_UNROLL
-        row[bank * Design::kSlots + slot] = get_field<kBits>(words[bank], slot * kBits);
+        coefficients[bank * Design::kSlots + slot] = get_field<kBits>(words[bank], slot * kBits);
       }
     }
-  }
+    window = words_window;
 
-  template <class Ram>
-  void step(Ram& ram, int first_bank, const Window<Design>& next) {
-    NTRU_INLINE
     const int start_bank = unsigned(next.shift) / Design::kSlots;
     const typename Design::Row next_row = next.row + 1;
     for (int bank = 0; bank < Design::kBanks; ++bank) {
@@ -45,10 +46,12 @@ struct CoarseRotator<Design, Low, true> {
       const typename Design::Row row = bank < start_bank ? next_row : next.row;
       if (next.enabled) words[bank] = ram[first_bank + bank][row];
     }
-    window = next;
+    words_window = next;
   }
 
   typename Design::Packed words[Design::kBanks];
+  Window<Design> words_window;
+  typename Design::Coefficient coefficients[kWidth];
   Window<Design> window;
 };
 
@@ -66,14 +69,6 @@ struct CoarseRotator<Design, Low, false> {
     clear(coefficients);
   }
 
-  void copy_to(Coefficient* row) const {
-    NTRU_INLINE
-    for (int lane = 0; lane < kWidth; ++lane) {
-      NTRU_UNROLL
-      row[lane] = coefficients[lane];
-    }
-  }
-
   template <class Ram>
   void step(Ram& ram, int first_bank, const Window<Design>& next) {
     NTRU_INLINE
@@ -81,7 +76,10 @@ struct CoarseRotator<Design, Low, false> {
     constexpr int kReach = larger(kWidth + kLastChoice * kUnit, Coarser::kWidth);
     Coefficient row[kReach];
     NTRU_REGISTERS(row)
-    coarser.copy_to(row);
+    for (int lane = 0; lane < Coarser::kWidth; ++lane) {
+      NTRU_UNROLL
+      row[lane] = coarser.coefficients[lane];
+    }
     for (int lane = Coarser::kWidth; lane < kReach; ++lane) {
       NTRU_UNROLL
       row[lane] = row[lane - Coarser::kWidth];

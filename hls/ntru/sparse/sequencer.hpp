@@ -22,6 +22,7 @@ class Sequencer {
   bool done = false;
 
   Sequencer() {
+    NTRU_REGISTERS(list_words_)
     NTRU_REGISTERS(groups_)
     NTRU_REGISTERS(entries_)
     NTRU_REGISTERS(addressers_)
@@ -29,6 +30,7 @@ class Sequencer {
     NTRU_REGISTERS(drains_)
     NTRU_REGISTERS(operand_idle_)
     NTRU_REGISTERS(intermediate_settled_)
+    clear(list_words_);
     clear(entries_);
     clear(closes_block_);
   }
@@ -63,8 +65,9 @@ class Sequencer {
   static constexpr int kBlockWords = Design::kBlockWords;
   static constexpr int kGroupsInWord = kSlots / Design::kTaps;
 
-  // Steps from issuing a group to its instruction: the list's RAM, picking entries, addressing.
-  static constexpr int kIssueSteps = 2 + Addresser<Design>::kSteps;
+  // Steps from issuing a group to its instruction: two for the list's RAM, one to pick entries.
+  static constexpr int kListSteps = 3;
+  static constexpr int kIssueSteps = kListSteps + Addresser<Design>::kSteps;
   // From a step of the drain to the instruction that picks its word. The next instruction stores
   // the word, which the datapath writes one step later still.
   static constexpr int kPickSteps = kIssueSteps + Design::kSumSteps;
@@ -115,15 +118,16 @@ class Sequencer {
     NTRU_REGISTERS(listed)
     for (int slot = 0; slot < kSlots; ++slot) {
       NTRU_UNROLL
-      listed[slot] = get_field<Design::kEntryBits>(list_word_, slot * Design::kEntryBits);
+      listed[slot] = get_field<Design::kEntryBits>(list_words_[1], slot * Design::kEntryBits);
     }
     for (int tap = 0; tap < Design::kTaps; ++tap) {
       NTRU_UNROLL
-      instruction.windows[tap] = addressers_[tap].step(groups_[1], entries_[tap], n_);
+      instruction.windows[tap] = addressers_[tap].step(groups_[kListSteps - 1], entries_[tap], n_);
     }
-    Select<kGroupsInWord>::copy(entries_, listed, group_in_word_, Design::kTaps);
+    Select<kGroupsInWord>::copy(entries_, listed, groups_[1].in_word, Design::kTaps);
+    list_words_[1] = list_words_[0];
     instruction.closes_block = closes_block_[Addresser<Design>::kSteps - 1];
-    shift_in(closes_block_, groups_[1].closes_block);
+    shift_in(closes_block_, groups_[kListSteps - 1].closes_block);
   }
 
   void route_stores(Instruction<Design>& instruction, bool taking) {
@@ -203,9 +207,11 @@ class Sequencer {
     group.base = base_;
     group.operand = pass_.operand;
     group.intermediate = pass_.intermediate;
+    group.in_word = unsigned(group_) % kGroupsInWord;
     shift_in(groups_, group);
-    group_in_word_ = unsigned(group_) % kGroupsInWord;
-    if (issuing) list_word_ = lists[0][list_row(!filling_list_, unsigned(group_) / kGroupsInWord)];
+    if (issuing) {
+      list_words_[0] = lists[0][list_row(!filling_list_, unsigned(group_) / kGroupsInWord)];
+    }
 
     if (starting) {
       pass_ = next_;
@@ -290,9 +296,8 @@ class Sequencer {
   bool at_last_block_ = false;
 
   // From a group to its instruction.
-  typename Ram::Word list_word_ = 0;
-  UpTo<kGroupsInWord - 1> group_in_word_ = 0;
-  Group<Design> groups_[2];
+  typename Ram::Word list_words_[2];
+  Group<Design> groups_[kListSteps];
   Entry entries_[Design::kTaps];
   Addresser<Design> addressers_[Design::kTaps];
   bool closes_block_[Addresser<Design>::kSteps];

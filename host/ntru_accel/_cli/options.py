@@ -28,11 +28,24 @@ def add_device_options(parser: argparse.ArgumentParser, target: str | None = Non
         help=f"where products run: numpy, emu, rtl, ... (default: {target or 'on the host'})",
     )
     parser.add_argument("--overlay", help="a shipped overlay's name, or a TOML file")
+    parser.add_argument("--bitstream", help="a built .bit or .xclbin, for target pynq or xrt")
+    parser.add_argument(
+        "--allow-variable-time",
+        action="store_true",
+        help="accept an overlay whose clocks depend on the secret",
+    )
 
 
 def open_device(arguments: argparse.Namespace) -> Device:
     if arguments.target is not None:
-        return _devices.open(arguments.target, overlay=arguments.overlay)
+        return _devices.open(
+            arguments.target,
+            overlay=arguments.overlay,
+            bitstream=arguments.bitstream,
+            allow_variable_time=arguments.allow_variable_time,
+        )
     if arguments.overlay is not None:
         raise InvalidInput("--overlay needs a --target that runs overlays, such as emu")
+    if arguments.bitstream is not None:
+        raise InvalidInput("--bitstream needs --target pynq or --target xrt")
     return _devices.default_device()

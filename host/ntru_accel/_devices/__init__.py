@@ -10,14 +10,19 @@ from typing import Any
 from .._errors import InvalidInput, Unsupported
 from .._overlay import OverlaySource
 from .base import Device
-from .driver import OverlayDevice, Transport
+from .driver import DEFAULT_OVERLAY, OverlayDevice, Transport
 from .model import ModelDevice
+from .pynq_board import PynqBoard
 from .simulator import Emulator, RtlSimulator
-
-DEFAULT_OVERLAY = "sparse-64"
+from .xrt_board import XrtBoard
 
 _PROCESSORS: dict[str, Callable[..., Device]] = {"numpy": ModelDevice}
-_TRANSPORTS: dict[str, Callable[..., Transport]] = {"emu": Emulator, "rtl": RtlSimulator}
+_TRANSPORTS: dict[str, Callable[..., Transport]] = {
+    "emu": Emulator,
+    "rtl": RtlSimulator,
+    "pynq": PynqBoard,
+    "xrt": XrtBoard,
+}
 TARGETS = (*_PROCESSORS, *_TRANSPORTS)
 
 
@@ -26,6 +31,7 @@ def open(
     overlay: OverlaySource | None = None,
     *,
     bitstream: str | os.PathLike[str] | None = None,
+    allow_variable_time: bool = False,
     **options: Any,
 ) -> Device:
     """Open a device. A target is never silently replaced by another.
@@ -34,10 +40,18 @@ def open(
     kernel as Verilog, in Verilator). `overlay` is a shipped name or a TOML path, "sparse-64" by
     default. The simulators are built on first use and cached.
 
+    An overlay whose clocks depend on the secret refuses to encrypt or decrypt, unless
+    `allow_variable_time` is set.
+
     Options of "emu" and "rtl":
         stalls: the chance that either end of the stream pauses in a clock.
         seed: of those pauses.
         waveform: "rtl" only. A VCD file that each kernel call overwrites.
+
+    The boards are "pynq" (a Zynq) and "xrt" (an Alveo card). `bitstream` names a file from
+    `ntru-accel build`; without it, the usual places are searched. Their options:
+        timeout: the seconds that one kernel call may take.
+        card: "xrt" only. The card's index.
     """
     name = target.lower() if isinstance(target, str) else None
     if name is None or name not in TARGETS:
@@ -54,8 +68,9 @@ def open(
         return _PROCESSORS[name](**options)
 
     device = OverlayDevice(name, _TRANSPORTS[name](**options))
+    device._allows_variable_time = allow_variable_time
     try:
-        device.load(DEFAULT_OVERLAY if overlay is None else overlay, bitstream=bitstream)
+        device.load(overlay, bitstream=bitstream)
     except BaseException:
         device.close()
         raise
@@ -65,3 +80,18 @@ def open(
 def default_device() -> Device:
     """What a scheme uses when its caller names no device."""
     return ModelDevice()
+
+
+def scheme_device(device: object, *, guard_timing: bool = True) -> Device:
+    """Check a scheme's `device` argument. Only a scheme that protects nothing skips the guard."""
+    if device is None:
+        return default_device()
+    if not isinstance(device, Device):
+        raise InvalidInput(f"device must come from ntru_accel.open, not be {type(device).__name__}")
+    overlay = device.overlay
+    if guard_timing and overlay and not overlay.constant_time and not device._allows_variable_time:
+        raise Unsupported(
+            f"the clocks of overlay {overlay.name} depend on the secret: set padded = true in its "
+            f"file, use overlay {DEFAULT_OVERLAY}, or accept the leak with allow_variable_time"
+        )
+    return device

@@ -57,6 +57,7 @@ class Device(abc.ABC):
     """
 
     _counts_cycles = False
+    _allows_variable_time = False
 
     def __init__(self, target: str, origin: str) -> None:
         self._target = target
@@ -105,11 +106,15 @@ class Device(abc.ABC):
 
     def load(
         self,
-        overlay: str | os.PathLike[str] | Overlay,
+        overlay: str | os.PathLike[str] | Overlay | None = None,
         *,
         bitstream: str | os.PathLike[str] | None = None,
     ) -> None:
-        """Swap in another overlay: a shipped name or a TOML path."""
+        """Swap in another overlay: a shipped name or a TOML path.
+
+        On a board, a `bitstream` with its manifest needs no name. With neither, the last overlay
+        that worked is loaded again.
+        """
         raise Unsupported(f"target {self.target} has no overlays; target emu runs them")
 
     def close(self) -> None:

@@ -50,6 +50,11 @@ class Overlay(abc.ABC):
 
         return load(overlay)
 
+    @property
+    def constant_time(self) -> bool:
+        """Whether the clocks of a product depend only on N and the weights."""
+        return True
+
     def floor(self, n: int, weights: Sequence[int]) -> int:
         """The fewest clocks in which this engine's arithmetic could do one product.
 
@@ -80,9 +85,9 @@ class Overlay(abc.ABC):
         return {"engine": self.engine, **{key: getattr(self, key) for key in self._choices()}}
 
     def _identity(self) -> dict[str, int | str]:
-        """What this design answers to an identify command."""
+        """What this design answers to an identify command. Unused slots hold zero."""
         answer = {"protocol_version": protocol.VERSION, **self._settings()}
-        return {key: value for key, value in answer.items() if key in protocol.IDENTITY_SLOTS}
+        return {key: answer.get(key, 0) for key in protocol.IDENTITY_SLOTS if key != "magic_number"}
 
     @property
     def _slots(self) -> int:

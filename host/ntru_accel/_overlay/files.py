@@ -7,6 +7,7 @@ import dataclasses
 import difflib
 import functools
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,6 +16,7 @@ from typing import Any, TypeAlias
 from .._errors import InvalidInput
 from .._paths import OVERLAYS
 from .base import Overlay, describe_choices
+from .rotor import RotorOverlay
 from .sparse import SparseOverlay
 
 if sys.version_info >= (3, 11):
@@ -25,15 +27,22 @@ else:
 OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
 
 FORMAT = 1
-ENGINES: dict[str, type[Overlay]] = {engine.engine: engine for engine in (SparseOverlay,)}
+ENGINES: dict[str, type[Overlay]] = {
+    engine.engine: engine for engine in (SparseOverlay, RotorOverlay)
+}
 _MAX_FILE_BYTES = 1 << 16
 
 
 @functools.cache
 def shipped_overlays() -> Mapping[str, Overlay]:
-    """By name, smaller numbers first."""
-    paths = sorted(OVERLAYS.glob("*.toml"), key=lambda path: (len(path.stem), path.stem))
-    return {path.stem: _read(path) for path in paths}
+    """By name, in the order of `ENGINES` and then smaller numbers first."""
+
+    def place(overlay: Overlay) -> tuple[int, list[int]]:
+        numbers = [int(digits) for digits in re.findall(r"\d+", overlay.name)]
+        return list(ENGINES).index(overlay.engine), numbers
+
+    overlays = sorted(map(_read, OVERLAYS.glob("*.toml")), key=place)
+    return {overlay.name: overlay for overlay in overlays}
 
 
 def load(source: OverlaySource) -> Overlay:

@@ -61,7 +61,7 @@ def frame(product: Product, slots: int, body: Sequence[Words]) -> Words:
         modulus_bits=product.q.bit_length() - 1,
         add=product.add is not None,
         triple=product.triple,
-        mod3=product.centre is not None,
+        centre=product.centre is not None,
         half_positive=product.centre is Centre.HALF_POSITIVE,
     )
     parts = (begin, *body, header("end", slots))
@@ -98,7 +98,7 @@ def identify_call(slots: int) -> Call:
 
 
 def identity_in(results: Words) -> dict[str, int | str]:
-    """Return the design point in an identify call's results, without its unused slots.
+    """Return the design point in an identify call's results.
 
     If the overlay's bus is not as wide as the host assumed, only the first word can be read.
     """
@@ -113,6 +113,5 @@ def identity_in(results: Words) -> dict[str, int | str]:
     identity: dict[str, int | str] = {}
     for name, value in values.items():
         choices = {code: choice for choice, code in protocol.IDENTITY_CHOICES.get(name, {}).items()}
-        if value:
-            identity[name] = choices.get(value, value)
+        identity[name] = choices.get(value, value)
     return identity

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, overload
 
 from .._bytes import BytesLike, checked_bytes
-from .._devices import default_device
+from .._devices import scheme_device
 from .._devices.base import Device
 from .._errors import DecryptionFailed, InvalidInput
 from .._randomness import Rng, checked_source
@@ -106,7 +106,7 @@ class PublicKey(_Key):
 
         `rng` replaces the operating system's randomness. It gets one request for each attempt.
         """
-        device = _checked_device(device)
+        device = scheme_device(device)
         with device._recording():
             draw = checked_source(rng)
             batch = _checked_batch(messages, "message")
@@ -226,7 +226,7 @@ class PrivateKey(_Key):
         If some are rejected, `errors="raise"` raises `DecryptionFailed` once all are done, and
         `errors="none"` returns None in their places.
         """
-        device = _checked_device(device)
+        device = scheme_device(device)
         with device._recording():
             if errors not in ("raise", "none"):
                 raise InvalidInput(f"errors must be 'raise' or 'none', not {errors!r}")
@@ -248,14 +248,6 @@ def _describe_rejections(messages: list[bytes | None]) -> str:
         f"rejected {messages.count(None)} of {len(messages)} ciphertexts, "
         f"the first at position {messages.index(None)}"
     )
-
-
-def _checked_device(device: object) -> Device:
-    if device is None:
-        return default_device()
-    if not isinstance(device, Device):
-        raise InvalidInput(f"device must come from ntru_accel.open, not be {type(device).__name__}")
-    return device
 
 
 def _checked_batch(items: object, noun: str) -> list[bytes]:
