@@ -5,13 +5,14 @@ from __future__ import annotations
 import abc
 import contextlib
 import os
+import weakref
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from .._errors import DeviceError
+from .._errors import DeviceError, InvalidInput
 from .._overlay import Overlay, OverlaySource, shipped_overlays
 from .._overlay.base import ceil_div
 from .._ring.operands import Residues
@@ -20,6 +21,8 @@ from .._wire import calls
 from .._wire.calls import Call, Words
 from .._wire.lists import weights_of
 from .base import Device
+
+DEFAULT_OVERLAY = "sparse-64"
 
 # A call's words are fewer than its clocks, so this bounds its memory as well as the time until
 # Ctrl-C is seen. Filling the pipeline again for the next call costs under 0.1%.
@@ -33,15 +36,30 @@ class Reply:
     cycles: int | None
 
 
+class CallsTooLarge(DeviceError):
+    """The transport ran out of memory, and has lowered its `call_bytes` for another try."""
+
+
 class Transport(abc.ABC):
     """Carries calls to a kernel. It knows nothing of what the words mean."""
 
     origin: str
     counts_cycles: bool
+    call_bytes: int | None = None
+    """What a call's commands, and its results, should fit in."""
+    fault: str | None = None
+    """Why it needs another load before it can carry calls."""
+
+    def overlay_in(self, bitstream: Path) -> Overlay | None:
+        """The overlay that a bitstream holds. None on a target that takes no bitstreams."""
+        return None
 
     @abc.abstractmethod
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         """Put the overlay on the device. If this fails early, the old one must still work."""
+
+    def identified(self) -> None:  # noqa: B027
+        """Learn that every unit of the overlay just loaded has given the right answer."""
 
     @abc.abstractmethod
     def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
@@ -60,27 +78,42 @@ class OverlayDevice(Device):
         self._counts_cycles = transport.counts_cycles
         self._transport = transport
         self._overlay: Overlay | None = None
+        self._last_good_load: tuple[OverlaySource, Path | None] = DEFAULT_OVERLAY, None
+        # A device that is dropped unclosed must not keep a card locked.
+        self._close_transport = weakref.finalize(self, transport.close)
 
     @property
     def overlay(self) -> Overlay | None:
-        return self._overlay
+        return self._overlay if self._transport.fault is None else None
 
     def load(
-        self, overlay: OverlaySource, *, bitstream: str | os.PathLike[str] | None = None
+        self,
+        overlay: OverlaySource | None = None,
+        *,
+        bitstream: str | os.PathLike[str] | None = None,
     ) -> None:
-        description = Overlay.load(overlay)
+        if not isinstance(bitstream, str | os.PathLike | None):
+            raise InvalidInput(f"a bitstream is a path, not {type(bitstream).__name__}")
+        path = None if bitstream is None else Path(os.path.expanduser(bitstream)).absolute()
         with self._turn:
             self._check_open()
-            self._transport.load(description, None if bitstream is None else Path(bitstream))
+            if overlay is None and path is None:
+                overlay, path = self._last_good_load
+            elif overlay is None and path is not None:
+                overlay = self._transport.overlay_in(path)
+            description = Overlay.load(DEFAULT_OVERLAY if overlay is None else overlay)
+            self._transport.load(description, path)
             self._overlay = None
             self._check_identity(description)
+            self._transport.identified()
             self._overlay = description
+            self._last_good_load = description, path
 
     def close(self) -> None:
         with self._turn:
             if not self._closed:
                 super().close()
-                self._transport.close()
+                self._close_transport()
 
     def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
         overlay = self._loaded()
@@ -96,12 +129,21 @@ class OverlayDevice(Device):
         return f"overlay {overlay.name} {limit}; {remedy} run this"
 
     def _execute(self, product: Product) -> tuple[Residues, int | None]:
+        while True:  # Each try halves the transport's limit, down to a size at which it gives up.
+            with contextlib.suppress(CallsTooLarge):
+                return self._execute_in_calls(product)
+
+    def _execute_in_calls(self, product: Product) -> tuple[Residues, int | None]:
         overlay = self._loaded()
         weights = weights_of(product.r, product.q)
         assert weights is not None
         clocks = overlay._clock_bound(product.n, weights)
         words = overlay._words(product.n)
-        size = _call_size(product.count, max(1, _CALL_CLOCKS // clocks), overlay.compute_units)
+        largest = _CALL_CLOCKS // clocks
+        limit = self._transport.call_bytes
+        if limit is not None and product.count * clocks * overlay.bus_bits // 8 > limit:
+            largest = min(largest, limit // _bytes_for_one(overlay, product))
+        size = _call_size(product.count, max(1, largest), overlay.compute_units)
         starts = range(0, product.count, size)
 
         def call_from(start: int) -> Call:
@@ -133,9 +175,20 @@ class OverlayDevice(Device):
                 raise DeviceError(f"the loaded design is not overlay {overlay.name}: {differences}")
 
     def _loaded(self) -> Overlay:
+        if self._transport.fault is not None:
+            raise DeviceError(self._transport.fault)
         if self._overlay is None:
             raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
         return self._overlay
+
+
+def _bytes_for_one(overlay: Overlay, product: Product) -> int:
+    """The commands or results of the longest operation, in a call of its own."""
+    row = 0
+    if isinstance(product.r, np.ndarray) and product.r.ndim == 2:
+        row = int(np.argmax(np.count_nonzero(product.r, axis=1)))
+    commands = overlay._encode(product.rows(row, row + 1))
+    return max(len(commands), overlay._words(product.n) + 1) * overlay.bus_bits // 8
 
 
 def _call_size(count: int, largest: int, units: int) -> int:
