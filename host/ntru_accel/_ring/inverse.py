@@ -1,11 +1,11 @@
-"""Inverses in Z_q[x] / (x^N - 1), for q a power of two. The time taken depends on the input."""
+"""Inverses modulo x^N - 1, and a power of two or 3. The time taken depends on the input."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from .model import multiply_dense
-from .operands import Residues
+from .operands import Integers, Residues
 
 
 def invert(f: Residues, q: int) -> Residues | None:
@@ -19,6 +19,31 @@ def invert(f: Residues, q: int) -> Residues | None:
         v = v + v - multiply_dense(v, multiply_dense(f, v))
         modulus *= modulus
     return v & np.uint16(q - 1)
+
+
+def invert_mod3(f: Integers) -> Residues | None:
+    """Return the inverse of one polynomial modulo 3, in 0..2, or None if it has none."""
+    n = len(f)
+    # Euclid's algorithm, with the invariants of `_invert_mod2`. a and b have no leading zeros.
+    a = _trimmed((f % 3).astype(np.int8))
+    b = np.zeros(n + 1, np.int8)
+    b[0], b[n] = 2, 1
+    u, v = np.zeros((2, n), np.int8)
+    u[0] = 1
+    while len(a) > 1:
+        if len(a) < len(b):
+            a, u, b, v = b, v, a, u
+        shift = len(a) - len(b)
+        quotient = a[-1] * b[-1]  # 1 and 2 are their own inverses.
+        a[shift:] = (a[shift:] - quotient * b) % 3
+        u = (u - quotient * np.roll(v, shift)) % 3
+        a = _trimmed(a)
+    return (u * a[0] % 3).astype(np.uint16) if len(a) else None
+
+
+def _trimmed(a: Integers) -> Integers:
+    terms = np.flatnonzero(a)
+    return a[: terms[-1] + 1 if len(terms) else 0]
 
 
 def _invert_mod2(f: Residues) -> Residues | None:

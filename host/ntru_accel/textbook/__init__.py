@@ -1,0 +1,10 @@
+"""Textbook NTRU, as the papers benchmark it. UNPADDED AND UNSAFE: never give it real data.
+
+Ciphertexts leak and can be altered, chosen ones reveal the key, and a failed decryption returns a
+wrong message without notice. To protect data, use `ntru_accel.sves`.
+"""
+
+from ._keys import PrivateKey, PublicKey
+from ._parameters import KEY_FORMS, PARAMETER_SETS
+
+__all__ = ["KEY_FORMS", "PARAMETER_SETS", "PrivateKey", "PublicKey"]

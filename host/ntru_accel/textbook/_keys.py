@@ -1,0 +1,133 @@
+"""The public face of textbook NTRU: keys, with argument checks around the scheme."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .._devices import scheme_device
+from .._devices.base import Device
+from .._errors import InvalidInput, RandomnessError
+from .._randomness import Rng, checked_source
+from .._ring.operands import Integers, Residues, batch_of, integer_array
+from .._ring.product import Product
+from . import _scheme
+from ._parameters import KEY_FORMS, PARAMETER_SETS, SETS, ParameterSet, chosen
+from ._sampling import sample
+
+# With a sound source, hardly any f lacks an inverse.
+_MAX_ATTEMPTS = 32
+
+
+class _Key:
+    _parameters: ParameterSet
+
+    def __init__(self, *arguments: object, **keywords: object) -> None:
+        raise InvalidInput("keys come from PrivateKey.generate()")
+
+    @property
+    def parameter_set(self) -> str:
+        """The set's name, one of `PARAMETER_SETS`."""
+        return self._parameters.name
+
+    @property
+    def n(self) -> int:
+        """The coefficients in a block."""
+        return self._parameters.n
+
+    @property
+    def q(self) -> int:
+        return self._parameters.q
+
+    def __repr__(self) -> str:
+        return f"<textbook.{type(self).__name__} {self.parameter_set}, unpadded and unsafe>"
+
+    def _blocks(self, value: ArrayLike, name: str, lowest: int, highest: int) -> Integers:
+        if isinstance(value, str | bytes | bytearray):
+            raise InvalidInput(
+                f"{name} must be an array of coefficients; to encrypt bytes, use ntru_accel.sves"
+            )
+        blocks = integer_array(value, name)
+        if blocks.shape[-1] != self.n:
+            raise InvalidInput(
+                f"{name} must have shape ({self.n},) or (batch, {self.n}), not {blocks.shape}"
+            )
+        if int(blocks.min(initial=0)) < lowest or int(blocks.max(initial=0)) > highest:
+            raise InvalidInput(f"the coefficients of {name} must be from {lowest} to {highest}")
+        return blocks
+
+
+class PublicKey(_Key):
+    """An unpadded, unsafe key that encrypts. Immutable, so threads may share it."""
+
+    _h: Residues
+
+    @property
+    def h(self) -> Residues:
+        """The coefficients of 3g / f, in 0..q-1."""
+        return self._h.copy()
+
+    def public_key(self) -> PublicKey:
+        return self
+
+    def encrypt(
+        self, m: ArrayLike, *, device: Device | None = None, rng: Rng | None = None
+    ) -> Residues:
+        """Return r*h + m, with a fresh r for each block.
+
+        `m` has shape (N,) or (batch, N), and coefficients -1, 0 and 1.
+        """
+        device = scheme_device(device, guard_timing=False)
+        with device._recording():
+            blocks = self._blocks(m, "m", -1, 1)
+            r = sample(self.n, self._parameters.r, checked_source(rng), batch_of(blocks))
+            return device._run(Product.checked(self._h, r, self.q, blocks))
+
+
+class PrivateKey(_Key):
+    """An unpadded, unsafe key that decrypts. Immutable, so threads may share it."""
+
+    _form: str
+    _pair: _scheme.KeyPair
+
+    @classmethod
+    def generate(
+        cls, parameter_set: str, *, form: str | None = None, rng: Rng | None = None
+    ) -> PrivateKey:
+        """Make a key pair, on the host.
+
+        `form` is "ternary", for f in T(d+1, d), or "1+3F"; by default, that of the set's paper.
+        Where q is 128 or 256, a "1+3F" key fails to decrypt nearly every block.
+        """
+        key = cls.__new__(cls)
+        key._parameters = parameters = SETS[chosen("parameter set", parameter_set, PARAMETER_SETS)]
+        key._form = parameters.form if form is None else chosen("key form", form, KEY_FORMS)
+        draw = checked_source(rng)
+        g = sample(key.n, ((parameters.dg, parameters.dg),), draw)
+        for _ in range(_MAX_ATTEMPTS):
+            small = sample(key.n, parameters.secret_shape(key._form), draw)
+            if pair := _scheme.key_pair(key.n, key.q, key._form, small, g):
+                key._pair = pair
+                return key
+        raise RandomnessError(f"rng is not random: none of {_MAX_ATTEMPTS} keys had an inverse")
+
+    @property
+    def form(self) -> str:
+        """One of `KEY_FORMS`."""
+        return self._form
+
+    @property
+    def f(self) -> NDArray[np.int16]:
+        """The signed coefficients of the secret."""
+        return self._pair.f.copy()
+
+    def public_key(self) -> PublicKey:
+        key = PublicKey.__new__(PublicKey)
+        key._parameters, key._h = self._parameters, self._pair.h
+        return key
+
+    def decrypt(self, e: ArrayLike, *, device: Device | None = None) -> NDArray[np.int8]:
+        """Return m, in the shape of `e`. A block that fails comes back wrong, without notice."""
+        device = scheme_device(device, guard_timing=False)
+        with device._recording():
+            return _scheme.decrypt(self._pair, self._blocks(e, "e", 0, self.q - 1), device)
