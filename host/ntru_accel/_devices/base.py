@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from numpy.typing import ArrayLike
 
+from .._display import html_table
 from .._errors import DeviceError, Unsupported
 from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import (
@@ -41,6 +42,16 @@ class Run:
     """Kernel clocks, or None where the target counts none."""
     products: int
     """The number of ring products. One SVES decryption makes two."""
+
+    def _repr_html_(self) -> str:
+        each = f"{self.cycles / self.products:,.1f}" if self.cycles and self.products else None
+        rows = {
+            "products": self.products,
+            "clocks": self.cycles,
+            "clocks a product": each,
+            "wall time on the host": f"{self.seconds * 1000:,.2f} ms",
+        }
+        return html_table(f"Run (origin: {self.origin})", rows)
 
 
 class _ThreadRecord(threading.local):
@@ -130,6 +141,15 @@ class Device(abc.ABC):
     def __repr__(self) -> str:
         overlay = "" if self.overlay is None else f" overlay={self.overlay.name!r}"
         return f"<Device {self.target}{overlay}{' closed' if self._closed else ''}>"
+
+    def _repr_html_(self) -> str:
+        overlay = self.overlay
+        rows = {
+            "overlay": overlay and overlay.name,
+            "description": overlay and overlay.description,
+            "counts clocks": self._counts_cycles,
+        }
+        return html_table(f"Device {self.target}{' (closed)' if self._closed else ''}", rows)
 
     # Schemes use the two methods below; targets implement the two after them.
 
