@@ -3,22 +3,33 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OVERLAY ?= sparse-64
+BOARD ?= pynq-z2
 PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadfile
+PYNQ_VENVS := .venv-pynq-3.0.1 .venv-pynq-4.0.0
 
 CPP_FILES = $(shell find hls tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
-.PHONY: help run test lint format benchmark timing system-tools clean
+.PHONY: help run bitstream test lint format benchmark failure-rates notebooks timing measured-points system-tools clean
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
 
 run: $(VENV)/base.stamp ## Decrypt and encrypt on the emulated overlay
 	@$(BIN)/ntru-accel demo
 
-test: $(VENV)/test.stamp system-tools ## Run the tests
+bitstream: $(VENV)/base.stamp ## Build OVERLAY for BOARD with Vitis, passing on BUILD_FLAGS
+	$(BIN)/ntru-accel build --board "$$NTRU_BOARD" $(BUILD_FLAGS) -- "$$NTRU_OVERLAY"
+
+# Through the environment and unexpanded, so that any path stays text.
+bitstream: export NTRU_OVERLAY = $(value OVERLAY)
+bitstream: export NTRU_BOARD = $(value BOARD)
+unexport OVERLAY BOARD
+
+test: $(VENV)/test.stamp system-tools $(PYNQ_VENVS:=/installed.stamp) ## Run the tests
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
-lint: $(VENV)/lint.stamp ## Check style and types
+lint: $(VENV)/lint.stamp system-tools ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -33,15 +44,24 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
 	$(BIN)/python tests/benchmarks/sparse_engine.py
 
+failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
+	$(BIN)/python tests/benchmarks/failure_rates.py
+
+notebooks: $(VENV)/test.stamp ## Run the notebooks and save their outputs
+	$(BIN)/python tests/notebook_runs.py
+
 timing: $(VENV)/test.stamp ## Place and route on an ECP5; takes about ten minutes
 	$(BIN)/pip install --quiet --editable '.[timing]'
 	$(BIN)/python tests/benchmarks/place_and_route.py
+
+measured-points: $(VENV)/test.stamp system-tools ## Refresh explore's shipped results after a kernel change
+	$(BIN)/python tests/benchmarks/measured_points.py
 
 system-tools:
 	@bash .ci/install-system-tools
 
 clean: ## Remove the virtual environment and build outputs
-	rm -rf $(VENV) build dist
+	rm -rf $(VENV) $(PYNQ_VENVS) build dist
 
 $(VENV)/base.stamp: pyproject.toml
 	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV) || \
@@ -57,3 +77,10 @@ $(VENV)/test.stamp: $(VENV)/base.stamp
 $(VENV)/lint.stamp: $(VENV)/test.stamp
 	$(BIN)/pip install --quiet --editable '.[lint]'
 	@touch $@
+
+# Each pynq needs NumPy 1.x and its own pydantic. uv installs them several times faster than pip.
+.venv-pynq-%/installed.stamp: tests/boards/pynq-%.txt pyproject.toml | $(VENV)/test.stamp
+	@test -x $(@D)/bin/python || $(BIN)/python -m venv --without-pip $(@D)
+	@echo "Installing pynq $*"
+	@$(BIN)/uv pip install --quiet --python $(@D) --requirements $< --editable '.[pynq]' && touch $@ || \
+	  echo "No pynq $*: its tests will skip."

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from ntru_accel import sves
-from ntru_accel._cli.writing import whole_file
+from ntru_accel._files import whole_file
 
 
 def mode(path):

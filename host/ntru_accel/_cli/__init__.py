@@ -14,9 +14,9 @@ from importlib import metadata
 from typing import NoReturn
 
 from .._errors import Error
-from . import crypt, demo, info, keygen, synth
+from . import build, crypt, demo, explore, info, keygen, notebooks, selftest, synth
 
-_COMMANDS = (demo, info, keygen, crypt, synth)
+_COMMANDS = (demo, info, keygen, crypt, synth, explore, build, selftest, notebooks)
 
 _FAILED = 1
 _BAD_USAGE = 2

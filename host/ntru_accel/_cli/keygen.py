@@ -7,8 +7,8 @@ import os
 
 from .. import sves
 from .._errors import InvalidInput
+from .._files import whole_file
 from .options import Commands, add_command
-from .writing import whole_file
 
 PRIVATE_SUFFIX = ".key"
 PUBLIC_SUFFIX = ".pub"

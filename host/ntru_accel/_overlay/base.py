@@ -9,20 +9,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from .._boards import Area
+from .._display import html_table
 from .._errors import InvalidInput
 from .._ring.product import Multiplier, Product, checked_degree
 from .._wire import protocol
 from .._wire.calls import Words
 from .._wire.lists import weights_of
+from .counting import ceil_div as ceil_div
 
 
-def ceil_div(a: int, b: int) -> int:
-    return -(-a // b)
+def setting(
+    choices: Sequence[int] | Sequence[str],
+    default: Any = dataclasses.MISSING,
+    *,
+    tag: str | None = None,
+) -> Any:
+    """Declare a key of the overlay file and its valid values.
 
-
-def setting(choices: Sequence[int] | Sequence[str], default: Any = dataclasses.MISSING) -> Any:
-    """Declare a key of the overlay file and its valid values."""
-    return dataclasses.field(default=default, metadata={"choices": choices})
+    `tag` formats the value as part of a swept point's name; by default it follows the key.
+    """
+    return dataclasses.field(default=default, metadata={"choices": choices, "tag": tag})
 
 
 def describe_choices(choices: Sequence[int] | Sequence[str]) -> str:
@@ -39,9 +46,9 @@ class Overlay(abc.ABC):
 
     name: str = dataclasses.field(compare=False)
     description: str = dataclasses.field(default="", compare=False)
-    bus_bits: int = setting((64, 128, 256, 512), 128)
-    coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11)
-    compute_units: int = setting(range(1, 17), 1)
+    bus_bits: int = setting((64, 128, 256, 512), 128, tag="-bus{}")
+    coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11, tag="-bits{}")
+    compute_units: int = setting(range(1, 17), 1, tag="-cu{}")
 
     @staticmethod
     def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:
@@ -49,6 +56,12 @@ class Overlay(abc.ABC):
         from .files import load  # That module needs every engine, and they need this class.
 
         return load(overlay)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the description as a TOML file, which `Overlay.load` reads back."""
+        from .files import save
+
+        save(self, path)
 
     @property
     def constant_time(self) -> bool:
@@ -68,6 +81,10 @@ class Overlay(abc.ABC):
     def __repr__(self) -> str:
         settings = " ".join(f"{key}={value}" for key, value in self._settings().items())
         return f"<Overlay {self.name!r} {settings}>"
+
+    def _repr_html_(self) -> str:
+        rows = {"description": self.description, **self._settings()}
+        return html_table(f"Overlay {self.name}", {**rows, "constant time": self.constant_time})
 
     def __post_init__(self) -> None:
         for key, choices in self._choices().items():
@@ -122,3 +139,21 @@ class Overlay(abc.ABC):
     @abc.abstractmethod
     def _cpp_design(self) -> str:
         """The engine's `Design` with its template arguments, within namespace ntru."""
+
+    # What `explore` asks of an engine.
+
+    @classmethod
+    @abc.abstractmethod
+    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+        """The values of each key that are worth trying for this ring."""
+
+    @abc.abstractmethod
+    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        """The cycle model: one unit's mean clocks for each further r*h + add of a long batch."""
+
+    @abc.abstractmethod
+    def _area_parts(self, family: str) -> dict[str, Area]:
+        """The area model: what each part of one unit takes, counted from the source.
+
+        _flows/area_model.py scales each part's LUTs and flip-flops to fit what Yosys measured.
+        """

@@ -6,6 +6,7 @@ import codecs
 import dataclasses
 import difflib
 import functools
+import json
 import os
 import re
 import sys
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from .._errors import InvalidInput
+from .._files import write_text
 from .._paths import OVERLAYS
 from .base import Overlay, describe_choices
 from .rotor import RotorOverlay
@@ -55,6 +57,13 @@ def load(source: OverlaySource) -> Overlay:
     return _read(Path(source).expanduser())
 
 
+def save(overlay: Overlay, path: str | os.PathLike[str]) -> None:
+    table = {"format": FORMAT, "description": overlay.description, **overlay._settings()}
+    # JSON's numbers, booleans and strings are also TOML's, but for a raw DEL.
+    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items())
+    write_text(path, "".join(lines).replace("\x7f", "\\u007f"))
+
+
 def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
     """Build an overlay from the keys of a file. Letter case counts in neither keys nor choices."""
     values = {key.lower().replace("-", "_"): value for key, value in table.items()}
@@ -69,7 +78,7 @@ def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
 
     version = values.pop("format", FORMAT)
     if version != FORMAT:
-        raise InvalidInput(f"format is {version!r}, and this release reads format {FORMAT}")
+        raise InvalidInput(f"this release reads format {FORMAT}, a bare number, not {version!r}")
     engine_name = values.pop("engine", None)
     if not isinstance(engine_name, str) or engine_name not in ENGINES:
         found = "it is missing" if engine_name is None else f"not {engine_name!r}"

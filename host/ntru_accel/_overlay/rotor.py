@@ -8,12 +8,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._boards import Area
 from .._errors import InvalidInput, Unsupported
 from .._ring.operands import Sparse
 from .._ring.product import Multiplier, Product
 from .._wire import rotor as wire
 from .._wire.calls import Words
 from .base import Overlay, setting
+from .counting import DEEP_CHANNEL_WORDS, bram18, logic, multiplexer_luts
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
@@ -23,10 +25,10 @@ _PIPELINE_BOUND = 64
 class RotorOverlay(Overlay):
     engine: ClassVar[str] = "rotor"
 
-    n: int = setting(range(16, _LARGEST_ARRAY))
-    shift: int = setting(range(1, _LARGEST_ARRAY), 1)
-    padded: bool = setting((False, True), False)
-    mod3: str = setting(("table", "folding"), "table")
+    n: int = setting(range(16, _LARGEST_ARRAY), tag="-{}")
+    shift: int = setting(range(1, _LARGEST_ARRAY), 1, tag="-s{}")
+    padded: bool = setting((False, True), False, tag="-padded")
+    mod3: str = setting(("table", "folding"), "table", tag="-{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,6 +80,47 @@ class RotorOverlay(Overlay):
             f"rotor::Design<{self.n}, {self.shift}, {str(self.padded).lower()}, {self.bus_bits}, "
             f"{self.coefficient_bits}, Mod3By{self.mod3.capitalize()}>"
         )
+
+    @classmethod
+    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+        # Above 2N, decryption's product of two ternary polynomials cannot wrap.
+        bits = max(q - 1, 2 * n).bit_length()
+        return {
+            "n": [n],
+            "shift": [1, 2, 4, 8, 16],
+            "padded": [False, True],
+            "bus_bits": [64, 128, 256, 512],
+            "coefficient_bits": [bits],
+        }
+
+    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        terms, words = max(1, weights[0]), self._words(n)
+        turning = self._padded_clocks(terms) if self.constant_time else self._mean_clocks(terms)
+        key, key_header = (words, 1) if key_per_operation else (0, 0)
+        return max(
+            key + turning,
+            key_header + key + 1 + terms,  # The lister.
+            key_header + key + 1 + self._words(terms) + words,  # The command bus.
+        )
+
+    def _mean_clocks(self, weight: int) -> float:
+        """Over all r of this weight. Each gap exceeds k with chance C(N - k, w) / C(N, w)."""
+        k = np.arange(self.n - weight)
+        exceeds = np.cumprod(np.concatenate([[1.0], 1 - weight / (self.n - k)]))
+        return weight * float(exceeds[:: self.shift].sum())
+
+    def _area_parts(self, family: str) -> dict[str, Area]:
+        n, slots, bits = self.n, self._slots, self.coefficient_bits
+        payload = slots * max(bits, n.bit_length() + 2)
+        channels = bram18(DEEP_CHANNEL_WORDS, slots * bits + 1)
+        channels += bram18(DEEP_CHANNEL_WORDS, payload + 2 * n.bit_length() + 6)
+        drain = slots * multiplexer_luts(self._words(n))
+        return {
+            "control": logic(700, 700),
+            "bus": Area(lut=18 * slots * bits, ff=17 * slots * bits, bram18=channels, dsp=0),
+            "lanes": logic(bits * (n + drain), bits * 3 * n),
+            "shifter": logic(bits * n * multiplexer_luts(self.shift), 0),
+        }
 
 
 def _repeats_an_index(r: Sparse) -> bool:

@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+from .._boards import Area
 from .._errors import InvalidInput
 from .._ring.product import Product
 from .._wire import sparse as wire
 from .._wire.calls import Words
-from .base import Overlay, ceil_div, setting
+from .base import Overlay, setting
+from .counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts, multiplexer_luts
+from .sparse_timing import steady_clocks
 
 # More than a pass can wait for its list and its intermediate to settle.
 _PASS_OVERHEAD_BOUND = 64
@@ -20,10 +23,10 @@ _PASS_OVERHEAD_BOUND = 64
 class SparseOverlay(Overlay):
     engine: ClassVar[str] = "sparse"
 
-    lanes: int = setting(range(4, 513))
-    taps: int = setting((1, 2, 4, 8), 1)
-    max_n: int = setting(range(16, 4096), 1499)
-    ram: str = setting(("block", "lut"), "block")
+    lanes: int = setting(range(4, 481), tag="-{}")
+    taps: int = setting((1, 2, 4, 8), 1, tag="x{}")
+    max_n: int = setting(range(16, 4096), 1499, tag="-n{}")
+    ram: str = setting(("block", "lut"), "block", tag="-{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,3 +70,45 @@ class SparseOverlay(Overlay):
             f"sparse::Design<{self.lanes}, {self.taps}, {self.bus_bits}, {self.max_n}, "
             f"{self.coefficient_bits}, RamKind::k{self.ram.capitalize()}>"
         )
+
+    @classmethod
+    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+        # Never below the defaults, so that the chosen overlay runs every SVES set too.
+        return {
+            "lanes": [8, 16, 32, 48, 64, 96, 128, 192, 256],
+            "taps": [1, 2, 4],
+            "ram": ["block", "lut"],
+            "max_n": [max(n, cls.max_n)],
+            "bus_bits": [64, 128, 256, 512],
+            "coefficient_bits": [max(q.bit_length() - 1, cls.coefficient_bits)],
+        }
+
+    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        return steady_clocks(self, n, weights, key_per_operation)
+
+    def _area_parts(self, family: str) -> dict[str, Area]:
+        lanes, taps, slots, bits = self.lanes, self.taps, self._slots, self.coefficient_bits
+        row, width = lanes + slots, slots * bits
+        position_bits = self.max_n.bit_length()
+        buffers = bram18(DEEP_CHANNEL_WORDS, width + 1)
+        buffers += bram18(2 * (1 << position_bits) // slots, slots * (position_bits + 2))
+
+        # As hls/ntru/sparse/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
+        stages = [min(row, lanes + (1 << low) - 1) for low in range(1, (row - 1).bit_length(), 2)]
+        rotators = taps * (sum(stages) + lanes)
+        lut = rotators + taps * lanes + slots * multiplexer_luts(lanes // slots)
+        ff = rotators + taps * row + (taps + 1) * lanes
+
+        # Three operands and two intermediates, in a copy of the banks for each tap.
+        banks = taps * (row // slots)
+        rows = 5 * ceil_div(self._words(self.max_n + lanes), row // slots)
+        if self.ram == "block":
+            ram = Area(lut=0, ff=0, bram18=banks * bram18(rows, width), dsp=0)
+        else:
+            ram = logic(banks * lutram_luts(rows, width, family), banks * width)
+        return {
+            "control": logic(700 + 100 * taps, 600 + 100 * taps),
+            "bus": Area(lut=18 * width, ff=17 * width, bram18=buffers, dsp=0),
+            "lanes": logic(bits * lut, bits * ff),
+            "ram": ram,
+        }

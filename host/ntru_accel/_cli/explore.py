@@ -1,0 +1,162 @@
+"""`ntru-accel explore`."""
+
+from __future__ import annotations
+
+import argparse
+import dataclasses
+import sys
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._boards import boards
+from .._errors import InvalidInput
+from .options import Commands, add_command
+
+if TYPE_CHECKING:
+    from ..explore import Sweep, Workload
+
+_OUTPUTS = {
+    "json": "every point, as JSON",
+    "csv": "every point, as CSV",
+    "plot": "the Pareto picture: .png, .svg or .pdf",
+    "best": "the best point that fits, as an overlay file",
+}
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "explore", "sweep design points for a workload and a board")
+    add = parser.add_argument
+    add(
+        "workload",
+        metavar="WORKLOAD",
+        nargs="?",
+        default="EES743EP1",
+        help="a parameter set, or N:WEIGHTS[:Q] as in 509:254 or 743:22,22,30 "
+        "(default: %(default)s)",
+    )
+    add("--board", default="pynq-z2", help=f"{', '.join(boards())} (default: %(default)s)")
+    add("--clock", metavar="MHZ", type=float, help="the kernel's clock (default: the board's)")
+    add("--key-per-operation", action="store_true", help="send a new h with every operation")
+    add(
+        "--axis",
+        metavar="KEY=VALUES",
+        action="append",
+        default=[],
+        help="values to try for a key of the overlay file, as in lanes=16,32; may be repeated",
+    )
+    add("--allow-variable-time", action="store_true", help="let such points be on the front")
+    add(
+        "--confirm",
+        choices=("best", "front", "all"),
+        help="measure these with Verilator and Yosys, at minutes a point",
+    )
+    add(
+        "--file",
+        type=Path,
+        default="sweep.jsonl",
+        help="where measurements are kept and resumed from (default: %(default)s)",
+    )
+    for option, text in _OUTPUTS.items():
+        add(f"--{option}", metavar="FILE", type=Path, help=f"write {text}")
+    add("--papers", action="store_true", help="instead, compare every board with the papers")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from .. import explore
+
+    if arguments.papers:
+        if any(getattr(arguments, option) for option in (*_OUTPUTS, "confirm", "axis", "clock")):
+            raise InvalidInput("--papers prints one fixed table, and takes no other option")
+        print(explore.projections())
+        return
+    _check_outputs(arguments)
+    with warnings.catch_warnings(record=True) as skipped:
+        warnings.simplefilter("always", UserWarning)
+        sweep = explore.sweep(
+            _workload(arguments.workload, arguments.key_per_operation),
+            arguments.board,
+            axes=_axes(arguments.axis),
+            clock_mhz=arguments.clock,
+            allow_variable_time=arguments.allow_variable_time,
+            file=arguments.file,
+        )
+    for warning in skipped:
+        print(f"ntru-accel: {warning.message}", file=sys.stderr)
+    if arguments.confirm:
+        sweep.confirm(arguments.confirm)
+    _print(sweep, arguments.allow_variable_time)
+    _write(sweep, arguments)
+
+
+def _workload(text: str, key_per_operation: bool) -> Workload:
+    from ..explore import Workload
+
+    if ":" not in text:
+        return Workload.named(text, key_per_operation=key_per_operation)
+    try:
+        (n,), weights, *rest = (tuple(map(int, part.split(","))) for part in text.split(":"))
+        ((q,),) = rest or [(Workload.q,)]
+    except ValueError:
+        raise InvalidInput(f"a workload is N:WEIGHTS[:Q], as 743:22,22,30, not {text!r}") from None
+    return Workload(n, weights, q, key_per_operation=key_per_operation)
+
+
+def _axes(options: list[str]) -> dict[str, list[Any]]:
+    def value(text: str) -> Any:
+        try:
+            return int(text)
+        except ValueError:
+            return {"true": True, "false": False}.get(text.strip().lower(), text)
+
+    axes: dict[str, list[Any]] = {}
+    for option in options:
+        key, equals, values = option.partition("=")
+        if not equals:
+            raise InvalidInput(f"--axis takes KEY=VALUES, as in lanes=16,32, not {option!r}")
+        axes.setdefault(key.strip().lower(), []).extend(map(value, values.split(",")))
+    return axes
+
+
+def _check_outputs(arguments: argparse.Namespace) -> None:
+    """Before anything is measured."""
+    used = {arguments.file.expanduser().resolve(): "file"}
+    for option in _OUTPUTS:
+        if (path := getattr(arguments, option)) is None:
+            continue
+        other = used.setdefault(path.expanduser().resolve(), option)
+        if other != option:
+            raise InvalidInput(f"--{option} and --{other} both name {path}")
+        if path.is_dir() or not path.expanduser().parent.is_dir():
+            raise InvalidInput(f"cannot write {path}: name a file in a folder that exists")
+    if arguments.plot is not None:
+        if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {arguments.plot}")
+        from ..explore import _plot  # noqa: F401  It says so if Matplotlib is missing.
+
+
+def _print(sweep: Sweep, allow_variable_time: bool) -> None:
+    points = sweep.points
+    print(sweep.table(), end="\n\n")
+    confirmed = sum(point.confirmed for point in points)
+    print(f"The front of {len(points):,} points, {confirmed} of which rest on RTL and Yosys.")
+    if not allow_variable_time and (count := sum(not point.constant_time for point in points)):
+        print(f"It leaves out {count} whose time depends on the secret: see --allow-variable-time.")
+    for point in points:
+        if point.failure is not None:
+            print(f"{point.name} failed: {point.failure.splitlines()[0]}")
+
+
+def _write(sweep: Sweep, arguments: argparse.Namespace) -> None:
+    if arguments.json is not None:
+        sweep.save_json(arguments.json)
+    if arguments.csv is not None:
+        sweep.save_csv(arguments.csv)
+    if arguments.plot is not None:
+        sweep.plot().savefig(arguments.plot.expanduser(), dpi=160)
+    best = sweep.best  # Last, since it fails if nothing fits.
+    print(f"Best that fits: {best.name}.")
+    if arguments.best is not None:
+        description = f"{best.name}: the best for {sweep.workload} on {sweep.board}."
+        dataclasses.replace(best.overlay, description=description).save(arguments.best)

@@ -1,0 +1,80 @@
+"""An overlay's area with no tool. Origin: model.
+
+Each engine counts its parts. The scales in area_fit.json, from `make measured-points`, bring each
+part's LUTs and flip-flops to what Yosys makes of it. Block RAMs and DSPs are only counted.
+"""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from .._boards import Area, Board
+from .._overlay import Overlay
+from .._overlay.counting import DEEP_CHANNEL_WORDS, bram18
+
+Scales = dict[str, dict[str, dict[str, float]]]  # By engine, resource and part.
+
+FIT_FILE = Path(__file__).with_name("area_fit.json")
+FITTED_FAMILY = "xc7"
+
+USABLE_SHARE = 0.8
+"""Of each resource. The rest is for routing, and on an Alveo card for the shell."""
+
+# Doubling a scale costs as much as missing one point by this share. It holds at 1 the scales that
+# the points say nothing about.
+_PULL_TO_THE_COUNT = 0.02
+
+
+def estimate_area(overlay: Overlay, family: str) -> Area:
+    """One compute unit, without its AXI adapters."""
+    parts = overlay._area_parts(family)
+    scales = _shipped_scales().get(overlay.engine, {})
+
+    def total(resource: str) -> int:
+        scale = scales.get(resource, {})
+        return round(sum(scale.get(name, 1) * getattr(parts[name], resource) for name in parts))
+
+    return Area(*map(total, Area._fields))
+
+
+def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]:
+    """What all units take of each resource, with an allowance for each one's AXI logic."""
+    # Two masters with a burst buffer each, the control registers and a port of the interconnect.
+    allowance = Area(
+        lut=2000 + 6 * overlay.bus_bits,
+        ff=3000 + 10 * overlay.bus_bits,
+        bram18=2 * bram18(DEEP_CHANNEL_WORDS, overlay.bus_bits),
+        dsp=0,
+    )
+    amounts = zip(Area._fields, core, allowance, board.capacity, strict=True)
+    return {name: overlay.compute_units * (own + axi) / all_ for name, own, axi, all_ in amounts}
+
+
+def fit(measured: Mapping[Overlay, Area]) -> Scales:
+    """The scales with the least squared relative error on these areas."""
+    scales: Scales = {}
+    for engine in sorted({overlay.engine for overlay in measured}):
+        points = {o: o._area_parts(FITTED_FAMILY) for o in measured if o.engine == engine}
+        scales[engine] = {}
+        for resource in ("lut", "ff"):
+            names = list(next(iter(points.values())))
+            shares = [
+                [getattr(parts[name], resource) / getattr(measured[o], resource) for name in names]
+                for o, parts in points.items()
+            ]
+            matrix = np.vstack([shares, _PULL_TO_THE_COUNT * np.eye(len(names))])
+            wanted = [1.0] * len(shares) + [_PULL_TO_THE_COUNT] * len(names)
+            solution = np.linalg.lstsq(matrix, wanted, rcond=None)[0]
+            scales[engine][resource] = dict(zip(names, solution.round(3).tolist(), strict=True))
+    return scales
+
+
+@functools.cache
+def _shipped_scales() -> Scales:
+    scales: Scales = json.loads(FIT_FILE.read_text(encoding="utf-8"))
+    return scales

@@ -1,0 +1,58 @@
+"""Clocks from Verilator and area from Yosys, for one compute unit."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from .. import _devices
+from .._boards import Area
+from .._devices.base import Device
+from .._errors import DeviceError
+from .._flows.tools import CLANG, CXX, VERILATOR, YOSYS
+from .._overlay import Overlay
+from ._records import Record, code_digest, fingerprint
+from ._workloads import Workload
+
+# Multiples of 6, a whole turn of the sparse engine's buffers. Clocks that depend on r need more
+# operations for their mean to settle.
+_WARM_UP, _COUNTED, _COUNTED_IF_VARIABLE = 6, 12, 240
+
+
+def require_tools() -> None:
+    for tool in (CXX, CLANG, VERILATOR, YOSYS):
+        tool.command()
+
+
+def measure(core: Overlay, workloads: Iterable[Workload], families: Iterable[str]) -> Record:
+    from .._flows.synthesis import synthesise  # The lowering is large, and a model needs none.
+
+    source = fingerprint(core)
+    with _devices.open("rtl", core) as device:
+        clocks = {workload._label: steady_clocks(device, workload) for workload in workloads}
+    reports = [synthesise(core, family) for family in families]
+    areas = {each.family: Area(each.lut, each.ff, each.bram18, each.dsp) for each in reports}
+    return Record(core, source, verilog_digest(core), clocks, areas)
+
+
+def verilog_digest(core: Overlay) -> str:
+    from .._flows import verilog
+
+    return code_digest(path.read_text() for path in verilog.build(core))
+
+
+def steady_clocks(device: Device, workload: Workload) -> float:
+    """Clocks for each further operation of a batch, with the results checked against the model."""
+    assert device.overlay is not None
+    counted = _COUNTED if device.overlay.constant_time else _COUNTED_IF_VARIABLE
+    batch = workload._batch(_WARM_UP + counted)
+    expected = _devices.open("numpy").convolve(batch.h, batch.r, batch.q, batch.add)
+    cycles = []
+    for part in (batch.rows(0, _WARM_UP), batch):
+        results = device.convolve(part.h, part.r, part.q, part.add)
+        if not np.array_equal(results, expected[: part.count]):
+            raise DeviceError(f"target {device.target} and the model differ on {workload}")
+        assert device.last_run is not None
+        cycles.append(device.last_run.cycles or 0)
+    return (cycles[1] - cycles[0]) / counted

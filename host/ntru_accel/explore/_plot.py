@@ -1,0 +1,198 @@
+"""The Pareto picture."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from .._errors import InvalidInput, MissingTool
+from .._flows.area_model import USABLE_SHARE
+from .._overlay import shipped_overlays
+from .._overlay.files import ENGINES
+from ._points import RESOURCE_LABELS, Point, front
+
+try:
+    from matplotlib import patheffects, ticker
+    from matplotlib.axes import Axes
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+    from matplotlib.transforms import Bbox
+except ImportError:
+    raise MissingTool("Matplotlib is not installed: pip install matplotlib") from None
+
+if TYPE_CHECKING:
+    from ._sweep import Sweep
+
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # Okabe and Ito's
+_INK, _GREY, _GOLD = "#1f2933", "#6b7580", "#f5c518"
+_HALO = [patheffects.withStroke(linewidth=3, foreground="white")]
+# Points further than this beyond the board would only squeeze the others.
+_MOST_BOARDS = 2
+# From a point to its label, in typographic points, best first. Above the front there is room.
+_LABEL_OFFSETS = ((-9, 9), (9, -11), (-14, 24), (14, -26), (-14, 40), (14, -42), (-14, 56))
+
+
+class _Picture(Figure):
+    """A figure that pyplot does not hold, so Jupyter shows it once and then lets it go."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
+    if area != "share" and area not in RESOURCE_LABELS:
+        raise InvalidInput(f"area must be share, {', '.join(RESOURCE_LABELS)}, not {area!r}")
+    if ax is None:
+        picture = _Picture(figsize=(9.6, 5.8), dpi=110, facecolor="white")
+        FigureCanvasAgg(picture)
+        picture.subplots_adjust(left=0.085, right=0.98, top=0.885, bottom=0.1)
+        ax = picture.add_subplot()
+    capacity = 1 if area == "share" else getattr(sweep._setting.board.capacity, area)
+    points = [point for point in sweep.points if getattr(point, area) > 0]
+    if not points:
+        raise InvalidInput(f"no point of this sweep uses a {RESOURCE_LABELS[area]}")
+    points = [p for p in points if getattr(p, area) <= _MOST_BOARDS * capacity] or points
+    shown = set(points)
+
+    _frame(ax, sweep, points, area, capacity)
+    _capacity(ax, sweep.board, area, capacity)
+    keys = _scatter(ax, points, area)
+    steps = front((point for point in sweep._candidates() if point in shown), area)
+    if steps:
+        xs, ys = _places(steps, area)
+        label = "Pareto front" + ("" if sweep._allow_variable_time else ", constant time")
+        xs, ys = [*xs, ax.get_xlim()[1]], [*ys, ys[-1]]
+        keys += ax.step(xs, ys, where="post", color=_INK, linewidth=1.3, zorder=2, label=label)
+
+    labels = {point: point.name for point in points if point.name in shipped_overlays()}
+    if sweep._fitting_front() and (best := sweep.best) in shown:
+        star = _key("best that fits", "*", _GOLD, edge=_INK, size=15)
+        star.set(data=_places([best], area), zorder=5)
+        keys.append(ax.add_line(star))
+        rate = _rate(best.operations_per_second)
+        labels.pop(best, None)
+        labels = {best: f"{best.name}\n{rate} op/s, limit: {best.limited_by}", **labels}
+    legend = ax.legend(handles=keys, loc="upper left", fontsize=8.5, frameon=False)
+    _label(ax, labels, area, [legend.get_window_extent()])
+    figure: Any = ax.figure
+    return figure.figure  # type: ignore[no-any-return]
+
+
+def _places(points: Sequence[Point], area: str) -> tuple[list[float], list[float]]:
+    return [getattr(p, area) for p in points], [p.operations_per_second for p in points]
+
+
+def _rate(value: float, _place: object = None) -> str:
+    for unit, size in ((" M", 1e6), (" k", 1e3)):
+        if value >= 0.9995 * size:
+            return f"{value / size:.3g}{unit}"
+    return f"{value:.3g}"
+
+
+def _frame(ax: Axes, sweep: Sweep, points: Sequence[Point], area: str, capacity: float) -> None:
+    xs, ys = _places(points, area)
+    ax.set(xscale="log", xlim=(min(xs) / 1.45, max(*xs, capacity * 1.35) * 1.05))
+    ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 2.2))
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=20))
+        axis.set_major_formatter(ticker.FuncFormatter(_rate))
+        axis.set_minor_locator(ticker.NullLocator())
+    if area == "share":
+        ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{100 * x:g}%"))
+        ax.set_xlabel("Share of the board's scarcest resource, with an allowance for AXI logic")
+    else:
+        ax.set_xlabel(f"{RESOURCE_LABELS[area]}s of the stream cores")
+    ax.set_ylabel(f"Projected operations a second at {sweep._setting.clock_mhz:g} MHz")
+    ax.set_title(f"What area buys on {sweep.board}", loc="left", weight="bold", pad=22, color=_INK)
+    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
+    ax.annotate(str(sweep.workload), (0, 1), (0, 7), color=_GREY, parse_math=False, **place)
+    ax.grid(color="#e4e7eb", linewidth=0.7)
+    ax.set_axisbelow(True)
+    ax.tick_params(length=0, labelsize=9, colors=_INK)
+    for side, spine in ax.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=_GREY)
+
+
+def _capacity(ax: Axes, board: str, area: str, capacity: float) -> None:
+    edges = {capacity: f"all of {board}"}
+    if area == "share":  # Only a share includes the AXI logic, and so decides what fits.
+        edges[USABLE_SHARE] = "usable"
+    for x, text in edges.items():
+        ax.axvspan(x, ax.get_xlim()[1], color=_GREY, alpha=0.09, linewidth=0, zorder=0)
+        ax.axvline(
+            x, color=_GREY, linewidth=0.9, linestyle="-" if x == capacity else "--", zorder=1
+        )
+        place: dict[str, Any] = {
+            "xycoords": ("data", "axes fraction"),
+            "textcoords": "offset points",
+        }
+        ax.annotate(text, (x, 0), (-12, 6), rotation=90, fontsize=8.5, color=_GREY, **place)
+
+
+def _scatter(ax: Axes, points: Sequence[Point], area: str) -> list[Line2D]:
+    """Colour gives the engine, shape the timing, and fill the origin. Returns the legend's keys."""
+    colours = {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(ENGINES)}
+    groups: dict[tuple[str, bool, str], list[Point]] = {}
+    for point in points:
+        origin = "measured" if point.overlay.compute_units == 1 else "derived"
+        kind = point.overlay.engine, point.constant_time, origin if point.confirmed else "model"
+        groups.setdefault(kind, []).append(point)
+    for (engine, constant_time, origin), group in groups.items():
+        style = _style(origin, colours[engine]) | {"marker": "o" if constant_time else "^"}
+        ax.plot(*_places(group, area), linestyle="none", **style)
+
+    engines, timings, origins = map(set, zip(*groups, strict=True))
+    keys = [_key(f"{name} engine", "s", colours[name]) for name in colours if name in engines]
+    texts = {
+        "measured": "measured: RTL clocks, Yosys area",
+        "derived": "derived: several measured units",
+        "model": "model, in whole or part",
+    }
+    for origin, text in texts.items():
+        if origin in origins:
+            style = _style(origin, _GREY)
+            keys.append(Line2D([], [], linestyle="none", marker="o", label=text, **style))
+    if False in timings:
+        keys.append(_key("time depends on the secret", "^", _GREY))
+    return keys
+
+
+def _style(origin: str, colour: str) -> dict[str, Any]:
+    if origin == "measured":
+        return {"color": colour, "markersize": 8.5, "markeredgecolor": "white", "zorder": 4}
+    if origin == "derived":
+        return {"color": colour, "markersize": 6, "markerfacecolor": "white", "zorder": 3}
+    return {"color": colour, "markersize": 4, "markeredgewidth": 0, "alpha": 0.3, "zorder": 1}
+
+
+def _key(text: str, marker: str, colour: str, edge: str = "white", size: float = 8) -> Line2D:
+    return Line2D(
+        [], [], linestyle="none", marker=marker, color=colour, mec=edge, ms=size, label=text
+    )
+
+
+def _label(ax: Axes, labels: dict[Point, str], area: str, taken: list[Bbox]) -> None:
+    """Put each label in the first place where it covers no other, and no labelled point."""
+    spots = {point: (getattr(point, area), point.operations_per_second) for point in labels}
+    for spot in spots.values():
+        taken.append(Bbox([ax.transData.transform(spot)] * 2).padded(4))
+    inside = ax.get_window_extent()
+    for point, text in labels.items():
+        style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8.5, "zorder": 6}
+        note = ax.annotate(text, spots[point], (0, 0), color=_INK, path_effects=_HALO, **style)
+        for offset in (*_LABEL_OFFSETS, _LABEL_OFFSETS[0]):
+            note.xyann = offset
+            note.set(
+                ha="right" if offset[0] < 0 else "left", va="bottom" if offset[1] > 0 else "top"
+            )
+            box = note.get_window_extent()
+            is_inside = inside.contains(box.x0, box.y0) and inside.contains(box.x1, box.y1)
+            if is_inside and not box.count_overlaps(taken):
+                break
+        taken.append(box)
+        leader = {"arrowstyle": "-", "color": _GREY, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 4}
+        ax.annotate("", spots[point], offset, arrowprops=leader, **style)

@@ -1,0 +1,66 @@
+"""The shipped overlays' projected throughput on each board, beside the papers' figures."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._boards import boards
+from .._overlay import shipped_overlays
+from . import _records
+from ._points import Point, Setting
+from ._tables import Table
+from ._workloads import Workload
+
+
+class Published(NamedTuple):
+    workload: str
+    authors: str
+    device: str
+    operations_per_second: float
+    note: str
+
+
+PUBLISHED = (
+    # 163.22 Mbit/s, at 251 bits a block.
+    Published("NTRU251", "Kamal and Youssef", "Virtex-E", 163.22e6 / 251, "s = 8, variable time"),
+    Published("NTRU401", "Wong et al.", "GTX 1080", 951_238, "without transfers"),
+    # 113 MB/s, read as 106-byte plaintexts. As ciphertexts it would be a tenth of that.
+    Published("EES743EP1", "Yu et al.", "Stratix V", 113e6 / 106, "if its bytes are plaintext"),
+    Published("NTRU1171", "Hermans et al.", "GTX 280", 25_025, "with transfers"),
+    Published("NTRU1171-product", "Hermans et al.", "GTX 280", 221_845, "with transfers"),
+)
+
+_HEADINGS = ("Workload", "Device", "Design", "MHz", "Op/s", "Ratio", "Limit", "Origin")
+
+
+def projections() -> Table:
+    """For each paper's workload and each board, the fastest constant-time overlay that fits."""
+    records = _records.merged(_records.read(_records.SHIPPED))
+    rows: list[tuple[str, ...]] = []
+    for paper in PUBLISHED:
+        rate = paper.operations_per_second
+        origin = f"published; {paper.note}"
+        rows.append(
+            (paper.workload, paper.device, paper.authors, "", f"{rate:,.0f}", "", "", origin)
+        )
+        for board in boards().values():
+            setting = Setting(Workload.named(paper.workload), board, board.clock_mhz)
+            counts = range(1, len(board.ports) + 1)
+            points = [
+                point
+                for core in shipped_overlays().values()
+                if core.constant_time and setting.workload._refusal(core) is None
+                for point in setting.points(core, counts, records.get(core))
+                if point.fits
+            ]
+            best = max(points, key=lambda point: (point.operations_per_second, -point.share))
+            rows.append(("", board.name, *_cells(best, rate)))
+    title = "Projected ring operations a second, with one key, beside the published figures"
+    return Table(title, _HEADINGS, tuple(rows))
+
+
+def _cells(point: Point, published: float) -> tuple[str, ...]:
+    rate = point.operations_per_second
+    origin = point.clocks_origin if point.limited_by == "kernel" else "peak bandwidth"
+    figures = f"{point.clock_mhz:g}", f"{rate:,.0f}", f"{rate / published:.2f}x"
+    return point.name, *figures, point.limited_by, origin

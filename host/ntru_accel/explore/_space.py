@@ -1,0 +1,123 @@
+"""Which design points a sweep covers, and what they are called."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._boards import Board
+from .._errors import InvalidInput, Unsupported
+from .._overlay import Overlay, shipped_overlays
+from .._overlay.base import describe_choices
+from .._overlay.files import ENGINES
+from ._workloads import Workload
+
+Axes = dict[str, Sequence[Any]]
+
+_MAX_COMBINATIONS = 20_000
+
+
+def checked_axes(axes: Mapping[str, Any]) -> Axes:
+    """Each key's values as a list. As in an overlay file, letter case does not count."""
+    choices: dict[str, list[Sequence[Any]]] = {"engine": [list(ENGINES)]}
+    for engine in ENGINES.values():
+        for key, valid in engine._choices().items():
+            choices.setdefault(key, []).append(valid)
+
+    result: Axes = {}
+    for given_key, given in axes.items():
+        key = given_key.lower().replace("-", "_")
+        if key not in choices:
+            raise InvalidInput(f"unknown axis {given_key!r}; choose from {', '.join(choices)}")
+        is_many = isinstance(given, Iterable) and not isinstance(given, str)
+        values = list(
+            map(_plain, itertools.islice(given, _MAX_COMBINATIONS) if is_many else [given])
+        )
+        for value in values or [None]:
+            if not any(type(value) is type(valid[0]) and value in valid for valid in choices[key]):
+                wanted = " or ".join(dict.fromkeys(map(describe_choices, choices[key])))
+                raise InvalidInput(f"{key} must be {wanted}, not {value!r}")
+        result[key] = list(dict.fromkeys(values))
+    return result
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, str):
+        return value.strip().lower()
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def cores(workload: Workload, axes: Axes, measured: Iterable[Overlay]) -> list[Overlay]:
+    """Each engine's grid, with the shipped and measured points, where they can run the workload."""
+    refusals: dict[str, str] = {}
+    known = [*shipped_overlays().values(), *measured]
+    found = [*(core for core in known if _lies_on(core, axes)), *_grid(workload, axes, refusals)]
+    able = []
+    for core in dict.fromkeys(found):
+        if refusal := workload._refusal(core):
+            refusals[core.engine] = f"it {refusal}"
+        else:
+            able.append(named(core))
+    if not able:
+        reasons = "; ".join(f"{engine}: {reason}" for engine, reason in refusals.items())
+        raise Unsupported(f"no design point on these axes can run {workload}. {reasons}")
+    return able
+
+
+def unit_counts(board: Board, axes: Axes) -> Sequence[int]:
+    """By default, the powers of two for which the board has memory ports."""
+    return axes.get("compute_units", [1 << bit for bit in range(len(board.ports).bit_length())])
+
+
+def _grid(workload: Workload, axes: Axes, refusals: dict[str, str]) -> Iterator[Overlay]:
+    for name in axes.get("engine", ENGINES):
+        engine = ENGINES[name]
+        own: Axes = {**engine._sweep_axes(workload.n, workload.q)}
+        own |= {key: axes[key] for key in engine._choices() if key in axes}
+        own.pop("compute_units", None)
+        grid = list(itertools.islice(itertools.product(*own.values()), _MAX_COMBINATIONS + 1))
+        if len(grid) > _MAX_COMBINATIONS:
+            raise InvalidInput(
+                f"the axes have over {_MAX_COMBINATIONS:,} combinations: narrow them"
+            )
+        for values in grid:
+            try:
+                yield engine(name=name, **dict(zip(own, values, strict=True)))
+            except InvalidInput as error:  # These values do not go together.
+                refusals[name] = str(error)
+
+
+def _lies_on(core: Overlay, axes: Axes) -> bool:
+    settings = core._settings()
+    return all(
+        settings[key] in values
+        for key, values in axes.items()
+        if key in settings and key != "compute_units"
+    )
+
+
+def named(core: Overlay) -> Overlay:
+    """The shipped overlay that equals it, or else under a name that spells its settings."""
+    for shipped in shipped_overlays().values():
+        if shipped == core:
+            return shipped
+    shared = {field.name for field in dataclasses.fields(Overlay)}
+    name = core.engine
+    for field in sorted(dataclasses.fields(core), key=lambda field: field.name in shared):
+        value = getattr(core, field.name)
+        # Always with the bus, which no shipped name has, so that the two kinds never clash.
+        if field.metadata and (value != field.default or field.name == "bus_bits"):
+            name += (field.metadata["tag"] or f"-{field.name}{{}}").format(value)
+    return dataclasses.replace(core, name=name)
+
+
+def replicated(core: Overlay, units: int) -> Overlay:
+    if units == 1:
+        return core
+    return dataclasses.replace(
+        core, compute_units=units, name=f"{core.name}-cu{units}", description=""
+    )

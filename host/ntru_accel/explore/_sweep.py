@@ -1,0 +1,267 @@
+"""A sweep: the model's answer at once, and measurements in its place as they are made."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .._boards import board_named
+from .._errors import BuildError, DeviceError, InvalidInput, MissingTool, Unsupported
+from .._files import write_text
+from .._flows.area_model import USABLE_SHARE
+from .._overlay import Overlay
+from . import _measuring, _records, _space
+from ._points import RESOURCE_LABELS, Point, Setting, front
+from ._tables import Table, csv_text
+from ._workloads import Workload
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_REPORT_FORMAT = 1
+_MAX_MHZ = 1000
+# Area that buys less than this, which is the cycle model's tolerance, is not worth having.
+_NEGLIGIBLE_GAIN = 0.02
+
+
+def sweep(
+    workload: str | Workload = "EES743EP1",
+    board: str = "pynq-z2",
+    *,
+    axes: Mapping[str, Any] | None = None,
+    clock_mhz: float | None = None,
+    allow_variable_time: bool = False,
+    file: str | os.PathLike[str] | None = None,
+) -> Sweep:
+    """Rate design points for a workload on a board. It runs no tool.
+
+    `axes` gives the values to try for any key of an overlay file. `file` holds earlier
+    measurements, and `Sweep.confirm` adds to it.
+    """
+    if not isinstance(workload, Workload):
+        workload = Workload.named(workload)
+    if not isinstance(board, str):
+        raise InvalidInput(f"a board is a name, not {type(board).__name__}")
+    if not isinstance(axes, Mapping | None) or not all(isinstance(key, str) for key in axes or {}):
+        raise InvalidInput("axes maps keys of an overlay file to values, as {'lanes': [16, 32]}")
+    if not isinstance(file, str | os.PathLike | None):
+        raise InvalidInput(f"a sweep file is a path, not {type(file).__name__}")
+    target = board_named(board)
+    clock = target.clock_mhz if clock_mhz is None else clock_mhz
+    if not isinstance(clock, int | float) or not 1 <= clock <= _MAX_MHZ:
+        raise InvalidInput(f"the clock must be from 1 to {_MAX_MHZ} MHz, not {clock!r}")
+    return Sweep(
+        Setting(workload, target, clock),
+        _space.checked_axes(axes or {}),
+        allow_variable_time,
+        None if file is None else Path(file).expanduser().absolute(),
+    )
+
+
+class Sweep:
+    """Design points for one workload on one board. Get one from `sweep`."""
+
+    def __init__(
+        self, setting: Setting, axes: _space.Axes, allow_variable_time: bool, file: Path | None
+    ) -> None:
+        self._setting = setting
+        self._allow_variable_time = allow_variable_time
+        self._file = file
+        self._unit_counts = _space.unit_counts(setting.board, axes)
+        own = [] if file is None else _records.read(file)
+        self._records = _records.merged([*_records.read(_records.SHIPPED), *own])
+        self._points: dict[Overlay, tuple[Point, ...]] = {}
+        for core in _space.cores(setting.workload, axes, self._records):
+            self._rate(core)
+
+    @property
+    def workload(self) -> Workload:
+        return self._setting.workload
+
+    @property
+    def board(self) -> str:
+        return self._setting.board.name
+
+    @property
+    def points(self) -> tuple[Point, ...]:
+        return tuple(point for points in self._points.values() for point in points)
+
+    @property
+    def front(self) -> tuple[Point, ...]:
+        """The points that no smaller one matches, from small to large. Not all of them fit."""
+        return front(self._candidates())
+
+    @property
+    def best(self) -> Point:
+        """The smallest point that fits and is within 2% of the fastest that does."""
+        fitting = self._fitting_front()
+        if not fitting:
+            raise Unsupported(self._why_no_best())
+        enough = (1 - _NEGLIGIBLE_GAIN) * fitting[-1].operations_per_second
+        return next(point for point in fitting if point.operations_per_second >= enough)
+
+    def __getitem__(self, name: str) -> Point:
+        for point in self.points:
+            if point.name == name:
+                return point
+        raise InvalidInput(f"this sweep has no point {name!r}; `points` lists those it has")
+
+    __iter__ = None  # Or Python would iterate by asking for point 0.
+
+    def confirm(self, which: str | Iterable[Point] = "front", *, progress: bool = True) -> Sweep:
+        """Measure clocks in Verilator and area in Yosys, which takes minutes a point.
+
+        `which` is "best", "front" (its points that fit), "all", or some points. A measurement can
+        change which points are best, so this goes on until those are confirmed. A point that fails
+        keeps the model's figures, gets a `failure` and leaves the front.
+        """
+        chosen = which if isinstance(which, str) else list(which)
+        if not self._waiting(chosen):
+            return self
+        _measuring.require_tools()
+        if self._file is not None:
+            _records.append(self._file, "")  # A bad path must not cost a synthesis.
+        with _progress_bar(progress) as bar:
+            while waiting := self._waiting(chosen):
+                bar.total = bar.n + len(waiting)
+                bar.set_postfix_str(waiting[0].name)
+                self._measure(waiting[0])
+                bar.update()
+        return self
+
+    def table(self, points: Iterable[Point] | None = None) -> Table:
+        """The figures of some points, by default those of the front."""
+        headings = ("Point", "Op/s", "Limit", "Clocks", "Origin", *RESOURCE_LABELS.values())
+        rows = tuple(
+            (
+                point.name,
+                f"{point.operations_per_second:,.0f}",
+                point.limited_by,
+                f"{point.clocks:,.1f}",
+                point.clocks_origin,
+                *(f"{getattr(point, resource):,}" for resource in RESOURCE_LABELS),
+                point.area_origin,
+                f"{point.share:.0%}",
+                self._note(point),
+            )
+            for point in (self.front if points is None else points)
+        )
+        return Table(self._title(), (*headings, "Origin", "Share", "Note"), rows)
+
+    def plot(self, ax: Axes | None = None, *, area: str = "share") -> Figure:
+        """Draw throughput against `area`: "share" of the board, "lut", "ff", "bram18" or "dsp"."""
+        from ._plot import draw  # It needs Matplotlib.
+
+        return draw(self, ax, area)
+
+    def save_json(self, path: str | os.PathLike[str]) -> None:
+        on_front = set(self.front)
+        report = {
+            "format_version": _REPORT_FORMAT,
+            "workload": dataclasses.asdict(self.workload),
+            "board": self.board,
+            "best": self.best.name if self._fitting_front() else None,
+            "points": [
+                {**p._row(), "on_front": p in on_front, "overlay": p.overlay._settings()}
+                for p in self.points
+            ],
+        }
+        write_text(path, json.dumps(report, indent=1) + "\n")
+
+    def save_csv(self, path: str | os.PathLike[str]) -> None:
+        on_front = set(self.front)
+        setting = {"workload": str(self.workload), "board": self.board}
+        rows = [
+            {**p._row(), "on_front": p in on_front, **setting, **p.overlay._settings()}
+            for p in self.points
+        ]
+        write_text(path, csv_text(rows))
+
+    def __repr__(self) -> str:
+        return f"<Sweep of {len(self.points)} points: {self.workload} on {self.board}>"
+
+    def _repr_html_(self) -> str:
+        return self.table()._repr_html_()
+
+    def _title(self) -> str:
+        return f"{self.workload} on {self.board}, projected at {self._setting.clock_mhz:g} MHz"
+
+    def _note(self, point: Point) -> str:
+        notes = {
+            "best": bool(self._fitting_front()) and point == self.best,
+            "does not fit": not point.fits,
+            "variable time": not point.constant_time,
+            "failed": point.failure is not None,
+        }
+        return ", ".join(note for note, applies in notes.items() if applies)
+
+    def _candidates(self) -> list[Point]:
+        ports = len(self._setting.board.ports)
+        return [
+            point
+            for point in self.points
+            if point.failure is None
+            and point.overlay.compute_units <= ports
+            and (point.constant_time or self._allow_variable_time)
+        ]
+
+    def _fitting_front(self) -> list[Point]:
+        return [point for point in self.front if point.fits]
+
+    def _why_no_best(self) -> str:
+        if self.front:
+            least = self.front[0]
+            return (
+                f"no point fits {self.board}: the smallest, {least.name}, needs {least.share:.0%} "
+                f"of its {RESOURCE_LABELS[least.scarcest]}, and {USABLE_SHARE:.0%} is usable"
+            )
+        return (
+            f"no point can be chosen: each has failed, needs more than {self.board}'s "
+            f"{len(self._setting.board.ports)} memory ports, or is not constant time"
+        )
+
+    def _waiting(self, which: str | list[Point]) -> list[Overlay]:
+        """The cores of the chosen points that are still to be measured."""
+        if which == "best":
+            points: Iterable[Point] = [self.best] if self._fitting_front() else []
+        elif which == "front":
+            points = self._fitting_front()
+        elif which == "all":
+            points = self.points
+        elif isinstance(which, list) and all(isinstance(point, Point) for point in which):
+            points = [self[point.name] for point in which]
+        else:
+            raise InvalidInput("confirm takes a list of points, or one of best, front, all")
+        core_of = {point.name: core for core, own in self._points.items() for point in own}
+        open_points = (p for p in points if not p.confirmed and p.failure is None)
+        return list(dict.fromkeys(core_of[point.name] for point in open_points))
+
+    def _measure(self, core: Overlay) -> None:
+        known, family = self._records.get(core), self._setting.board.family
+        families = [] if known and family in known.areas else [family]
+        try:
+            record = _measuring.measure(core, [self.workload], families)
+        except (BuildError, DeviceError) as error:
+            self._rate(core, failure=str(error))
+            return
+        if self._file is not None:
+            _records.append(self._file, record.line())
+        self._records[core] = record if known is None else known.updated_by(record)
+        self._rate(core)
+
+    def _rate(self, core: Overlay, failure: str | None = None) -> None:
+        points = self._setting.points(core, self._unit_counts, self._records.get(core), failure)
+        self._points[core] = tuple(points)
+
+
+def _progress_bar(shown: bool) -> Any:
+    try:
+        from tqdm import tqdm
+    except ImportError:
+        raise MissingTool("tqdm is not installed: pip install tqdm") from None
+    return tqdm(desc="Measuring", unit="core", disable=not shown, smoothing=0)

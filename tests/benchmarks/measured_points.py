@@ -1,0 +1,106 @@
+"""Brings explore's shipped measurements up to date, fits the area model, and prints the errors.
+
+Only a point whose Verilog has changed is synthesised again. It saves after every point.
+"""
+
+import argparse
+import dataclasses
+import json
+
+import ntru_accel as na
+from ntru_accel._files import write_text
+from ntru_accel._flows import area_model
+from ntru_accel._overlay import shipped_overlays
+from ntru_accel._overlay.files import from_table
+from ntru_accel.explore import Table, Workload, _measuring, _records, _space
+
+FAMILY = area_model.FITTED_FAMILY
+
+
+def point(engine, **settings):
+    return _space.named(from_table(engine, {"engine": engine, **settings}))
+
+
+# The fit never sees these.
+HELD_OUT = [
+    point("sparse", lanes=16, taps=2, bus_bits=64),
+    point("rotor", n=167, shift=3, padded=True, bus_bits=64, coefficient_bits=7),
+    point("sparse", lanes=48),
+    point("rotor", n=107, shift=6, coefficient_bits=10),
+    point("sparse", lanes=32, ram="lut", max_n=509),
+    point("sparse", lanes=64, taps=2),
+    na.Overlay.load("rotor-509"),
+]
+# Small ones, which synthesise quickly. Between them and the shipped overlays every key varies.
+FITTED = [
+    point("sparse", lanes=8, bus_bits=64),
+    point("sparse", lanes=32, bus_bits=64),
+    point("sparse", lanes=32, taps=2),
+    point("sparse", lanes=16, taps=4),
+    point("sparse", lanes=32, bus_bits=256),
+    point("sparse", lanes=16, ram="lut"),
+    point("sparse", lanes=24, max_n=251, coefficient_bits=9),
+    point("rotor", n=107, shift=2, bus_bits=64, coefficient_bits=8),
+    point("rotor", n=67, shift=4, padded=True, bus_bits=256, mod3="folding"),
+    point("rotor", n=67, shift=16, coefficient_bits=8),
+]
+POINTS = list(dict.fromkeys([*shipped_overlays().values(), *FITTED, *HELD_OUT]))
+
+NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
+SHAPES = [(67, 20), (67, 44), (107, 10), (107, 30), (167, 110), (251, 16), (509, 254)]
+WORKLOADS = [
+    dataclasses.replace(workload, key_per_operation=each)
+    for workload in [*map(Workload.named, NAMES), *(Workload(*shape, q=128) for shape in SHAPES)]
+    for each in (False, True)
+]
+
+
+def refreshed(core, old):
+    """Clocks are cheap and also depend on the host's encoder, so they are always measured."""
+    if old is not None and old.verilog != _measuring.verilog_digest(core):
+        old = None
+    workloads = [workload for workload in WORKLOADS if workload._refusal(core) is None]
+    new = _measuring.measure(core, workloads, [FAMILY] if old is None else [])
+    return dataclasses.replace(new, areas=new.areas or old.areas, held_out=core in HELD_OUT)
+
+
+def save(records):
+    kept = [records[core] for core in POINTS if core in records]
+    write_text(_records.SHIPPED, "".join(record.line() for record in kept))
+    scales = area_model.fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
+    write_text(area_model.FIT_FILE, json.dumps(scales, indent=2) + "\n")
+    area_model._shipped_scales.cache_clear()
+
+
+def errors(core, record):
+    measured, model = record.areas[FAMILY], area_model.estimate_area(core, FAMILY)
+    areas = [
+        f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in zip(measured, model, strict=True)
+    ]
+    clocks = max(
+        abs(core._steady_clocks(w.n, w.weights, w.key_per_operation) / record.clocks[w._label] - 1)
+        for w in WORKLOADS
+        if w._label in record.clocks
+    )
+    return core.name, "no" if record.held_out else "yes", *areas, f"{clocks:.1%}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--all", action="store_true", help="synthesise all, as for a new Yosys")
+    parser.add_argument("only", nargs="*", metavar="NAME", help="just these points, in this order")
+    arguments = parser.parse_args()
+    by_name = {core.name: core for core in POINTS}
+    records = {record.core: record for record in _records.read(_records.SHIPPED)}
+    for name in arguments.only or by_name:
+        print(f"Measuring {name}", flush=True)
+        core = by_name[name]
+        records[core] = refreshed(core, None if arguments.all else records.get(core))
+        save(records)
+    headings = ("Point", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks")
+    rows = tuple(errors(core, records[core]) for core in POINTS if core in records)
+    print(Table("\nYosys's figures, and the models' errors", headings, rows))
+
+
+if __name__ == "__main__":
+    main()
