@@ -7,14 +7,28 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
 from pathlib import Path
 
+from ntru_accel._flows import verilog
 from ntru_accel._flows.design import write_design
-from ntru_accel._overlay import shipped_overlays
+from ntru_accel._flows.tools import VERILATOR
+from ntru_accel._overlay import Overlay, shipped_overlays
 from ntru_accel._paths import HLS
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 AMD_HEADERS = distribution("hls4ml").locate_file("hls4ml/templates/vivado/ap_types")
 NATIVE = ["-DNTRU_EMU", f"-I{HLS / 'sim' / 'include'}"]
-VITIS = ["-isystem", str(AMD_HEADERS), "-Wno-unknown-pragmas", "-Wno-unused-label"]
+STAND_INS = Path(__file__).parents[1] / "tests" / "kernel" / "include"
+LOWERED = ["-DNTRU_LOWER", f"-I{HLS / 'sim' / 'include'}", "-xc++-header"]
+VITIS = ["-isystem", str(AMD_HEADERS), "-isystem", str(STAND_INS)]
+VITIS += ["-Wno-unknown-pragmas", "-Wno-unused-label"]
+
+
+def verilated(overlay: Overlay, folder: Path) -> list[str]:
+    """Make the Vtop.h that the RTL bench includes, and return the flags that find it."""
+    options = ["--cc", "--trace", "--prefix", "Vtop", "--Mdir", "model", "-Wno-fatal"]
+    VERILATOR.run([*options, *verilog.build(overlay)], deadline=600, cwd=folder)
+    include = Path(VERILATOR.run(["--getenv", "VERILATOR_ROOT"], deadline=60).strip(), "include")
+    folders = (folder / "model", include, include / "vltstd")
+    return ["-std=c++14", "-DVM_TRACE=1", *(f"-isystem{path}" for path in folders)]
 
 
 def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
@@ -25,6 +39,8 @@ def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
         common = ["-std=c++14", f"-I{scratch / engine}", f"-I{HLS}"]
         found.append((HLS / "sim" / "emulator.cpp", [*common, *NATIVE]))
         if engine == "sparse":
+            found.append((scratch / engine / "design.hpp", [*common, *LOWERED]))
+            found.append((HLS / "rtl" / "bench.cpp", verilated(overlay, scratch / engine)))
             found += [(top, [*common, *VITIS]) for top in sorted((HLS / "tops").glob("*.cpp"))]
     return found
 

@@ -40,6 +40,12 @@ bool get_bit(const Word& word, int position) {
   return word.range(position, position).to_uint64() != 0;
 }
 
+/// `places` is below 32, and a constant once loops are unrolled.
+inline unsigned rotate_left(unsigned value, int places) {
+  NTRU_INLINE
+  return value << places | value >> (32 - places) % 32;
+}
+
 /// A named field of a bus word.
 template <int Low, int Width>
 struct Field {

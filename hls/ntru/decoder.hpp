@@ -5,6 +5,7 @@
 // After the first error the rest of the stream is discarded.
 #pragma once
 
+#include "checksum.hpp"
 #include "tokens.hpp"
 
 namespace ntru {
@@ -41,7 +42,7 @@ class Decoder {
       done = true;
     } else {
       advance(header, token);
-      checksum_ = checksum_ ^ fold(beat.word);
+      checksum_.add(beat.word);
       if (bad_entry) saw_bad_entry_ = true;
     }
     if (token.ring || token.load || token.dense || token.list || token.entries || token.end) {
@@ -148,7 +149,7 @@ class Decoder {
     if (saw_bad_entry_) return protocol::kBadEntry;
     if (status_ != protocol::kOk) return status_;
     if (phase_ != kClosed) return protocol::kTruncated;
-    return checksum_ != 0 ? protocol::kBadChecksum : protocol::kOk;
+    return checksum_.is_zero() ? protocol::kOk : protocol::kBadChecksum;
   }
 
   static Pass<Design> pass_in(const Header& header) {
@@ -205,20 +206,10 @@ class Decoder {
     return payload;
   }
 
-  static ap_uint<32> fold(const BusWord& word) {
-    NTRU_INLINE
-    ap_uint<32> folded = 0;
-    for (int low = 0; low < Design::kBusBits; low += 32) {
-      NTRU_UNROLL
-      folded = folded ^ get_field<32>(word, low);
-    }
-    return folded;
-  }
-
   UpTo<kDiscarding> phase_ = kOpening;
   StatusCode status_ = protocol::kOk;
   bool saw_bad_entry_ = false;
-  ap_uint<32> checksum_ = 0;
+  RunningChecksum<Design::kBusBits> checksum_;
 
   typename Design::Position n_ = 0;
   Words last_word_ = 0;  // of N coefficients

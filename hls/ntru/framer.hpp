@@ -8,14 +8,15 @@
 
 namespace ntru {
 
-template <class Design>
+/// `Payload` gives the width of the values that arrive, where they are not coefficients.
+template <class Design, class Payload = Design>
 class Framer {
  public:
   using Ram = NoRam;
   bool done = false;
 
   void step(In<WordCount>& result_count, In<StatusCode>& verdict,
-            In<Coefficients<Design>>& finished, Out<Beat<Design>>& results) {
+            In<Coefficients<Payload>>& finished, Out<Beat<Design>>& results) {
     NTRU_INLINE
     const bool room_before_status = owed_ > 1;
     Beat<Design> beat;
@@ -24,7 +25,7 @@ class Framer {
     if (!counted_) {
       counted_ = result_count.read_nb(owed_);
     } else if (!drained_) {
-      Coefficients<Design> coefficients;
+      Coefficients<Payload> coefficients;
       if (finished.read_nb(coefficients)) {
         drained_ = coefficients.end;
         sending = !coefficients.end && room_before_status;
@@ -48,9 +49,9 @@ class Framer {
   }
 
  private:
-  static typename Design::BusWord widen(const typename Design::Packed& packed) {
+  static typename Design::BusWord widen(const typename Payload::Packed& packed) {
     NTRU_INLINE
-    constexpr int kBits = Design::kCoefficientBits;
+    constexpr int kBits = Payload::kCoefficientBits;
     typename Design::BusWord word = 0;
     for (int slot = 0; slot < Design::kSlots; ++slot) {
       NTRU_UNROLL

@@ -40,8 +40,9 @@ using Intermediate = Field<10, 1>;
 using ReadsIntermediate = Field<11, 1>;  // kProduct only
 using Entries = Field<16, 16>;           // a positive multiple of the taps
 
-// kEnd. The XOR of every 32-bit group of the call, this one included, is zero.
+// kEnd. It brings the sum in checksum.hpp to zero.
 using Checksum = Field<32, 32>;
+constexpr int kGroupRotation = 7;
 
 // A list entry stands for +-x^position times the operand or the intermediate. The rotor's lists run
 // from the highest term down, and their position field counts the zeros below each term.

@@ -51,7 +51,7 @@ struct Waveform {
 /// The `Kernel` of drive(). A beat is a bus word in 32-bit pieces, then the end flag.
 class Bench {
  public:
-  static constexpr int kLimbs = sizeof(Vtop::commands_data) / sizeof(std::uint64_t);
+  static constexpr int kLimbs = sizeof(Vtop::commands_data) / 8;
 
   Bench(Vtop& top, const char* waveform) : top_(top), waveform_(top, waveform) {
     release_inputs();

@@ -90,6 +90,16 @@ def test_any_flipped_bit_is_an_error(device):
         assert calls.status_of(run(device, flipped, seal=False)) not in ("ok", None)
 
 
+def test_reordered_words_and_lanes_are_errors(device, rng):
+    call = sound_call(device.overlay, rng)
+    words, lanes = call.commands.copy(), call.commands.copy()
+    words[[2, 3]] = words[[3, 2]]
+    lanes[2] = np.roll(lanes[2], 2)
+    for commands in (words, lanes):
+        results = run(device, commands, call.result_words, seal=False)
+        assert calls.status_of(results) == "bad_checksum"
+
+
 def test_no_room_for_a_status_still_ends(device):
     assert run(device, SOUND, 0).size == 0
 

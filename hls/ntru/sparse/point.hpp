@@ -23,7 +23,6 @@ template <int Lanes, int Taps, int BusBits, int MaxN, int CoefficientBits, RamKi
 struct Design : Sizes<BusBits, MaxN, CoefficientBits> {
   using Base = Sizes<BusBits, MaxN, CoefficientBits>;
   static_assert(Lanes >= Base::kSlots && Lanes % Base::kSlots == 0, "a block is whole bus words");
-  static_assert(Lanes + Base::kSlots <= 1024, "Vitis partitions no array beyond 1024 elements");
   static_assert(is_power_of_two(Taps) && Taps <= Base::kSlots, "a word holds whole groups");
 
   static constexpr int kLanes = Lanes;

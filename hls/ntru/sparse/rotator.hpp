@@ -74,6 +74,7 @@ struct CoarseRotator<Design, Low, false> {
     NTRU_INLINE
     // Only wires: the input, and its start again where a choice runs past the end of a row.
     constexpr int kReach = larger(kWidth + kLastChoice * kUnit, Coarser::kWidth);
+    static_assert(kReach <= 1024, "Vitis partitions no array beyond 1024 elements");
     Coefficient row[kReach];
     NTRU_REGISTERS(row)
     for (int lane = 0; lane < Coarser::kWidth; ++lane) {

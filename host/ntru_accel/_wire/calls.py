@@ -69,9 +69,19 @@ def frame(product: Product, slots: int, body: Sequence[Words]) -> Words:
 
 
 def seal(commands: Words) -> Words:
-    """Set the checksum in the last word, in place."""
+    """Set the checksum in the last word, in place. hls/ntru/checksum.hpp defines the sum."""
     groups = commands.view(np.uint32)
-    groups[-1, FIELDS["checksum"].low // 32] ^= np.bitwise_xor.reduce(groups.ravel())
+    # Words a multiple of 32 apart are rotated alike, so they are folded together first.
+    odd = len(groups) % 32
+    columns = groups.shape[1]
+    folded = np.bitwise_xor.reduce(groups[odd:].reshape(-1, 32, columns), axis=0, initial=0)
+    folded[32 - odd :] ^= groups[:odd]
+
+    words_after = np.arange(32)[::-1, np.newaxis]
+    index = FIELDS["checksum"].low // 32
+    turns = (words_after + protocol.GROUP_ROTATION * (np.arange(columns) - index)) % 32
+    shifted = np.bitwise_xor.reduce(folded.astype(np.uint64) << turns.astype(np.uint64), axis=None)
+    groups[-1, index] ^= np.uint32((int(shifted) ^ int(shifted) >> 32) & 0xFFFFFFFF)
     return commands
 
 

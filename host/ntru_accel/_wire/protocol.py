@@ -36,6 +36,7 @@ _ENUMS = {name: _values(body) for name, body in re.findall(r"enum (\w+) \{([^}]*
 VERSION = _CONSTANTS["version"]
 MAGIC = _CONSTANTS["magic"]
 SLOT_BITS = _CONSTANTS["slot_bits"]
+GROUP_ROTATION = _CONSTANTS["group_rotation"]
 SKIP = _CONSTANTS["skip"]
 IDENTITY_WORDS = _CONSTANTS["identity_words"]
 
