@@ -89,8 +89,9 @@ def test_an_unusable_cache_names_the_remedy(root):
         cached("test", [], write_whole)
 
 
-def test_a_missing_compiler_names_the_remedy(monkeypatch):
-    monkeypatch.setenv("CXX", "no-such-compiler")
+@pytest.mark.parametrize("compiler", ["no-such-compiler", '"g++'])
+def test_a_missing_compiler_names_the_remedy(monkeypatch, compiler):
+    monkeypatch.setenv("CXX", compiler)
     with pytest.raises(na.MissingTool, match="apt install"):
         na.open("emu")
 

@@ -137,11 +137,18 @@ def test_a_refusal_names_an_overlay_that_can(tmp_path):
         (("emu",), {"waveform": "x.vcd"}, "no option 'waveform'; its options: stalls, seed"),
         (("emu",), {"stalls": 1}, "from 0 to 0.99"),
         (("emu", 64), {}, "a name or a path"),
+        (("emu", "~no-such-user/x.toml"), {}, "no overlay"),
+        (("rtl",), {"waveform": True}, "waveform must be a path"),
+        (("emu",), {"allow_variable_time": "no"}, "True or False"),
     ],
 )
 def test_open_refuses_what_it_cannot_give(arguments, options, message):
     with pytest.raises(na.Error, match=message):
         na.open(*arguments, **options)
+
+
+def test_no_target_supports_an_impossible_ring(device):
+    assert not any(device.supports(n, q) for n, q in [(743, 3), (0, 8), (100_000, 8)])
 
 
 def test_a_closed_device_says_so(device):

@@ -73,3 +73,6 @@ def test_floors():
     assert na.Overlay.load("sparse-64").floor(743, (22, 22, 30)) == 888
     assert na.Overlay.load("sparse-256x2").floor(743, (22, 22, 30)) == 111
     assert na.Overlay.load("sparse-256x2").floor(1171, (10, 10, 10)) == 75
+    for weights in (22, [2.5], (1, 2), (-1,)):
+        with pytest.raises(na.InvalidInput, match="weights must"):
+            na.Overlay.load("sparse-64").floor(743, weights)

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from ._errors import InvalidInput
 
 
+def is_open_stream(path: str) -> bool:
+    """Whether `path` names a descriptor. The shell may be appending to the file behind it."""
+    pattern = r"/dev/(stdout|stderr|fd/\d+)|/proc/self/fd/\d+"
+    return re.fullmatch(pattern, os.path.abspath(path)) is not None
+
+
 def write_text(path: str | os.PathLike[str], text: str) -> None:
     """Write UTF-8 to a file, or to a pipe or device."""
     name = os.path.expanduser(path)
-    is_special = os.path.exists(name) and not os.path.isfile(name)
+    is_special = is_open_stream(name) or (os.path.exists(name) and not os.path.isfile(name))
     try:
-        with open(name, "wb") if is_special else whole_file(name, replace=True) as file:
+        with open(name, "ab") if is_special else whole_file(name, replace=True) as file:
             file.write(text.encode(errors="replace"))
     except OSError as error:
         raise InvalidInput(f"cannot write {name}: {error.strerror or error}") from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hmac
+import numbers
 import os
 import threading
 import weakref
@@ -46,7 +47,11 @@ def checked_source(rng: Rng | None) -> Draw:
         )
 
     def draw(count: int) -> bytes:
-        data = checked_bytes(source(count), "what rng returns")
+        try:
+            drawn = source(count)
+        except TypeError as error:
+            raise InvalidInput("rng must take a count and return that many bytes") from error
+        data = checked_bytes(drawn, "what rng returns")
         if len(data) != count:
             raise RandomnessError(f"rng returned {len(data)} bytes when asked for {count}")
         return data
@@ -81,7 +86,7 @@ class HmacDrbg:
 
     def randbytes(self, count: int, additional_input: BytesLike = b"") -> bytes:
         """Return `count` bytes, at most 65,536, as one request."""
-        if not isinstance(count, int) or not 0 <= count <= _MAX_REQUEST_BYTES:
+        if not isinstance(count, numbers.Integral) or not 0 <= count <= _MAX_REQUEST_BYTES:
             raise InvalidInput(f"count must be an integer from 0 to {_MAX_REQUEST_BYTES}")
         additional = checked_bytes(additional_input, "additional_input")
         with self._lock:

@@ -8,7 +8,7 @@ import stat
 from typing import BinaryIO
 
 from .._errors import InvalidInput
-from .._files import whole_file
+from .._files import is_open_stream, whole_file
 from ..sves._key_formats import layouts_fitting
 from .reading import STANDARD_STREAM, key_bytes
 
@@ -21,6 +21,8 @@ def output(path: str) -> contextlib.AbstractContextManager[BinaryIO]:
         return whole_file(path, replace=True)
     if not os.path.isfile(path):
         return open(path, "wb")
+    if is_open_stream(path):
+        return open(path, "ab")
     if _holds_key(path):
         raise InvalidInput(f"{path} holds a key, which the output would overwrite")
     return whole_file(path, replace=True, mode=stat.S_IMODE(os.stat(path).st_mode))

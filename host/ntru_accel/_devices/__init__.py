@@ -10,18 +10,19 @@ from typing import Any
 from .._errors import InvalidInput, Unsupported
 from .._overlay import OverlaySource
 from .base import Device
+from .board import BoardTransport
 from .driver import DEFAULT_OVERLAY, OverlayDevice, Transport
 from .model import ModelDevice
 from .pynq_board import PynqBoard
 from .simulator import Emulator, RtlSimulator
 from .xrt_board import XrtBoard
 
+BOARD_TARGETS: dict[str, type[BoardTransport]] = {"pynq": PynqBoard, "xrt": XrtBoard}
 _PROCESSORS: dict[str, Callable[..., Device]] = {"numpy": ModelDevice}
 _TRANSPORTS: dict[str, Callable[..., Transport]] = {
     "emu": Emulator,
     "rtl": RtlSimulator,
-    "pynq": PynqBoard,
-    "xrt": XrtBoard,
+    **BOARD_TARGETS,
 }
 TARGETS = (*_PROCESSORS, *_TRANSPORTS)
 
@@ -56,6 +57,8 @@ def open(
     name = target.lower() if isinstance(target, str) else None
     if name is None or name not in TARGETS:
         raise Unsupported(f"there is no target {target!r}; choose from {', '.join(TARGETS)}")
+    if not isinstance(allow_variable_time, bool):
+        raise InvalidInput("allow_variable_time must be True or False")
     accepted = inspect.signature({**_PROCESSORS, **_TRANSPORTS}[name]).parameters
     for option in options:
         if option not in accepted:

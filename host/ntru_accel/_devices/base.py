@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 from numpy.typing import ArrayLike
 
 from .._display import html_table
-from .._errors import DeviceError, Unsupported
+from .._errors import DeviceError, InvalidInput, Unsupported
 from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import (
     Multiplier,
@@ -111,7 +111,10 @@ class Device(abc.ABC):
         self, n: int, q: int = 2048, r: Sparse | ProductForm | ArrayLike | None = None
     ) -> bool:
         """Say whether this device can multiply in that ring, and by `r` if it is given."""
-        n, q = checked_degree(n), checked_modulus(q)
+        try:
+            n, q = checked_degree(n), checked_modulus(q)
+        except InvalidInput:
+            return False
         multiplier = Sparse([], []) if r is None else checked_multiplier(r, n, q)
         return self._refusal(n, q, multiplier) is None
 

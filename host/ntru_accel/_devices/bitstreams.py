@@ -72,4 +72,4 @@ def manifest_of(bitstream: Path, boards: Sequence[Board]) -> Manifest | None:
 
 def _roots() -> list[Path]:
     named = filter(None, os.environ.get(SEARCH_PATH, "").split(os.pathsep))
-    return [*(Path(folder).expanduser().absolute() for folder in named), Path.cwd()]
+    return [*(Path(os.path.expanduser(folder)).absolute() for folder in named), Path.cwd()]

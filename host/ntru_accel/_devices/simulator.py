@@ -106,6 +106,8 @@ class RtlSimulator(Simulator):
     ) -> None:
         super().__init__(stalls=stalls, seed=seed)
         if waveform is not None:
+            if not isinstance(waveform, str | os.PathLike):
+                raise InvalidInput(f"waveform must be a path, not {type(waveform).__name__}")
             self.waveform = Path(waveform).absolute()
             if self.waveform.is_dir() or not os.access(self.waveform.parent, os.W_OK):
                 raise InvalidInput(f"cannot write a waveform to {self.waveform}")

@@ -19,7 +19,7 @@ _SEAL = "contents.sha256"
 
 def cache_root() -> Path:
     if chosen := os.environ.get("NTRU_ACCEL_CACHE"):
-        return Path(chosen).expanduser().absolute()
+        return Path(os.path.expanduser(chosen)).absolute()
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(base).absolute() / "ntru-accel"
 

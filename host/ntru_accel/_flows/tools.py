@@ -76,7 +76,11 @@ def on_path(*names: str) -> list[str] | None:
 
 
 def _compiler() -> list[str] | None:
-    if chosen := shlex.split(os.environ.get("CXX", "")):
+    try:
+        chosen = shlex.split(os.environ.get("CXX", ""))
+    except ValueError:
+        return None
+    if chosen:
         return chosen if shutil.which(chosen[0]) else None
     return on_path("c++", "g++", "clang++")
 

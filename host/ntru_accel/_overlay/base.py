@@ -12,6 +12,7 @@ from typing import Any, ClassVar
 from .._boards import Area
 from .._display import html_table
 from .._errors import InvalidInput
+from .._ring.operands import integer_array
 from .._ring.product import Multiplier, Product, checked_degree
 from .._wire import protocol
 from .._wire.calls import Words
@@ -74,9 +75,10 @@ class Overlay(abc.ABC):
         `weights` holds the count of non-zero coefficients: one for a sparse polynomial, three for
         a product form.
         """
-        if len(weights) not in (1, 3) or min(weights) < 0:
-            raise InvalidInput(f"weights must be one or three counts, not {tuple(weights)}")
-        return self._floor(checked_degree(n), weights)
+        counts = integer_array(weights, "weights")
+        if counts.shape not in ((1,), (3,)) or counts.min() < 0:
+            raise InvalidInput(f"weights must be one or three counts, not {counts.tolist()}")
+        return self._floor(checked_degree(n), counts.tolist())
 
     def __repr__(self) -> str:
         settings = " ".join(f"{key}={value}" for key, value in self._settings().items())

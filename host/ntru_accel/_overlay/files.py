@@ -54,7 +54,7 @@ def load(source: OverlaySource) -> Overlay:
         raise InvalidInput(f"an overlay is a name or a path, not {type(source).__name__}")
     if isinstance(source, str) and source.lower() in shipped_overlays():
         return shipped_overlays()[source.lower()]
-    return _read(Path(source).expanduser())
+    return _read(Path(os.path.expanduser(source)))
 
 
 def save(overlay: Overlay, path: str | os.PathLike[str]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, overload
 
@@ -14,7 +15,7 @@ from .._randomness import Rng, checked_source
 from .._ring.operands import Residues
 from . import _key_pairs, _scheme
 from ._key_formats import identify, private_layout, public_layout
-from ._parameters import Suite, dialect_named, set_named
+from ._parameters import Q, Suite, dialect_named, set_named
 from ._small import Small
 
 # Operations in flight at once. Keeps the working memory below 20 MB, and is enough to hide
@@ -81,7 +82,16 @@ class PublicKey(_Key):
         layout = identify(
             data, "public", None if parameter_set is None else set_named(parameter_set)
         )
-        return cls._of(layout.suite, layout.decode_h(data))
+        h = layout.decode_h(data)
+        if not h.any():
+            raise InvalidInput("the public key is all zeros, which would hide nothing")
+        # f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1. Other software takes any h, so only warn.
+        if int(h.sum()) % Q not in (0, 3):
+            warnings.warn(
+                "the public key looks corrupt: probably no private key can decrypt for it",
+                stacklevel=2,
+            )
+        return cls._of(layout.suite, h)
 
     def to_bytes(self) -> bytes:
         return public_layout(self._suite).encode(self._h)
