@@ -9,15 +9,16 @@ using Beat = ntru::Beat<ntru::Design>;
 void read_commands(const Word* memory, unsigned command_words, unsigned result_words,
                    hls::stream<Beat>& commands, hls::stream<ntru::WordCount>& result_count) {
   result_count.write(result_words);
-  Beat beat;
 read_burst:
   for (unsigned index = 0; index < command_words; ++index) {
     NTRU_PRAGMA(pipeline II = 1)
+    Beat beat;
     beat.word = memory[index];
     commands.write(beat);
   }
-  beat.end = true;
-  commands.write(beat);
+  Beat closing;
+  closing.end = true;
+  commands.write(closing);
 }
 
 void write_results(hls::stream<Beat>& results, unsigned result_words, Word* memory) {

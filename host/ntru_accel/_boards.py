@@ -34,7 +34,6 @@ class Board:
     platform: str  # Vivado's board part without its version, or the Vitis platform.
     clock_mhz: int  # What a build asks for by default.
     capacity: Area
-    dies: int = 1  # A compute unit should lie within one.
     ports: tuple[str, ...]  # HP ports or memory banks. Unit i has ports[i] to itself.
     port_bits: int  # As the fabric sees a port. Reads and writes each have this width.
     port_limit_gb_per_s: float = math.inf  # Where the memory behind a port is slower than that.

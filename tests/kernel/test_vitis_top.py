@@ -1,21 +1,23 @@
-"""The Vitis top against AMD's own headers. This tests types and C simulation, not synthesis."""
+"""The Vitis tops against AMD's own headers. This tests types and C simulation, not synthesis."""
 
 import importlib.metadata
 import re
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._flows.design import kernel_sources, write_design
+from ntru_accel._boards import board_named
+from ntru_accel._flows.design import kernel_sources
+from ntru_accel._flows.manifest import TOPS
 from ntru_accel._flows.tools import CXX
-from ntru_accel._paths import HLS
+from ntru_accel._flows.vitis import Project
+from ntru_accel._flows.vitis.vectors import Case, bench_cases
 from ntru_accel._wire import calls
 from streams import corrupted, exchange, sound_call
 from support import unavailable
-
-TOP = HLS / "tops" / "memory_mapped.cpp"
 
 # Compilers ignore a misspelt HLS pragma, so every one must have a known form.
 PRAGMA_FORMS = [
@@ -25,36 +27,61 @@ PRAGMA_FORMS = [
     r"array_partition variable=(?P<name>\w+) complete dim=[01]",
     r"bind_storage variable=(?P<name>\w+) type=ram_s2p impl=(bram|lutram)",
     r"dependence variable=(?P<name>\w+) inter RAW distance=8 true",
+    r"interface axis port=(?P<name>\w+)",
     r"interface s_axilite port=(?P<name>\w+) bundle=control",
     r"interface m_axi port=(?P<name>\w+) offset=slave bundle=\w+ depth=\d+"
     r"( (max_(read|write)_burst_length|num_(read|write)_outstanding)=\d+)*",
 ]
 
 
-def amd_headers():
+def case_from(device, call, *, only_status=False):
+    results = exchange(device, call).results.copy()
+    masks = np.full_like(results, 0xFFFF)
+    if only_status:
+        masks[:-1] = 0
+    return Case(call.commands, results, masks)
+
+
+def project_sources(overlay, top, folder):
+    """The top and its bench, as `ntru-accel build` lays them out."""
+    Project(overlay=overlay, board=board_named("u250"), clock_mhz=300, top=top).write(folder)
+    name = top.replace("-", "_")
+    return [folder / "src" / f"{name}.cpp", folder / "src" / f"{name}_bench.cpp"]
+
+
+def include_flags():
     try:
-        return importlib.metadata.distribution("hls4ml").locate_file(
-            "hls4ml/templates/vivado/ap_types"
-        )
+        wheel = importlib.metadata.distribution("hls4ml")
     except importlib.metadata.PackageNotFoundError:
-        return unavailable("AMD's headers are missing: pip install hls4ml")
+        unavailable("AMD's headers are missing: pip install hls4ml")
+    headers = wheel.locate_file("hls4ml/templates/vivado/ap_types")
+    return ["-std=c++14", "-isystem", headers, f"-I{Path(__file__).with_name('include')}"]
 
 
-def include_flags(overlay, folder):
-    write_design(overlay, folder)
-    return ["-std=c++14", f"-I{folder}", f"-I{HLS}", "-isystem", amd_headers()]
-
-
-def as_text(call, checked):
-    limbs = np.concatenate([call.commands, checked]).view(np.uint64).ravel()
-    numbers = [len(call.commands), call.result_words, len(checked), *limbs]
-    return " ".join(f"{number:x}" for number in numbers) + "\n"
-
-
-@pytest.mark.parametrize("name", ["sparse-64", "sparse-256x2"])
-def test_it_gives_the_emulators_words(name, tmp_path, rng):
+@pytest.mark.parametrize(
+    ("name", "top"), [("sparse-256x2", "memory-mapped"), ("sparse-64", "axi-stream")]
+)
+def test_a_projects_bench_passes_and_gives_the_emulators_words(name, top, tmp_path, rng):
     device = na.open("emu", name)
     overlay = device.overlay
+    # One unit, so that AMD's large headers are compiled once.
+    unit, bench = tmp_path / "unit.cpp", tmp_path / "bench"
+    first, second = project_sources(overlay, top, tmp_path)
+    flags = ["-pedantic-errors", "-O0", "-fsanitize=address", "-DNTRU_EXACT_BUFFERS"]
+    unit.write_text(f'#include "src/{first.name}"\n#include "src/{second.name}"\n')
+    CXX.run([*include_flags(), *flags, unit, "-o", bench], deadline=600)
+
+    def run(cases=None):
+        if cases is not None:
+            (tmp_path / "src" / "calls.txt").write_text("".join(case.text() for case in cases))
+        outcome = subprocess.run(
+            bench, cwd=tmp_path / "src", capture_output=True, text=True, timeout=300
+        )
+        # Anything more than the verdict would be AMD's warning of an empty read or leftover data.
+        return outcome.returncode, outcome.stdout + outcome.stderr
+
+    assert run() == (0, f"passed {len(bench_cases(overlay))} calls\n")
+
     sound = [
         calls.identify_call(overlay._slots),
         sound_call(overlay, rng, 743, (22, 22, 30), 2),
@@ -63,39 +90,32 @@ def test_it_gives_the_emulators_words(name, tmp_path, rng):
         sound_call(overlay, rng, 100, (2, 2, 2), decrypting=True),
     ]
     damaged = [corrupted(sound[3], rng) for _ in range(30)]
-    text = "".join(as_text(call, exchange(device, call).results) for call in sound)
-    text += "".join(as_text(call, exchange(device, call).results[-1:]) for call in damaged)
+    damaged.append(calls.Call(sound[3].commands[:0], 1, 1000))
+    cases = [case_from(device, call) for call in sound]
+    cases += [case_from(device, call, only_status=True) for call in damaged]
+    assert run(cases) == (0, f"passed {len(cases)} calls\n")
 
-    bench = tmp_path / "bench"
-    flags = ["-pedantic-errors", "-Og", "-fsanitize=address", "-DNTRU_EXACT_BUFFERS"]
-    sources = [TOP, HLS / "tops" / "bench.cpp"]
-    CXX.run([*include_flags(overlay, tmp_path), *flags, *sources, "-o", bench], deadline=600)
-
-    def run(content):
-        (tmp_path / "calls.txt").write_text(content)
-        return subprocess.run(bench, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-
-    # Anything more would be AMD's warning of an empty read or of leftover data.
-    outcome = run(text)
-    assert outcome.stdout + outcome.stderr == f"passed {len(sound) + len(damaged)} calls\n"
-    wrong = exchange(device, sound[3]).results ^ 1
-    assert run(as_text(sound[3], wrong)).returncode == 1
+    cases[3].results[0, 0] ^= 1
+    status, output = run(cases)
+    assert (status, output.splitlines()[-1]) == (1, "FAILED in call 3")
+    assert run([])[0] == 1
 
 
 def test_every_pragma_has_a_known_form_and_names_something_in_scope(tmp_path):
-    flags = include_flags(na.Overlay.load("sparse-64"), tmp_path)
-    CXX.run([*flags, "-E", "-P", TOP, "-o", tmp_path / "top.ii"], deadline=120)
-    text = (tmp_path / "top.ii").read_text()
-    text = text[text.index("namespace ntru") :]
-    code = re.sub(r"#pragma.*", "", text)
     seen = set()
-    for line in re.findall(r"#pragma (HLS.*)", text, re.IGNORECASE):
-        pragma = re.sub(r" *= *", "=", line).removeprefix("HLS ")
-        matches = [match for form in PRAGMA_FORMS if (match := re.fullmatch(form, pragma))]
-        assert matches, line
-        seen.add(matches[0].re.pattern)
-        if name := matches[0].groupdict().get("name"):
-            assert re.search(rf"\b{name}\b", code), line
+    for top in TOPS:
+        source, _ = project_sources(na.Overlay.load("sparse-64"), top, tmp_path / top)
+        CXX.run([*include_flags(), "-E", "-P", source, "-o", tmp_path / "top.ii"], deadline=120)
+        text = (tmp_path / "top.ii").read_text()
+        text = text[text.index("namespace ntru") :]
+        code = re.sub(r"#pragma.*", "", text)
+        for line in re.findall(r"#pragma (HLS.*)", text, re.IGNORECASE):
+            pragma = re.sub(r" *= *", "=", line).removeprefix("HLS ")
+            matches = [match for form in PRAGMA_FORMS if (match := re.fullmatch(form, pragma))]
+            assert matches, line
+            seen.add(matches[0].re.pattern)
+            if name := matches[0].groupdict().get("name"):
+                assert re.search(rf"\b{name}\b", code), line
     assert seen == set(PRAGMA_FORMS)
 
 

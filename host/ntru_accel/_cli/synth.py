@@ -40,19 +40,24 @@ def _run(arguments: argparse.Namespace) -> None:
         arguments.verilog.mkdir(parents=True, exist_ok=True)
         for source in sources:
             shutil.copyfile(source, arguments.verilog / source.name)
+        verilog.write_axi_stream_top(overlay, arguments.verilog)
     report = synthesis.synthesise(overlay, arguments.family)
-    print(json.dumps(dataclasses.asdict(report), indent=2) if arguments.json else _table(report))
+    fields = dataclasses.asdict(report)
+    print(json.dumps(fields, indent=2) if arguments.json else report_table(report))
 
 
-def _table(report: Report) -> str:
+def report_table(report: Report) -> str:
+    memory = "" if report.lut_memory is None else f"{report.lut_memory:,} of them as memory"
     rows = [
-        ("LUT", f"{report.lut:,}", f"{report.lut_memory:,} of them as memory"),
+        ("LUT", f"{report.lut:,}", memory),
         ("FF", f"{report.ff:,}", ""),
         ("BRAM18", f"{report.bram18:,}", ""),
         ("DSP", f"{report.dsp:,}", ""),
     ]
     if report.logic_delay_ns is not None:
         rows.append(("Logic delay", f"{report.logic_delay_ns:.2f}", "ns, without routing"))
+    if report.slack_ns is not None:
+        rows.append(("Slack", f"{report.slack_ns:.2f}", "ns, routed"))
     return "\n".join(
         [
             f"{report.overlay} on {report.family} (origin: {report.origin}; {report.tool})",

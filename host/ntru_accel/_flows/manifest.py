@@ -19,6 +19,8 @@ from .._wire import protocol
 FORMAT = 1
 MODES = ("hw", "hw_emu")
 KERNEL = "ntru_kernel"
+# The function of each top. Its files in hls/tops are named after the top.
+TOPS = {"memory-mapped": KERNEL, "axi-stream": "ntru_stream"}
 
 _REMEDY = "copy all of a build's files together, or run `ntru-accel build` again"
 _JSON_TYPES: dict[str, type | tuple[type, ...]] = {

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._display import html_table
 from .._errors import BuildError, InvalidInput
 from .._overlay import Overlay
 from . import verilog
@@ -48,11 +49,27 @@ class Report:
     tool: str  # With its version.
     scope: str
     lut: int  # As Vivado counts: logic, LUTRAM and shift registers.
-    lut_memory: int  # The part of `lut` that is LUTRAM or shift registers.
+    lut_memory: int | None  # The part of `lut` that is LUTRAM or shift registers, if known.
     ff: int
     bram18: int
     dsp: int
     logic_delay_ns: float | None  # Of the longest path, without routing. None if not measured.
+    slack_ns: float | None = None  # The worst setup slack after routing.
+
+    def _repr_html_(self) -> str:
+        delay, slack = self.logic_delay_ns, self.slack_ns
+        rows = {
+            "LUT": self.lut,
+            "LUT as memory": self.lut_memory,
+            "FF": self.ff,
+            "BRAM18": self.bram18,
+            "DSP": self.dsp,
+            "logic delay": None if delay is None else f"{delay:.2f} ns, without routing",
+            "slack": None if slack is None else f"{slack:.2f} ns",
+            "scope": self.scope,
+            "tool": self.tool,
+        }
+        return html_table(f"{self.overlay} on {self.family} (origin: {self.origin})", rows)
 
 
 def synthesise(overlay: Overlay, family: str = "xc7") -> Report:

@@ -20,7 +20,7 @@ _DEADLINE_SECONDS = 1800
 
 # Registers and RAM start as noise, so that a result which depends on their old contents is wrong.
 _VERILATOR_FLAGS = (
-    *("--cc", "--prefix", "Vtop", "--top-module", verilog.TOP, "--timescale", "1ns/1ns"),
+    *("--cc", "--prefix", "Vtop", "--timescale", "1ns/1ns"),
     *("--x-initial", "unique", "--x-assign", "unique", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
     *("--output-split", "0", "--output-split-cfuncs", "1000"),
 )
@@ -34,8 +34,10 @@ def build(overlay: Overlay, waveform: bool = False) -> Path:
     return build_files(verilog.build(overlay), waveform)
 
 
-def build_files(sources: Sequence[Path], waveform: bool = False) -> Path:
-    """`sources` hold a top with the channels `commands`, `result_count` and `results`."""
+def build_files(
+    sources: Sequence[Path], waveform: bool = False, *, top: str = verilog.TOP, bench: Path = _BENCH
+) -> Path:
+    """The default bench needs a top with the channels `commands`, `result_count` and `results`."""
     toolchain: list[str | Path] = [
         *(VERILATOR.version(), *CXX.command(), CXX.version(), platform.machine()),
         Path(__file__),
@@ -50,24 +52,33 @@ def build_files(sources: Sequence[Path], waveform: bool = False) -> Path:
         with tempfile.TemporaryDirectory(dir=folder) as name, ThreadPoolExecutor(1) as beside:
             scratch = Path(name)
             runtime = beside.submit(_runtime, flags, toolchain)
-            each_clock, once = _verilate(sources, scratch, waveform)
-            flags = [*flags, "-I.", f"-DVM_TRACE={int(waveform)}"]
-            setup = beside.submit(_compile, scratch, "setup", [*once, _BENCH], [*flags, "-O0"])
+            each_clock, once = _verilate(sources, top, scratch, waveform)
+            flags = [*flags, "-I.", f"-I{bench.parent}", f"-DVM_TRACE={int(waveform)}"]
+            setup = beside.submit(_compile, scratch, "setup", [*once, bench], [*flags, "-O0"])
             model = _compile(scratch, "model", each_clock, [*flags, "-O1"])
             objects = (model, setup.result(), runtime.result())
             link: list[str | Path] = ["-shared", "-pthread", *objects, "-o", folder / _LIBRARY]
             CXX.run(link, deadline=_DEADLINE_SECONDS)
 
-    inputs = [*sources, _BENCH, HLS / "sim" / "call.hpp", f"waveform={waveform}", *toolchain]
+    inputs = [*sources, bench, HLS / "sim" / "call.hpp", f"{top} waveform={waveform}", *toolchain]
     return cached("rtl", inputs, compile_into) / _LIBRARY
 
 
-def _verilate(sources: Sequence[Path], folder: Path, waveform: bool) -> tuple[list[Path], ...]:
+def _verilate(
+    sources: Sequence[Path], top: str, folder: Path, waveform: bool
+) -> tuple[list[Path], ...]:
     """Returns the C++ files that run each clock, and those that need no optimising."""
     # Copies, because Verilator expands `$` in the paths that it is given.
     for source in sources:
         (folder / source.name).write_bytes(source.read_bytes())
-    flags = [*_VERILATOR_FLAGS, *(_TRACE_FLAGS if waveform else ()), "--Mdir", "."]
+    flags = [
+        *_VERILATOR_FLAGS,
+        *(_TRACE_FLAGS if waveform else ()),
+        "--Mdir",
+        ".",
+        "--top-module",
+        top,
+    ]
     VERILATOR.run(
         [*flags, *(path.name for path in sources)], deadline=_DEADLINE_SECONDS, cwd=folder
     )
@@ -90,6 +101,6 @@ def _compile(folder: Path, name: str, parts: Sequence[Path], flags: Sequence[str
     """Compile `parts` as one unit, so that Verilator's large headers are read once."""
     unit, output = folder / f"{name}.cpp", folder / f"{name}.o"
     unit.write_text("".join(f'#include "{part.name}"\n' for part in parts))
-    arguments = [*flags, f"-I{_BENCH.parent}", "-c", unit.name, "-o", output.name]
+    arguments = [*flags, "-c", unit.name, "-o", output.name]
     CXX.run(arguments, deadline=_DEADLINE_SECONDS, cwd=folder)
     return output

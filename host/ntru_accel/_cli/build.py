@@ -1,0 +1,57 @@
+"""`ntru-accel build`."""
+
+from __future__ import annotations
+
+import argparse
+import shlex
+from pathlib import Path
+
+from .._boards import board_named, boards
+from .._flows.manifest import MODES, TOPS, Manifest
+from .._overlay import Overlay
+from .options import Commands, add_command
+from .synth import report_table
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "build", "build an overlay for a board with Vitis and Vivado")
+    add = parser.add_argument
+    add("overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file")
+    add("--board", required=True, help=", ".join(boards()))
+    add("--out", metavar="DIR", type=Path, help="the folder (default: build/OVERLAY-BOARD)")
+    add("--dry-run", action="store_true", help="write the project, and run no tool")
+    add("--clock", metavar="MHZ", type=int, help="the kernel's clock (default: the board's)")
+    add("--mode", choices=MODES, default="hw", help="hw_emu is Vitis's emulation of an Alveo card")
+    add(
+        "--top",
+        choices=list(TOPS),
+        default="memory-mapped",
+        help="axi-stream exports IP for a design of your own (default: %(default)s)",
+    )
+    add("--no-cosim", action="store_true", help="skip C/RTL co-simulation")
+    add("--lenient", action="store_true", help="only warn of a missed II or an ignored pragma")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from .._flows import synthesis, vitis  # They would slow every command's start.
+
+    board = board_named(arguments.board)
+    project = vitis.Project(
+        overlay=Overlay.load(arguments.overlay),
+        board=board,
+        clock_mhz=board.clock_mhz if arguments.clock is None else arguments.clock,
+        top=arguments.top,
+        mode=arguments.mode,
+        cosim=not arguments.no_cosim,
+        lenient=arguments.lenient,
+    )
+    folder = project.default_folder if arguments.out is None else arguments.out.expanduser()
+    built = vitis.build(project, folder, dry_run=arguments.dry_run)
+    if built is None:
+        print(f"Wrote the project. To build it: python3 {shlex.quote(str(folder / 'build.py'))}")
+        return
+    manifest = Manifest.read(built)
+    assert manifest.report is not None
+    print(report_table(synthesis.Report(**manifest.report)))
+    print(f"Built {built} for {manifest.clock_mhz:g} MHz.")

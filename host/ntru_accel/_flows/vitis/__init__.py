@@ -1,0 +1,22 @@
+"""Bitstreams, xclbins and IP from AMD's tools."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ..._errors import BuildError, MissingTool
+from . import flow
+from .project import Project
+
+__all__ = ["Project", "build"]
+
+
+def build(project: Project, folder: Path, *, dry_run: bool = False) -> Path | None:
+    """Write the project and, unless `dry_run`, do as its build.py does. Returns the main file."""
+    try:
+        project.write(folder)
+        return None if dry_run else folder / flow.build(folder).name
+    except flow.MissingProgram as error:
+        raise MissingTool(f"{error}. The project is in {folder}") from None
+    except flow.Failure as error:
+        raise BuildError(str(error)) from None

@@ -1,0 +1,186 @@
+"""A project that builds without this package.
+
+Only checked numbers and the boards' own data go into its Tcl and configuration files. Paths in them
+are relative, and the overlay's name appears only in JSON, so no user's text is ever evaluated.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from string import Template
+
+from ..._boards import Board
+from ..._errors import InvalidInput
+from ..._overlay import Overlay
+from ..._paths import HLS
+from ..design import design_header, kernel_sources
+from ..manifest import KERNEL, TOPS, Manifest, default_folder, unit_names
+from ..synthesis import Report
+from . import flow
+from .fit import check_fit
+from .vectors import bench_cases
+
+_HERE = Path(__file__).parent
+_CLOCKS_MHZ = {"zynq": range(10, 334), "alveo": range(60, 501)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    overlay: Overlay
+    board: Board
+    clock_mhz: int
+    top: str = "memory-mapped"
+    mode: str = "hw"
+    cosim: bool = True
+    lenient: bool = False  # A missed II or an ignored pragma is only a warning.
+
+    def __post_init__(self) -> None:
+        clocks = _CLOCKS_MHZ[self.board.kind]
+        if self.clock_mhz not in clocks:
+            raise InvalidInput(
+                f"the clock of {self.board.name} must be from {clocks[0]} to {clocks[-1]} MHz, "
+                f"not {self.clock_mhz}"
+            )
+        if self.mode != "hw" and self.product != "xclbin":
+            raise InvalidInput(f"mode {self.mode} needs an Alveo card and the memory-mapped top")
+        if self.product == "ip" and self.overlay.compute_units > 1:
+            raise InvalidInput(
+                "the AXI-Stream IP is one compute unit: set compute_units = 1, "
+                "and place it as often as you like"
+            )
+        if self.mode == "hw_emu" and self.overlay.name == "emconfig":
+            raise InvalidInput("emulation has an emconfig.json of its own: rename the overlay")
+        check_fit(self.overlay, self.board)
+
+    @property
+    def product(self) -> str:
+        if self.top == "axi-stream":
+            return "ip"
+        return "bitstream" if self.board.kind == "zynq" else "xclbin"
+
+    @property
+    def default_folder(self) -> Path:
+        """Only a build that a board can load takes the folder where the drivers look."""
+        folder = default_folder(self.overlay, self.board)
+        return folder.with_name(f"{folder.name}-{self.top}") if self.product == "ip" else folder
+
+    def write(self, folder: Path) -> None:
+        """Write the project, in place of an earlier one but of nothing else."""
+        files = self._files()
+        if taken := sorted(
+            name for name in self._foreign(folder, files) if (folder / name).exists()
+        ):
+            raise InvalidInput(
+                f"{folder} holds {', '.join(taken)}, which this build would replace: "
+                "name another folder with --out"
+            )
+        folder.mkdir(parents=True, exist_ok=True)
+        with flow.locked(folder):
+            shutil.rmtree(folder / "src", ignore_errors=True)
+            for name, text in files.items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).write_text(text, encoding="utf-8")
+
+    def _foreign(self, folder: Path, files: Iterable[str]) -> set[str]:
+        """The names that this build writes, and that are not those of an earlier one like it."""
+        results = {self.overlay.name + suffix for suffix in (*self._suffixes, ".json")}
+        if not (folder / flow.SETTINGS).is_file():
+            return {flow.WORK, flow.LOGS, *results, *(Path(name).parts[0] for name in files)}
+        try:
+            earlier = json.loads((folder / f"{self.overlay.name}.json").read_bytes())
+            kind = (earlier["board"], earlier["mode"], tuple(earlier["sha256"]))
+        except (OSError, ValueError, KeyError, TypeError):
+            return set()
+        return set() if kind == (self.board.name, self.mode, self._suffixes) else results
+
+    @property
+    def _suffixes(self) -> tuple[str, ...]:
+        return (".zip",) if self.product == "ip" else self.board.suffixes
+
+    def _files(self) -> dict[str, str]:
+        source = self.top.replace("-", "_")
+        units = dict(zip(unit_names(self.overlay), self.board.ports, strict=False))
+        hls = {
+            "function": TOPS[self.top],
+            "source": source,
+            "part": self.board.part,
+            "period_ns": f"{1000 / self.clock_mhz:.3f}",
+            "flow_target": "vitis" if self.product == "xclbin" else "vivado",
+            "format": "xo" if self.product == "xclbin" else "ip_catalog",
+        }
+        tcl: dict[str, object] = dict(hls)
+        # The settings come first: they mark the folder as ours, should writing be cut short.
+        files = {str(flow.SETTINGS): self._settings()}
+        files |= {f"flow/{path.name}": _text(path) for path in (_HERE / "flow").glob("*.py")}
+        files |= {name: _template(name) for name in ("build.py", "hls.tcl")}
+        files["hls_config.cfg"] = Template(_template("hls_config.cfg")).substitute(hls)
+
+        implementation = ""
+        if self.product == "bitstream":
+            tcl |= {key: getattr(self.board, key) for key in ("family", "platform", "port_bits")}
+            tcl["clock_mhz"] = self.clock_mhz
+            tcl["units"] = " ".join(f"{unit} {port}" for unit, port in units.items())
+            files["block_design.tcl"] = _template("block_design.tcl")
+            implementation = "| `block_design.tcl` | Vivado, from the IP to the bitstream. |\n"
+        elif self.product == "xclbin":
+            files["link.cfg"] = Template(_template("link.cfg")).substitute(
+                clock_mhz=self.clock_mhz, connectivity=_connectivity(units)
+            )
+            implementation = "| `link.cfg` | The clock, the compute units and their banks. |\n"
+        files["settings.tcl"] = "".join(f"set ntru({key}) {{{tcl[key]}}}\n" for key in tcl)
+        files["README.md"] = Template(_template("README.md")).substitute(
+            board=self.board.name,
+            suffixes=" and ".join(f"`{suffix}`" for suffix in self._suffixes),
+            implementation=implementation,
+        )
+        return files | {f"src/{name}": text for name, text in self._sources(source).items()}
+
+    def _sources(self, source: str) -> dict[str, str]:
+        """Laid out so that no include path is needed."""
+        tops = ("bench.hpp", f"{source}.hpp", f"{source}.cpp", f"{source}_bench.cpp")
+        return {
+            **{str(path.relative_to(HLS)): _text(path) for path in kernel_sources(self.overlay)},
+            **{name: _text(HLS / "tops" / name) for name in tops},
+            "design.hpp": design_header(self.overlay),
+            "calls.txt": "".join(case.text() for case in bench_cases(self.overlay)),
+        }
+
+    def _settings(self) -> str:
+        """With a manifest that lacks only what the tools will tell."""
+        report = dict.fromkeys(field.name for field in dataclasses.fields(Report)) | {
+            "format_version": Report.format_version,
+            "overlay": self.overlay.name,
+            "family": self.board.family,
+            "origin": "vitis",
+        }
+        manifest = Manifest.of(
+            self.overlay, self.board, None, clock_mhz=self.clock_mhz, mode=self.mode, report=report
+        )
+        settings = {
+            "product": self.product,
+            "platform": self.board.platform,
+            "cosim": self.cosim,
+            "lenient": self.lenient,
+            "manifest": dataclasses.asdict(manifest),
+        }
+        return json.dumps(settings, indent=2) + "\n"
+
+
+def _connectivity(banks: dict[str, str]) -> str:
+    lines = [f"nk={KERNEL}:{len(banks)}"]  # The linker numbers the units as unit_names does.
+    for unit, bank in banks.items():
+        lines += [f"sp={unit}.{argument}:{bank}" for argument in ("commands", "results")]
+    return "\n".join(lines)
+
+
+def _text(path: Path) -> str:
+    return path.read_text(encoding="utf-8")
+
+
+def _template(name: str) -> str:
+    return _text(_HERE / "templates" / name)

@@ -1,0 +1,98 @@
+"""Stands in for AMD's programs: fake_tools.py PROGRAM ARGUMENT...
+
+It records its command, runs Tcl in tclsh, and answers from the samples in FAKE_FOLDER. Those have
+the layout of real reports and invented figures.
+"""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+FOLDER = Path(os.environ["FAKE_FOLDER"])
+TCL_STEPS = {"csim_design": "csim", "csynth_design": "csynth", "cosim_design": "cosim"}
+
+
+def leave(path, sample=None):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    if sample is None:
+        Path(path).write_text(f"the contents of {Path(path).suffix}")
+    elif (FOLDER / sample).exists():
+        shutil.copyfile(FOLDER / sample, path)
+
+
+def hls_step(step, output_format=None):
+    if step == os.environ.get("FAKE_HANG"):
+        (FOLDER / "pid").write_text(str(os.getpid()))
+        time.sleep(60)
+    if step == "package":
+        leave("work/ntru_kernel.xo" if output_format == "xo" else "work/hls/impl/ip/component.xml")
+        return
+    print((FOLDER / f"{step}.log").read_text())
+    if step == "csynth":
+        leave("work/hls/syn/report/csynth.xml", "csynth.xml")
+
+
+def tcl(script):
+    command = ["tclsh", Path(__file__).with_name("stand_ins.tcl"), script]
+    outcome = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    if outcome.returncode:
+        sys.exit(f"ERROR: {outcome.stderr}")
+    calls = [line.split("\t")[1:] for line in outcome.stdout.splitlines()]
+    record("tcl.jsonl", *calls)
+    return calls
+
+
+def record(name, *calls):
+    with (FOLDER / name).open("a") as file:
+        file.writelines(json.dumps(call) + "\n" for call in calls)
+
+
+def link(config, output):
+    wanted = re.search(r"^kernel_frequency=(\d+)$", Path(config).read_text(), re.MULTILINE)[1]
+    command = [FOLDER / "linked_xclbin", os.environ.get("FAKE_MHZ", wanted)]
+    Path(output).write_bytes(subprocess.check_output(command, timeout=60))
+    leave("work/link/reports/link/imp/impl_1_kernel_util_routed.rpt", "kernel_util_routed.rpt")
+
+
+def main(program, *arguments):
+    def value(option):
+        return arguments[arguments.index(option) + 1]
+
+    record("commands.jsonl", [program, *arguments])
+    if re.search(r"[^\w./-]", os.getcwd()):
+        sys.exit("ERROR: the project's path has an illegal character")
+    if "--version" in arguments:
+        print(f"****** v++ v{os.environ['FAKE_RELEASE']} (64-bit)")
+    elif program == "vitis_hls":
+        for name, *words in tcl(value("-f")):
+            if name in TCL_STEPS:
+                hls_step(TCL_STEPS[name])
+            elif name == "export_design":
+                hls_step("package", words[-1])
+    elif program == "vivado":
+        for name, *words in tcl(value("-source")):
+            if name.startswith("report_"):
+                leave(words[-1], Path(words[-1]).name)
+        leave("work/vivado/ntru.runs/impl_1/top_wrapper.bit")
+        leave("work/vivado/ntru.gen/sources_1/bd/top/hw_handoff/top.hwh")
+    elif program == "emconfigutil":
+        leave(Path(value("--od"), "emconfig.json"))
+    elif "--mode" in arguments:
+        config = Path(value("--config")).read_text()
+        assert all(map(os.path.isfile, re.findall(r"^\w+\.file=(.*)", config, re.MULTILINE)))
+        step = "csynth" if program == "v++" else arguments[0].removeprefix("--")
+        hls_step(step, re.search(r"package.output.format=(\w+)", config)[1])
+    elif "-l" in arguments:
+        assert Path(arguments[-1]).is_file()
+        link(value("--config"), value("-o"))
+    else:
+        shutil.copyfile(value("-p"), value("-o"))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

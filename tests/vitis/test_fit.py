@@ -1,0 +1,80 @@
+"""What a build refuses before any tool runs, and the estimate behind it."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import ntru_accel as na
+from ntru_accel._boards import boards
+from ntru_accel._flows.area_model import estimate_area
+from ntru_accel._flows.synthesis import synthesise
+from ntru_accel._flows.tools import CLANG, YOSYS
+from ntru_accel._flows.vitis import Project
+from ntru_accel._flows.vitis.vectors import bench_cases
+from ntru_accel._overlay import shipped_overlays
+from ntru_accel._paths import HLS
+from ntru_accel._wire.calls import Call
+from streams import exchange
+from support import require
+
+
+def test_the_estimate_is_near_yosys():
+    require(CLANG, YOSYS)
+    overlay = na.Overlay.load("sparse-64")
+    report = synthesise(overlay)
+    measured = (report.lut, report.ff, report.bram18, report.dsp)
+    assert estimate_area(overlay, "xc7") == pytest.approx(measured, rel=0.2)
+
+
+@pytest.mark.parametrize("name", shipped_overlays())
+def test_every_shipped_overlay_has_a_project_whose_calls_fit_cosimulation(name, tmp_path):
+    overlay = na.Overlay.load(name)
+    Project(overlay=overlay, board=boards()["u250"], clock_mhz=300).write(tmp_path)
+    depth = re.search(r"NTRU_COSIM_WORDS (\d+)", (HLS / "tops/memory_mapped.hpp").read_text())[1]
+    cases = bench_cases(overlay)
+    assert len(cases) >= 3
+    assert max(len(words) for case in cases for words in case) <= int(depth)
+
+
+@pytest.mark.parametrize("name", {o.engine: o.name for o in shipped_overlays().values()}.values())
+def test_each_engine_passes_its_bench_cases(name):
+    with na.open("emu", name) as device:
+        for case in bench_cases(device.overlay):
+            reply = exchange(device, Call(case.commands, len(case.results), 1 << 20))
+            assert ((reply.results & case.masks) == case.results).all()
+
+
+def test_a_refusal_names_changes_that_do_fit(build, overlay_file):
+    settings = {"lanes": 256, "taps": 2, "bus_bits": 512, "compute_units": 2}
+    status, _, error = build(overlay_file(**settings), "--board", "pynq-z2", "--dry-run")
+    assert status == 1
+    assert re.search(r"about [\d,]+ LUTs of 53,200 and about 404 BRAM18s of 280", error)
+    assert "board zcu104 or u250 or u55c" in error
+    assert not Path("build").exists()
+    changes = dict(re.findall(r"(\w+) = (\d+)", error))
+    assert {"compute_units", "lanes", "taps"} <= set(changes)
+    for key, value in changes.items():
+        changed = overlay_file(**{**settings, key: int(value)})
+        assert build(changed, "--board", "pynq-z2", "--dry-run")[0] == 0
+
+
+@pytest.mark.parametrize(("board", "what"), [("kv260", "4 HP ports"), ("u250", "4 memory banks")])
+def test_more_units_than_ports_are_refused(build, overlay_file, board, what):
+    error = build(overlay_file(compute_units=5), "--board", board, "--dry-run")[2]
+    assert re.search(f"5 compute units.*{what}.*compute_units = 4; board u55c", error)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--board zedboard", "name one of pynq-z2, kv260, zcu104, u250, u55c"),
+        ("--board kv260 --mode hw_emu", "needs an Alveo card"),
+        ("--board kv260 --clock 0", "from 10 to 333 MHz"),
+        ("--board kv260 --top axi-stream", "set compute_units = 1"),
+        ("--board kv260 --out mine.toml", "mine.toml"),
+    ],
+)
+def test_bad_requests_are_refused(build, overlay_file, options, message):
+    status, _, error = build(overlay_file(compute_units=2), "--dry-run", *options.split())
+    assert (status, message in error) == (1, True)
