@@ -1,4 +1,5 @@
 from ntru_accel._cli import main
+from ntru_accel._devices import xrt_board
 
 
 def test_info_lists_overlays_and_names_the_remedy_for_a_missing_tool(capsys, monkeypatch):
@@ -7,3 +8,36 @@ def test_info_lists_overlays_and_names_the_remedy_for_a_missing_tool(capsys, mon
     lines = capsys.readouterr().out.splitlines()
     assert any("sparse-256x2" in line for line in lines)
     assert any("target emu" in line and "apt install g++" in line for line in lines)
+
+
+def test_info_lists_tools_and_builds(cli, tmp_path, monkeypatch):
+    (tmp_path / "sparse-16.xclbin").touch()
+    (tmp_path / "vivado").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    lines = [" ".join(line.split()) for line in cli.succeeds("info").splitlines()]
+    assert f"vivado {tmp_path / 'vivado'}" in lines
+    assert "v++ not on PATH" in lines
+    assert f"built: {tmp_path / 'sparse-16.xclbin'}" in lines
+
+
+def test_info_lists_the_cards_that_the_driver_has(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr(xrt_board, "_library", lambda: None)
+    monkeypatch.setattr(xrt_board, "_CARDS", tmp_path)
+    monkeypatch.delenv("XCL_EMULATION_MODE", raising=False)
+    assert "its driver has no card" in cli.succeeds("info")
+    rom = tmp_path / "0000:3b:00.1" / "rom.u.0"
+    rom.mkdir(parents=True)
+    (rom / "VBNV").write_text("xilinx_u250\n")
+    assert "ready: 0000:3b:00.1 xilinx_u250\n" in cli.succeeds("info")
+
+
+def test_selftest_needs_a_target_and_a_batch(cli):
+    assert "--target pynq" in cli.fails("selftest")
+    assert "--batch must be" in cli.fails("selftest --target emu --batch 0")
+    assert "takes no bitstream" in cli.fails("selftest --target emu --bitstream a.bit")
+
+
+def test_selftest_takes_an_overlay_that_runs_no_sves_set(cli):
+    output = cli.succeeds("selftest --target emu --overlay rotor-251-s4 --batch 2")
+    assert "N = 251 correct -" in " ".join(output.split())
+    assert "Origin: emu" in output

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import platform
+import shutil
 from importlib import metadata
 
 import numpy as np
 
-from .._errors import MissingTool
+from .._devices import BOARD_TARGETS, bitstreams
+from .._errors import Error, MissingTool
 from .._flows import tools
 from .._flows.cache import cache_root
 from .._overlay import shipped_overlays
@@ -19,17 +21,24 @@ _NEEDS = {
     "target rtl": (tools.CXX, tools.CLANG, tools.VERILATOR),
     "synth": (tools.CXX, tools.CLANG, tools.YOSYS),
 }
+_PROGRAMS = ("verilator", "vitis-run", "vitis_hls", "v++", "vivado", "xbutil", "xrt-smi")
 
 
 def register(commands: Commands) -> None:
-    add_command(commands, "info", "list the targets, tools and overlays").set_defaults(run=run)
+    add_command(commands, "info", "list the targets, devices, tools and overlays").set_defaults(
+        run=run
+    )
 
 
-def run(arguments: argparse.Namespace) -> None:
-    print(
+def installation() -> str:
+    return (
         f"ntru-accel {metadata.version('ntru-accel')}, Python {platform.python_version()}, "
         f"NumPy {np.__version__}, {platform.machine()}"
     )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    print(installation())
     print(f"Builds are cached in {cache_root()}")
 
     print("\nOn this machine")
@@ -37,9 +46,23 @@ def run(arguments: argparse.Namespace) -> None:
     for feature, needed in _NEEDS.items():
         _row(feature, _state(needed))
 
+    print("\nBoards")
+    for target, transport in BOARD_TARGETS.items():
+        try:
+            _row(f"target {target}", f"ready: {transport.describe()}")
+        except Error as error:
+            _row(f"target {target}", str(error))
+
+    print("\nTools")
+    for program in _PROGRAMS:
+        _row(program, shutil.which(program) or "not on PATH")
+
     print("\nOverlays")
     for name, overlay in shipped_overlays().items():
         _row(name, overlay.description)
+        for transport in BOARD_TARGETS.values():
+            for bitstream in bitstreams.found(overlay, transport.boards()):
+                _row("", f"built: {bitstream}")
 
 
 def _state(needed: tuple[tools.Tool, ...]) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import errno
 import functools
 import os
 import subprocess
@@ -33,7 +32,7 @@ _TO_DEVICE, _FROM_DEVICE = 0, 1
 _COMPLETED = 4
 _UNDER_WAY = {1, 2, 3, 7}  # New, queued, running and submitted.
 
-# The result, then the arguments. A failure gives a null handle or a negative number, and errno.
+# The result, then the arguments. A failure gives a null handle or a negative number.
 _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "xrtDeviceOpen": (c_void_p, c_uint),
     "xrtDeviceClose": (c_int, c_void_p),
@@ -56,8 +55,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 
 class _CallFailed(DeviceError):
     def __init__(self, function: str, code: int) -> None:
-        self.code = abs(code)  # Some of XRT's are negative.
-        reason = os.strerror(self.code) if code else "see XRT's message"
+        reason = os.strerror(abs(code)) if code else "see XRT's message on standard error"
         super().__init__(f"{function} failed: {reason}")
 
 
@@ -117,11 +115,12 @@ class XrtBoard(BoardTransport):
         try:
             _library().xrtDeviceLoadXclbinFile(self._device, os.fsencode(bitstream))
         except _CallFailed as error:
-            remedy = "see that it is built for the platform that `xbutil examine` shows"
+            remedy = (
+                "close any other device object or process that is using the card, and see that "
+                "the build is for the platform that `xbutil examine` shows"
+            )
             if self._abandoned:
                 remedy = f"a call that never finished holds the card; {self._hang_remedy}"
-            elif error.code in (errno.EBUSY, errno.EPERM):
-                remedy = "close the other device object or process that is using the card"
             raise DeviceError(f"XRT cannot load {bitstream} ({error}): {remedy}") from None
         self._uuid = self._loaded_uuid()
 
@@ -192,7 +191,7 @@ class _Buffer(Buffer):
     def __init__(self, handle: int, size: int) -> None:
         self.handle = handle
         mapping = (ctypes.c_uint8 * size).from_address(_library().xrtBOMap(handle))
-        super().__init__(np.frombuffer(mapping, np.uint8))
+        super().__init__(np.ctypeslib.as_array(mapping))
 
     def _flush(self, start: int, stop: int) -> None:
         _library().xrtBOSync(self.handle, _TO_DEVICE, stop - start, start)

@@ -1,0 +1,131 @@
+"""What only target `pynq` must do."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pynq
+import pytest
+from emulated_pynq import DDR_LOW, REGISTERS
+from shared_cases import check
+
+import ntru_accel as na
+
+NARROW_REGISTERS = {"commands": 0x10, "results": 0x18, "command_words": 0x20, "result_words": 0x28}
+
+
+def test_this_is_the_pynq_and_numpy_of_a_board():
+    assert sys.prefix.endswith(pynq.__version__)
+    assert np.__version__.startswith("1.")
+
+
+def test_a_rebuild_with_other_addresses_is_not_driven_at_the_old_ones(rig, device, rng):
+    rig.build(base=0x8000_0000, registers={name: at + 0x10 for name, at in REGISTERS.items()})
+    device.load("sparse-64")
+    check(device, rng)
+
+
+@pytest.mark.parametrize("limit", [{"registers": NARROW_REGISTERS}, {"mapped": [DDR_LOW]}])
+def test_a_buffer_that_the_design_cannot_reach_is_refused(rig, rng, limit):
+    rig.build(**limit)
+    with pytest.raises(na.DeviceError, match="0x800000000, which ntru_kernel_1 cannot reach"):
+        rig.open()
+    assert not rig.fabric.calls
+    rig.fabric.next_address = 0x1000_0000
+    check(rig.open(), rng)
+
+
+def test_a_missing_hwh_is_named(rig):
+    rig.build(manifest=False).with_suffix(".hwh").unlink()
+    with pytest.raises(na.InvalidInput, match=r"sparse-64\.hwh is missing"):
+        rig.open()
+
+
+def test_another_kernel_is_refused_before_it_is_downloaded(rig):
+    rig.build(registers={"a": 0x10})
+    with pytest.raises(na.InvalidInput, match="no register commands"):
+        rig.open()
+    assert rig.fabric.design is None
+
+
+def test_a_build_for_another_board_is_refused(rig, monkeypatch):
+    monkeypatch.setenv("BOARD", "Pynq-Z2")
+    with pytest.raises(na.InvalidInput, match="built for a zcu104, and this is a pynq-z2"):
+        rig.open(bitstream=rig.build())
+
+
+def test_a_swap_by_another_device_object_makes_the_first_stale(rig, device, rng):
+    second = rig.open(bitstream=rig.build("sparse-16"))
+    assert_stale_until_loaded(device, rng)
+    with pytest.raises(na.DeviceError, match="stale"):
+        check(second, rng)
+
+
+def test_a_swap_by_another_process_makes_the_device_stale(rig, device, rng):
+    load_in_another_process = """
+import sys, pynq, emulated_pynq, fabric
+pynq.pl_server.global_state.STATE_DIR = sys.argv[1]
+pynq.Overlay(sys.argv[2], device=emulated_pynq.EmulatedDevice(fabric.Fabric()))
+"""
+    command = [sys.executable, "-c", load_in_another_process, rig.folder, rig.build("sparse-16")]
+    subprocess.run(command, check=True, timeout=300)
+    assert_stale_until_loaded(device, rng)
+
+
+def test_a_swap_during_a_call_gives_no_results(rig, device, rng):
+    other = str(rig.build("sparse-16"))
+    emulated = pynq.Device.active_device
+
+    def swap_at_the_first_poll(address, length):
+        del emulated.read_registers
+        rig.fabric.threads[-1].join()
+        pynq.Overlay(other)
+        return emulated.read_registers(address, length)
+
+    emulated.read_registers = swap_at_the_first_poll
+    with pytest.raises(na.DeviceError, match="stale"):
+        check(device, rng)
+    device.load()
+    check(device, rng)
+
+
+def assert_stale_until_loaded(device, rng):
+    accesses = pynq.Device.active_device.accesses
+    with pytest.raises(na.DeviceError, match=r"stale.*Call load"):
+        check(device, rng)
+    assert pynq.Device.active_device.accesses == accesses, "it touched an unknown design"
+    device.load()
+    check(device, rng)
+
+
+def test_an_interrupt_at_any_register_access_leaves_the_device_usable(rig, device, rng):
+    emulated = pynq.Device.active_device
+    decode = emulated._decode
+    for access in range(1, 9):  # Six arguments, the start and the first poll.
+        at = emulated.accesses + access
+
+        def interrupted(address, at=at):
+            place = decode(address)
+            if emulated.accesses == at:
+                raise KeyboardInterrupt
+            return place
+
+        emulated._decode = interrupted
+        with pytest.raises(KeyboardInterrupt):
+            check(device, rng)
+        check(device, rng)
+        assert rig.fabric.is_wiped()
+
+
+def test_numpy_2_is_named_as_the_cause(rig, monkeypatch):
+    monkeypatch.setattr(np, "__version__", "2.1.0")
+    with pytest.raises(na.MissingTool, match=r"NumPy 2\.1\.0: pip install 'numpy<2'"):
+        rig.open()
+
+
+def test_no_board_names_xilinx_xrt(rig):
+    assert "XILINX_XRT" not in os.environ
+    del pynq.Device._active_device
+    with pytest.raises(na.DeviceError, match=r"no board \(XILINX_XRT is not set\).*/etc/profile"):
+        rig.open()

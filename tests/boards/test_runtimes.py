@@ -1,0 +1,104 @@
+"""Runs the cases in cases/ on the real pynq and the real XRT, with an emulated FPGA behind each.
+
+Each runtime has a process of its own: pynq needs NumPy 1.x, and XRT reads its settings only once.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import ntru_accel as na
+from ntru_accel._flows import tools, verilator
+from ntru_accel._flows.cache import cached
+from support import ROOT, require, unavailable
+
+CASES = Path(__file__).with_name("cases")
+XRT_HEADERS = Path("/usr/include/xrt")
+XRT_PACKAGES = "libxrt-dev libprotobuf-dev libboost-filesystem1.74-dev uuid-dev"
+
+
+def run_cases(python, runtime, files, **variables):
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("XILINX_", "XCL_", "XRT_", "PYNQ_", "PYTEST_"))
+    }
+    environment |= {"PYTHONPATH": os.pathsep.join([str(CASES), str(ROOT / "tests")]), **variables}
+    command = [python, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"]
+    command += ["-p", "fabric", "-p", f"emulated_{runtime}", "-W", "ignore::DeprecationWarning"]
+    command += ["-W", "error::pytest.PytestUnraisableExceptionWarning"]
+    outcome = subprocess.run(
+        [*command, *(CASES / file for file in files)],
+        env=environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=850,
+    )
+    print(outcome.stdout)
+    assert outcome.returncode == 0
+
+
+def python_with_pynq(version):
+    folder = ROOT / f".venv-pynq-{version}"
+    if not (folder / "installed.stamp").exists():
+        unavailable(f"pynq {version} is not installed: make {folder.name}/installed.stamp")
+    return folder / "bin" / "python"
+
+
+@pytest.fixture
+def xrt_root():
+    """A folder for XILINX_XRT, with our back end in the place of Vitis's hardware emulation."""
+    version = XRT_HEADERS / "version.h"
+    if not version.exists() or '"2.13.' not in version.read_text():
+        unavailable(f"the back end needs Debian 12's XRT 2.13: apt install {XRT_PACKAGES}")
+    source = CASES / "xrt_back_end.cpp"
+
+    def build(folder):
+        (folder / "lib").mkdir()
+        stock = ["-Wl,--whole-archive", "-l:libxrt_swemu.a", "-Wl,--no-whole-archive"]
+        libraries = ["-lxrt_coreutil", "-lprotobuf", "-lboost_filesystem", "-luuid"]
+        flags = ["-std=c++17", "-shared", "-fPIC", "-Wl,--allow-multiple-definition"]
+        output = ["-o", folder / "lib" / "libxrt_hwemu.so.2"]
+        arguments = [*flags, "-isystem", XRT_HEADERS, source, *stock, *libraries, *output]
+        tools.CXX.run(arguments, deadline=600)
+
+    return cached("xrt-back-end", [source, version, Path(__file__)], build)
+
+
+@pytest.mark.parametrize("version", ["3.0.1", "4.0.0"])
+def test_pynq(version):
+    run_cases(python_with_pynq(version), "pynq", ["shared_cases.py", "pynq_cases.py"])
+
+
+def test_pynq_drives_the_rtl():
+    python = python_with_pynq("3.0.1")
+    require(tools.CLANG, tools.VERILATOR)
+    library = verilator.build(na.Overlay.load("sparse-16"))
+    run_cases(python, "pynq", ["rtl_cases.py"], RTL_LIBRARY=str(library))
+
+
+def test_xrt(xrt_root):
+    files = ["shared_cases.py", "xrt_cases.py"]
+    run_cases(sys.executable, "xrt", files, XILINX_XRT=str(xrt_root), XCL_EMULATION_MODE="hw_emu")
+
+
+@pytest.mark.parametrize(
+    ("root", "cause"), [("", "XILINX_XRT is not set"), ("nowhere", "there is no nowhere/lib/")]
+)
+def test_xrt_that_is_not_set_up_gives_our_error_and_does_not_abort(xrt_root, root, cause, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "XILINX_XRT"}
+    outcome = subprocess.run(
+        [sys.executable, "-m", "ntru_accel", "selftest", "--target", "xrt"],
+        env=environment | ({"XILINX_XRT": root} if root else {}),
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=120,
+    )
+    assert outcome.returncode == 1
+    assert cause in outcome.stderr
+    assert "setup.sh" in outcome.stderr

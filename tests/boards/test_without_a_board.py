@@ -1,0 +1,90 @@
+"""Finding builds, and what the board targets say on a machine that has no board."""
+
+import dataclasses
+import os
+import sys
+
+import pytest
+
+import ntru_accel as na
+from ntru_accel._devices import bitstreams, xrt_board
+from ntru_accel._devices.pynq_board import PynqBoard
+from ntru_accel._devices.xrt_board import XrtBoard
+
+OVERLAY = na.Overlay.load("sparse-64")
+
+
+@pytest.fixture
+def touch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("BOARD", raising=False)
+    monkeypatch.delenv(bitstreams.SEARCH_PATH, raising=False)
+
+    def touch(name):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        return path
+
+    return touch
+
+
+def test_the_search_order(touch, monkeypatch):
+    monkeypatch.setenv(bitstreams.SEARCH_PATH, os.pathsep.join(["", "absent", "shelf"]))
+    for folder in ("build/sparse-64-kv260", "sparse-64-kv260", ".", "shelf/sparse-64-zcu104"):
+        preferred = touch(f"{folder}/sparse-64.bit")
+        assert bitstreams.find(OVERLAY, PynqBoard.boards()) == preferred
+
+
+def test_builds_for_two_boards_need_the_image_to_name_its_own(touch, monkeypatch):
+    touch("build/sparse-64-kv260/sparse-64.bit")
+    ours = touch("build/sparse-64-pynq-z2/sparse-64.bit")
+    with pytest.raises(na.InvalidInput, match=r"several boards.*pynq-z2.*kv260.*bitstream="):
+        bitstreams.find(OVERLAY, PynqBoard.boards())
+    monkeypatch.setenv("BOARD", "Pynq-Z2")
+    assert bitstreams.find(OVERLAY, PynqBoard.boards()) == ours
+
+
+def test_no_bitstream_names_the_places_and_the_build_command(touch, tmp_path, monkeypatch):
+    touch("sparse-64.bit")
+    with pytest.raises(na.InvalidInput) as failure:
+        bitstreams.find(OVERLAY, XrtBoard.boards())
+    for part in ("sparse-64.xclbin", str(tmp_path), "build/sparse-64-BOARD", "u250 or u55c"):
+        assert part in str(failure.value)
+
+    monkeypatch.setenv("BOARD", "KV260")
+    with pytest.raises(na.InvalidInput, match=r"`ntru-accel build 'a \$b.toml' --board kv260`"):
+        bitstreams.find(dataclasses.replace(OVERLAY, name="a $b"), PynqBoard.boards())
+
+
+def test_a_file_of_the_wrong_kind_or_none(touch, tmp_path):
+    with pytest.raises(na.InvalidInput, match=r"loads a \.bit file"):
+        bitstreams.manifest_of(touch("a.xclbin"), PynqBoard.boards())
+    with pytest.raises(na.InvalidInput, match="`ntru-accel build` makes it"):
+        bitstreams.manifest_of(tmp_path / "a.bit", PynqBoard.boards())
+
+
+def test_no_pynq(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pynq", None)
+    with pytest.raises(na.MissingTool, match=r"pynq is not installed.*target emu"):
+        na.open("pynq")
+
+
+def test_no_xrt(monkeypatch):
+    monkeypatch.setattr(xrt_board, "_LIBRARY", "libabsent.so")
+    monkeypatch.setattr(xrt_board, "_library", xrt_board._library.__wrapped__)
+    with pytest.raises(na.MissingTool, match=r"XRT cannot be loaded.*install it.*target emu"):
+        na.open("xrt")
+
+
+@pytest.mark.parametrize("timeout", [0, -1, float("nan"), float("inf"), "1", True])
+@pytest.mark.parametrize("target", ["pynq", "xrt"])
+def test_bad_timeouts(target, timeout):
+    with pytest.raises(na.InvalidInput, match="timeout must be"):
+        na.open(target, timeout=timeout)
+
+
+@pytest.mark.parametrize("card", [-1, "0", 1 << 32])
+def test_bad_cards(card):
+    with pytest.raises(na.InvalidInput, match="card must be"):
+        na.open("xrt", card=card)
