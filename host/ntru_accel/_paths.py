@@ -1,4 +1,4 @@
-"""Where the kernel sources and shipped overlays are, in a wheel or in a checkout."""
+"""Where the kernel sources, notebooks and shipped overlays are, in a wheel or in a checkout."""
 
 from pathlib import Path
 
@@ -6,4 +6,5 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parents[1]
 
 HLS = _ROOT / "hls"
+NOTEBOOKS = _ROOT / "notebooks"
 OVERLAYS = _ROOT / "overlays"

@@ -1,0 +1,54 @@
+"""`ntru-accel notebooks`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import shlex
+from pathlib import Path
+
+from .._errors import InvalidInput
+from .._files import whole_file
+from .._paths import NOTEBOOKS
+from .options import Commands, add_command
+
+_SUFFIXES = (".ipynb", ".py", ".json")
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "notebooks", "copy the Jupyter notebooks into a folder")
+    parser.add_argument(
+        "folder",
+        metavar="DIR",
+        nargs="?",
+        type=Path,
+        default="ntru-accel-notebooks",
+        help="where to put them (default: %(default)s)",
+    )
+    parser.add_argument("--force", action="store_true", help="replace copies that were changed")
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    folder: Path = arguments.folder
+    if os.path.lexists(folder) and not folder.is_dir():
+        raise InvalidInput(f"{folder} is not a folder")
+    sources = sorted(path for path in NOTEBOOKS.iterdir() if path.suffix in _SUFFIXES)
+    contents = {folder / source.name: source.read_bytes() for source in sources}
+    wanted = {
+        path: data
+        for path, data in contents.items()
+        if not (path.is_file() and path.read_bytes() == data)
+    }
+    changed = [path.name for path in wanted if os.path.lexists(path)]
+    if changed and not arguments.force:
+        raise InvalidInput(
+            f"{folder} has its own {', '.join(changed)}: name another folder, or use --force"
+        )
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, data in wanted.items():
+        with whole_file(str(path), replace=arguments.force) as file:
+            file.write(data)
+    print(*(path for path in contents if path.suffix == ".ipynb"), sep="\n")
+    print(f"Open them with: jupyter lab {shlex.quote(str(folder))}")
