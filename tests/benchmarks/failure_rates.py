@@ -25,7 +25,7 @@ def main():
     print("| Set |", " | ".join(f"`{form}`" for form in textbook.KEY_FORMS), "|\n|---|--:|--:|")
     for name in textbook.PARAMETER_SETS:
         counts = [failures(name, form) for form in textbook.KEY_FORMS]
-        cells = [f"{count:,} ({100 * count / trials:.3g}%)" if count else "0" for count in counts]
+        cells = [f"{count:,} ({100 * count / trials:g}%)" if count else "0" for count in counts]
         print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
 
 
