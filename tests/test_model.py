@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import ntru_accel as na
 from ntru_accel._ring.model import centred_mod3
-from ntru_accel._ring.product import Centre
+from ntru_accel._ring.product import Centre, Product
 from support import random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")
@@ -104,3 +104,16 @@ def test_operands_keep_their_indices_to_themselves():
     indices[0] = 7
     assert r.plus.tolist() == [1234]
     assert "1234" not in repr(r) + repr(na.ProductForm(r, r, r))
+
+
+@pytest.mark.parametrize("dtype", [np.uint16, np.int16])
+@pytest.mark.parametrize("target", ["numpy", "emu"])
+def test_16_bit_operands_are_not_copied_and_still_count_modulo_q(rng, dtype, target):
+    h, m = rng.integers(-(1 << 15), 1 << 15, (2, 3, 40)).astype(dtype)[:, :, ::2]
+    r = (rng.integers(-1, 2, 20) + 4096).astype(dtype)
+    product = Product.checked(h, r, 2048, m)
+    assert all(map(np.shares_memory, product.arrays, (h, m, r)))
+    expected = [(cyclic(r, key) + addend) % 2048 for key, addend in zip(h, m, strict=True)]
+    with na.open(target) as device:
+        assert device.supports(20, 2048, r)
+        np.testing.assert_array_equal(device.convolve(h, r, 2048, m), expected)

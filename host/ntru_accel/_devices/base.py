@@ -7,6 +7,7 @@ import contextlib
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -19,9 +20,12 @@ from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import (
     Multiplier,
     Product,
+    arrays_of,
     checked_degree,
     checked_modulus,
     checked_multiplier,
+    reduced_multiplier,
+    require_on_host,
 )
 
 if TYPE_CHECKING:
@@ -60,6 +64,11 @@ class _ThreadRecord(threading.local):
     products = 0
     last_run: Run | None = None
 
+    def __init__(self) -> None:
+        self.phases: defaultdict[str, float] = defaultdict(float)
+        """Seconds of the latest call: "device" is all of `_execute`, and a target may add the
+        "packing", "transfer" and "compute" inside that, which can overlap."""
+
 
 class Device(abc.ABC):
     """Something that multiplies polynomials. Get one from `ntru_accel.open`.
@@ -69,6 +78,9 @@ class Device(abc.ABC):
 
     _counts_cycles = False
     _allows_variable_time = False
+    _takes_operands_in_place = False
+    """Whether `_execute` copes with any strides and with bits above q, and so needs no copy."""
+    _takes_gpu_arrays = False
 
     def __init__(self, target: str, origin: str) -> None:
         self._target = target
@@ -116,7 +128,9 @@ class Device(abc.ABC):
         except InvalidInput:
             return False
         multiplier = Sparse([], []) if r is None else checked_multiplier(r, n, q)
-        return self._refusal(n, q, multiplier) is None
+        if not self._takes_gpu_arrays:
+            require_on_host(arrays_of(multiplier), self.target)
+        return self._refusal(n, q, reduced_multiplier(multiplier, q)) is None
 
     def load(
         self,
@@ -165,6 +179,7 @@ class Device(abc.ABC):
             return
         record.recording, record.last_run, record.products = True, None, 0
         record.cycles = 0 if self._counts_cycles else None
+        record.phases.clear()
         start = time.perf_counter()
         try:
             yield
@@ -177,10 +192,16 @@ class Device(abc.ABC):
         """Return the results: (N,) if no operand has a batch, else (batch, N)."""
         with self._recording(), self._turn:
             self._check_open()
+            if not self._takes_gpu_arrays:
+                require_on_host(product.arrays, self.target)
+            if not self._takes_operands_in_place:
+                product = product.reduced()
             refusal = self._refusal(product.n, product.q, product.r)
             if refusal is not None:
                 raise Unsupported(refusal)
+            start = time.perf_counter()
             results, cycles = self._execute(product)
+            self._record.phases["device"] += time.perf_counter() - start
             self._record.products += product.count
             if self._record.cycles is not None and cycles is not None:
                 self._record.cycles += cycles

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+import sys
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,6 +22,22 @@ def integer_array(value: ArrayLike, name: str) -> Integers:
         array = np.asarray(value)
     except (TypeError, ValueError):
         raise InvalidInput(f"{name} must be an integer array with rows of equal length") from None
+    return _checked_kind(array, name)
+
+
+def on_gpu(value: object) -> bool:
+    """Whether `value` is a CuPy array. Its owner has imported CuPy, so this never does."""
+    return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+def operand_array(value: ArrayLike, name: str) -> Integers:
+    """As `integer_array`, but a CuPy array stays one."""
+    if on_gpu(value):
+        return _checked_kind(cast(Integers, value), name)
+    return integer_array(value, name)
+
+
+def _checked_kind(array: Integers, name: str) -> Integers:
     if array.size == 0:
         array = array.astype(np.int32)  # NumPy makes an empty list float.
     if array.dtype.kind not in "iu":
@@ -43,14 +60,19 @@ def batch_of(array: Integers) -> int | None:
     return len(array) if array.ndim == 2 else None
 
 
-def _indices(value: ArrayLike, name: str) -> Integers:
-    array = integer_array(value, name)
-    if array.size and (int(array.min()) < 0 or int(array.max()) >= MAX_N):
+def _indices(value: ArrayLike, name: str) -> tuple[Residues, int]:
+    """Return the indices as uint16, and the highest of them."""
+    array = operand_array(value, name)
+    if on_gpu(array) and array.dtype == np.uint16:
+        return cast(Residues, array), 0  # Used in place: the kernels check each index they read.
+    highest = int(array.max()) if array.size else 0
+    if array.size and (int(array.min()) < 0 or highest >= MAX_N):
         raise InvalidInput(f"{name} has an index out of range: indices run from 0 to N - 1")
     # A frozen copy, so that indices stay as they were when checked.
-    frozen = array.astype(np.int32)
-    frozen.flags.writeable = False
-    return frozen
+    frozen = array.astype(np.uint16, order="C")
+    if not on_gpu(frozen):
+        frozen.flags.writeable = False
+    return frozen, highest
 
 
 class Sparse:
@@ -60,19 +82,20 @@ class Sparse:
     A repeated index counts each time.
     """
 
-    __slots__ = ("_batch", "_minus", "_plus")
+    __slots__ = ("_batch", "_highest", "_minus", "_plus")
 
     def __init__(self, plus: ArrayLike, minus: ArrayLike) -> None:
-        self._plus = _indices(plus, "plus")
-        self._minus = _indices(minus, "minus")
+        self._plus, highest_plus = _indices(plus, "plus")
+        self._minus, highest_minus = _indices(minus, "minus")
+        self._highest = max(highest_plus, highest_minus)
         self._batch = common_batch(plus=batch_of(self._plus), minus=batch_of(self._minus))
 
     @property
-    def plus(self) -> Integers:
+    def plus(self) -> Residues:
         return self._plus
 
     @property
-    def minus(self) -> Integers:
+    def minus(self) -> Residues:
         return self._minus
 
     @property
@@ -87,6 +110,14 @@ class Sparse:
 
     def __repr__(self) -> str:
         return f"<Sparse weight={self.weight} batch={self.batch}>"
+
+    @classmethod
+    def _trusted(cls, plus: Residues, minus: Residues, highest: int) -> Sparse:
+        """Adopt arrays that nobody will change and that hold nothing above `highest`."""
+        self = cls.__new__(cls)
+        self._plus, self._minus, self._highest = plus, minus, highest
+        self._batch = common_batch(plus=batch_of(plus), minus=batch_of(minus))
+        return self
 
 
 class ProductForm:

@@ -10,16 +10,16 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._errors import InvalidInput
+from .._errors import InvalidInput, Unsupported
 from .operands import (
     MAX_N,
-    Integers,
     ProductForm,
     Residues,
     Sparse,
     batch_of,
     common_batch,
-    integer_array,
+    on_gpu,
+    operand_array,
 )
 
 MAX_Q = 1 << 16
@@ -41,6 +41,9 @@ class Product:
     With `triple`, r*h is multiplied by 3 first. With `centre`, the result is centred and then
     reduced to 0..2 modulo 3. Together they give decryption's e + 3(F*e).
     An operand with one dimension is shared by the whole batch.
+
+    Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
+    any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
     """
 
     h: Residues
@@ -63,13 +66,13 @@ class Product:
         centre: Centre | None = None,
     ) -> Product:
         q = checked_modulus(q)
-        dense = integer_array(h, "h")
+        dense = operand_array(h, "h")
         n = checked_degree(dense.shape[-1])
         multiplier = checked_multiplier(r, n, q)
         addend = None if add is None else _residues(add, "add", n, q)
         batch = common_batch(
             h=batch_of(dense),
-            r=batch_of(multiplier) if isinstance(multiplier, np.ndarray) else multiplier.batch,
+            r=_multiplier_batch(multiplier),
             add=None if addend is None else batch_of(addend),
         )
         return cls(_residues(dense, "h", n, q), multiplier, q, addend, triple, centre, batch)
@@ -82,6 +85,20 @@ class Product:
     def count(self) -> int:
         """The number of operations."""
         return 1 if self.batch is None else self.batch
+
+    @property
+    def arrays(self) -> tuple[Residues, ...]:
+        """h, then the addend if there is one, then r or each factor's plus and minus."""
+        return (self.h, *(() if self.add is None else (self.add,)), *arrays_of(self.r))
+
+    def reduced(self) -> Product:
+        """Return the same operations with contiguous coefficients in 0..q-1."""
+        return dataclasses.replace(
+            self,
+            h=_reduced(self.h, self.q),
+            r=reduced_multiplier(self.r, self.q),
+            add=None if self.add is None else _reduced(self.add, self.q),
+        )
 
     def rows(self, start: int, stop: int) -> Product:
         """Return the operations from `start` up to `stop`."""
@@ -117,28 +134,64 @@ def checked_degree(n: object) -> int:
 def checked_multiplier(r: Sparse | ProductForm | ArrayLike, n: int, q: int) -> Multiplier:
     if not isinstance(r, Sparse | ProductForm):
         return _residues(r, "r", n, q)
-    for factor in (r,) if isinstance(r, Sparse) else r.factors:
-        if max(factor.plus.max(initial=0), factor.minus.max(initial=0)) >= n:
-            raise InvalidInput(f"r has an index out of range: N is {n}, so the limit is {n - 1}")
+    if any(factor._highest >= n for factor in factors_of(r)):
+        raise index_error(n)
     return r
 
 
+def index_error(n: int) -> InvalidInput:
+    return InvalidInput(f"r has an index out of range: N is {n}, so the limit is {n - 1}")
+
+
+def factors_of(r: Multiplier) -> tuple[Sparse, ...]:
+    """None of them for a plain array."""
+    if isinstance(r, ProductForm):
+        return r.factors
+    return (r,) if isinstance(r, Sparse) else ()
+
+
+def arrays_of(r: Multiplier) -> tuple[Residues, ...]:
+    if isinstance(r, Sparse | ProductForm):
+        return tuple(half for factor in factors_of(r) for half in (factor.plus, factor.minus))
+    return (r,)
+
+
+def reduced_multiplier(r: Multiplier, q: int) -> Multiplier:
+    return r if isinstance(r, Sparse | ProductForm) else _reduced(r, q)
+
+
+def require_on_host(arrays: tuple[Residues, ...], target: str) -> None:
+    if any(map(on_gpu, arrays)):
+        raise Unsupported(f"target {target} takes no CuPy arrays; target cuda does, or call .get()")
+
+
+def _multiplier_batch(r: Multiplier) -> int | None:
+    return r.batch if isinstance(r, Sparse | ProductForm) else batch_of(r)
+
+
+def _reduced(array: Residues, q: int) -> Residues:
+    residues: Residues = np.bitwise_and(array, np.uint16(q - 1), order="C")
+    return residues
+
+
 def _residues(value: ArrayLike, name: str, n: int, q: int) -> Residues:
-    array = integer_array(value, name)
+    array = operand_array(value, name)
     if array.shape[-1] != n:
         raise InvalidInput(f"{name} must have shape ({n},) or (batch, {n}), not {array.shape}")
-    # q divides 2^16, so the wrapping cast keeps the residue of negative and large values.
+    # q divides 2^16, so a wrapping cast keeps the residue of negative and large values.
+    if array.dtype in (np.uint16, np.int16):
+        return array.view(np.uint16)
     residues = array.astype(np.uint16, order="C")
     residues &= np.uint16(q - 1)
     return residues
 
 
 def _multiplier_rows(r: Multiplier, rows: slice) -> Multiplier:
-    def take(array: Integers) -> Integers:
+    def take(array: Residues) -> Residues:
         return array[rows] if array.ndim == 2 else array
 
     def take_sparse(factor: Sparse) -> Sparse:
-        return Sparse(take(factor.plus), take(factor.minus))
+        return Sparse._trusted(take(factor.plus), take(factor.minus), factor._highest)
 
     if isinstance(r, Sparse):
         return take_sparse(r)
