@@ -1,6 +1,6 @@
 """Brings explore's shipped measurements up to date, fits the area model, and prints the errors.
 
-Only a point whose Verilog has changed is synthesised again. It saves after every point.
+Only a point whose Verilog has changed is measured again. It saves after every point.
 """
 
 import argparse
@@ -56,12 +56,15 @@ WORKLOADS = [
 
 
 def refreshed(core, old):
-    """Clocks are cheap and also depend on the host's encoder, so they are always measured."""
-    if old is not None and old.verilog != _measuring.verilog_digest(core):
-        old = None
     workloads = [workload for workload in WORKLOADS if workload._refusal(core) is None]
-    new = _measuring.measure(core, workloads, [FAMILY] if old is None else [])
-    return dataclasses.replace(new, areas=new.areas or old.areas, held_out=core in HELD_OUT)
+    source = _records.fingerprint(core)
+    if old is None or old.verilog != _measuring.verilog_digest(core):
+        record = _measuring.measure(core, workloads, [FAMILY])
+    elif missing := [workload for workload in workloads if workload._label not in old.clocks]:
+        record = old.updated_by(_measuring.measure(core, missing, []))
+    else:
+        record = dataclasses.replace(old, source=source)
+    return dataclasses.replace(record, held_out=core in HELD_OUT)
 
 
 def save(records):
@@ -87,7 +90,9 @@ def errors(core, record):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="synthesise all, as for a new Yosys")
+    parser.add_argument(
+        "--all", action="store_true", help="measure all: for a new Yosys or encoder"
+    )
     parser.add_argument("only", nargs="*", metavar="NAME", help="just these points, in this order")
     arguments = parser.parse_args()
     by_name = {core.name: core for core in POINTS}

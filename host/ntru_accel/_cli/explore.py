@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import dataclasses
+import functools
 import sys
 import warnings
 from pathlib import Path
@@ -60,14 +61,14 @@ def register(commands: Commands) -> None:
     for option, text in _OUTPUTS.items():
         add(f"--{option}", metavar="FILE", type=Path, help=f"write {text}")
     add("--papers", action="store_true", help="instead, compare every board with the papers")
-    parser.set_defaults(run=_run)
+    parser.set_defaults(run=functools.partial(_run, parser))
 
 
-def _run(arguments: argparse.Namespace) -> None:
+def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     from .. import explore
 
     if arguments.papers:
-        if any(getattr(arguments, option) for option in (*_OUTPUTS, "confirm", "axis", "clock")):
+        if arguments != parser.parse_args(["--papers"]):
             raise InvalidInput("--papers prints one fixed table, and takes no other option")
         print(explore.projections())
         return

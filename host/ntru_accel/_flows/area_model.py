@@ -37,7 +37,8 @@ def estimate_area(overlay: Overlay, family: str) -> Area:
 
     def total(resource: str) -> int:
         scale = scales.get(resource, {})
-        return round(sum(scale.get(name, 1) * getattr(parts[name], resource) for name in parts))
+        counts: dict[str, int] = {name: getattr(part, resource) for name, part in parts.items()}
+        return round(sum(scale.get(name, 1) * count for name, count in counts.items()))
 
     return Area(*map(total, Area._fields))
 

@@ -28,12 +28,13 @@ def require_tools() -> None:
 def measure(core: Overlay, workloads: Iterable[Workload], families: Iterable[str]) -> Record:
     from .._flows.synthesis import synthesise  # The lowering is large, and a model needs none.
 
-    source = fingerprint(core)
+    # First, so that an edit made meanwhile leaves the record stale.
+    source, verilog = fingerprint(core), verilog_digest(core)
     with _devices.open("rtl", core) as device:
         clocks = {workload._label: steady_clocks(device, workload) for workload in workloads}
     reports = [synthesise(core, family) for family in families]
     areas = {each.family: Area(each.lut, each.ff, each.bram18, each.dsp) for each in reports}
-    return Record(core, source, verilog_digest(core), clocks, areas)
+    return Record(core, source, verilog, clocks, areas)
 
 
 def verilog_digest(core: Overlay) -> str:

@@ -65,7 +65,7 @@ def cores(workload: Workload, axes: Axes, measured: Iterable[Overlay]) -> list[O
     if not able:
         reasons = "; ".join(f"{engine}: {reason}" for engine, reason in refusals.items())
         raise Unsupported(f"no design point on these axes can run {workload}. {reasons}")
-    return able
+    return sorted(able, key=lambda core: tuple(core._settings().values()))
 
 
 def unit_counts(board: Board, axes: Axes) -> Sequence[int]:

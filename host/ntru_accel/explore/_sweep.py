@@ -59,7 +59,7 @@ def sweep(
         Setting(workload, target, clock),
         _space.checked_axes(axes or {}),
         allow_variable_time,
-        None if file is None else Path(file).expanduser().absolute(),
+        None if file is None else Path(os.path.expanduser(file)).absolute(),
     )
 
 
