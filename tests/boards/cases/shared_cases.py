@@ -120,10 +120,10 @@ def test_big_batches_are_split_over_a_bounded_pool_that_is_reused(rig, rng, monk
 def test_calls_are_sized_for_the_heaviest_row(rig, rng, monkeypatch):
     monkeypatch.setattr(board, "_BUFFER_BYTES", 8 << 10)
     rig.build()
-    h, r = random_dense(rng, 101), rng.choice([-1, 1], (120, 101))
+    h, r = random_dense(rng, 101, 120), rng.choice([-1, 1], (120, 101))
     r[0] = 0
-    results = rig.open().convolve(h, r, 2048, h)
-    np.testing.assert_array_equal(results, na.open("numpy").convolve(h, r, 2048, h))
+    results = rig.open().convolve(h, r, 2048)
+    np.testing.assert_array_equal(results, na.open("numpy").convolve(h, r, 2048))
     assert rig.fabric.peak_bytes <= 4 * 8 << 10
 
 
@@ -228,7 +228,8 @@ def test_closing_keeps_the_buffers_of_a_hung_kernel(rig, rng):
 
 
 @pytest.mark.parametrize("kernel_outlasts_it", [False, True])
-def test_ctrl_c_leaves_the_device_usable(rig, device, rng, kernel_outlasts_it):
+def test_ctrl_c_leaves_the_device_usable(rig, device, rng, monkeypatch, kernel_outlasts_it):
+    monkeypatch.setattr(board, "_SECONDS_TO_UNWIND", 0.01 if kernel_outlasts_it else PATIENCE)
     go_on = threading.Event()
 
     def press_ctrl_c(unit):
@@ -240,7 +241,7 @@ def test_ctrl_c_leaves_the_device_usable(rig, device, rng, kernel_outlasts_it):
     rig.fabric.before_call = press_ctrl_c
     with pytest.raises(KeyboardInterrupt):
         check(device, rng, 20)
-    assert rig.fabric.busy or not kernel_outlasts_it
+    assert bool(rig.fabric.busy) == kernel_outlasts_it
     assert rig.fabric.is_wiped()
     go_on.set()
     check(device, rng, 1)
