@@ -8,7 +8,7 @@ BOARD ?= pynq-z2
 PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadfile
 PYNQ_VENVS := .venv-pynq-3.0.1 .venv-pynq-4.0.0
 
-CPP_FILES = $(shell find hls tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .PHONY: help run bitstream test lint format benchmark failure-rates notebooks timing measured-points system-tools clean
 

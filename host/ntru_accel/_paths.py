@@ -6,5 +6,6 @@ _PACKAGE = Path(__file__).resolve().parent
 _ROOT = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parents[1]
 
 HLS = _ROOT / "hls"
+NATIVE = _ROOT / "host" / "native"
 NOTEBOOKS = _ROOT / "notebooks"
 OVERLAYS = _ROOT / "overlays"

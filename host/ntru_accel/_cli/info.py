@@ -9,6 +9,7 @@ from importlib import metadata
 
 import numpy as np
 
+from .. import _native
 from .._devices import BOARD_TARGETS, bitstreams
 from .._errors import Error, MissingTool
 from .._flows import tools
@@ -43,6 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     print("\nOn this machine")
     _row("target numpy", "ready")
+    _row("target cpu", _native_state())
     for feature, needed in _NEEDS.items():
         _row(feature, _state(needed))
 
@@ -63,6 +65,14 @@ def run(arguments: argparse.Namespace) -> None:
         for transport in BOARD_TARGETS.values():
             for bitstream in bitstreams.found(overlay, transport.boards()):
                 _row("", f"built: {bitstream}")
+
+
+def _native_state() -> str:
+    try:
+        instructions = _native.library("products").instructions
+    except Error as error:
+        return f"{error}; schemes use NumPy instead"
+    return f"ready: {instructions}, {_native.usable_cores()} threads"
 
 
 def _state(needed: tuple[tools.Tool, ...]) -> str:

@@ -8,9 +8,11 @@ from collections.abc import Callable
 from typing import Any
 
 from .._errors import InvalidInput, Unsupported
+from .._native import UNAVAILABLE
 from .._overlay import OverlaySource
 from .base import Device
 from .board import BoardTransport
+from .cpu import CpuDevice
 from .driver import DEFAULT_OVERLAY, OverlayDevice, Transport
 from .model import ModelDevice
 from .pynq_board import PynqBoard
@@ -18,7 +20,7 @@ from .simulator import Emulator, RtlSimulator
 from .xrt_board import XrtBoard
 
 BOARD_TARGETS: dict[str, type[BoardTransport]] = {"pynq": PynqBoard, "xrt": XrtBoard}
-_PROCESSORS: dict[str, Callable[..., Device]] = {"numpy": ModelDevice}
+_PROCESSORS: dict[str, Callable[..., Device]] = {"numpy": ModelDevice, "cpu": CpuDevice}
 _TRANSPORTS: dict[str, Callable[..., Transport]] = {
     "emu": Emulator,
     "rtl": RtlSimulator,
@@ -43,6 +45,9 @@ def open(
 
     An overlay whose clocks depend on the secret refuses to encrypt or decrypt, unless
     `allow_variable_time` is set.
+
+    "cpu" is native code, likewise built on first use. Its option:
+        threads: how many a call may use. By default, one for each core.
 
     Options of "emu" and "rtl":
         stalls: the chance that either end of the stream pauses in a clock.
@@ -82,7 +87,10 @@ def open(
 
 def default_device() -> Device:
     """What a scheme uses when its caller names no device."""
-    return ModelDevice()
+    try:
+        return CpuDevice()
+    except UNAVAILABLE:
+        return ModelDevice()
 
 
 def scheme_device(device: object, *, guard_timing: bool = True) -> Device:

@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from .._display import html_table
 from .._errors import DeviceError, InvalidInput, Unsupported
+from .._native import usable_cores
 from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import (
     Multiplier,
@@ -81,6 +82,11 @@ class Device(abc.ABC):
     _takes_operands_in_place = False
     """Whether `_execute` copes with any strides and with bits above q, and so needs no copy."""
     _takes_gpu_arrays = False
+    _is_reference = False
+    """Whether schemes must do their own work in NumPy too, so that all of a call is the model."""
+    _is_native_code = False
+    """Whether it is host/native, so that a scheme's native code may make the products itself."""
+    _threads: int | None = None
 
     def __init__(self, target: str, origin: str) -> None:
         self._target = target
@@ -214,6 +220,10 @@ class Device(abc.ABC):
     @abc.abstractmethod
     def _execute(self, product: Product) -> tuple[Residues, int | None]:
         """Return a (count, N) matrix of results and the clocks that they took."""
+
+    def _host_threads(self) -> int:
+        """How many threads a call may keep busy on the host."""
+        return self._threads or usable_cores()
 
     def _check_open(self) -> None:
         if self._closed:

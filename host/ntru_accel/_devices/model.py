@@ -14,6 +14,8 @@ _CHUNK_COEFFICIENTS = 1 << 17
 
 
 class ModelDevice(Device):
+    _is_reference = True
+
     _takes_operands_in_place = True
 
     def __init__(self) -> None:

@@ -1,0 +1,82 @@
+// Scratch memory, and unaligned access to it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "hosts are little-endian");
+
+namespace ntru {
+
+using std::size_t;
+using u8 = std::uint8_t;
+using u16 = std::uint16_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+template <typename T>
+inline T load(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <typename T>
+inline void store(void* to, T value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+constexpr size_t ceil_div(size_t a, size_t b) { return (a + b - 1) / b; }
+constexpr size_t round_up(size_t a, size_t b) { return ceil_div(a, b) * b; }
+
+// All ones if `condition` holds. The compiler is told nothing of the value, so that it cannot turn
+// a selection by this mask into a branch.
+template <typename T>
+inline T mask_if(bool condition) {
+  size_t bit = condition;
+  __asm__("" : "+r"(bit));
+  return T(0) - T(bit);
+}
+
+// Zeroed at first and wiped at the end. Loops may run `kSlack` elements past the size asked for,
+// which lets them work in whole vectors and words.
+template <typename T>
+class Buffer {
+ public:
+  static constexpr size_t kSlack = 64;
+
+  explicit Buffer(size_t size)
+      : bytes_((size + kSlack) * sizeof(T)),
+        data_(static_cast<T*>(::operator new(bytes_, kCacheLine))) {
+    clear();
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() {
+    clear();
+    __asm__ volatile("" : : "r"(data_) : "memory");  // Or the wipe is removed as a dead store.
+    ::operator delete(data_, kCacheLine);
+  }
+
+  void clear() { std::memset(data_, 0, bytes_); }
+  operator T*() const { return data_; }
+
+ private:
+  static constexpr std::align_val_t kCacheLine{64};
+  size_t bytes_;
+  T* data_;
+};
+
+// A matrix that the caller owns, with no slack. A stride of 0 gives every operation the same row.
+template <typename T>
+struct Rows {
+  T* data;
+  std::ptrdiff_t stride;  // In elements.
+  size_t width;
+
+  T* operator[](size_t row) const { return data + std::ptrdiff_t(row) * stride; }
+};
+
+}  // namespace ntru

@@ -1,0 +1,79 @@
+"""Target `cpu`: the vectorised products of host/native, with threads across a batch."""
+
+from __future__ import annotations
+
+import ctypes
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from .. import _native
+from .._errors import InvalidInput
+from .._native import Rows
+from .._ring.operands import Residues
+from .._ring.product import Centre, Product, arrays_of, factors_of
+from .base import Device
+
+# Additions of one coefficient in a native call: a few milliseconds, which repays starting a thread
+# and keeps Ctrl-C prompt.
+_CALL_ADDITIONS = 1 << 27
+# What loading and storing a coefficient costs, in additions.
+_ROW_OVERHEAD = 32
+_MAX_THREADS = 1024
+
+_CENTRES = {None: 0, Centre.HALF_POSITIVE: 1, Centre.HALF_NEGATIVE: 2}
+
+
+class _Products(ctypes.Structure):
+    """`Products` of host/native/products.hpp."""
+
+    _fields_ = (
+        *[(name, ctypes.c_size_t) for name in ("count", "q", "triple", "centre", "factors")],
+        ("h", Rows),
+        ("add", Rows),
+        ("r", Rows * 6),
+        ("out", Rows),
+    )
+
+
+class CpuDevice(Device):
+    _takes_operands_in_place = True
+    _is_native_code = True
+
+    def __init__(self, threads: int | None = None) -> None:
+        super().__init__("cpu", origin="cpu")
+        if threads is not None:
+            is_integer = isinstance(threads, int | np.integer) and not isinstance(threads, bool)
+            if not is_integer or not 1 <= threads <= _MAX_THREADS:
+                raise InvalidInput(f"threads must be from 1 to {_MAX_THREADS}, not {threads!r}")
+            self._threads = int(threads)
+        self._library = _native.library("products")
+
+    def _execute(self, product: Product) -> tuple[Residues, None]:
+        results = np.empty((product.count, product.n), np.uint16)
+        factors = factors_of(product.r)
+        terms = sum(factor.weight for factor in factors) if factors else product.n
+        size = max(1, _CALL_ADDITIONS // (product.n * (terms + _ROW_OVERHEAD)))
+        starts = range(0, product.count, size)
+
+        def evaluate_from(start: int) -> None:
+            part = product.rows(start, start + size) if len(starts) > 1 else product
+            self._evaluate(part, results[start : start + size])
+
+        if len(starts) <= 1 or self._host_threads() == 1:
+            for start in starts:
+                evaluate_from(start)
+        else:
+            with ThreadPoolExecutor(self._host_threads()) as pool:
+                list(pool.map(evaluate_from, starts))
+        return results, None
+
+    def _evaluate(self, product: Product, out: Residues) -> None:
+        # `batch` takes copies of these, which keep no array alive.
+        h, results, *r = map(Rows, (product.h, out, *arrays_of(product.r)))
+        add = None if product.add is None else Rows(product.add)
+        settings = product.count, product.q, product.triple, _CENTRES[product.centre]
+        batch = _Products(*settings, len(factors_of(product.r)), h=h, r=tuple(r), out=results)
+        if add is not None:
+            batch.add = add
+        self._library.call("evaluate", batch)
