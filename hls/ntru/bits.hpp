@@ -145,4 +145,37 @@ struct Select<1> {
   }
 };
 
+/// values[choice], for a choice below Count.
+template <int Count, class Value, int Size>
+Value select_element(const Value (&values)[Size], unsigned choice) {
+  NTRU_INLINE
+  Value picked[1];
+  NTRU_REGISTERS(picked)
+  Select<Count>::copy(picked, values, choice, 1);
+  return picked[0];
+}
+
+/// Field number `choice` of a word that holds `Count` fields of `Width` bits.
+template <int Width, int Count, class Word>
+ap_uint<Width> select_field(const Word& word, unsigned choice) {
+  NTRU_INLINE
+  ap_uint<Width> fields[Count];
+  NTRU_REGISTERS(fields)
+  for (int index = 0; index < Count; ++index) {
+    NTRU_UNROLL
+    fields[index] = get_field<Width>(word, index * Width);
+  }
+  return select_element<Count>(fields, choice);
+}
+
+/// Sets that field. In a register this takes only clock enables.
+template <int Width, int Count, class Word>
+void put_field(Word& word, int choice, unsigned value) {
+  NTRU_INLINE
+  for (int index = 0; index < Count; ++index) {
+    NTRU_UNROLL
+    if (choice == index) set_field<Width>(word, index * Width, value);
+  }
+}
+
 }  // namespace ntru

@@ -13,6 +13,7 @@ class Finisher {
   bool done = false;
 
   Finisher() {
+    NTRU_INLINE
     NTRU_REGISTERS(lanes_)
     NTRU_REGISTERS(tags_)
   }

@@ -31,7 +31,8 @@ class Framer {
         sending = !coefficients.end && room_before_status;
         if (!coefficients.end && !room_before_status) miscounted_ = true;
       }
-      beat.word = widen(coefficients.word);
+      beat.word = widen_slots<Design::kSlots, Payload::kCoefficientBits, protocol::kSlotBits>(
+          coefficients.word);
     } else if (judged_) {
       sending = true;
       beat.end = owed_ == 0;
@@ -49,17 +50,6 @@ class Framer {
   }
 
  private:
-  static typename Design::BusWord widen(const typename Payload::Packed& packed) {
-    NTRU_INLINE
-    constexpr int kBits = Payload::kCoefficientBits;
-    typename Design::BusWord word = 0;
-    for (int slot = 0; slot < Design::kSlots; ++slot) {
-      NTRU_UNROLL
-      set_field<kBits>(word, slot * protocol::kSlotBits, get_field<kBits>(packed, slot * kBits));
-    }
-    return word;
-  }
-
   /// An identify call has no results, so its answer takes the place of the padding.
   unsigned long long padding() const {
     NTRU_INLINE

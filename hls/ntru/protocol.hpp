@@ -23,6 +23,8 @@ enum Opcode {
   kFactor = 4,    // payload: a list. intermediate = list * operand
   kProduct = 5,   // payload: a list, then an addend if Add is set. Returns N coefficients
   kEnd = 6,
+  kEncrypt = 7,  // a whole call of SVES operations: see Setting
+  kDecrypt = 8,
 };
 using Operation = Field<0, 8>;
 
@@ -50,6 +52,24 @@ using Position = Field<0, 14>;
 using OfIntermediate = Field<14, 1>;
 using Negative = Field<15, 1>;
 constexpr int kSkip = 0x3FFF;  // the position of an entry that adds nothing
+
+// A kEncrypt or kDecrypt call is a stream of slots that starts with these. The constants, the
+// public key, the private key and the records follow, and then a word that holds the checksum.
+enum Setting {
+  kCommand = 0,
+  kSetN = 1,
+  kOperations = 2,
+  kD1 = 3,
+  kD2 = 4,
+  kD3 = 5,
+  kDm0 = 6,
+  kBBytes = 7,
+  kIndexBits = 8,
+  kIndexLimit = 9,
+  kLastCounter = 10,
+  kIndexBlocks = 11,
+  kMaskBlocks = 12,
+};
 
 // The last result word of every call.
 enum Status {
@@ -87,6 +107,8 @@ enum Identity {
 enum Engine {
   kSparse = 1,
   kRotor = 2,
+  kSves = 3,
+  kMac = 4,
 };
 enum Ram {
   kBlock = 1,

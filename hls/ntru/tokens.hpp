@@ -101,4 +101,16 @@ ap_uint<Slots * To> narrow_slots(const Word& word) {
   return narrowed;
 }
 
+/// The reverse, with zeros above each field.
+template <int Slots, int From, int To, class Word>
+ap_uint<Slots * To> widen_slots(const Word& word) {
+  NTRU_INLINE
+  ap_uint<Slots * To> widened = 0;
+  for (int slot = 0; slot < Slots; ++slot) {
+    NTRU_UNROLL
+    set_field<From>(widened, slot * To, get_field<From>(word, slot * From));
+  }
+  return widened;
+}
+
 }  // namespace ntru

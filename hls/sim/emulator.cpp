@@ -21,7 +21,7 @@ class Kernel {
         results_(graph_.add_channel<Beat<Design>>("results", kBoundaryDepth)) {
     graph_.feed(commands_);
     graph_.feed(result_count_);
-    graph<Design>(commands_, result_count_, results_);
+    ntru::graph<Design>(commands_, result_count_, results_);
     graph_.close(results_);
   }
 

@@ -36,25 +36,15 @@ class Lister {
  private:
   static constexpr int kSlots = Design::kSlots;
   static constexpr int kSlotBits = Design::kPayloadSlotBits;
-  using Entry = ap_uint<Design::kEntryBits>;
 
   /// A skip is a term that adds nothing and has a gap of one.
   Term<Design> term_in(unsigned slot) const {
     NTRU_INLINE
-    Entry entries[kSlots];
-    NTRU_REGISTERS(entries)
-    for (int index = 0; index < kSlots; ++index) {
-      NTRU_UNROLL
-      entries[index] = get_field<Design::kEntryBits>(token_.payload, index * kSlotBits);
-    }
-    Entry picked[1];
-    NTRU_REGISTERS(picked)
-    Select<kSlots>::copy(picked, entries, slot, 1);
-
-    const auto position = get_field<Design::kPositionBits>(picked[0], 0);
+    const auto entry = select_field<kSlotBits, kSlots>(token_.payload, slot);
+    const auto position = get_field<Design::kPositionBits>(entry, 0);
     Term<Design> term;
     term.zero = position == Design::kSkip;
-    term.negative = get_bit(picked[0], Design::kPositionBits + 1);
+    term.negative = get_bit(entry, Design::kPositionBits + 1);
     term.zeros_below = term.zero ? 0 : int(position);
     return term;
   }

@@ -15,6 +15,7 @@ class Ring {
   bool done = false;
 
   Ring() {
+    NTRU_INLINE
     NTRU_REGISTERS(h_)
     NTRU_REGISTERS(accumulators_)
     NTRU_REGISTERS(product_)
@@ -32,7 +33,6 @@ class Ring {
     ending_ = move_.end;
     drain();
     if (move_.turning) turn();
-    if (move_.closing) close();
     if (move_.loading) load();
     move_ = walker_.step(terms);
   }
@@ -63,6 +63,8 @@ class Ring {
     }
     Select<kShift>::copy(accumulators_, sums, move_.held_back, 1);
     surplus_ = surplus_ + int(move_.adding && move_.positive);
+    // Here and not after the turn, or the product would need a multiplexer for the idle case.
+    if (move_.closing) close();
   }
 
   void close() {

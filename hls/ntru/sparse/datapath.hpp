@@ -16,6 +16,7 @@ namespace sparse {
 template <class Design, int Taps>
 struct TapTree {
   TapTree() {
+    NTRU_INLINE
     NTRU_REGISTERS(terms)
     clear(terms);
   }
@@ -53,6 +54,7 @@ class Datapath {
   bool done = false;
 
   Datapath() {
+    NTRU_INLINE
     NTRU_REGISTERS(tags_)
     NTRU_REGISTERS(accumulators_)
     NTRU_REGISTERS(block_)

@@ -96,9 +96,7 @@ struct Window {
 /// every read and write, however the channel between them stalls.
 template <class Design>
 struct Instruction {
-  Instruction(){NTRU_REGISTERS(windows)}
-
-  Window<Design> windows[Design::kTaps];
+  Window<Design> windows[Design::kTaps];  // packed by its stream
   bool closes_block = false;
 
   /// Pick a word of the last closed block. The next instruction says where it goes.

@@ -20,6 +20,7 @@ struct CoarseRotator<Design, Low, true> {
   static constexpr int kWidth = Design::kRowCoefficients;
 
   CoarseRotator() {
+    NTRU_INLINE
     NTRU_REGISTERS(words)
     NTRU_REGISTERS(coefficients)
     clear(words);
@@ -65,6 +66,7 @@ struct CoarseRotator<Design, Low, false> {
   static constexpr int kWidth = smaller(Design::kRowCoefficients, Design::kLanes + kUnit - 1);
 
   CoarseRotator() {
+    NTRU_INLINE
     NTRU_REGISTERS(coefficients)
     clear(coefficients);
   }
@@ -103,6 +105,7 @@ struct Rotator {
   using Coefficient = typename Design::Coefficient;
 
   Rotator() {
+    NTRU_INLINE
     NTRU_REGISTERS(terms)
     clear(terms);
   }

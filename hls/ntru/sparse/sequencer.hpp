@@ -22,6 +22,7 @@ class Sequencer {
   bool done = false;
 
   Sequencer() {
+    NTRU_INLINE
     NTRU_REGISTERS(list_words_)
     NTRU_REGISTERS(groups_)
     NTRU_REGISTERS(entries_)
