@@ -10,11 +10,11 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._boards import board_named
-from ntru_accel._flows.design import kernel_sources
 from ntru_accel._flows.manifest import TOPS
 from ntru_accel._flows.tools import CXX
 from ntru_accel._flows.vitis import Project
 from ntru_accel._flows.vitis.vectors import Case, bench_cases
+from ntru_accel._paths import HLS
 from ntru_accel._wire import calls
 from streams import corrupted, exchange, sound_call
 from support import unavailable
