@@ -128,7 +128,7 @@ def test_kernel_source_keeps_to_the_subset(path):
         assert not re.search(r"_Pragma|#pragma HLS|NTRU_PRAGMA", code)
     # An array that is not partitioned would become a RAM with no stated distance.
     arrays = re.findall(
-        r"^ +(?!return|using)(?:[\w:<>, ]*[\w>] )?(\w+)\[[^;=]*\];", code, re.MULTILINE
+        r"^ +(?! |return|using)(?:[\w:<>, ]*[\w>] )?(\w+)\[[^;=]*\];", code, re.MULTILINE
     )
     assert sorted(arrays) == sorted(re.findall(r"(?<!define )NTRU_REGISTERS\((\w+)\)", code))
     # A loop or a call left rolled or outlined would break II=1.

@@ -31,6 +31,7 @@ from .._ring.product import (
 
 if TYPE_CHECKING:
     from .._overlay import Overlay
+    from .._wire.calls import Batch
 
 _Device = TypeVar("_Device", bound="Device")
 
@@ -47,11 +48,14 @@ class Run:
     """Kernel clocks, or None where the target counts none."""
     products: int
     """The number of ring products. One SVES decryption makes two."""
+    path: str = "products"
+    """It is "whole" if an overlay ran whole operations, or "products" if the host did the rest."""
 
     def _repr_html_(self) -> str:
         each = f"{self.cycles / self.products:,.1f}" if self.cycles and self.products else None
         rows = {
             "products": self.products,
+            "path": self.path,
             "clocks": self.cycles,
             "clocks a product": each,
             "wall time on the host": f"{self.seconds * 1000:,.2f} ms",
@@ -63,6 +67,7 @@ class _ThreadRecord(threading.local):
     recording = False
     cycles: int | None = None
     products = 0
+    path = "products"
     last_run: Run | None = None
 
     def __init__(self) -> None:
@@ -174,7 +179,7 @@ class Device(abc.ABC):
         }
         return html_table(f"Device {self.target}{' (closed)' if self._closed else ''}", rows)
 
-    # Schemes use the two methods below; targets implement the two after them.
+    # Schemes use `_recording`, `_run`, `_takes` and `_run_whole`. Targets implement `_execute`.
 
     @contextlib.contextmanager
     def _recording(self) -> Iterator[None]:
@@ -185,6 +190,7 @@ class Device(abc.ABC):
             return
         record.recording, record.last_run, record.products = True, None, 0
         record.cycles = 0 if self._counts_cycles else None
+        record.path = "products"
         record.phases.clear()
         start = time.perf_counter()
         try:
@@ -192,7 +198,7 @@ class Device(abc.ABC):
         finally:
             record.recording = False
         seconds = time.perf_counter() - start
-        record.last_run = Run(self._origin, seconds, record.cycles, record.products)
+        record.last_run = Run(self._origin, seconds, record.cycles, record.products, record.path)
 
     def _run(self, product: Product) -> Residues:
         """Return the results: (N,) if no operand has a batch, else (batch, N)."""
@@ -207,11 +213,32 @@ class Device(abc.ABC):
                 raise Unsupported(refusal)
             start = time.perf_counter()
             results, cycles = self._execute(product)
-            self._record.phases["device"] += time.perf_counter() - start
-            self._record.products += product.count
-            if self._record.cycles is not None and cycles is not None:
-                self._record.cycles += cycles
+            self._account(start, product.count, cycles)
         return results.reshape(product.n) if product.batch is None else results
+
+    def _takes(self, opcode: str, n: int) -> bool:
+        """Whether the loaded overlay runs a scheme's own command in that ring."""
+        overlay = self.overlay
+        return overlay is not None and overlay._takes(opcode, n)
+
+    def _run_whole(self, batch: Batch, products: int) -> None:
+        """Run a scheme's own commands, which `_takes` has accepted."""
+        with self._recording(), self._turn:
+            self._check_open()
+            start = time.perf_counter()
+            self._account(start, products, self._carry(batch))
+            self._record.path = "whole"
+
+    def _carry(self, batch: Batch) -> int:
+        """Return the clocks that the batch took."""
+        raise Unsupported(f"target {self.target} takes no overlay commands")
+
+    def _account(self, start: float, products: int, cycles: int | None) -> None:
+        record = self._record
+        record.phases["device"] += time.perf_counter() - start
+        record.products += products
+        if record.cycles is not None and cycles is not None:
+            record.cycles += cycles
 
     def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
         """Say why this device cannot run such a product, and what can. None if it can."""

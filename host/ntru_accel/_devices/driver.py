@@ -18,7 +18,7 @@ from .._overlay.base import ceil_div
 from .._ring.operands import Residues
 from .._ring.product import Multiplier, Product
 from .._wire import calls
-from .._wire.calls import Call, Words
+from .._wire.calls import Batch, Call, Words
 from .._wire.lists import weights_of
 from .base import Device
 
@@ -129,36 +129,26 @@ class OverlayDevice(Device):
         return f"overlay {overlay.name} {limit}; {remedy} run this"
 
     def _execute(self, product: Product) -> tuple[Residues, int | None]:
+        batch = _Products(self._loaded(), product)
+        return batch.results, self._carry(batch)
+
+    def _carry(self, batch: Batch) -> int:
         while True:  # Each try halves the transport's limit, down to a size at which it gives up.
             with contextlib.suppress(CallsTooLarge):
-                return self._execute_in_calls(product)
+                return self._carry_in_calls(batch)
 
-    def _execute_in_calls(self, product: Product) -> tuple[Residues, int | None]:
-        overlay = self._loaded()
-        weights = weights_of(product.r, product.q)
-        assert weights is not None
-        clocks = overlay._clock_bound(product.n, weights)
-        words = overlay._words(product.n)
-        largest = _CALL_CLOCKS // clocks
-        limit = self._transport.call_bytes
-        if limit is not None and product.count * clocks * overlay.bus_bits // 8 > limit:
-            largest = min(largest, limit // _bytes_for_one(overlay, product))
-        size = _call_size(product.count, max(1, largest), overlay.compute_units)
-        starts = range(0, product.count, size)
-
-        def call_from(start: int) -> Call:
-            part = product.rows(start, start + size)
-            return Call(overlay._encode(part), part.count * words + 1, part.count * clocks)
-
-        results = np.empty((product.count, product.n), np.uint16)
-        unit_cycles = [0] * overlay.compute_units
-        with contextlib.closing(self._transport.exchange(map(call_from, starts))) as replies:
-            for index, (start, reply) in enumerate(zip(starts, replies, strict=True)):
+    def _carry_in_calls(self, batch: Batch) -> int:
+        units = self._loaded().compute_units
+        largest = max(1, batch.most_in_a_call(self._transport.call_bytes))
+        size = _call_size(batch.count, largest, units)
+        parts = [slice(at, min(at + size, batch.count)) for at in range(0, batch.count, size)]
+        unit_cycles = [0] * units
+        with contextlib.closing(self._transport.exchange(map(batch.call, parts))) as replies:
+            for index, (rows, reply) in enumerate(zip(parts, replies, strict=True)):
                 calls.check_status(reply.results)
-                rows = reply.results[:-1].reshape(-1, words * overlay._slots)
-                results[start : start + size] = rows[:, : product.n]
-                unit_cycles[index % overlay.compute_units] += reply.cycles or 0
-        return results, max(unit_cycles)  # Units run side by side, each from memory of its own.
+                batch.take(rows, reply.results[:-1])
+                unit_cycles[index % units] += reply.cycles or 0
+        return max(unit_cycles)  # Units run side by side, each from memory of its own.
 
     def _check_identity(self, overlay: Overlay) -> None:
         wanted = overlay._identity()
@@ -182,13 +172,36 @@ class OverlayDevice(Device):
         return self._overlay
 
 
-def _bytes_for_one(overlay: Overlay, product: Product) -> int:
-    """The commands or results of the longest operation, in a call of its own."""
-    row = 0
-    if isinstance(product.r, np.ndarray) and product.r.ndim == 2:
-        row = int(np.argmax(np.count_nonzero(product.r, axis=1)))
-    commands = overlay._encode(product.rows(row, row + 1))
-    return max(len(commands), overlay._words(product.n) + 1) * overlay.bus_bits // 8
+class _Products:
+    """A `Product` as a `Batch`."""
+
+    def __init__(self, overlay: Overlay, product: Product) -> None:
+        self._overlay, self._product = overlay, product
+        weights = weights_of(product.r, product.q)
+        assert weights is not None
+        self._clocks = overlay._clock_bound(product.n, weights)
+        self._words = overlay._words(product.n)
+        self.count = product.count
+        self.results = np.empty((product.count, product.n), np.uint16)
+
+    def most_in_a_call(self, call_bytes: int | None) -> int:
+        most = _CALL_CLOCKS // self._clocks
+        word_bytes = self._overlay.bus_bits // 8
+        if call_bytes is None or self.count * self._clocks * word_bytes <= call_bytes:
+            return most
+        r, longest = self._product.r, 0
+        if isinstance(r, np.ndarray) and r.ndim == 2:
+            longest = int(np.argmax(np.count_nonzero(r, axis=1)))
+        alone = self.call(slice(longest, longest + 1))
+        return min(most, call_bytes // word_bytes // max(len(alone.commands), alone.result_words))
+
+    def call(self, rows: slice) -> Call:
+        part = self._product.rows(rows.start, rows.stop)
+        commands = self._overlay._encode(part)
+        return Call(commands, part.count * self._words + 1, part.count * self._clocks)
+
+    def take(self, rows: slice, results: Words) -> None:
+        self.results[rows] = results.reshape(rows.stop - rows.start, -1)[:, : self._product.n]
 
 
 def _call_size(count: int, largest: int, units: int) -> int:

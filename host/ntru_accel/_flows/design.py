@@ -28,9 +28,11 @@ def write_design(overlay: Overlay, folder: Path) -> None:
 
 
 def kernel_sources(overlay: Overlay) -> list[Path]:
-    """The headers that all engines share, and those of this one."""
+    """The headers that all engines share, those of this one, and of any that it is built on."""
     kernel = HLS / "ntru"
-    return [*sorted(kernel.glob("*.hpp")), *sorted((kernel / overlay.engine).glob("*.hpp"))]
+    engines = [vars(kind)["engine"] for kind in type(overlay).__mro__ if "engine" in vars(kind)]
+    folders = [kernel, *(kernel / engine for engine in engines)]
+    return [path for folder in folders for path in sorted(folder.glob("*.hpp"))]
 
 
 def design_inputs(overlay: Overlay) -> list[str | Path]:

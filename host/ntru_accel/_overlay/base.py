@@ -116,6 +116,10 @@ class Overlay(abc.ABC):
     def _words(self, coefficients: int) -> int:
         return ceil_div(coefficients, self._slots)
 
+    def _takes(self, opcode: str, n: int) -> bool:
+        """Whether it runs a scheme's own command in that ring."""
+        return False
+
     def _limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
         """Name the limit that keeps this overlay from such a product, if there is one."""
         if q > 1 << self.coefficient_bits:

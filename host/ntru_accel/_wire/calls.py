@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,6 +42,21 @@ class Call:
     """The last of them is the status."""
     clock_bound: int
     """More clocks than the call can take when nothing stalls. Deadlines derive from it."""
+
+
+class Batch(Protocol):
+    """Operations that the driver may split over calls as it sees fit. It may ask for any twice."""
+
+    @property
+    def count(self) -> int: ...
+
+    def most_in_a_call(self, call_bytes: int | None) -> int:
+        """How many operations a call can hold, its commands and its results each within that."""
+
+    def call(self, rows: slice) -> Call: ...
+
+    def take(self, rows: slice, results: Words) -> None:
+        """Copy what it needs of a successful call's results, which lack the status word."""
 
 
 def header(opcode: str, slots: int, **fields: int) -> Words:

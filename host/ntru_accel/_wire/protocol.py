@@ -41,6 +41,7 @@ SKIP = _CONSTANTS["skip"]
 IDENTITY_WORDS = _CONSTANTS["identity_words"]
 
 OPCODES = _ENUMS["Opcode"]
+SVES_SETTINGS = _ENUMS["Setting"]
 STATUSES = _ENUMS["Status"]
 IDENTITY_SLOTS = _ENUMS["Identity"]
 # Identity slots that hold a choice, and the number that stands for each.
