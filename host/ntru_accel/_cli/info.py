@@ -11,10 +11,13 @@ import numpy as np
 
 from .. import _native
 from .._devices import BOARD_TARGETS, bitstreams
+from .._devices.cuda import CudaDevice
 from .._errors import Error, MissingTool
 from .._flows import tools
 from .._flows.cache import cache_root
 from .._overlay import shipped_overlays
+from ..sves._native_code import Code
+from ..sves._parameters import LIBNTRU, SETS, Suite
 from .options import Commands, add_command
 
 _NEEDS = {
@@ -45,6 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     print("\nOn this machine")
     _row("target numpy", "ready")
     _row("target cpu", _native_state())
+    _row("target cuda", _gpu_state())
     for feature, needed in _NEEDS.items():
         _row(feature, _state(needed))
 
@@ -70,9 +74,18 @@ def run(arguments: argparse.Namespace) -> None:
 def _native_state() -> str:
     try:
         instructions = _native.library("products").instructions
+        Code(Suite(SETS[0], LIBNTRU))
     except Error as error:
         return f"{error}; schemes use NumPy instead"
     return f"ready: {instructions}, {_native.usable_cores()} threads"
+
+
+def _gpu_state() -> str:
+    try:
+        with CudaDevice() as device:
+            return f"ready: {device._hardware()}"
+    except Error as error:
+        return str(error)
 
 
 def _state(needed: tuple[tools.Tool, ...]) -> str:

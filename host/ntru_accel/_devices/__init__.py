@@ -13,6 +13,7 @@ from .._overlay import OverlaySource
 from .base import Device
 from .board import BoardTransport
 from .cpu import CpuDevice
+from .cuda import CudaDevice
 from .driver import DEFAULT_OVERLAY, OverlayDevice, Transport
 from .model import ModelDevice
 from .pynq_board import PynqBoard
@@ -20,7 +21,11 @@ from .simulator import Emulator, RtlSimulator
 from .xrt_board import XrtBoard
 
 BOARD_TARGETS: dict[str, type[BoardTransport]] = {"pynq": PynqBoard, "xrt": XrtBoard}
-_PROCESSORS: dict[str, Callable[..., Device]] = {"numpy": ModelDevice, "cpu": CpuDevice}
+_PROCESSORS: dict[str, Callable[..., Device]] = {
+    "numpy": ModelDevice,
+    "cpu": CpuDevice,
+    "cuda": CudaDevice,
+}
 _TRANSPORTS: dict[str, Callable[..., Transport]] = {
     "emu": Emulator,
     "rtl": RtlSimulator,
@@ -48,6 +53,11 @@ def open(
 
     "cpu" is native code, likewise built on first use. Its option:
         threads: how many a call may use. By default, one for each core.
+
+    "cuda" is an NVIDIA GPU, and also takes CuPy arrays. Its options:
+        kernel: "auto", "naive", "sparse" or "tensor".
+        transfer: "copy" or "zero-copy", for host arrays.
+        gpus: the indices of the GPUs that share a batch of host arrays.
 
     Options of "emu" and "rtl":
         stalls: the chance that either end of the stream pauses in a clock.

@@ -41,7 +41,7 @@ class Run:
     """The cost of one public call, with every product that it made."""
 
     origin: str
-    """Where the figures come from: "model", "emu", "rtl" or "board"."""
+    """Where the figures come from: "model", "emu", "rtl", "vitis" or "board"."""
     seconds: float
     """Wall time on the host. For a simulator this says nothing about an FPGA."""
     cycles: int | None
@@ -92,6 +92,8 @@ class Device(abc.ABC):
     _is_native_code = False
     """Whether it is host/native, so that a scheme's native code may make the products itself."""
     _threads: int | None = None
+    _chunk = 512
+    """Operations that a scheme should send at once: enough to hide the cost of a call."""
 
     def __init__(self, target: str, origin: str) -> None:
         self._target = target
@@ -182,8 +184,8 @@ class Device(abc.ABC):
     # Schemes use `_recording`, `_run`, `_takes` and `_run_whole`. Targets implement `_execute`.
 
     @contextlib.contextmanager
-    def _recording(self) -> Iterator[None]:
-        """Make everything inside one `last_run`. The outermost use counts."""
+    def _recording(self, so_far: Run | None = None) -> Iterator[None]:
+        """Make everything inside one `last_run`, added to `so_far`. The outermost use counts."""
         record = self._record
         if record.recording:
             yield
@@ -193,6 +195,9 @@ class Device(abc.ABC):
         record.path = "products"
         record.phases.clear()
         start = time.perf_counter()
+        if so_far is not None:
+            record.products, record.cycles = so_far.products, so_far.cycles
+            start -= so_far.seconds
         try:
             yield
         finally:
@@ -251,6 +256,10 @@ class Device(abc.ABC):
     def _host_threads(self) -> int:
         """How many threads a call may keep busy on the host."""
         return self._threads or usable_cores()
+
+    def _hardware(self) -> str | None:
+        """What does the work, for a benchmark to name. None for the host's processor."""
+        return None
 
     def _check_open(self) -> None:
         if self._closed:

@@ -1,0 +1,55 @@
+// r*h for r as index lists, plain or in product form: one rotation of h added for each index.
+// Its limit is the bandwidth of shared memory, from which it reads 2 N bytes an index.
+#include "rotations.cuh"
+
+constexpr bool kProductForm = kFactors == 3;
+constexpr int kWarps = warps_for(kProductForm ? sizeof(Rotations) : 0);
+
+struct Shared {
+  Rotations keys[kKeyPerOperation ? kWarps : 1];
+  Rotations intermediates[kProductForm ? kWarps : 1];
+};
+
+extern "C" __device__ const LaunchShape launch_shape{
+    kWarps * kLanes, kWarps, sizeof(Shared) - (kProductForm ? 0 : sizeof(Rotations))};
+
+__device__ inline void add_rotations(const Batch& batch, const Rows& list, i64 operation,
+                                     const Rotations& rotations, Polynomial& sum) {
+  const int length = list.width;
+  for (int first = 0; first < length; first += kLanes) {
+    const int count = min(kLanes, length - first);
+    const int mine = lane() < count ? checked_index(batch, list, operation, first + lane()) : 0;
+#pragma unroll 1
+    for (int j = 0; j < count; ++j) {
+      const int shift = __shfl_sync(~0U, mine, j);
+#pragma unroll
+      for (int k = 0; k < kWordsPerLane; ++k) {
+        sum.words[k] = __vadd2(sum.words[k], rotations.word(shift, k));
+      }
+    }
+  }
+}
+
+// Returns sum + factor * rotations. The halves of a word can be added in one instruction but not
+// subtracted, so this uses a - b = ~(~a + b).
+__device__ inline Polynomial add_product(const Batch& batch, int factor, i64 operation,
+                                         const Rotations& rotations, Polynomial sum = {}) {
+#pragma unroll
+  for (int sign = 0; sign < 2; ++sign) {
+    add_rotations(batch, batch.r[2 * factor + sign], operation, rotations, sum);
+#pragma unroll
+    for (u32& word : sum.words) word = ~word;
+  }
+  return sum;
+}
+
+extern "C" __global__ void __launch_bounds__(kWarps* kLanes) convolve(const Batch batch) {
+  Shared& shared = shared_memory<Shared>();
+  for_each_operation<kWarps>(batch, shared.keys, [&](i64 operation, const Rotations& h) {
+    const Polynomial first = add_product(batch, 0, operation, h);
+    if (!kProductForm) return first;
+    Rotations& t = shared.intermediates[warp()];
+    t.store(first);
+    return add_product(batch, 2, operation, h, add_product(batch, 1, operation, t));
+  });
+}

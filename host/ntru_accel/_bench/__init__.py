@@ -1,0 +1,1 @@
+"""The same workloads, checked and then timed, on every target."""
