@@ -23,7 +23,7 @@ def dialect(request):
     return request.param
 
 
-@pytest.fixture(scope="session", params=["numpy", "emu"])
+@pytest.fixture(scope="session", params=["numpy", "cpu", "emu"])
 def device(request):
     overlay = {"overlay": "sparse-64"} if request.param == "emu" else {}
     with na.open(request.param, **overlay) as opened:

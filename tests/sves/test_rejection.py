@@ -6,8 +6,11 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
+from ntru_accel._pipeline import in_turn
 from ntru_accel.sves import _scheme
+from ntru_accel.sves._batches import back_end_for
 from ntru_accel.sves._expansion import masks
+from ntru_accel.sves._packing import octets
 
 MESSAGE = b"attack at dawn"
 FAULTS = ["A", "B", "C", "D", "E", "F", "G", "short", "long"]
@@ -47,6 +50,16 @@ def forge(key, fault, rng):
             return {"short": ciphertext[:-1], "long": ciphertext + b"\0"}.get(fault, ciphertext)
 
 
+def failed_checks(key, ciphertext, device):
+    suite, h = key._suite, key.public_key()._h
+    if device.target == "numpy":
+        _, checks = _scheme.decrypt_unchecked(suite, h, key._secret, [ciphertext], device)
+        return [name for name, passed in checks.items() if not passed[0]]
+    job = back_end_for(suite, h, device).decrypt_unchecked(key._secret, octets(ciphertext)[None])
+    ((_, faults),) = in_turn([job], device)
+    return [name for bit, name in enumerate("ABCDEFG") if faults[0] >> bit & 1]
+
+
 @pytest.fixture
 def key(key_for, dialect):
     """The set in which the dm0 test fails most often."""
@@ -60,10 +73,10 @@ def test_the_forger_without_a_fault_is_honest(key, rng):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_each_check_alone_rejects(key, fault, device, rng):
     forged = forge(key, fault, rng)
-    h = key.public_key()._h
-    _, checks = _scheme.decrypt_unchecked(key._suite, h, key._secret, [forged], device)
-    failed = [name for name, passed in checks.items() if not passed[0]]
-    assert failed == ["size" if fault in ("short", "long") else fault]
+    cut_to_size = forged.ljust(key.ciphertext_size, b"\0")[: key.ciphertext_size]
+    assert failed_checks(key, cut_to_size, device) == (
+        [] if fault in ("short", "long") else [fault]
+    )
 
     before, after = key.public_key().encrypt_batch([b"before", b""], rng=rng)
     messages = key.decrypt_batch([before, forged, after], device=device, errors="none")

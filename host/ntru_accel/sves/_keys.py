@@ -5,22 +5,23 @@ from __future__ import annotations
 import dataclasses
 import warnings
 from collections.abc import Iterable, Iterator
-from typing import Literal, overload
+from typing import Literal, TypeAlias, TypeVar, overload
 
 from .._bytes import BytesLike, checked_bytes
 from .._devices import scheme_device
 from .._devices.base import Device
 from .._errors import DecryptionFailed, InvalidInput
+from .._packed import Octets, Strings, checked_batch, checked_chunks, chunks_of, longest
+from .._pipeline import recorded
 from .._randomness import Rng, checked_source
 from .._ring.operands import Residues
-from . import _key_pairs, _scheme
+from . import _batches, _key_pairs
 from ._key_formats import identify, private_layout, public_layout
 from ._parameters import Q, Suite, dialect_named, set_named
 from ._small import Small
 
-# Operations in flight at once. Keeps the working memory below 20 MB, and is enough to hide
-# NumPy's cost per call and an overlay's start-up.
-_CHUNK = 512
+Batch: TypeAlias = "Iterable[BytesLike] | Octets"
+_Item = TypeVar("_Item")
 
 
 class _Key:
@@ -110,7 +111,7 @@ class PublicKey(_Key):
         return self.encrypt_batch([message], device=device, rng=rng)[0]
 
     def encrypt_batch(
-        self, messages: Iterable[BytesLike], *, device: Device | None = None, rng: Rng | None = None
+        self, messages: Batch, *, device: Device | None = None, rng: Rng | None = None
     ) -> list[bytes]:
         """Encrypt each message. All are checked before any is encrypted.
 
@@ -118,20 +119,53 @@ class PublicKey(_Key):
         """
         device = scheme_device(device)
         with device._recording():
-            draw = checked_source(rng)
-            batch = _checked_batch(messages, "message")
-            limit = self.max_message_size
-            for position, message in enumerate(batch):
-                if len(message) > limit:
-                    name = "the message" if len(batch) == 1 else f"message {position}"
-                    raise InvalidInput(
-                        f"{name} has {len(message)} bytes; the limit for {self._suite} is {limit}"
-                    )
-            return [
-                ciphertext
-                for chunk in _chunks(batch)
-                for ciphertext in _scheme.encrypt(self._suite, self._h, chunk, draw, device)
-            ]
+            draw = None if rng is None else checked_source(rng)
+            batch = checked_batch(messages, "message")
+            if (position := self._first_too_long(batch)) is not None:
+                name = "the message" if len(batch) == 1 else f"message {position}"
+                raise self._too_long(name, len(batch[position]))
+            size = _batches.chunk_size(device, draw)
+            back_end = _batches.back_end_for(self._suite, self._h, device)
+            return _joined(
+                _batches.encrypt(
+                    back_end, chunks_of(batch, size), draw, is_short=len(batch) <= size
+                )
+            )
+
+    def encrypt_stream(
+        self, messages: Batch, *, device: Device | None = None, rng: Rng | None = None
+    ) -> Iterator[bytes]:
+        """Yield a ciphertext for each message, in bounded memory, reading a few chunks ahead.
+
+        A bad message raises once the ciphertexts before it have been yielded.
+        """
+        device = scheme_device(device)
+        draw = None if rng is None else checked_source(rng)
+        chunks = checked_chunks(messages, "message", _batches.chunk_size(device, draw))
+        back_end = _batches.back_end_for(self._suite, self._h, device)
+        results = _batches.encrypt(back_end, self._until_too_long(chunks), draw)
+        return _flattened(recorded(results, device))
+
+    def _until_too_long(self, chunks: Iterator[Strings]) -> Iterator[Strings]:
+        done = 0
+        for chunk in chunks:
+            if (position := self._first_too_long(chunk)) is not None:
+                if position:
+                    yield chunk[:position]
+                raise self._too_long(f"message {done + position}", len(chunk[position]))
+            yield chunk
+            done += len(chunk)
+
+    def _first_too_long(self, messages: Strings) -> int | None:
+        limit = self.max_message_size
+        if longest(messages) <= limit:
+            return None
+        return next(position for position, message in enumerate(messages) if len(message) > limit)
+
+    def _too_long(self, name: str, size: int) -> InvalidInput:
+        return InvalidInput(
+            f"{name} has {size} bytes; the limit for {self._suite} is {self.max_message_size}"
+        )
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PublicKey):
@@ -209,7 +243,7 @@ class PrivateKey(_Key):
     @overload
     def decrypt_batch(
         self,
-        ciphertexts: Iterable[BytesLike],
+        ciphertexts: Batch,
         *,
         device: Device | None = None,
         errors: Literal["raise"] = "raise",
@@ -218,7 +252,7 @@ class PrivateKey(_Key):
     @overload
     def decrypt_batch(
         self,
-        ciphertexts: Iterable[BytesLike],
+        ciphertexts: Batch,
         *,
         device: Device | None = None,
         errors: Literal["none"],
@@ -226,7 +260,7 @@ class PrivateKey(_Key):
 
     def decrypt_batch(
         self,
-        ciphertexts: Iterable[BytesLike],
+        ciphertexts: Batch,
         *,
         device: Device | None = None,
         errors: Literal["raise", "none"] = "raise",
@@ -238,17 +272,60 @@ class PrivateKey(_Key):
         """
         device = scheme_device(device)
         with device._recording():
-            if errors not in ("raise", "none"):
-                raise InvalidInput(f"errors must be 'raise' or 'none', not {errors!r}")
-            h = self._public._h
-            messages = [
-                message
-                for chunk in _chunks(_checked_batch(ciphertexts, "ciphertext"))
-                for message in _scheme.decrypt(self._suite, h, self._secret, chunk, device)
-            ]
+            _check_errors(errors)
+            batch, size = checked_batch(ciphertexts, "ciphertext"), _batches.chunk_size(device)
+            back_end = _batches.back_end_for(self._suite, self._public._h, device)
+            chunks, is_short = chunks_of(batch, size), len(batch) <= size
+            messages = _joined(_batches.decrypt(back_end, self._secret, chunks, is_short=is_short))
         if errors == "raise" and None in messages:
             raise DecryptionFailed(_describe_rejections(messages), messages)
         return messages
+
+    @overload
+    def decrypt_stream(
+        self,
+        ciphertexts: Batch,
+        *,
+        device: Device | None = None,
+        errors: Literal["raise"] = "raise",
+    ) -> Iterator[bytes]: ...
+
+    @overload
+    def decrypt_stream(
+        self, ciphertexts: Batch, *, device: Device | None = None, errors: Literal["none"]
+    ) -> Iterator[bytes | None]: ...
+
+    def decrypt_stream(
+        self,
+        ciphertexts: Batch,
+        *,
+        device: Device | None = None,
+        errors: Literal["raise", "none"] = "raise",
+    ) -> Iterator[bytes | None]:
+        """Yield a message for each ciphertext, in bounded memory, reading a few chunks ahead.
+
+        A rejected one raises `DecryptionFailed`, or with `errors="none"` yields None.
+        """
+        device = scheme_device(device)
+        _check_errors(errors)
+        chunks = checked_chunks(ciphertexts, "ciphertext", _batches.chunk_size(device))
+        back_end = _batches.back_end_for(self._suite, self._public._h, device)
+        messages = _flattened(recorded(_batches.decrypt(back_end, self._secret, chunks), device))
+        return _until_rejection(messages) if errors == "raise" else messages
+
+
+def _check_errors(errors: object) -> None:
+    if errors not in ("raise", "none"):
+        raise InvalidInput(f"errors must be 'raise' or 'none', not {errors!r}")
+
+
+def _until_rejection(messages: Iterator[bytes | None]) -> Iterator[bytes]:
+    for position, message in enumerate(messages):
+        if message is None:
+            error = DecryptionFailed(f"the ciphertext at position {position} was rejected")
+            error.positions = [position]
+            raise error
+        yield message
 
 
 def _describe_rejections(messages: list[bytes | None]) -> str:
@@ -260,11 +337,13 @@ def _describe_rejections(messages: list[bytes | None]) -> str:
     )
 
 
-def _checked_batch(items: object, noun: str) -> list[bytes]:
-    if isinstance(items, str | bytes | bytearray | memoryview) or not isinstance(items, Iterable):
-        raise InvalidInput(f"{noun}s must be a sequence of bytes, not {type(items).__name__}")
-    return [checked_bytes(item, f"{noun} {position}") for position, item in enumerate(items)]
+def _joined(chunks: Iterator[list[_Item]]) -> list[_Item]:
+    items: list[_Item] = []
+    for chunk in chunks:
+        items += chunk
+    return items
 
 
-def _chunks(batch: list[bytes]) -> Iterator[list[bytes]]:
-    return (batch[start : start + _CHUNK] for start in range(0, len(batch), _CHUNK))
+def _flattened(chunks: Iterator[list[_Item]]) -> Iterator[_Item]:
+    for chunk in chunks:
+        yield from chunk

@@ -12,12 +12,11 @@ from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from .._packed import Octets as Octets
 from .._ring.operands import Integers, Residues
 
 BitOrder: TypeAlias = Literal["little", "big"]
-Octets: TypeAlias = "NDArray[np.uint8]"
 
 
 def octets(data: bytes) -> Octets:

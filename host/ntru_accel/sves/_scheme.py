@@ -17,8 +17,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._devices.base import Device
-from .._errors import RandomnessError
-from .._randomness import Draw
 from .._ring.operands import Residues
 from .._ring.product import Product
 from ._expansion import blinding_polynomials, masks
@@ -28,35 +26,14 @@ from ._small import Small
 
 Verdicts: TypeAlias = "NDArray[np.bool_]"
 
-# An attempt fails the dm0 test at most 15% of the time (EES449EP1), and 0.15^64 < 2^-170.
-_MAX_ATTEMPTS = 64
 
-
-def encrypt(
-    suite: Suite, h: Residues, messages: Sequence[bytes], draw: Draw, device: Device
-) -> list[bytes]:
-    """Encrypt messages of a valid length, trying again with a fresh b where the dm0 test fails."""
-    ciphertexts = np.empty((len(messages), suite.ciphertext_size), np.uint8)
-    pending = np.arange(len(messages))
-    for _ in range(_MAX_ATTEMPTS):
-        batch = [messages[i] for i in pending.tolist()]
-        bs = [draw(suite.b_size) for _ in batch]
-        blinded = blind(suite, h, batch, bs, device)
-        masked = _mod3(message_trits(suite, padded(suite, batch, bs)) + masks(suite, blinded))
-        ciphertexts[pending] = ciphertext_bytes(suite, blinded, masked)
-        pending = pending[~is_balanced(suite, masked)]
-        if not pending.size:
-            return [row.tobytes() for row in ciphertexts]
-    raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at one message all failed")
-
-
-def decrypt(
-    suite: Suite, h: Residues, secret: Small, ciphertexts: Sequence[bytes], device: Device
-) -> list[bytes | None]:
-    """Return each message, or None where any check fails."""
-    messages, checks = decrypt_unchecked(suite, h, secret, ciphertexts, device)
-    accepted = np.all(list(checks.values()), axis=0)
-    return [message if ok else None for message, ok in zip(messages, accepted, strict=True)]
+def attempt(
+    suite: Suite, h: Residues, messages: Sequence[bytes], bs: Sequence[bytes], device: Device
+) -> tuple[Octets, Verdicts]:
+    """Encrypt messages of a valid length. A row that fails the dm0 test needs a fresh b."""
+    blinded = blind(suite, h, messages, bs, device)
+    masked = _mod3(message_trits(suite, padded(suite, messages, bs)) + masks(suite, blinded))
+    return ciphertext_bytes(suite, blinded, masked), is_balanced(suite, masked)
 
 
 def decrypt_unchecked(
@@ -64,10 +41,11 @@ def decrypt_unchecked(
 ) -> tuple[list[bytes], dict[str, Verdicts]]:
     """Run every step on every row, valid or not. Return the candidates and each check's verdicts.
 
-    Neither may leave the package: both are oracles for the private key.
+    The ciphertexts have been cut to size. Neither result may leave the package: both are oracles
+    for the private key.
     """
-    n, order, size = suite.parameters.n, suite.dialect.bit_order, suite.ciphertext_size
-    data = _matrix([ciphertext[:size] for ciphertext in ciphertexts], size)
+    n, order = suite.parameters.n, suite.dialect.bit_order
+    data = _matrix(ciphertexts, suite.ciphertext_size)
     e = unpack(data, n, Q_BITS, order)
 
     # f*e = 3 r*g + m' + 3 F*m' is small enough not to wrap modulo q, and it is m' modulo 3.
@@ -85,7 +63,6 @@ def decrypt_unchecked(
     is_padding = np.arange(body.shape[1]) >= lengths[:, None]
 
     return messages, {
-        "size": np.array([len(ciphertext) == size for ciphertext in ciphertexts]),
         "A": is_balanced(suite, masked),
         "B": _count(groups == 8) == 0,
         "C": stated_lengths == lengths,

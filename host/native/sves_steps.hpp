@@ -1,0 +1,181 @@
+// The work of one SVES operation between its products. ntru_accel/sves/_scheme.py is the readable
+// form, and explains the names.
+#pragma once
+
+#include "sves_expansion.hpp"
+
+namespace ntru::sves {
+
+// The checks of decryption, as bits that are set where one fails.
+enum Fault : u8 { kA = 1, kB = 2, kC = 4, kD = 8, kE = 16, kF = 32, kG = 64 };
+
+struct Plaintext {
+  const u8* b;
+  const u8* message;
+  size_t length;
+};
+
+enum class Direction { kEncrypt, kDecrypt };
+
+class Steps {
+ public:
+  Steps(const Suite& suite, const u16* h, Direction direction)
+      : dense(suite.n),
+        blinded(suite.n),
+        masked(suite.n),
+        suite_(suite),
+        n_(suite.n),
+        whole_(round_up(n_, 32)),
+        decrypts_(direction == Direction::kDecrypt),
+        indices_(suite, (decrypts_ ? suite.decryption : suite.encryption).index_blocks),
+        masks_(suite, (decrypts_ ? suite.decryption : suite.encryption).mask_blocks),
+        packer_(n_, suite.big_order),
+        groups_(n_),
+        trits_(n_),
+        plain_(packed_size(n_ / 2, 3)),
+        h_start_(packed_size(n_, kQBits)),
+        seed_(seed_size(suite.max_message_size) + suite.max_message_size + Expander::kBlock) {
+    std::memcpy(dense, h, n_ * sizeof(u16));
+    packer_.pack(dense, n_, kQBits, h_start_);
+  }
+
+  // Returns r. When decrypting the length is secret, so every copy has the size of the longest.
+  Small blinding_polynomial(const Plaintext& plaintext) {
+    const size_t longest = decrypts_ ? suite_.max_message_size : plaintext.length;
+    const u32 oid = __builtin_bswap32(u32(suite_.oid) << 8);
+    u8* to = seed_;
+    to = append(to, &oid, 3);
+    append(to, plaintext.message, longest);
+    to = append(to + plaintext.length, plaintext.b, suite_.b_size);
+    to = append(to, h_start_, suite_.h_start_size);
+    std::memset(to, 0, longest + Expander::kBlock);
+    return indices_.generate(seed_, seed_size(plaintext.length), seed_size(longest), decrypts_);
+  }
+
+  // Makes the ciphertext from `blinded`, and returns the verdict of the dm0 test.
+  bool seal(const Plaintext& plaintext, u8* ciphertext) {
+    std::memset(plain_, 0, packed_size(n_ / 2, 3));
+    u8* to = append(plain_, plaintext.b, suite_.b_size);
+    *to = plaintext.length;
+    append(to + 1, plaintext.message, plaintext.length);
+    unpack_with_slack(plain_, n_ / 2, 3, suite_.big_order, groups_);
+
+    const size_t whole = whole_;
+    const u16* groups = groups_;
+    u8* __restrict t = trits_;
+    for (size_t j = 0; j < whole / 2; ++j) {
+      const u16 high = u16(groups[j] * 11) >> 5;  // v div 3, for v below 8.
+      store(t + 2 * j, u16(high | (groups[j] - 3 * high) << 8));
+    }
+    t[n_ - 1] = 0;
+
+    add_mask(t, masks_.generate(blinded), masked);
+    add_masked(blinded, 1, dense);
+    packer_.pack(dense, n_, kQBits, ciphertext);
+    return is_balanced();
+  }
+
+  // Puts e in `dense`, and returns the faults so far.
+  u8 unpack(const u8* ciphertext) {
+    packer_.unpack(ciphertext, n_, kQBits, dense);
+    return kG * (packer_.spare_bits(ciphertext, n_, kQBits) != 0);
+  }
+
+  // From `dense` and `masked`, finds `blinded` and a candidate, which lasts until the next call.
+  // Returns the faults of all checks but E and G.
+  u8 open(Plaintext& candidate) {
+    add_masked(dense, -1, blinded);
+    subtract_mask(masked, masks_.generate(blinded), trits_);
+    const u8 last_trit = trits_[n_ - 1];
+    std::memset(trits_ + (n_ - 1), 0, 32);
+
+    const size_t whole = whole_;
+    const u8* t = trits_;
+    u16* __restrict groups = groups_;
+    u16 any_group = 0;
+    for (size_t j = 0; j < whole / 2; ++j) {
+      const u16 pair = load<u16>(t + 2 * j);
+      any_group |= groups[j] = 3 * (pair & 0xff) + (pair >> 8);
+    }
+    packer_.pack(groups_, n_ / 2, 3, plain_);
+
+    const u8* body = plain_ + suite_.b_size + 1;
+    const u16 stated = body[-1], limit = suite_.max_message_size;
+    const u16 length = stated ^ ((stated ^ limit) & mask_if<u16>(stated > limit));
+    const u16 body_size = packed_size(n_ / 2, 3) - suite_.b_size - 1;
+    u8 padding = 0;
+    // Below `length` the difference is negative, and its high byte is all ones.
+    for (u16 i = 0; i < body_size; ++i) padding |= body[i] & ~(u16(i - length) >> 8);
+
+    candidate = {plain_, body, length};
+    return kA * !is_balanced() | kB * (any_group >> 3 & 1) | kC * (stated != length) |
+           kD * (padding != 0) | kF * (last_trit != 0);
+  }
+
+  // Polynomials pass in and out through these. Residues may have junk above q.
+  const Buffer<u16> dense, blinded;
+  const Buffer<u8> masked;
+
+ private:
+  static u8* append(u8* to, const void* from, size_t size) {
+    if (size) std::memcpy(to, from, size);
+    return to + size;
+  }
+
+  static u8 below_3(u8 below_6) {
+    const u8 less = below_6 - 3;
+    return below_6 < less ? below_6 : less;
+  }
+
+  size_t seed_size(size_t length) const { return 3 + length + suite_.b_size + suite_.h_start_size; }
+
+  void add_mask(const u8* trits, const u8* mask, u8* __restrict out) const {
+    for (size_t k = 0, end = whole_; k < end; ++k) out[k] = below_3(trits[k] + mask[k]);
+  }
+
+  void subtract_mask(const u8* trits, const u8* mask, u8* __restrict out) const {
+    for (size_t k = 0, end = whole_; k < end; ++k) out[k] = below_3(trits[k] + 3 - mask[k]);
+  }
+
+  // out = a + sign * m' mod q, with the dialect's residue for the trit 2.
+  void add_masked(const u16* a, int sign, u16* __restrict out) const {
+    const u8* trits = masked;
+    const u16 one = sign, two = sign * int(suite_.trit_two);
+    for (size_t k = 0, end = whole_; k < end; ++k) {
+      const u16 trit = trits[k];
+      out[k] = u16(a[k] + (trit & 1) * one + (trit >> 1) * two) & (kQ - 1);
+    }
+  }
+
+  // The dm0 test.
+  bool is_balanced() const {
+    u8* trits = masked;
+    std::memset(trits + n_, 0, 32);
+    u16 ones = 0, twos = 0;
+    for (size_t k = 0, end = whole_; k < end; ++k) {
+      ones += trits[k] & 1;
+      twos += trits[k] >> 1;
+    }
+    const size_t dm0 = suite_.dm0;
+    return unsigned(ones >= dm0) & unsigned(twos >= dm0) & unsigned(n_ - ones - twos >= dm0);
+  }
+
+  const Suite& suite_;
+  size_t n_;
+  size_t whole_;  // N in whole vectors.
+  bool decrypts_;
+  IndexGenerator indices_;
+  MaskGenerator masks_;
+  Packer packer_;
+  Buffer<u16> groups_;
+  Buffer<u8> trits_, plain_, h_start_, seed_;
+};
+
+// Check E.
+inline u8 compare(const u16* blinded, const u16* again, size_t n) {
+  u16 differences = 0;
+  for (size_t k = 0; k < n; ++k) differences |= blinded[k] ^ again[k];
+  return kE * ((differences & (kQ - 1)) != 0);
+}
+
+}  // namespace ntru::sves

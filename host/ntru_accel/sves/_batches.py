@@ -1,0 +1,95 @@
+"""Batches a chunk at a time: the choice of a back end, randomness and retries."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from .. import _native, _pipeline
+from .._devices.base import Device
+from .._errors import RandomnessError
+from .._packed import Octets, Packed, Strings, rows_of
+from .._pipeline import Job
+from .._randomness import Draw
+from .._ring.operands import Residues
+from ._back_end import BackEnd, Model
+from ._native_back_ends import Staged, Whole
+from ._packing import octets
+from ._parameters import Suite
+from ._scheme import Verdicts
+from ._small import Small
+
+_Result = TypeVar("_Result")
+
+# The order of an explicit rng's requests follows from this, so it is the same on every device.
+_RNG_CHUNK = 512
+# An attempt fails the dm0 test at most 15% of the time (EES449EP1), and 0.15^64 < 2^-170.
+_MAX_ATTEMPTS = 64
+
+
+def back_end_for(suite: Suite, h: Residues, device: Device) -> BackEnd:
+    """Every chunk goes to what this returns."""
+    if device._is_reference:
+        return Model(suite, h, device)
+    try:
+        return (Whole if device._is_native_code else Staged)(suite, h, device)
+    except _native.UNAVAILABLE:
+        return Model(suite, h, device)
+
+
+def chunk_size(device: Device, draw: Draw | None = None) -> int:
+    return device._chunk if draw is None else _RNG_CHUNK
+
+
+def encrypt(
+    back_end: BackEnd, chunks: Iterator[Strings], draw: Draw | None, *, is_short: bool = False
+) -> Iterator[list[bytes]]:
+    """Encrypt messages of valid lengths. With no `draw`, b comes from the operating system.
+
+    `is_short` says that there is only one chunk, which is not worth a thread.
+    """
+    width = back_end.suite.max_message_size
+    jobs = (_encryption(back_end, Packed.of(chunk, width), draw) for chunk in chunks)
+    # A chunk's retries draw before the next chunk does, so an explicit rng allows no overlap.
+    return map(rows_of, _results(back_end, jobs, in_turn=is_short or draw is not None))
+
+
+def decrypt(
+    back_end: BackEnd, secret: Small, chunks: Iterator[Strings], *, is_short: bool = False
+) -> Iterator[list[bytes | None]]:
+    width = back_end.suite.ciphertext_size
+    jobs = (back_end.decrypt(secret, Packed.of(chunk, width)) for chunk in chunks)
+    return map(Packed.strings, _results(back_end, jobs, in_turn=is_short))
+
+
+def _results(
+    back_end: BackEnd, jobs: Iterator[Job[_Result]], *, in_turn: bool
+) -> Iterator[_Result]:
+    if in_turn or not back_end.gains_from_threads:
+        return _pipeline.in_turn(jobs, back_end.device)
+    return _pipeline.overlapped(jobs, back_end.device)
+
+
+def _encryption(back_end: BackEnd, messages: Packed, draw: Draw | None) -> Job[Octets]:
+    """Try again, with a fresh b, wherever the dm0 test fails."""
+
+    def attempt(pending: Packed) -> Job[tuple[Octets, Verdicts]]:
+        count, size = len(pending), back_end.suite.b_size
+        bs = [os.urandom(count * size)] if draw is None else [draw(size) for _ in range(count)]
+        return back_end.attempt(pending, octets(b"".join(bs)).reshape(count, size))
+
+    ciphertexts, balanced = yield from attempt(messages)
+    failed = np.flatnonzero(~balanced)
+    for _ in range(_MAX_ATTEMPTS - 1):
+        if not failed.size:
+            break
+        ciphertexts[failed], balanced = yield from attempt(messages.take(failed))
+        failed = failed[~balanced]
+    if failed.size:
+        raise RandomnessError(
+            f"rng is not random: {_MAX_ATTEMPTS} attempts at one message all failed"
+        )
+    return ciphertexts
