@@ -45,11 +45,6 @@ class Board:
         """Of the files that a build makes, the bitstream first."""
         return (".bit", ".hwh") if self.kind == "zynq" else (".xclbin",)
 
-    @property
-    def port_gb_per_s(self) -> float:
-        """One port's peak at the default clock."""
-        return min(self.port_bits / 8 * self.clock_mhz / 1000, self.port_limit_gb_per_s)
-
 
 @functools.cache
 def boards() -> Mapping[str, Board]:

@@ -154,6 +154,13 @@ def test_each_unit_has_its_own_hp_port(
     assert sorted(numbers) == [0, 1, 2, 3]
 
 
+def test_an_ultrascale_clock_comes_from_the_pll_that_pynq_uses(vitis, build):
+    assert build("sparse-16", "--board", "kv260", "--clock", "150")[0] == 0
+    clock = "CONFIG.PSU__CRL_APB__PL0_REF_CTRL"
+    wanted = ["set_property", "-dict", f"{clock}__SRCSEL IOPLL {clock}__FREQMHZ 150", "ps"]
+    assert wanted in vitis.recorded("tcl")
+
+
 @pytest.mark.parametrize(("board", "units"), [("u250", 4), ("u55c", 16)])
 def test_each_unit_has_its_own_bank(build, overlay_file, board, units):
     build(overlay_file(compute_units=units), "--board", board, "--dry-run", "--out", "out")

@@ -52,6 +52,8 @@ def test_what_is_written_is_read(bitstream):
         (".json", {"format_version": 2}, "upgrade"),
         (".json", {"protocol_version": 0}, "speaks protocol 0"),
         (".json", {"clock_mhz": "fast"}, "no valid clock_mhz"),
+        (".json", {"clock_mhz": 0}, "no valid clock_mhz"),
+        (".json", {"clock_mhz": float("inf")}, "no valid clock_mhz"),
         (".json", {"sha256": {}}, "describes no .bit"),
         (".json", {"sha256": {".bit": ABC, "/../x": ABC}}, "no valid sha256"),
     ],

@@ -102,7 +102,7 @@ class BoardTransport(Transport):
 
         self.fault = "no overlay is loaded, since the last load failed: call load() again"
         self._retire_pool()
-        self._pool = Pool(self._program(overlay, bitstream))
+        self._pool = Pool(self._program(overlay, bitstream, manifest))
         self.call_bytes = _BUFFER_BYTES
         self.fault = None
 
@@ -142,7 +142,9 @@ class BoardTransport(Transport):
             _NEVER_FREED.extend(self._abandoned)
 
     @abc.abstractmethod
-    def _program(self, overlay: Overlay, bitstream: Path) -> list[Unit]: ...
+    def _program(
+        self, overlay: Overlay, bitstream: Path, manifest: Manifest | None
+    ) -> list[Unit]: ...
 
     @abc.abstractmethod
     def _is_still_loaded(self) -> bool:

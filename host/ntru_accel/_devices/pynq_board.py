@@ -15,7 +15,7 @@ import numpy as np
 
 from .._boards import Board, boards
 from .._errors import DeviceError, Error, InvalidInput, MissingTool
-from .._flows.manifest import unit_names
+from .._flows.manifest import Manifest, unit_names
 from .._overlay import Overlay
 from .board import DEFAULT_TIMEOUT, BoardTransport
 from .buffers import COUNTS, POINTERS, Buffer, Unit
@@ -23,6 +23,8 @@ from .buffers import COUNTS, POINTERS, Buffer, Unit
 _CONTROL = 0x00
 _AP_START = 1 << 0
 _AP_IDLE = 1 << 2
+
+_CLOCK_ROUNDING = 1.001  # PYNQ and Vivado round the crystal's frequency differently.
 
 _AS_ROOT = "run as root, after `source /etc/profile`"
 
@@ -52,7 +54,7 @@ class PynqBoard(BoardTransport):
         pynq = _library()
         return f"{_active_device(pynq).name}, pynq {pynq.__version__}"
 
-    def _program(self, overlay: Overlay, bitstream: Path) -> list[Unit]:
+    def _program(self, overlay: Overlay, bitstream: Path, manifest: Manifest | None) -> list[Unit]:
         handoff = bitstream.with_suffix(".hwh")
         with _reported(f"load {bitstream}"):
             self._pynq.PL.reset()  # Or PYNQ may use the addresses of an earlier .hwh.
@@ -66,6 +68,8 @@ class PynqBoard(BoardTransport):
                     )
                 units.append(_Unit(self._pynq, self._device, name, design.ip_dict[name], modules))
             design.download()
+            if manifest is not None:
+                _limit_clock(self._pynq.Clocks, manifest.clock_mhz)
             # Through this file PYNQ tells other processes what is loaded. Reading it PYNQ's way
             # would hash the whole bitstream.
             folder = Path(self._pynq.pl_server.global_state.STATE_DIR)
@@ -173,6 +177,23 @@ def _active_device(pynq: Any) -> Any:
         raise DeviceError(
             f"pynq finds no board ({cause}): on a board, {_AS_ROOT}; without one, use target emu"
         ) from error
+
+
+def _limit_clock(clocks: Any, mhz: float) -> None:
+    """PYNQ 3 applies the .hwh's dividers to the PLL as it booted, whatever Vivado assumed.
+
+    Every release rounds a frequency to the nearest dividers, upwards too, so ask for ever less.
+    """
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Of that rounding.
+        for percent in range(100, 0, -1):
+            if clocks.fclk0_mhz <= mhz * _CLOCK_ROUNDING:
+                return
+            clocks.fclk0_mhz = mhz * percent / 100
+    raise DeviceError(
+        f"the FPGA's clock stays at {clocks.fclk0_mhz:g} MHz, and the design met timing only at "
+        f"{mhz:g} MHz: build it with a higher --clock"
+    )
 
 
 @contextlib.contextmanager

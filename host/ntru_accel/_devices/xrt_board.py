@@ -79,6 +79,8 @@ class XrtBoard(BoardTransport):
                 "without a card, use target emu"
             ) from None
         self._uuid = b""
+        if emulation_mode():
+            self.origin = "vitis"
 
     @staticmethod
     def boards() -> Sequence[Board]:
@@ -111,7 +113,7 @@ class XrtBoard(BoardTransport):
                 remedy = f"export XCL_EMULATION_MODE={manifest.mode}"
             raise InvalidInput(f"{bitstream} is built for {manifest.mode}: {remedy}, and restart")
 
-    def _program(self, overlay: Overlay, bitstream: Path) -> list[Unit]:
+    def _program(self, overlay: Overlay, bitstream: Path, manifest: Manifest | None) -> list[Unit]:
         try:
             _library().xrtDeviceLoadXclbinFile(self._device, os.fsencode(bitstream))
         except _CallFailed as error:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,6 +122,8 @@ def _fields_in(path: Path) -> dict[str, Any]:
     for key, types in _JSON_TYPES.items():
         if not isinstance(table.get(key), types):
             raise InvalidInput(f"manifest {path} has no valid {key}: {_REMEDY}")
+    if not 0 < table["clock_mhz"] < math.inf:
+        raise InvalidInput(f"manifest {path} has no valid clock_mhz: {_REMEDY}")
     if not all(suffix[1:].isalnum() for suffix in table["sha256"]):
         raise InvalidInput(f"manifest {path} has no valid sha256: {_REMEDY}")
     return {key: table.get(key) for key in _JSON_TYPES}

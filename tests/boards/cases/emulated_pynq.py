@@ -18,6 +18,7 @@ from pynqmetadata.frontends import Metadata
 
 UNIT_SPAN = 0x1_0000
 DDR_LOW, DDR_HIGH = (0, 0x7FFF_FFFF), (0x8_0000_0000, 0xF_FFFF_FFFF)
+IOPLL_CTRL, PL0_REF_CTRL = 0xFF5E_0020, 0xFF5E_00C0
 AXI = "xilinx.com:interface:aximm:1.0"
 REGISTERS = {
     **{"commands_1": 0x10, "commands_2": 0x14, "results_1": 0x1C, "results_2": 0x20},
@@ -32,7 +33,7 @@ class Buffer(PynqBuffer):
 
 
 class EmulatedDevice(pynq.Device):
-    name = "emulated Zynq"
+    name, arch = "emulated Zynq", "aarch64"
 
     def __init__(self, fabric):
         super().__init__("emulated")
@@ -40,6 +41,22 @@ class EmulatedDevice(pynq.Device):
         self.fabric = fabric
         self.accesses = 0
         self._parser = None
+        self.clock_registers = dict.fromkeys(range(PL0_REF_CTRL, PL0_REF_CTRL + 16, 4), 0)
+        self.boot_with_pll(1500)
+
+    def activate(self):
+        pynq.Device.active_device = self
+        pynq.Clocks._real_instance = pynq.ps._ClocksUltrascale()  # It would go by the host's CPU.
+
+    def boot_with_pll(self, mhz):
+        """The PLL multiplies a crystal of 100/3 MHz."""
+        self._pll_mhz = mhz
+        self.clock_registers[IOPLL_CTRL] = mhz * 3 // 100 << 8
+
+    @property
+    def clock_mhz(self):
+        dividers = self.clock_registers[PL0_REF_CTRL]
+        return self._pll_mhz / (dividers >> 8 & 63) / (dividers >> 16 & 63)
 
     def get_bitfile_metadata(self, bitfile_name, partial=False):
         # Like a board, this trusts its cache while the record of the last load names that file.
@@ -47,7 +64,6 @@ class EmulatedDevice(pynq.Device):
         if not (cached and global_state.load_global_state().bitfile_name == bitfile_name):
             handoff = str(Path(bitfile_name).with_suffix(".hwh"))
             self._parser = RuntimeMetadataParser(Metadata(input=handoff))
-            self._parser.clock_dict = {}  # Setting clocks needs a Zynq.
         return self._parser
 
     def download(self, bitstream, parser=None):
@@ -65,11 +81,16 @@ class EmulatedDevice(pynq.Device):
         )
 
     def read_registers(self, address, length):
+        if address in self.clock_registers:
+            return struct.pack("<I", self.clock_registers[address])
         unit, offset = self._decode(address)
         assert (offset, length) == (0, 4), "arguments are write-only"
         return struct.pack("<I", 0b001 if unit in self.fabric.busy else 0b100)
 
     def write_registers(self, address, data):
+        if address in self.clock_registers:
+            (self.clock_registers[address],) = struct.unpack("<I", data)
+            return
         unit, offset = self._decode(address)
         (self._registers[unit][offset],) = struct.unpack("<I", data)
         if offset == 0 and self._registers[unit][0] & 1:
@@ -128,7 +149,8 @@ def handoff(units, base, registers, mapped):
     processor = _module(modules, "ps", "ip:zynq_ultra_ps_e:3.4", IS_PL="FALSE")
     parameters = SubElement(processor, "PARAMETERS")
     for clock in range(4):
-        SubElement(parameters, "PARAMETER", NAME=f"PSU__FPGA_PL{clock}_ENABLE", VALUE="0")
+        enabled = "1" if clock == 0 else "0"
+        SubElement(parameters, "PARAMETER", NAME=f"PSU__FPGA_PL{clock}_ENABLE", VALUE=enabled)
         settings = {"DIVISOR0": "6", "DIVISOR1": "1", "SRCSEL": "IOPLL", "ACT_FREQMHZ": "250"}
         for key, value in settings.items():
             name = f"PSU__CRL_APB__PL{clock}_REF_CTRL__{key}"
@@ -184,6 +206,6 @@ def _range(memory_map, master, instance, slave, block, kind, span):
 def rig(tmp_path):
     rig = PynqRig(tmp_path)
     global_state.STATE_DIR = str(tmp_path)  # It is otherwise a folder of the installed package.
-    pynq.Device.active_device = EmulatedDevice(rig.fabric)
+    EmulatedDevice(rig.fabric).activate()
     yield rig
     rig.finish()

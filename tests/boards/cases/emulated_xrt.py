@@ -32,7 +32,7 @@ class Hooks(ctypes.Structure):
 
 
 class XrtRig(Rig):
-    target, board, mode = "xrt", "u250", "hw_emu"
+    target, board, mode, origin = "xrt", "u250", "hw_emu", "vitis"
 
     def __init__(self, folder):
         super().__init__(folder)

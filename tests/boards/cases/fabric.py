@@ -143,6 +143,7 @@ class Rig:
     target: str
     board: str
     mode = "hw"
+    origin = "board"
 
     def __init__(self, folder):
         self.folder = folder

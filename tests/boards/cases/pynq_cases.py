@@ -36,6 +36,15 @@ def test_a_buffer_that_the_design_cannot_reach_is_refused(rig, rng, limit):
     check(rig.open(), rng)
 
 
+@pytest.mark.parametrize(("pll_mhz", "divisor"), [(1500, 6), (2000, 8), (1600, 7)])
+def test_the_clock_is_the_fastest_that_is_not_above_the_one_that_met_timing(rig, pll_mhz, divisor):
+    """The build is for 250 MHz, as 1500 / 6. From 1600, the nearest clock is too fast."""
+    emulated = pynq.Device.active_device
+    emulated.boot_with_pll(pll_mhz)
+    rig.open(bitstream=rig.build())
+    assert emulated.clock_mhz == pytest.approx(pll_mhz / divisor)
+
+
 def test_a_missing_hwh_is_named(rig):
     rig.build(manifest=False).with_suffix(".hwh").unlink()
     with pytest.raises(na.InvalidInput, match=r"sparse-64\.hwh is missing"):
@@ -66,7 +75,8 @@ def test_a_swap_by_another_process_makes_the_device_stale(rig, device, rng):
     load_in_another_process = """
 import sys, pynq, emulated_pynq, fabric
 pynq.pl_server.global_state.STATE_DIR = sys.argv[1]
-pynq.Overlay(sys.argv[2], device=emulated_pynq.EmulatedDevice(fabric.Fabric()))
+emulated_pynq.EmulatedDevice(fabric.Fabric()).activate()
+pynq.Overlay(sys.argv[2])
 """
     command = [sys.executable, "-c", load_in_another_process, rig.folder, rig.build("sparse-16")]
     subprocess.run(command, check=True, timeout=300)

@@ -38,7 +38,7 @@ def small_calls(monkeypatch):
 def test_products_match_the_model_from_memory_above_4_gib(rig, device, rng):
     for batch, n, weights in [(None, 11, (4,)), (7, 743, (22, 22, 30)), (3, 1171, (212,))]:
         check(device, rng, batch, n, weights)
-    assert (device.last_run.origin, device.last_run.cycles) == ("board", None)
+    assert (device.last_run.origin, device.last_run.cycles) == (rig.origin, None)
     assert min(rig.fabric.regions) >= 1 << 32
     empty = device.convolve(np.zeros((0, 11), int), na.Sparse([1], [2]), 2048)
     assert empty.shape == (0, 11)
@@ -331,7 +331,7 @@ def test_selftest_passes_a_sound_board_and_fails_one_wrong_bit(rig, capsys):
     assert main(command) == 0
     output = capsys.readouterr().out
     assert output.count("correct") == 6
-    assert "Origin: board" in output
+    assert f"Origin: {rig.origin}" in output
 
     def flip_a_bit(results):
         if len(results) > 1000:

@@ -44,7 +44,9 @@ proc add_processor_xcup {mhz} {
     apply_bd_automation -rule xilinx.com:bd_rule:zynq_ultra_ps_e \
         -config {apply_board_preset "1"} [get_bd_cells ps]
     configure ps CONFIG.PSU__USE__M_AXI_GP0 1 CONFIG.PSU__USE__M_AXI_GP1 0 \
-        CONFIG.PSU__USE__M_AXI_GP2 0 CONFIG.PSU__OVERRIDE__BASIC_CLOCK 0 \
+        CONFIG.PSU__USE__M_AXI_GP2 0 CONFIG.PSU__OVERRIDE__BASIC_CLOCK 0
+    # PYNQ 3 applies this clock's dividers to IOPLL, whichever PLL they were chosen for.
+    configure ps CONFIG.PSU__CRL_APB__PL0_REF_CTRL__SRCSEL IOPLL \
         CONFIG.PSU__CRL_APB__PL0_REF_CTRL__FREQMHZ $mhz
     return {ps/M_AXI_HPM0_FPD ps/maxihpm0_fpd_aclk ps/pl_clk0 ps/pl_resetn0}
 }
