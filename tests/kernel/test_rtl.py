@@ -43,6 +43,8 @@ def ragged_products(overlay, rng):
         yield Product.checked(keys[0], r, q, random_dense(rng, n, 4, q))
         yield Product.checked(keys, r, q)
         yield Product.checked(keys, r, q, keys, triple=True, centre=list(Centre)[index % 2])
+        if overlay.engine == "mac":
+            yield Product.checked(keys, random_dense(rng, n, None, q), q)
 
 
 @pytest.mark.parametrize("stalls", [0, 0.5])

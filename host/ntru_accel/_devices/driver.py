@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 
 from .._errors import DeviceError, InvalidInput
-from .._overlay import Overlay, OverlaySource, shipped_overlays
+from .._overlay import Overlay, OverlaySource
 from .._overlay.base import ceil_div
+from .._overlay.remedies import remedy
 from .._ring.operands import Residues
 from .._ring.product import Multiplier, Product
 from .._wire import calls
 from .._wire.calls import Batch, Call, Words
-from .._wire.lists import weights_of
 from .base import Device
 
 DEFAULT_OVERLAY = "sparse-64"
@@ -120,13 +120,7 @@ class OverlayDevice(Device):
         limit = overlay._limit_exceeded(n, q, r)
         if limit is None:
             return None
-        able = [
-            f"overlay {name}"
-            for name, other in shipped_overlays().items()
-            if other._limit_exceeded(n, q, r) is None
-        ]
-        remedy = f"{able[0]} can" if able else "no shipped overlay can, but target numpy can"
-        return f"overlay {overlay.name} {limit}; {remedy} run this"
+        return f"overlay {overlay.name} {limit}; {remedy(overlay, n, q, r)}"
 
     def _execute(self, product: Product) -> tuple[Residues, int | None]:
         batch = _Products(self._loaded(), product)
@@ -177,7 +171,7 @@ class _Products:
 
     def __init__(self, overlay: Overlay, product: Product) -> None:
         self._overlay, self._product = overlay, product
-        weights = weights_of(product.r, product.q)
+        weights = overlay._weights_of(product.r, product.q)
         assert weights is not None
         self._clocks = overlay._clock_bound(product.n, weights)
         self._words = overlay._words(product.n)

@@ -124,10 +124,14 @@ class Overlay(abc.ABC):
         """Name the limit that keeps this overlay from such a product, if there is one."""
         if q > 1 << self.coefficient_bits:
             return f"takes q up to {1 << self.coefficient_bits}, not {q}"
-        weights = weights_of(r, q)
+        weights = self._weights_of(r, q)
         if weights is None:
             return "takes a ternary or product-form r, not a dense one"
         return self._shape_exceeded(n, weights)
+
+    def _weights_of(self, r: Multiplier, q: int) -> tuple[int, ...] | None:
+        """The weights that its limits and clocks follow, or None if it cannot take this `r`."""
+        return weights_of(r, q)
 
     @abc.abstractmethod
     def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None: ...

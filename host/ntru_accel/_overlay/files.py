@@ -18,6 +18,7 @@ from .._errors import InvalidInput
 from .._files import write_text
 from .._paths import OVERLAYS
 from .base import Overlay, describe_choices
+from .mac import MacOverlay
 from .rotor import RotorOverlay
 from .sparse import SparseOverlay
 
@@ -30,7 +31,7 @@ OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
 
 FORMAT = 1
 ENGINES: dict[str, type[Overlay]] = {
-    engine.engine: engine for engine in (SparseOverlay, RotorOverlay)
+    engine.engine: engine for engine in (SparseOverlay, RotorOverlay, MacOverlay)
 }
 _MAX_FILE_BYTES = 1 << 16
 
