@@ -1,7 +1,10 @@
 // A batch of products, as `Product` in ntru_accel/_ring/product.py defines it.
 #pragma once
 
+#include <optional>
+
 #include "ring.hpp"
+#include "toeplitz.hpp"
 
 namespace ntru {
 
@@ -28,10 +31,17 @@ inline void evaluate(const Products& batch) {
   Rotations h(n);
   const Buffer<u16> sum(n);
   const Buffer<u16> zeros(n);
+  std::optional<Toeplitz> shared_h;
+  if (!batch.factors && !batch.h.stride && Toeplitz::suits(n, batch.count)) {
+    shared_h.emplace(batch.h[0], n);
+  }
 
   for (size_t row = 0; row < batch.count; ++row) {
     if (row == 0 || batch.h.stride) h.assign(batch.h[row]);
-    if (batch.factors) {
+    const u16* product = sum;
+    if (shared_h) {
+      product = shared_h->product(batch.r[0], row, batch.count);
+    } else if (batch.factors) {
       Small r{{}, batch.factors};
       for (size_t f = 0; f < r.count; ++f) {
         const auto &plus = batch.r[2 * f], &minus = batch.r[2 * f + 1];
@@ -42,7 +52,6 @@ inline void evaluate(const Products& batch) {
       multiply.dense(batch.r[0][row], h, sum);
     }
 
-    const u16* product = sum;
     const u16* add = batch.add.data ? batch.add[row] : zeros;
     u16* __restrict out = batch.out[row];
     const auto residue = [&](size_t k) { return u16((product[k] * scale + add[k]) & low_bits); };
