@@ -107,6 +107,7 @@ class OverlayDevice(Device):
             self._check_identity(description)
             self._transport.identified()
             self._overlay = description
+            self._chunk = description._operations_at_once * description.compute_units
             self._last_good_load = description, path
 
     def close(self) -> None:
@@ -173,6 +174,8 @@ class _Products:
         self._overlay, self._product = overlay, product
         weights = overlay._weights_of(product.r, product.q)
         assert weights is not None
+        if product.hides_weight:
+            weights = (product.n,)
         self._clocks = overlay._clock_bound(product.n, weights)
         self._words = overlay._words(product.n)
         self.count = product.count

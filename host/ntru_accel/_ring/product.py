@@ -40,7 +40,8 @@ class Product:
 
     With `triple`, r*h is multiplied by 3 first. With `centre`, the result is centred and then
     reduced to 0..2 modulo 3. Together they give decryption's e + 3(F*e).
-    An operand with one dimension is shared by the whole batch.
+    An operand with one dimension is shared by the whole batch. With `hides_weight`, r is a plain
+    array whose weight is secret, and an engine that takes lists is sent all N entries.
 
     Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
     any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
@@ -53,6 +54,7 @@ class Product:
     triple: bool
     centre: Centre | None
     batch: int | None
+    hides_weight: bool = False
 
     @classmethod
     def checked(
@@ -64,6 +66,7 @@ class Product:
         *,
         triple: bool = False,
         centre: Centre | None = None,
+        hides_weight: bool = False,
     ) -> Product:
         q = checked_modulus(q)
         dense = operand_array(h, "h")
@@ -75,7 +78,8 @@ class Product:
             r=_multiplier_batch(multiplier),
             add=None if addend is None else batch_of(addend),
         )
-        return cls(_residues(dense, "h", n, q), multiplier, q, addend, triple, centre, batch)
+        dense = _residues(dense, "h", n, q)
+        return cls(dense, multiplier, q, addend, triple, centre, batch, hides_weight)
 
     @property
     def n(self) -> int:

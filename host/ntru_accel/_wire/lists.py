@@ -38,6 +38,13 @@ def entries_of(r: Sparse | Residues, count: int) -> Words:
     return side_by_side(count, entries)
 
 
+def every_entry(r: Residues, count: int, positions: Words) -> Words:
+    """Return a (count, N) matrix, with a skip for each zero. Nothing is sorted or counted."""
+    return side_by_side(
+        count, positions | (r > 1) * _NEGATIVE | (r == 0) * np.uint16(protocol.SKIP)
+    )
+
+
 def side_by_side(count: int, *blocks: Words) -> Words:
     """Join the columns of `blocks`, repeating those of one dimension in each of `count` rows."""
     return np.hstack([np.broadcast_to(block, (count, block.shape[-1])) for block in blocks])

@@ -10,7 +10,7 @@ from .._ring.operands import ProductForm
 from .._ring.product import Product
 from . import protocol
 from .calls import Words, frame, header
-from .lists import entries_of, padded, side_by_side
+from .lists import entries_of, every_entry, padded, side_by_side
 
 if TYPE_CHECKING:
     from .._overlay.rotor import RotorOverlay
@@ -24,7 +24,10 @@ def encode(product: Product, overlay: RotorOverlay) -> Words:
     count, slots = product.count, overlay._slots
     width = overlay._words(product.n) * slots
 
-    terms = _run_lengths(entries_of(product.r, count))
+    if product.hides_weight and isinstance(product.r, np.ndarray):
+        terms = every_entry(product.r[..., ::-1], count, np.zeros(product.n, np.uint16))
+    else:
+        terms = _run_lengths(entries_of(product.r, count))
     load = [header("load", slots), padded(product.h, width)]
     operation = [
         header("product", slots, entries=terms.shape[1]),

@@ -10,7 +10,7 @@ from .._ring.operands import ProductForm
 from .._ring.product import Product
 from . import protocol
 from .calls import Words, frame, header
-from .lists import OF_INTERMEDIATE, continued, entries_of, padded, side_by_side
+from .lists import OF_INTERMEDIATE, continued, entries_of, every_entry, padded, side_by_side
 
 if TYPE_CHECKING:
     from .._overlay.sparse import SparseOverlay
@@ -61,6 +61,9 @@ def encode(product: Product, overlay: SparseOverlay) -> Words:
         backs = side_by_side(count, *back, *addend)
         body += [fronts[0], np.hstack([fronts[1:], backs[:-1]]), backs[-1]]
     else:
-        back = pass_over("product", entries_of(product.r, count))
-        body.append(side_by_side(count, *front, *back, *addend))
+        if product.hides_weight and isinstance(product.r, np.ndarray):
+            entries = every_entry(product.r, count, np.arange(product.n, dtype=np.uint16))
+        else:
+            entries = entries_of(product.r, count)
+        body.append(side_by_side(count, *front, *pass_over("product", entries), *addend))
     return frame(product, slots, body)
