@@ -1,0 +1,158 @@
+// What the KEM does to one polynomial, as in ntru_accel/kem/_polynomials.py.
+//
+// A ternary polynomial is N digits in 0..2, where 2 means -1, and the last is 0. No branch or
+// address depends on a coefficient, and every division is by a constant, so none is executed.
+#pragma once
+
+#include "packing.hpp"
+
+namespace ntru::kem {
+
+struct Parameters {
+  size_t n;
+  size_t bits;    // Of q.
+  size_t weight;  // Of g and m for HPS. 0 means HRSS.
+};
+
+// For 0..5.
+inline u8 below_three(u8 value) {
+  const u8 less = value - 3;
+  return value < less ? value : less;
+}
+
+inline u16 signed_digit(u16 digit) { return (digit & 1) - (digit >> 1); }
+
+// For a residue of -1, 0 or 1. Any other gives some digit.
+inline u8 digit_of(u16 residue) { return (residue & 1) + (residue & residue >> 1 & 1); }
+
+class Polynomials {
+ public:
+  explicit Polynomials(const Parameters& set)
+      : n(set.n),
+        low_bits((1 << set.bits) - 1),
+        ternary_size(ceil_div(n - 1, 5)),
+        dense_size(packed_size(n - 1, set.bits)),
+        set_(set),
+        packer_(n, false),
+        wide_(n),
+        sums_(n) {}
+
+  const size_t n;
+  const u16 low_bits;
+  const size_t ternary_size, dense_size;
+
+  void sample_iid(const u8* __restrict coins, u8* __restrict digits) const {
+    for (size_t i = 0, count = n - 1; i < count; ++i) digits[i] = coins[i] % 3;
+  }
+
+  // Negates the even coefficients if neighbours are negatively correlated.
+  void correlate(u8* __restrict digits) const {
+    const size_t count = n - 1;
+    u16 sum = 0;
+    for (size_t i = 0; i < count; ++i)
+      sum += u32(signed_digit(digits[i])) * signed_digit(digits[i + 1]);
+    const u8 negate = mask_if<u8>(sum >> 15);
+    for (size_t i = 0; i < count; i += 2) digits[i] = below_three(digits[i] + (digits[i] & negate));
+  }
+
+  void widen(const u8* __restrict digits, u16* __restrict out) const {
+    for (size_t i = 0, count = n; i < count; ++i) out[i] = signed_digit(digits[i]);
+  }
+
+  // Reduces values in 0..2 modulo Phi.
+  void reduce_mod3(const u16* __restrict values, u8* __restrict digits) const {
+    const u8 shift = 3 - values[n - 1];
+    for (size_t i = 0, count = n; i < count; ++i) digits[i] = below_three(values[i] + shift);
+  }
+
+  void lift(const Buffer<u8>& digits, u16* __restrict out) const {
+    if (set_.weight) return widen(digits, out);
+    const size_t count = n;
+    const u8* __restrict m = digits;
+    u16* __restrict sums = sums_;
+    u16* __restrict u = wide_;
+    for (size_t i = 0; i < count; ++i) sums[i] = m[i];
+    // One multiplication gives the running sums of four digits. None exceeds 2 N.
+    constexpr u64 kOnes = 0x0001000100010001;
+    u64 total = 0;
+    for (size_t i = 0; i < count; i += 4) {
+      const u64 four = load<u64>(sums + i);
+      store(sums + i, (four + total) * kOnes);
+      total += four * kOnes >> 48;
+    }
+    // t = -total / N, and N is its own inverse modulo 3.
+    const u16 t = u32(total) * u32(3 - count % 3) % 3;
+    u16 ramp = 0;
+    for (size_t i = 0; i < count; ++i) {
+      ramp += t;
+      u[i] = signed_digit(u16(sums[i] + ramp) % 3);  // This is -u.
+    }
+    out[0] = u[0];
+    for (size_t i = 1; i < count; ++i) out[i] = u[i] - u[i - 1];
+    std::memset(sums + count, 0, 4 * sizeof(u16));
+  }
+
+  // Zero if m is one that encapsulation could have drawn.
+  u16 weight_error(const u8* __restrict m) const {
+    if (!set_.weight) return 0;
+    u16 ones = 0, twos = 0;
+    for (size_t i = 0, count = n; i < count; ++i) {
+      ones += m[i] & 1;
+      twos += m[i] >> 1;
+    }
+    return (ones ^ set_.weight / 2) | (twos ^ set_.weight / 2);
+  }
+
+  // Reduces modulo q and Phi, and returns zero if the result is ternary.
+  u16 narrow(const u16* __restrict values, u8* __restrict digits) const {
+    const u16 last = values[n - 1], mask = low_bits;
+    u16 error = 0;
+    for (size_t i = 0, count = n; i < count; ++i) {
+      const u16 value = values[i] - last;
+      digits[i] = digit_of(value);
+      error |= (value - signed_digit(digit_of(value))) & mask;
+    }
+    return error;
+  }
+
+  // Byte 4 of the product is the sum of digit k times 3^k, and no lower byte carries.
+  void pack3(const Buffer<u8>& digits, u8* __restrict out) const {
+    const u8* from = digits;
+    for (size_t j = 0, count = ternary_size; j < count; ++j) {
+      out[j] = load<u64>(from + 5 * j) * 0x0103091b51 >> 32;
+    }
+  }
+
+  void unpack3(const u8* data, u16* out) const {
+    for (size_t i = 0; i < n - 1; ++i) {
+      // The high half is the byte over 3^k, rounded down.
+      static constexpr u32 kReciprocals[] = {65536, 21846, 7282, 2428, 810};
+      out[i] = signed_digit((data[i / 5] * kReciprocals[i % 5] >> 16) % 3);
+    }
+    out[n - 1] = 0;
+  }
+
+  void packq(const u16* values, u8* out) {
+    std::memcpy(wide_, values, n * sizeof(u16));
+    packer_.pack(wide_, n - 1, set_.bits, out);
+  }
+
+  // The last coefficient makes the sum zero.
+  void unpackq(const u8* data, u16* __restrict out) {
+    const size_t count = n - 1;
+    packer_.unpack(data, count, set_.bits, wide_);
+    const u16* __restrict values = wide_;
+    u16 sum = 0;
+    for (size_t i = 0; i < count; ++i) sum += out[i] = values[i];
+    out[count] = -sum & low_bits;
+  }
+
+  u8 spare_bits(const u8* data) const { return packer_.spare_bits(data, n - 1, set_.bits); }
+
+ private:
+  Parameters set_;
+  Packer packer_;
+  Buffer<u16> wide_, sums_;
+};
+
+}  // namespace ntru::kem
