@@ -4,6 +4,7 @@ import numpy as np
 
 from ntru_accel._ring.product import Centre, Product
 from ntru_accel._wire import calls
+from ntru_accel.sves._overlay_calls import Opening, WholeOperations, text_size
 from support import random_dense, random_multiplier
 
 
@@ -18,6 +19,20 @@ def sound_call(overlay, rng, n=37, weights=(3, 4, 2), batch=3, *, decrypting=Fal
     )
     bound = batch * overlay._clock_bound(n, weights)
     return calls.Call(overlay._encode(product), batch * overlay._words(n) + 1, bound)
+
+
+def whole_operations(overlay, key, lengths, decrypting, rng):
+    """A batch for an SVES overlay, of random messages with these lengths."""
+    suite, public = key._suite, key.public_key()
+    messages = [rng.bytes(length) for length in lengths]
+    if decrypting:
+        rows = public.encrypt_batch(messages, rng=rng)
+    else:
+        texts = [rng.bytes(suite.b_size) + bytes([len(each)]) + each for each in messages]
+        rows = [text.ljust(text_size(suite), b"\0") for text in texts]
+    records = np.array([list(row) for row in rows], np.uint8)
+    opening = Opening(overlay, suite, public._h, key._secret if decrypting else None)
+    return WholeOperations(opening, records)
 
 
 def corrupted(call, rng):

@@ -43,10 +43,10 @@ struct Stage {{
 class Twins:
     """One graph, compiled by the native compiler and lowered to Verilator."""
 
-    def __init__(self, folder, source):
+    def __init__(self, folder, source, boundary=KERNELS / "boundary.hpp"):
         require(CXX, VERILATOR)
         header, library = folder / "design.hpp", folder / "native.so"
-        header.write_text((KERNELS / "boundary.hpp").read_text() + source)
+        header.write_text((boundary.read_text() if boundary else "") + source)
         includes = [f"-I{path}" for path in (folder, HLS, HLS / "sim" / "include")]
         flags = ["-std=c++14", "-DNTRU_EMU", "-fwrapv", "-w", "-shared", "-fPIC"]
         flags += ["-fvisibility=hidden", *includes]

@@ -36,6 +36,10 @@ def replaying(draws):
 
 @pytest.mark.parametrize(("dialect", "recorded"), list(recorded_sets()))
 def test_recorded_vectors(dialect, recorded, device):
+    check_recorded(dialect, recorded, device)
+
+
+def check_recorded(dialect, recorded, device):
     public_bytes, private_bytes = map(
         bytes.fromhex, (recorded["public_key"], recorded["private_key"])
     )

@@ -44,6 +44,8 @@ class Overlay(abc.ABC):
     """A design point. Each key of its file is an attribute. Get one from `Overlay.load`."""
 
     engine: ClassVar[str]
+    _operations_at_once: ClassVar[int] = 512
+    """How many a scheme should hand to each unit together."""
 
     name: str = dataclasses.field(compare=False)
     description: str = dataclasses.field(default="", compare=False)

@@ -21,6 +21,7 @@ from .base import Overlay, describe_choices
 from .mac import MacOverlay
 from .rotor import RotorOverlay
 from .sparse import SparseOverlay
+from .sves import SvesOverlay
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -31,7 +32,7 @@ OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
 
 FORMAT = 1
 ENGINES: dict[str, type[Overlay]] = {
-    engine.engine: engine for engine in (SparseOverlay, RotorOverlay, MacOverlay)
+    engine.engine: engine for engine in (SparseOverlay, RotorOverlay, MacOverlay, SvesOverlay)
 }
 _MAX_FILE_BYTES = 1 << 16
 

@@ -17,6 +17,8 @@ from .._randomness import Draw
 from .._ring.operands import Residues
 from ._back_end import BackEnd, Model
 from ._native_back_ends import Staged, Whole
+from ._overlay_back_end import OnOverlay
+from ._overlay_calls import is_spoken_by_overlays
 from ._packing import octets
 from ._parameters import Suite
 from ._scheme import Verdicts
@@ -32,6 +34,8 @@ _MAX_ATTEMPTS = 64
 
 def back_end_for(suite: Suite, h: Residues, device: Device) -> BackEnd:
     """Every chunk goes to what this returns."""
+    if is_spoken_by_overlays(suite) and device._takes("encrypt", suite.parameters.n):
+        return OnOverlay(suite, h, device)
     if device._is_reference:
         return Model(suite, h, device)
     try:

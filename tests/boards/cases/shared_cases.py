@@ -44,8 +44,11 @@ def test_products_match_the_model_from_memory_above_4_gib(rig, device, rng):
     assert empty.shape == (0, 11)
 
 
+@pytest.mark.parametrize("overlay", ["sparse-64", "sves-64"])
 @pytest.mark.parametrize("dialect", sves.DIALECTS)
-def test_sves_gives_the_bytes_of_the_model(device, dialect):
+def test_sves_gives_the_bytes_of_the_model(rig, overlay, dialect):
+    rig.build(overlay)
+    device = rig.open(overlay)
     key = sves.PrivateKey.generate("EES743EP1", dialect=dialect, rng=na.HmacDrbg(bytes(range(48))))
     messages = [b"", b"on a board", bytes(106)]
     on_board, on_model = (
@@ -56,6 +59,8 @@ def test_sves_gives_the_bytes_of_the_model(device, dialect):
     damaged = bytes([on_board[0][0] ^ 0x10]) + on_board[0][1:]
     decrypted = key.decrypt_batch([*on_board, damaged], device=device, errors="none")
     assert decrypted == [*messages, None]
+    is_whole = (overlay, dialect) == ("sves-64", "libntru")
+    assert device.last_run.path == ("whole" if is_whole else "products")
 
 
 def test_results_are_ordinary_arrays_that_outlive_the_device(device, rng):

@@ -1,0 +1,132 @@
+"""Whole SVES calls below the scheme: stalls, exhaustion, corrupt streams and constant clocks."""
+
+import random
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel import sves
+from ntru_accel._flows.tools import CLANG, VERILATOR
+from ntru_accel._wire import calls, protocol
+from ntru_accel.sves import _overlay_calls
+from ntru_accel.sves._parameters import SETS
+from streams import corrupted, exchange, whole_operations
+from support import require
+
+OVERLAY = "sves-64"
+
+
+def key_for(name):
+    return sves.PrivateKey.generate(name, rng=random.Random(name))
+
+
+def run(device, batch):
+    device._run_whole(batch, batch.count)
+    return batch.results.copy(), (~batch.passed).tolist(), device.last_run.cycles
+
+
+@pytest.fixture(scope="module")
+def device():
+    return na.open("emu", OVERLAY)
+
+
+@pytest.mark.parametrize(("decrypting", "clocks"), [(False, 930), (True, 1036)])
+def test_steady_clocks_for_ees743ep1(device, rng, decrypting, clocks):
+    key = key_for("EES743EP1")
+    small, large = (
+        run(device, whole_operations(device.overlay, key, [32] * count, decrypting, rng))[2]
+        for count in (20, 60)
+    )
+    assert (large - small) / 40 == clocks
+
+
+@pytest.mark.parametrize("decrypting", [False, True])
+@pytest.mark.parametrize("name", ["EES443EP1", "EES677EP1", "EES1499EP1"])
+def test_results_do_not_depend_on_arrival_times_or_depths(device, rng, name, decrypting):
+    key = key_for(name)
+    lengths = rng.integers(0, key.max_message_size + 1, 10)
+    batch = whole_operations(device.overlay, key, lengths, decrypting, rng)
+    expected, failed, _ = run(device, batch)
+    rough = na.open("emu", OVERLAY, stalls=0.9, seed=int(rng.integers(1000)))
+    rough._transport.added_latency, rough._transport.halve_depths = 16, True
+    results, rough_failed, _ = run(rough, batch)
+    np.testing.assert_array_equal(results, expected)
+    assert rough_failed == failed == [False] * 10
+
+
+@pytest.mark.parametrize("name", ["EES443EP1", "EES677EP1"])
+def test_decryption_clocks_depend_on_no_key_length_or_verdict(device, rng, name):
+    count, cycles = 24, set()
+    for seed, length in enumerate([0, 18, 30, 64, None]):
+        key = sves.PrivateKey.generate(name, rng=random.Random(seed))
+        batch = whole_operations(device.overlay, key, [length or 0] * count, True, rng)
+        if length is None:
+            batch.records = rng.integers(0, 256, batch.records.shape, np.uint8)
+        results, failed, clocks = run(device, batch)
+        assert failed == [length is None] * count
+        assert results.any() == bool(length)
+        cycles.add(clocks)
+    assert len(cycles) == 1
+
+
+@pytest.mark.parametrize("decrypting", [False, True])
+@pytest.mark.parametrize("setting", ["index_blocks", "mask_blocks"])
+def test_running_out_of_digests_fails_the_operation(device, rng, setting, decrypting):
+    batch = whole_operations(device.overlay, key_for("EES743EP1"), [5] * 3, decrypting, rng)
+    batch.opening.settings[setting] = 2
+    assert run(device, batch)[1] == [True] * 3
+
+
+@pytest.mark.parametrize(
+    "parameters", [each for each in SETS if each.hash_name == "sha256"], ids=lambda each: each.name
+)
+def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
+    blocks = _overlay_calls.index_blocks(parameters)
+    assert _overlay_calls.index_shortfall(parameters, blocks) < 2**-103
+    assert _overlay_calls.index_shortfall(parameters, 1) == pytest.approx(1)
+    assert 1 << parameters.c < 16 * parameters.n  # The drawer's quotient has four bits.
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [("set_n", 255), ("set_n", 1500), ("d1", 0), ("d3", 0), ("d3", 190), ("b_bytes", 33)],
+)
+def test_bad_settings_are_refused(device, rng, setting, value):
+    batch = whole_operations(device.overlay, key_for("EES443EP1"), [5], True, rng)
+    batch.opening.settings[setting] = value
+    assert calls.status_of(exchange(device, batch.call(slice(1))).results) == "bad_ring"
+
+
+def damaged_calls(overlay, rng, count):
+    for decrypting in (False, True):
+        call = whole_operations(overlay, key_for("EES443EP1"), [5, 9], decrypting, rng).call(
+            slice(2)
+        )
+        for _ in range(count):
+            yield corrupted(call, rng)
+            commands = call.commands.copy()
+            slot = rng.integers(1, len(protocol.SVES_SETTINGS))
+            commands.flat[slot] ^= 1 << rng.integers(11)
+            yield calls.Call(calls.seal(commands), call.result_words, 10 * call.clock_bound)
+        yield call
+
+
+def test_corrupt_streams_end_in_a_status(device, rng):
+    statuses = [
+        calls.status_of(exchange(device, call).results)
+        for call in damaged_calls(device.overlay, rng, 100)
+    ]
+    assert None not in statuses
+    assert statuses[-1] == "ok"
+    expected = {"bad_ring", "bad_entry", "truncated", "trailing_words", "bad_checksum"}
+    assert expected <= set(statuses)
+
+
+def test_rtl_gives_the_same_words_and_clocks(rng):
+    require(CLANG, VERILATOR)
+    emu, rtl = (na.open(target, OVERLAY, stalls=0.3) for target in ("emu", "rtl"))
+    for call in damaged_calls(emu.overlay, rng, 8):
+        native, lowered = exchange(emu, call), exchange(rtl, call)
+        np.testing.assert_array_equal(lowered.results, native.results)
+        assert lowered.cycles == native.cycles
