@@ -10,7 +10,7 @@ PYNQ_VENVS := .venv-pynq-3.0.1 .venv-pynq-4.0.0
 
 CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark gpu failure-rates notebooks timing measured-points system-tools clean
+.PHONY: help run bitstream test lint format benchmark host-benchmark gpu failure-rates notebooks timing measured-points system-tools clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -43,6 +43,9 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 
 benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
 	$(BIN)/python tests/benchmarks/sparse_engine.py
+
+host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
+	$(BIN)/python tests/benchmarks/host.py
 
 gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU and compute-sanitizer
 	$(BIN)/pip install --quiet --editable '.[cuda]'

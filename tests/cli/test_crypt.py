@@ -1,18 +1,21 @@
 import base64
 import os
 import stat
+import sys
 from pathlib import Path
 
 import pytest
 
-from ntru_accel._cli import crypt
+import ntru_accel as na
+from ntru_accel._cli import main, progress, writing
 
 TEXT = "first\n\n  crème brûlée\t\nlast\n"
 
 
 @pytest.fixture(autouse=True)
 def files(cli, monkeypatch):
-    monkeypatch.setattr(crypt, "_CHUNK_LINES", 3)
+    monkeypatch.setattr(na.Device, "_chunk", 3)
+    monkeypatch.setattr(writing, "_LINES_A_WRITE", 3)
     cli.succeeds("keygen alice --set EES443EP1")
     Path("plain").write_bytes(TEXT.encode())
     cli.succeeds("encrypt alice.pub -i plain -o sealed")
@@ -152,3 +155,22 @@ def test_output_never_replaces_a_key(cli):
     key = Path("alice.key").read_bytes()
     assert "holds a key" in cli.fails("encrypt alice.pub -i plain -o alice.key")
     assert Path("alice.key").read_bytes() == key
+
+
+def test_results_before_a_failure_reach_a_stream_and_the_first_fault_is_named(capfd):
+    Path("sealed").write_text(Path("sealed").read_text() * 5 + "00\nnot hex\n")
+    assert main(["decrypt", "alice.key", "-i", "sealed"]) == 1
+    output, errors = capfd.readouterr()
+    assert output == TEXT * 5
+    assert "line 21: the ciphertext was rejected" in errors
+
+
+def test_long_work_shows_a_bar_on_a_terminal(capfd, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    assert main(["decrypt", "alice.key", "-i", "sealed"]) == 0
+    assert capfd.readouterr() == (TEXT, "")
+    monkeypatch.setattr(progress, "_DELAY_SECONDS", 0)
+    assert main(["decrypt", "alice.key", "-i", "sealed"]) == 0
+    output, errors = capfd.readouterr()
+    assert output == TEXT
+    assert "0.00/4.88k" in errors

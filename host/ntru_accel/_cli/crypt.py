@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import binascii
 import contextlib
-import itertools
 import os
+from collections import deque
 from collections.abc import Iterator
 
 from .. import sves
@@ -15,9 +16,7 @@ from ..sves._parameters import set_named
 from .keygen import PUBLIC_SUFFIX
 from .options import Commands, add_command, add_device_options, open_device
 from .reading import STANDARD_STREAM, Line, blaming, key_bytes, lines_of
-from .writing import output
-
-_CHUNK_LINES = 1024
+from .writing import WriteLine, line_writer, output
 
 
 def register(commands: Commands) -> None:
@@ -52,34 +51,45 @@ def _add_stream_options(parser: argparse.ArgumentParser) -> None:
 
 def _encrypt(arguments: argparse.Namespace) -> None:
     key = _public_key(arguments.key, arguments.set)
-    with (
-        lines_of(arguments.input) as lines,
-        output(arguments.output) as file,
-        open_device(arguments) as device,
-    ):
-        for chunk in _chunks(lines):
-            messages = [_message(line, key, arguments.hex) for line in chunk]
-            for ciphertext in key.encrypt_batch(messages, device=device):
-                file.write(_hex_line(ciphertext))
+    with streams(arguments) as (lines, write_line), open_device(arguments) as device:
+        messages = _messages(lines, key, arguments.hex)
+        for ciphertext in key.encrypt_stream(messages, device=device):
+            write_line(binascii.hexlify(ciphertext))
 
 
 def _decrypt(arguments: argparse.Namespace) -> None:
     key = _private_key(arguments.key, arguments.public)
+    # Thousands of lines are in flight, so little is kept of each, however long it is.
+    in_flight: deque[Line] = deque()
+    too_long = key.ciphertext_size + 1
+
+    def ciphertexts(lines: Iterator[Line]) -> Iterator[bytes]:
+        for line in lines:
+            if line.text.strip():
+                in_flight.append(line)
+                ciphertext, line.text = line.from_hex(), ""
+                yield ciphertext[:too_long]
+
+    with streams(arguments) as (lines, write_line), open_device(arguments) as device:
+        for message in key.decrypt_stream(ciphertexts(lines), device=device, errors="none"):
+            line = in_flight.popleft()
+            if message is None:
+                raise DecryptionFailed(
+                    f"{line.place}: the ciphertext was rejected; it is damaged, or was not "
+                    f"made for this key ({key.parameter_set}, {key.dialect} dialect)"
+                )
+            write_line(binascii.hexlify(message) if arguments.hex else _as_text(message, line))
+
+
+@contextlib.contextmanager
+def streams(arguments: argparse.Namespace) -> Iterator[tuple[Iterator[Line], WriteLine]]:
+    """Open --input and --output. A bar would garble results that go to the terminal."""
     with (
-        lines_of(arguments.input) as lines,
         output(arguments.output) as file,
-        open_device(arguments) as device,
+        lines_of(arguments.input, progress=not file.isatty()) as lines,
+        line_writer(file) as write_line,
     ):
-        for chunk in _chunks(line for line in lines if line.text.strip()):
-            ciphertexts = [line.from_hex() for line in chunk]
-            messages = key.decrypt_batch(ciphertexts, device=device, errors="none")
-            for line, message in zip(chunk, messages, strict=True):
-                if message is None:
-                    raise DecryptionFailed(
-                        f"{line.place}: the ciphertext was rejected; it is damaged, or was not "
-                        f"made for this key ({key.parameter_set}, {key.dialect} dialect)"
-                    )
-                file.write(_hex_line(message) if arguments.hex else _text_line(message, line))
+        yield lines, write_line
 
 
 def _public_key(path: str, set_name: str | None) -> sves.PublicKey:
@@ -111,28 +121,25 @@ def _private_key(path: str, public_path: str | None) -> sves.PrivateKey:
         return sves.PrivateKey.from_bytes(data, public)
 
 
-def _chunks(lines: Iterator[Line]) -> Iterator[list[Line]]:
-    while chunk := list(itertools.islice(lines, _CHUNK_LINES)):
-        yield chunk
+def _messages(lines: Iterator[Line], key: sves.PublicKey, is_hex: bool) -> Iterator[bytes]:
+    limit = key.max_message_size
+    for line in lines:
+        message = line.from_hex() if is_hex else line.text.encode()
+        if len(message) > limit:
+            raise line.error(
+                f"the message has {len(message)} bytes; the limit for {key.parameter_set} "
+                f"is {limit}"
+            )
+        yield message
 
 
-def _message(line: Line, key: sves.PublicKey, is_hex: bool) -> bytes:
-    message = line.from_hex() if is_hex else line.text.encode()
-    if len(message) > key.max_message_size:
-        raise line.error(
-            f"the message has {len(message)} bytes; the limit for {key.parameter_set} "
-            f"is {key.max_message_size}"
-        )
-    return message
-
-
-def _hex_line(data: bytes) -> bytes:
-    return data.hex().encode() + b"\n"
-
-
-def _text_line(message: bytes, source: Line) -> bytes:
+def _as_text(message: bytes, source: Line) -> bytes:
     """Accept only what `encrypt` could have read as one line, so that lines stay one to one."""
-    with contextlib.suppress(UnicodeDecodeError):
-        if set(message.decode()).isdisjoint("\0\r\n"):
-            return message + b"\n"
+    try:
+        text = message.decode()
+    except UnicodeDecodeError:
+        pass
+    else:
+        if "\0" not in text and "\r" not in text and "\n" not in text:
+            return message
     raise source.error("the message is not one line of UTF-8 text: give --hex")

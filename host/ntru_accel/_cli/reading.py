@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import base64
+import binascii
 import codecs
 import contextlib
 import io
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .._errors import InvalidInput
+from ..kem._parameters import KEY_SIZES
 from ..sves._key_formats import layouts_fitting
+from .progress import with_bar
 
 STANDARD_STREAM = "-"
 
-# The longest ciphertext is 4,124 hex digits, and the longest key 4,570.
+# The longest ciphertext is 4,802 hex digits, and the longest key 5,966.
 MAX_LINE_CHARACTERS = 1 << 16
 MAX_KEY_FILE_BYTES = 1 << 16
 
@@ -28,7 +32,7 @@ _BYTE_ORDER_MARKS = {
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(slots=True, repr=False)
 class Line:
     source: str
     number: int
@@ -43,17 +47,29 @@ class Line:
 
     def from_hex(self) -> bytes:
         try:
-            return bytes.fromhex("".join(self.text.split()))
+            return binascii.unhexlify(self.text)
+        except ValueError:
+            pass  # Only now is it worth looking for white space.
+        try:
+            return binascii.unhexlify("".join(self.text.split()))
         except ValueError:
             raise self.error("expected pairs of hex digits") from None
 
 
 @contextlib.contextmanager
-def lines_of(path: str) -> Iterator[Iterator[Line]]:
-    """Open a file, or standard input for "-", and give its lines without their endings."""
+def lines_of(path: str, *, progress: bool = False) -> Iterator[Iterator[Line]]:
+    """Open a file, or standard input for "-", and give its lines without their endings.
+
+    With `progress`, long work shows a bar, if there is a terminal that nobody is typing into.
+    """
     piped = path == STANDARD_STREAM
     with open(0 if piped else path, "rb", closefd=not piped) as file:
-        yield _lines(file, "standard input" if piped else path)
+        lines = _lines(file, "standard input" if piped else path)
+        if progress and sys.stderr is not None and sys.stderr.isatty() and not file.isatty():
+            with with_bar(lines, file) as followed:
+                yield followed
+        else:
+            yield lines
 
 
 def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
@@ -66,7 +82,8 @@ def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
             while text := reader.readline(MAX_LINE_CHARACTERS + 1):
                 number += 1
                 line = Line(source, number, text.removesuffix("\n"))
-                if _NOT_TEXT.search(line.text):
+                is_plain = text.isascii() and "\0" not in text  # Far quicker than the search.
+                if not is_plain and _NOT_TEXT.search(text):
                     raise line.error("not UTF-8 text; save it as UTF-8, or write bytes as hex")
                 if len(line.text) > MAX_LINE_CHARACTERS:
                     raise line.error(f"longer than the limit of {MAX_LINE_CHARACTERS} characters")
@@ -80,7 +97,12 @@ def _encoding_of(start: bytes) -> tuple[bytes, str]:
     return next(((mark, name) for mark, name in marks if start.startswith(mark)), (b"", "utf-8"))
 
 
-def key_bytes(path: str) -> bytes:
+def is_raw_kem_key(data: bytes) -> bool:
+    """It has no header, but it is not text, which is ASCII after any byte-order mark."""
+    return len(data) in KEY_SIZES and not data[len(codecs.BOM_UTF8) :].isascii()
+
+
+def key_bytes(path: str, is_raw_key: Callable[[bytes], object] = layouts_fitting) -> bytes:
     """Read a key stored as raw bytes, hex or base64. The key's own parser judges the result."""
     with open(path, "rb") as file:
         data = file.read(MAX_KEY_FILE_BYTES + 1)
@@ -88,7 +110,7 @@ def key_bytes(path: str) -> bytes:
         raise InvalidInput(f"{path}: over the limit of {MAX_KEY_FILE_BYTES} bytes for a key file")
     # A raw key may end in a byte that looks like white space, so its size decides what is stray.
     for raw in (data, data.removesuffix(b"\n"), data.removesuffix(b"\r\n")):
-        if layouts_fitting(raw):
+        if is_raw_key(raw):
             return raw
 
     mark, encoding = _encoding_of(data)
@@ -96,7 +118,7 @@ def key_bytes(path: str) -> bytes:
     if not text:
         raise InvalidInput(f"{path}: the key file is empty")
     if not text[:5].isprintable():
-        return data  # Every key's header has a control character, so this is a damaged raw key.
+        return data  # An SVES header has a control character, so this is a damaged raw key.
     try:
         if re.fullmatch("[0-9a-fA-F]*", text):
             return bytes.fromhex(text)
