@@ -10,6 +10,8 @@
 namespace ntru {
 namespace sves {
 
+constexpr int kTritsInByte = 5;
+
 /// The blocks to hash, a byte a clock.
 class MaskSeeder {
  public:
@@ -65,7 +67,7 @@ class Sifter {
   void step(In<Suite>& suite, In<Item<8>>& digests, Out<Item<8>>& sifted, Out<Signal>& complete) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
-    const bool wanting = count_ != suite_.mask_bytes;
+    const bool wanting = trits_ < suite_.n;
     Item<8> byte;
     const bool got = !scanned_ && digests.read_nb(byte);
     done = got && byte.end;
@@ -75,21 +77,21 @@ class Sifter {
     const bool passing = wanting && (scanned_ || (got && byte.value < 243));
     if (scanned_) byte.value = 0;
     if (passing || done) sifted.write(byte);
-    if (passing) count_ = count_ + 1;
+    if (passing) trits_ = trits_ + kTritsInByte;
 
     const bool closing = scanned_ && !wanting;
     Signal signal;
     signal.flawed = ran_out_;
     signal.end = done;
     if (closing || done) complete.write(signal);
-    if (closing) count_ = 0;
+    if (closing) trits_ = 0;
     ran_out_ = scanned_ && wanting;
     scanned_ = ran_out_ || (got && byte.last);
   }
 
  private:
   Configuration suite_;
-  ap_uint<9> count_ = 0;
+  ap_uint<11> trits_ = 0;
   bool scanned_ = false;
   bool ran_out_ = false;
 };
@@ -112,7 +114,7 @@ class TritCutter {
     trit.last = index_ + 1 == suite_.n;
     trit.flawed = signal_.token.flawed;
     trit.end = byte_.token.end;
-    const bool byte_spent = trit.last || digit_ == 4;
+    const bool byte_spent = trit.last || digit_ == kTritsInByte - 1;
     if (cutting) {
       trits.write(trit);
       byte_.token.value = third;
@@ -128,7 +130,7 @@ class TritCutter {
   Configuration suite_;
   Held<Signal> signal_;
   Held<Item<8>> byte_;
-  UpTo<4> digit_ = 0;
+  UpTo<kTritsInByte - 1> digit_ = 0;
   ap_uint<11> index_ = 0;
 };
 

@@ -168,7 +168,6 @@ class Opener {
     suite_.text_bytes = (text_bits + 7) / 8;
     suite_.max_length = text_bits / 8 - 1 - unsigned(suite_.b_bytes);
     suite_.ciphertext_slots = (n * kQBits + 15) / 16;
-    suite_.mask_bytes = (n + 4) * 3277 >> 14;  // 3277 / 2^14 divides by 5 exactly below 2^14.
   }
 
   void fail(protocol::Status status) {

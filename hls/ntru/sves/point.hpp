@@ -58,7 +58,6 @@ struct Suite {
   ap_uint<9> text_bytes = 0;
   ap_uint<9> max_length = 0;
   ap_uint<11> ciphertext_slots = 0;
-  ap_uint<9> mask_bytes = 0;  // five trits each
 };
 
 /// One value of an operation's sequence.

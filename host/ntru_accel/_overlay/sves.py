@@ -53,4 +53,4 @@ class SvesOverlay(SparseOverlay):
             parts[name] = Area(*(2 * amount for amount in parts[name]))
         lists = bram18(2 * (1 << self.max_n.bit_length()) // self._slots, 13 * self._slots)
         memories = lists + sum(bram18(*shape) for shape in _MEMORIES)
-        return {**parts, "scheme": Area(lut=10_000, ff=12_000, bram18=memories, dsp=0)}
+        return {**parts, "scheme": Area(lut=10_500, ff=11_000, bram18=memories, dsp=0)}
