@@ -14,9 +14,9 @@ from importlib import metadata
 from typing import NoReturn
 
 from .._errors import Error
-from . import build, crypt, demo, explore, info, keygen, notebooks, selftest, synth
+from . import bench, build, crypt, demo, explore, info, kem, keygen, notebooks, selftest, synth
 
-_COMMANDS = (demo, info, keygen, crypt, synth, explore, build, selftest, notebooks)
+_COMMANDS = (demo, info, keygen, crypt, kem, synth, explore, bench, build, selftest, notebooks)
 
 _FAILED = 1
 _BAD_USAGE = 2

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from .. import sves
 from .._errors import DecryptionFailed, InvalidInput
 from ..sves._key_formats import identify, layouts_fitting
+from ..sves._keys import LONGER_DATA
 from ..sves._parameters import set_named
 from .keygen import PUBLIC_SUFFIX
 from .options import Commands, add_command, add_device_options, open_device
@@ -128,7 +129,7 @@ def _messages(lines: Iterator[Line], key: sves.PublicKey, is_hex: bool) -> Itera
         if len(message) > limit:
             raise line.error(
                 f"the message has {len(message)} bytes; the limit for {key.parameter_set} "
-                f"is {limit}"
+                f"is {limit}{LONGER_DATA}"
             )
         yield message
 

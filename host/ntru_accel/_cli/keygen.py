@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import os
+from collections.abc import Sequence
 
 from .. import sves
 from .._errors import InvalidInput
@@ -16,44 +17,56 @@ PUBLIC_SUFFIX = ".pub"
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "keygen", "make an NTRUEncrypt key pair")
-    parser.add_argument(
-        "name", metavar="NAME", help=f"writes NAME{PRIVATE_SUFFIX} and NAME{PUBLIC_SUFFIX}"
-    )
-    parser.add_argument(
-        "--set",
-        default="EES743EP1",
-        help=f"one of {', '.join(sves.PARAMETER_SETS)} (default: %(default)s)",
-    )
+    add_pair_options(parser, sves.PARAMETER_SETS, "EES743EP1")
     parser.add_argument(
         "--dialect",
         default="libntru",
         help=f"whose bytes to use: {' or '.join(sves.DIALECTS)} (default: %(default)s)",
     )
-    parser.add_argument("--force", action="store_true", help="replace existing key files")
     parser.set_defaults(run=_run)
 
 
+def add_pair_options(parser: argparse.ArgumentParser, sets: Sequence[str], default: str) -> None:
+    parser.add_argument(
+        "name", metavar="NAME", help=f"writes NAME{PRIVATE_SUFFIX} and NAME{PUBLIC_SUFFIX}"
+    )
+    parser.add_argument(
+        "--set", default=default, help=f"one of {', '.join(sets)} (default: %(default)s)"
+    )
+    parser.add_argument("--force", action="store_true", help="replace existing key files")
+
+
 def _run(arguments: argparse.Namespace) -> None:
+    paths = free_pair_paths(arguments)
+    key = sves.PrivateKey.generate(arguments.set, dialect=arguments.dialect)
+    write_pair(paths, key.to_bytes(), key.public_key().to_bytes(), replace=arguments.force)
+    print(
+        f"Wrote {' and '.join(paths)}: {key.parameter_set}, {key.dialect} dialect, "
+        f"messages of up to {key.max_message_size} bytes."
+    )
+
+
+def free_pair_paths(arguments: argparse.Namespace) -> tuple[str, str]:
+    """Where the private key and the public key may be written."""
     name = arguments.name.removesuffix(PRIVATE_SUFFIX)
     if not os.path.basename(name):
         raise InvalidInput("NAME must end in a file name, as in keys/alice")
-    private_path, public_path = name + PRIVATE_SUFFIX, name + PUBLIC_SUFFIX
-    for path in (private_path, public_path):
+    paths = name + PRIVATE_SUFFIX, name + PUBLIC_SUFFIX
+    for path in paths:
         if os.path.lexists(path) and not arguments.force:
             raise InvalidInput(f"{path} exists; choose another name, or replace it with --force")
         if os.path.exists(path) and not os.path.isfile(path):
             raise InvalidInput(f"{path} is not a regular file")
+    return paths
 
-    key = sves.PrivateKey.generate(arguments.set, dialect=arguments.dialect)
+
+def write_pair(paths: tuple[str, str], private: bytes, public: bytes, *, replace: bool) -> None:
+    private_path, public_path = paths
     with (
-        whole_file(public_path, replace=arguments.force) as public_file,
-        whole_file(private_path, replace=arguments.force, mode=0o600) as private_file,
+        whole_file(public_path, replace=replace) as public_file,
+        whole_file(private_path, replace=replace, mode=0o600) as private_file,
     ):
         # Both are written out before either takes its name, so a full disk cannot split the pair.
-        public_file.write(key.public_key().to_bytes())
+        public_file.write(public)
         public_file.flush()
-        private_file.write(key.to_bytes())
-    print(
-        f"Wrote {private_path} and {public_path}: {key.parameter_set}, {key.dialect} dialect, "
-        f"messages of up to {key.max_message_size} bytes."
-    )
+        private_file.write(private)

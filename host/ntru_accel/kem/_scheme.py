@@ -46,6 +46,11 @@ class Scheme:
         hardest = np.full(n, q // 2 if dense else 1, np.uint16)
         self.device._check_open()
         if (refusal := self.device._refusal(n, q, hardest)) is not None:
+            if self.device.overlay is not None:
+                refusal += (
+                    f", as can any mac overlay with at least coefficient_bits = "
+                    f"{self.parameters.bits} and max_n = {n}"
+                )
             raise Unsupported(f"{operation} with {self.parameters.name}: {refusal}")
 
     def generate(self, coins: Octets, s: Octets) -> Job[list[tuple[Residues, Secret]]]:

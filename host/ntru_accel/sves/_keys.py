@@ -23,6 +23,8 @@ from ._small import Small
 Batch: TypeAlias = "Iterable[BytesLike] | Octets"
 _Item = TypeVar("_Item")
 
+LONGER_DATA = ". For longer data, use the KEM with a cipher: see docs/kem.md#data-of-any-length"
+
 
 class _Key:
     _suite: Suite
@@ -165,6 +167,7 @@ class PublicKey(_Key):
     def _too_long(self, name: str, size: int) -> InvalidInput:
         return InvalidInput(
             f"{name} has {size} bytes; the limit for {self._suite} is {self.max_message_size}"
+            f"{LONGER_DATA}"
         )
 
     def __eq__(self, other: object) -> bool:
