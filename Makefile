@@ -7,10 +7,11 @@ OVERLAY ?= sparse-64
 BOARD ?= pynq-z2
 PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadfile
 PYNQ_VENVS := .venv-pynq-3.0.1 .venv-pynq-4.0.0
+BOUNCY_CASTLE := 1.87
 
 CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark host-benchmark gpu failure-rates notebooks timing measured-points system-tools clean
+.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark bouncy-castle gpu failure-rates notebooks timing measured-points system-tools clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -26,7 +27,7 @@ bitstream: export NTRU_OVERLAY = $(value OVERLAY)
 bitstream: export NTRU_BOARD = $(value BOARD)
 unexport OVERLAY BOARD
 
-test: $(VENV)/test.stamp system-tools $(PYNQ_VENVS:=/installed.stamp) ## Run the tests
+test: $(VENV)/test.stamp system-tools bouncy-castle $(PYNQ_VENVS:=/installed.stamp) ## Run the tests
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/lint.stamp system-tools ## Check style and types
@@ -47,9 +48,13 @@ benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/perfor
 host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
 	$(BIN)/python tests/benchmarks/host.py
 
+kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Measure the figures in docs/kem.md, passing on BENCHMARK_FLAGS
+	$(BIN)/python tests/benchmarks/kem.py $(BENCHMARK_FLAGS)
+
 gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU and compute-sanitizer
 	$(BIN)/pip install --quiet --editable '.[cuda]'
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/cuda
+	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/kem -m gpu
 	$(BIN)/python tests/benchmarks/gpu.py
 
 failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
@@ -67,6 +72,13 @@ measured-points: $(VENV)/test.stamp system-tools ## Refresh explore's shipped re
 
 system-tools:
 	@bash .ci/install-system-tools
+
+# From Maven, because Debian's has only four of the KEM's sets, and cuts their secrets short.
+bouncy-castle: system-tools
+	@test -f build/java/bcprov-jdk18on-$(BOUNCY_CASTLE).jar || \
+	  timeout 900 mvn --quiet --batch-mode dependency:copy -DoutputDirectory=build/java \
+	    -Dartifact=org.bouncycastle:bcprov-jdk18on:$(BOUNCY_CASTLE) || \
+	  echo "No Bouncy Castle: its tests will skip."
 
 clean: ## Remove the virtual environment and build outputs
 	rm -rf $(VENV) $(PYNQ_VENVS) build dist
