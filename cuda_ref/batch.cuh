@@ -9,6 +9,7 @@ using i64 = long long;
 constexpr int kN = NTRU_N;
 constexpr int kFactors = NTRU_FACTORS;  // 0: r is coefficients. 1: index lists. 3: r1*r2 + r3.
 constexpr bool kKeyPerOperation = NTRU_KEY_PER_OPERATION;
+constexpr bool kCentred = NTRU_CENTRED;  // Whether results are centred and reduced modulo 3.
 constexpr int kLanes = 32;
 
 __host__ __device__ constexpr int round_up(int value, int step) {
@@ -34,7 +35,7 @@ struct Batch {
   i64 count;
   i64 q;
   i64 scale;    // Of r*h: 1, or 3 for decryption.
-  i64 highest;  // The highest residue that centres to itself, or -1 for no reduction modulo 3.
+  i64 highest;  // The highest residue that centres to itself.
 };
 
 // Each kernel defines `launch_shape`, which the host reads from the module.
@@ -53,8 +54,13 @@ __device__ Layout& shared_memory() {
 __device__ inline int lane() { return threadIdx.x % kLanes; }
 __device__ inline int warp() { return threadIdx.x / kLanes; }
 
-__device__ inline int checked_index(const Batch& batch, const Rows& list, i64 operation, int j) {
-  const u32 index = __ldg(list.row(operation) + j);
+// Has a warp start a row on its way to the L2 cache, a line of 64 elements to each lane.
+__device__ inline void prefetch(const Rows& rows, i64 operation) {
+  if (64 * lane() < rows.width)
+    asm("prefetch.global.L2 [%0];" ::"l"(rows.row(operation) + 64 * lane()));
+}
+
+__device__ inline int checked_index(const Batch& batch, u32 index) {
   if (index < kN) return index;
   *batch.bad_index = 1;
   return 0;
@@ -63,11 +69,10 @@ __device__ inline int checked_index(const Batch& batch, const Rows& list, i64 op
 // scale * product + addend, modulo q and then, for decryption, modulo 3.
 __device__ inline u16 reduced(const Batch& batch, u32 product, u32 addend) {
   const u32 q = batch.q;
-  const int highest = batch.highest;
-  u32 value = (product * static_cast<u32>(batch.scale) + addend) & (q - 1);
+  const u32 highest = batch.highest;
+  const u32 value = (product * static_cast<u32>(batch.scale) + addend) & (q - 1);
   // Centring subtracts q, which modulo 3 is adding 2q.
-  if (highest >= 0) value = (value > static_cast<u32>(highest) ? value + 2 * q : value) % 3;
-  return value;
+  return kCentred ? (value > highest ? value + 2 * q : value) % 3 : value;
 }
 
 // The `expand` functions have a warp write a polynomial to shared memory, padded with zeros.
@@ -85,10 +90,18 @@ __device__ inline void expand(const Rows& coefficients, i64 operation, int* out)
 __device__ inline void expand_lists(const Batch& batch, i64 operation, int* out) {
   for (int i = lane(); i < kPadded; i += kLanes) out[i] = 0;
   __syncwarp();
+  constexpr int kGroup = 8;  // Loads in flight.
+  const int plus = batch.r[0].width, weight = plus + batch.r[1].width;
+  const u16* lists[] = {batch.r[0].row(operation), batch.r[1].row(operation)};
+  for (int first = lane(); first < weight; first += kGroup * kLanes) {
+    u32 indices[kGroup];
 #pragma unroll
-  for (int sign = 0; sign < 2; ++sign) {
-    for (int j = lane(); j < batch.r[sign].width; j += kLanes) {
-      atomicAdd(&out[checked_index(batch, batch.r[sign], operation, j)], 1 - 2 * sign);
+    for (int k = 0, j = first; k < kGroup; ++k, j += kLanes) {
+      indices[k] = j < weight ? __ldg(j < plus ? lists[0] + j : lists[1] + (j - plus)) : 0;
+    }
+#pragma unroll
+    for (int k = 0, j = first; k < kGroup; ++k, j += kLanes) {
+      if (j < weight) atomicAdd(&out[checked_index(batch, indices[k])], j < plus ? 1 : -1);
     }
   }
   __syncwarp();

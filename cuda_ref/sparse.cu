@@ -13,12 +13,23 @@ struct Shared {
 extern "C" __device__ const LaunchShape launch_shape{
     kWarps * kLanes, kWarps, sizeof(Shared) - (kProductForm ? 0 : sizeof(Rotations))};
 
-__device__ inline void add_rotations(const Batch& batch, const Rows& list, i64 operation,
-                                     const Rotations& rotations, Polynomial& sum) {
-  const int length = list.width;
-  for (int first = 0; first < length; first += kLanes) {
-    const int count = min(kLanes, length - first);
-    const int mine = lane() < count ? checked_index(batch, list, operation, first + lane()) : 0;
+// An index list, which a warp loads 32 at a time and ahead of their use.
+struct List {
+  const u16* indices;
+  int length;
+  u32 loaded;
+
+  __device__ void load(int first) {
+    loaded = first + lane() < length ? __ldg(indices + first + lane()) : 0;
+  }
+};
+
+__device__ inline void add_rotations(const Batch& batch, List list, const Rotations& rotations,
+                                     Polynomial& sum) {
+  for (int first = 0; first < list.length; first += kLanes) {
+    const int count = min(kLanes, list.length - first);
+    const int mine = checked_index(batch, list.loaded);
+    list.load(first + kLanes);
 #pragma unroll 1
     for (int j = 0; j < count; ++j) {
       const int shift = __shfl_sync(~0U, mine, j);
@@ -32,11 +43,11 @@ __device__ inline void add_rotations(const Batch& batch, const Rows& list, i64 o
 
 // Returns sum + factor * rotations. The halves of a word can be added in one instruction but not
 // subtracted, so this uses a - b = ~(~a + b).
-__device__ inline Polynomial add_product(const Batch& batch, int factor, i64 operation,
+__device__ inline Polynomial add_product(const Batch& batch, const List* factor,
                                          const Rotations& rotations, Polynomial sum = {}) {
 #pragma unroll
   for (int sign = 0; sign < 2; ++sign) {
-    add_rotations(batch, batch.r[2 * factor + sign], operation, rotations, sum);
+    add_rotations(batch, factor[sign], rotations, sum);
 #pragma unroll
     for (u32& word : sum.words) word = ~word;
   }
@@ -46,10 +57,16 @@ __device__ inline Polynomial add_product(const Batch& batch, int factor, i64 ope
 extern "C" __global__ void __launch_bounds__(kWarps* kLanes) convolve(const Batch batch) {
   Shared& shared = shared_memory<Shared>();
   for_each_operation<kWarps>(batch, shared.keys, [&](i64 operation, const Rotations& h) {
-    const Polynomial first = add_product(batch, 0, operation, h);
+    List lists[6];
+#pragma unroll
+    for (int i = 0; i < 2 * kFactors; ++i) {
+      lists[i] = {batch.r[i].row(operation), static_cast<int>(batch.r[i].width), 0};
+      lists[i].load(0);
+    }
+    const Polynomial first = add_product(batch, &lists[0], h);
     if (!kProductForm) return first;
     Rotations& t = shared.intermediates[warp()];
     t.store(first);
-    return add_product(batch, 2, operation, h, add_product(batch, 1, operation, t));
+    return add_product(batch, &lists[4], h, add_product(batch, &lists[2], t));
   });
 }

@@ -64,6 +64,7 @@ __device__ inline void store_circulant(const Batch& batch, Shared& shared) {
 __device__ inline void store_rows(const Batch& batch, i64 first, Shared& shared) {
   int* coefficients = shared.scratch[warp()].coefficients;
   for (int row = warp(); row < kRows && first + row < batch.count; row += kWarps) {
+    prefetch(batch.add, first + row);
     expand_operand(batch, kKeyPerOperation, first + row, coefficients);
     for (int word = lane(); word < kPadded / 4; word += kLanes) {
       const int4 four = reinterpret_cast<const int4*>(coefficients)[word];
@@ -126,7 +127,7 @@ __device__ inline void finish(const Batch& batch, i64 first, int column, const S
   }
   __syncwarp();
 
-  constexpr int kGroup = 16;  // Rows whose addends are loaded before any of them is stored.
+  constexpr int kGroup = 32;  // Rows whose addends are loaded before any of them is stored.
   const int rows = min(batch.count - first, i64{kRows});
 #pragma unroll 1
   for (int i = lane(); i < kColumns && column + i < kN; i += kLanes) {

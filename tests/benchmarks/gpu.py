@@ -83,9 +83,9 @@ def shared_memory_floor(workload):
 
 
 def cublas_rates(n, q=2048):
-    """r, already dense in float16, times the circulant matrix: bare, and then reduced.
+    """r, already dense in float16, times the circulant matrix: bare, and then reduced two ways.
 
-    The reduction is one fused kernel, which also adds the message.
+    Array operations reduce r*h alone. The fused kernel also adds the message.
     """
     batch, width = RESIDENT_BATCH, -(-n // 64) * 64
     h = np.random.default_rng(n).integers(0, q, n)
@@ -121,10 +121,15 @@ def cublas_rates(n, q=2048):
         multiply()
         reduce((e.size // 1024,), (256,), (sums, m, e))
 
+    def with_array_operations():
+        multiply()
+        return (sums.astype(np.int32) & (q - 1)).astype(np.uint16)
+
     whole()
     expected = MODEL.convolve(h, r[-8:, :n].get().astype(int), q, m[-8:, :n].get())
     np.testing.assert_array_equal(e[-8:, :n].get(), expected)
-    return batch / seconds(multiply), batch / seconds(whole)
+    works = multiply, whole, with_array_operations
+    return [batch / seconds(work) for work in works]
 
 
 def kernels():
@@ -145,13 +150,10 @@ def kernels():
     headings = ("N, weight", "Form", "naive", "tensor", "sparse", "Floor", "sparse / floor")
     show("Million operations a second, data on the GPU", headings, rows)
 
-    names = ("cuBLAS, bare", "cuBLAS, then the reduction", "tensor")
-    rates = (*cublas_rates(1171), ours)
-    rows = [
-        [name, f"{x / 1e6:.1f}", f"{x / rates[1]:.2f}x"]
-        for name, x in zip(names, rates, strict=True)
-    ]
-    show("N = 1171, weight 212, one key", ("Kernel", "Million op/s", "Ratio"), rows)
+    names = ("bare", "then a fused reduction", "then reduced by array operations")
+    rates = {f"cuBLAS, {name}": x for name, x in zip(names, cublas_rates(1171), strict=True)}
+    rows = [[name, f"{x / 1e6:.1f}", f"{ours / x:.2f}x"] for name, x in rates.items()]
+    show("N = 1171, weight 212, one key", ("Baseline", "Million op/s", "tensor / baseline"), rows)
 
 
 def pcie_rates():
@@ -169,11 +171,13 @@ def pcie_rates():
     return [size / seconds(work) for work in (up, down, lambda: (up(), down()))]
 
 
-def host_product(workload, batch, allocate):
-    m = allocate((batch, workload.n), np.uint16)
-    random_on_gpu(workload.q, *m.shape).get(out=m)
-    h = random_on_gpu(workload.q, workload.n).get()
-    return Product.checked(h, multiplier(workload, (batch,), cp.asnumpy), workload.q, m)
+def pinned(array):
+    return array.get(out=cupyx.empty_pinned(array.shape, array.dtype))
+
+
+def host_product(workload, batch):
+    h, m = random_on_gpu(workload.q, workload.n), random_on_gpu(workload.q, batch, workload.n)
+    return Product.checked(h.get(), multiplier(workload, (batch,), pinned), workload.q, pinned(m))
 
 
 def transfers():
@@ -182,19 +186,22 @@ def transfers():
     show("PCIe, GB/s", ("Up", "Down", "Each way, both at once"), [figures])
     rows = []
     for name in ("NTRU1171-product", "NTRU1171", "EES743EP1"):
-        product = host_product(Workload.named(name), 1 << 19, cupyx.empty_pinned)
+        product = host_product(Workload.named(name), 1 << 19)
         sent = sum(array.nbytes for array in product.arrays) / product.count
-        allowed, found = min(up / sent, down / (2 * product.n)), rate(product)
-        figures = f"{found / 1e6:.1f}", f"{allowed / 1e6:.1f}", f"{found / allowed:.0%}"
-        rows.append([name, f"{sent:,.0f}", f"{2 * product.n:,}", *figures])
-    headings = ("Workload", "Bytes up", "Bytes down", "Million op/s", "PCIe allows", "Share")
+        found, received = rate(product), 2 * product.n
+        one_way = min(up / sent, down / received)
+        # Both directions run until the lighter is done, and then the heavier runs alone.
+        two_way = 1 / (received / both + (sent - received) / up)
+        figures = f"{found / 1e6:.1f}", f"{found / one_way:.0%}", f"{found / two_way:.0%}"
+        rows.append([name, f"{sent:,.0f}", f"{received:,}", *figures])
+    headings = ("Workload", "Bytes up", "Bytes down", "Million op/s", "Of one way", "Of both")
     show("Host to host, pinned", headings, rows)
 
     workload, rows = Workload.named("NTRU503"), []
-    whole = host_product(workload, int(5e9 / (2 * workload.n)), cupyx.empty_pinned)
+    whole = host_product(workload, int(5e9 / (2 * workload.n)))
     for gigabytes in (0.01, 0.1, 1, 5):
         product = whole.rows(0, int(gigabytes * 1e9 / (2 * workload.n)))
-        pageable = Product.checked(product.h, product.r, product.q, product.add.copy())
+        pageable = Product.checked(product.h, product.on_host().r, product.q, product.add.copy())
         runs = 3 if gigabytes >= 1 else 9
         with na.open("cpu") as cpu:
             on_cpu = product.count / seconds(lambda: cpu._run(pageable), 1)  # noqa: B023

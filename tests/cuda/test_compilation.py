@@ -10,12 +10,12 @@ from ntru_accel._paths import CUDA
 from support import unavailable
 
 VARIANTS = [
-    (Variant("sparse", 1171, 3, False, False), 90),
-    (Variant("sparse", MAX_N, 1, True, False), 75),
-    (Variant("naive", 401, 1, False, False), 90),
-    (Variant("naive", 1, 0, True, False), 75),
-    (Variant("tensor", 1171, 1, False, False), 90),
-    (Variant("tensor", 509, 0, True, True), 80),
+    (Variant("sparse", 1171, 3, False, False, False), 90),
+    (Variant("sparse", MAX_N, 1, True, True, False), 75),
+    (Variant("naive", 401, 1, False, False, False), 90),
+    (Variant("naive", 1, 0, True, True, False), 75),
+    (Variant("tensor", 1171, 1, False, False, False), 90),
+    (Variant("tensor", 509, 0, True, True, True), 80),
 ]
 
 

@@ -1,5 +1,6 @@
 """Target cuda against the model, and the RSA baseline against `pow`. These need a GPU."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import explore, sves, textbook
 from ntru_accel._bench import rsa
+from ntru_accel._cli import main
 from ntru_accel._devices.cuda import pipeline
 from ntru_accel._ring.product import Centre, Product
 from support import random_dense, random_multiplier, random_sparse, unavailable
@@ -148,8 +150,21 @@ def test_indices_on_the_gpu_are_checked(cupy, kernel, dtype, bad):
         assert (device.convolve(np.ones(65, int), na.Sparse([], indices), 64).get() == 24).all()
 
 
+@pytest.mark.parametrize("options", STRATEGIES, ids=str)
+def test_pinned_indices_are_borrowed_and_still_checked(options):
+    indices, h = pinned(np.zeros((100, 40))), np.ones(65, int)
+    r = na.Sparse(indices, [])
+    assert np.shares_memory(r.plus, indices)
+    for device in (na.open("cuda", **options), na.open("cpu"), MODEL):
+        indices[99, 39] = 65
+        with pytest.raises(na.InvalidInput, match="limit is 64"):
+            device.convolve(h, r, 64)
+        indices[99, 39] = 64
+        assert (device.convolve(h, r, 64) == 40).all()
+
+
 def test_other_targets_refuse_cupy_arrays(cupy):
-    with pytest.raises(na.Unsupported, match="target cuda does"):
+    with pytest.raises(na.Unsupported, match="only target cuda"):
         MODEL.convolve(cupy.arange(5), [1, 0, 0, 0, 0], 8)
 
 
@@ -235,3 +250,11 @@ def test_clean_under_the_sanitizer(tool, tests):
     run = subprocess.run(command, capture_output=True, text=True, timeout=800, env=environment)
     assert run.returncode == 0, run.stdout[-3000:] + run.stderr[-3000:]
     assert " 0 errors" in run.stdout or "(0 errors, 0 warnings)" in run.stdout
+
+
+def test_bench_splits_the_time_into_phases(tmp_path):
+    path = tmp_path / "bench.json"
+    assert main(["bench", "--target=cuda", "--max-batch=8", f"--json={path}"]) == 0
+    rows = json.loads(path.read_text())["measurements"]
+    assert {row["memory"] for row in rows} == {"host", "pinned", "gpu"}
+    assert all(0 < row[key] < row["seconds"] for row in rows for key in ("transfer", "compute"))

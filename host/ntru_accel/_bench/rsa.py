@@ -69,5 +69,5 @@ def powers(
     grid = (-(-len(bases) // _THREADS),)
     kernel(grid, (_THREADS,), (*arguments, np.int32(len(steps)), np.bool_(_INVERSE in steps)))
     stream.mark("end")
-    [(_, seconds)], _ = stream.wait()
-    return numbers.get(), seconds
+    [span], _ = stream.wait()
+    return numbers.get(), span.stop - span.start

@@ -21,12 +21,11 @@ from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import (
     Multiplier,
     Product,
-    arrays_of,
     checked_degree,
     checked_modulus,
     checked_multiplier,
+    host_multiplier,
     reduced_multiplier,
-    require_on_host,
 )
 
 if TYPE_CHECKING:
@@ -142,7 +141,7 @@ class Device(abc.ABC):
             return False
         multiplier = Sparse([], []) if r is None else checked_multiplier(r, n, q)
         if not self._takes_gpu_arrays:
-            require_on_host(arrays_of(multiplier), self.target)
+            multiplier = host_multiplier(multiplier, n)
         return self._refusal(n, q, reduced_multiplier(multiplier, q)) is None
 
     def load(
@@ -210,7 +209,7 @@ class Device(abc.ABC):
         with self._recording(), self._turn:
             self._check_open()
             if not self._takes_gpu_arrays:
-                require_on_host(product.arrays, self.target)
+                product = product.on_host()
             if not self._takes_operands_in_place:
                 product = product.reduced()
             refusal = self._refusal(product.n, product.q, product.r)

@@ -30,6 +30,15 @@ def on_gpu(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
+def in_gpu_reach(array: Integers) -> bool:
+    """Whether an array is on the GPU, or in pinned host memory that CuPy allocated."""
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    pinned = getattr(sys.modules.get("cupy.cuda"), "PinnedMemoryPointer", ())
+    return on_gpu(array) or isinstance(owner, pinned)
+
+
 def operand_array(value: ArrayLike, name: str) -> Integers:
     """As `integer_array`, but a CuPy array stays one."""
     if on_gpu(value):
@@ -63,8 +72,9 @@ def batch_of(array: Integers) -> int | None:
 def _indices(value: ArrayLike, name: str) -> tuple[Residues, int]:
     """Return the indices as uint16, and the highest of them."""
     array = operand_array(value, name)
-    if on_gpu(array) and array.dtype == np.uint16:
-        return cast(Residues, array), 0  # Used in place: the kernels check each index they read.
+    if array.dtype == np.uint16 and in_gpu_reach(array):
+        # Borrowed unread. The kernels check each index, and other targets take a checked copy.
+        return cast(Residues, array), 0
     highest = int(array.max()) if array.size else 0
     if array.size and (int(array.min()) < 0 or highest >= MAX_N):
         raise InvalidInput(f"{name} has an index out of range: indices run from 0 to N - 1")

@@ -18,6 +18,7 @@ from .operands import (
     Sparse,
     batch_of,
     common_batch,
+    in_gpu_reach,
     on_gpu,
     operand_array,
 )
@@ -95,6 +96,12 @@ class Product:
         """h, then the addend if there is one, then r or each factor's plus and minus."""
         return (self.h, *(() if self.add is None else (self.add,)), *arrays_of(self.r))
 
+    def on_host(self) -> Product:
+        """Return the same operations, fit for a target that is no GPU."""
+        _require_on_host(self.h, self.add)
+        r = host_multiplier(self.r, self.n)
+        return self if r is self.r else dataclasses.replace(self, r=r)
+
     def reduced(self) -> Product:
         """Return the same operations with contiguous coefficients in 0..q-1."""
         return dataclasses.replace(
@@ -164,9 +171,20 @@ def reduced_multiplier(r: Multiplier, q: int) -> Multiplier:
     return r if isinstance(r, Sparse | ProductForm) else _reduced(r, q)
 
 
-def require_on_host(arrays: tuple[Residues, ...], target: str) -> None:
+def host_multiplier(r: Multiplier, n: int) -> Multiplier:
+    """Return `r`, with a checked copy of any indices that it only borrowed."""
+    if not any(map(in_gpu_reach, arrays_of(r))):
+        return r
+    _require_on_host(*arrays_of(r))
+    copies = [Sparse(factor.plus.copy(), factor.minus.copy()) for factor in factors_of(r)]
+    if any(copy._highest >= n for copy in copies):
+        raise index_error(n)
+    return ProductForm(*copies) if len(copies) > 1 else copies[0] if copies else r
+
+
+def _require_on_host(*arrays: Residues | None) -> None:
     if any(map(on_gpu, arrays)):
-        raise Unsupported(f"target {target} takes no CuPy arrays; target cuda does, or call .get()")
+        raise Unsupported("only target cuda takes CuPy arrays: use it, or call .get() on them")
 
 
 def _multiplier_batch(r: Multiplier) -> int | None:

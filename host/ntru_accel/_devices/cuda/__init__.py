@@ -12,7 +12,7 @@ from ..._ring.product import Multiplier, Product
 from ..base import Device
 from . import kernels, runtime
 from .kernels import Batch, Rows, Variant
-from .pipeline import Pipeline, collect
+from .pipeline import Pipeline, add_busy_times, finished
 
 _TRANSFERS = ("copy", "zero-copy")
 
@@ -65,6 +65,7 @@ class CudaDevice(Device):
             results = cupy.empty((product.count, product.n), np.uint16)
             if product.count:
                 variant, stream = self._variant(product), gpu.stream(callers=True)
+                gpu.restart_clock()
                 stream.mark("transfer")
                 arrays = [cupy.asarray(array) for array in product.arrays]
                 arrays = [a if a.strides[-1] == a.itemsize else a.copy() for a in arrays]
@@ -75,7 +76,7 @@ class CudaDevice(Device):
                 stream.mark("compute")
                 stream.launch(variant, Batch(product, operands, results.data.ptr))
                 stream.mark("end")
-                collect(stream, product.n, self._record.phases)
+                add_busy_times(finished(stream, product.n), self._record.phases)
         on_the_gpu: Residues = results
         return on_the_gpu
 

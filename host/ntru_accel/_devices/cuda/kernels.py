@@ -29,11 +29,12 @@ class Variant:
     n: int
     factors: int
     key_per_operation: bool
+    centred: bool
     wide_r: bool
 
     @property
     def options(self) -> tuple[str, ...]:
-        macros = ("n", "factors", "key_per_operation", "wide_r")
+        macros = ("n", "factors", "key_per_operation", "centred", "wide_r")
         return tuple(f"-DNTRU_{name.upper()}={getattr(self, name):d}" for name in macros)
 
 
@@ -59,12 +60,11 @@ class Batch(NamedTuple):
         if product.add is None:
             operands.insert(1, nothing)
         operands += [nothing] * (2 + _LISTS - len(operands))
-        half = product.q // 2
-        highest = {None: -1, Centre.HALF_POSITIVE: half, Centre.HALF_NEGATIVE: half - 1}
+        highest = product.q // 2 - (product.centre is Centre.HALF_NEGATIVE)
         return [
             *(word for rows in operands for word in rows),
             *(self.results, bad_index, product.count, product.q),
-            *(3 if product.triple else 1, highest[product.centre]),
+            *(3 if product.triple else 1, highest),
         ]
 
 
@@ -99,8 +99,9 @@ def candidates(kernel: str, product: Product) -> list[Variant]:
         names = ["sparse"]
     # An index may repeat, so only the length of a list bounds a coefficient.
     wide_r = not factors_of(r) or any(a.shape[-1] > _BYTE_LIMIT for a in arrays_of(r))
+    shape = n, len(factors_of(r)), key_per_operation, product.centre is not None
     return [
-        Variant(name, n, len(factors_of(r)), key_per_operation, wide_r and name == "tensor")
+        Variant(name, *shape, wide_r and name == "tensor")
         for name in names
         if name != "tensor" or shares_an_operand
     ]

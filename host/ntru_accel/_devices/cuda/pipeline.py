@@ -20,26 +20,33 @@ from ..._errors import DeviceError
 from ..._ring.operands import Residues
 from ..._ring.product import Product, index_error
 from .kernels import Batch, Rows, Variant
-from .runtime import Gpu, Stream
+from .runtime import Gpu, Span, Stream
 
 Phases: TypeAlias = "MutableMapping[str, float]"
 
 _LANES_PER_GPU = 4
 # A chunk's operands and results. The first upload and the last download overlap nothing, so a
 # batch is cut into many chunks, but none so small that queueing it takes longer than moving it.
-_LARGEST_CHUNK, _SMALLEST_CHUNK, _CHUNKS_WANTED = 64 << 20, 8 << 20, 16
+_LARGEST_CHUNK, _SMALLEST_CHUNK, _CHUNKS_WANTED = 32 << 20, 8 << 20, 16
 _ALIGNMENT = 256
 _WORTH_A_THREAD = 1 << 20
 _COPY_THREADS = min(8, os.cpu_count() or 1)
 
 
-def collect(stream: Stream, n: int, phases: Phases) -> None:
-    """Wait for a stream and add up its times."""
-    spent, bad_index = stream.wait()
+def finished(stream: Stream, n: int) -> list[Span]:
+    spans, bad_index = stream.wait()
     if bad_index:
         raise index_error(n)
-    for phase, seconds in spent:
-        phases[phase] += seconds
+    return spans
+
+
+def add_busy_times(spans: Sequence[Span], phases: Phases) -> None:
+    """Add to each phase the time for which at least one stream was in it."""
+    reached: dict[str, float] = {}
+    for phase, start, stop in sorted(spans):
+        begin = max(start, reached.get(phase, start))
+        reached[phase] = max(begin, stop)
+        phases[phase] += reached[phase] - begin
 
 
 class _Lane:
@@ -108,10 +115,13 @@ class Pipeline:
         pinned, results, results_pinned = self._host_memory(product)
         size = self._reserve(product, pinned)
         unfinished: dict[_Lane, tuple[Residues, Residues] | None] = {}
+        spans: list[Span] = []
+        for gpu in self._gpus:
+            gpu.restart_clock()
 
         def finish(lane: _Lane) -> None:
             with lane.gpu.current():
-                collect(lane.stream, product.n, phases)
+                spans.extend(finished(lane.stream, product.n))
             if (unpacking := unfinished.pop(lane)) is not None:
                 self._copy(*unpacking, phases)
 
@@ -130,6 +140,7 @@ class Pipeline:
                     self._queue(lane, variant, chunk, layout, landing)
             for lane in list(unfinished):
                 finish(lane)
+        add_busy_times(spans, phases)
         return results
 
     def _host_memory(self, product: Product) -> tuple[list[bool], Residues, bool]:
@@ -149,7 +160,7 @@ class Pipeline:
 
     def _reserve(self, product: Product, pinned: Sequence[bool]) -> int:
         """Give the lanes their buffers, and return the operations in a chunk that they hold."""
-        each = 2 * (product.n + sum(a.shape[1] for a in product.arrays if a.ndim == 2))
+        each: int = 2 * (product.n + sum(a.shape[1] for a in product.arrays if a.ndim == 2))
         wanted = product.count * each // (_CHUNKS_WANTED * len(self._gpus))
         size = max(1, min(max(wanted, _SMALLEST_CHUNK), _LARGEST_CHUNK) // each)
         size = min(size, product.count)

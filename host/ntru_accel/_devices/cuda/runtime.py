@@ -78,6 +78,14 @@ def by_value(words: NDArray[Any]) -> NDArray[Any]:
     return words.view([("words", words.dtype, words.shape)])
 
 
+class Span(NamedTuple):
+    """In seconds since the GPU's clock was restarted."""
+
+    phase: str
+    start: float
+    stop: float
+
+
 class Kernel(NamedTuple):
     function: Any
     threads: int
@@ -97,6 +105,11 @@ class Gpu:
         self._properties = self._cupy.cuda.runtime.getDeviceProperties(index)
         self.name: str = self._properties["name"].decode()
         self._kernels: dict[Variant, Kernel | None] = {}
+        self.first_mark: Any = None
+
+    def restart_clock(self) -> None:
+        """The next mark is time 0. Its stream must be the first that is waited for."""
+        self.first_mark = None
 
     def current(self) -> contextlib.AbstractContextManager[object]:
         device: contextlib.AbstractContextManager[object] = self._cupy.cuda.Device(self.index)
@@ -164,7 +177,9 @@ class Stream:
 
     def mark(self, phase: str) -> None:
         """Count what is queued from here to the next mark as that phase."""
-        self._marks.append((phase, self._stream.record()))
+        event = self._stream.record()
+        self._marks.append((phase, event))
+        self._gpu.first_mark = self._gpu.first_mark or event
 
     def copy(self, destination: int, origin: int, size: int) -> None:
         runtime = self._cuda.runtime
@@ -180,7 +195,7 @@ class Stream:
                 (blocks,), (kernel.threads,), (argument,), shared_mem=kernel.shared_bytes
             )
 
-    def wait(self) -> tuple[list[tuple[str, float]], bool]:
+    def wait(self) -> tuple[list[Span], bool]:
         """Wait for all up to the last mark. Return the phases, and whether an index was bad."""
         start = time.perf_counter()
         while self._marks and not self._has_reached(self._marks[-1][1]):
@@ -190,10 +205,9 @@ class Stream:
             if waited > _SPIN_SECONDS:
                 time.sleep(waited / 100)
         marks, self._marks = self._marks, []
-        phases = [
-            (phase, self._cuda.get_elapsed_time(begin, end) / 1000)
-            for (phase, begin), (_, end) in itertools.pairwise(marks)
-        ]
+        times = [self._cuda.get_elapsed_time(self._gpu.first_mark, at) / 1000 for _, at in marks]
+        ends = zip(marks, itertools.pairwise(times), strict=False)
+        phases = [Span(phase, start, stop) for (phase, _), (start, stop) in ends]
         bad_index = bool(self._bad_index[0])
         self._bad_index[:] = 0
         return phases, bad_index

@@ -1,0 +1,111 @@
+"""`ntru-accel bench`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import math
+import sys
+from pathlib import Path
+
+from .. import _devices
+from .._boards import board_named
+from .._errors import InvalidInput
+from .._files import whole_file, write_text
+from .._overlay import Overlay
+from .explore import _workload
+from .info import installation
+from .options import Commands, add_command
+
+
+def register(commands: Commands) -> None:
+    parser = add_command(commands, "bench", "check and time one workload on every target")
+    add = parser.add_argument
+    add(
+        "workload",
+        metavar="WORKLOAD",
+        nargs="?",
+        default="EES743EP1",
+        help="a parameter set, or N:WEIGHTS[:Q] as in 743:22,22,30 (default: %(default)s)",
+    )
+    for option, text in {
+        "operation": "convolve, or SVES's encrypt or decrypt (default: all that the workload has)",
+        "target": f"{', '.join(_devices.TARGETS)} (default: all that are present, but rtl)",
+        "overlay": "a shipped name or a TOML file (default: the shipped ones that suit)",
+    }.items():
+        add(f"--{option}", metavar="NAME", action="append", help=f"{text}; may be repeated")
+    add("--key-per-operation", action="store_true", help="convolve with a new h each time")
+    add("--max-batch", metavar="N", type=int, default=1 << 18, help="(default: %(default)s)")
+    add(
+        "--clock",
+        metavar="MHZ",
+        type=float,
+        default=board_named("pynq-z2").clock_mhz,
+        help="at which simulated clocks are projected (default: %(default)s)",
+    )
+    add("--json", metavar="FILE", type=Path, help="write every measurement")
+    add("--plot", metavar="FILE", type=Path, help="draw the throughput: .png, .svg or .pdf")
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from .._bench.cases import operations_of
+    from .._bench.measuring import Plan, measure
+
+    if arguments.max_batch < 1:
+        raise InvalidInput(f"--max-batch must be at least 1, not {arguments.max_batch}")
+    if not 0 < arguments.clock < math.inf:
+        raise InvalidInput(f"--clock must be a positive number of MHz, not {arguments.clock:g}")
+    _check_outputs(arguments.json, arguments.plot)
+    workload = _workload(arguments.workload, arguments.key_per_operation)
+    possible = operations_of(workload)
+    plan = Plan(
+        workload,
+        _chosen(f"--operation for {workload}", arguments.operation, possible) or possible,
+        _chosen("--target", arguments.target, _devices.TARGETS),
+        [Overlay.load(overlay) for overlay in dict.fromkeys(arguments.overlay or ())],
+        arguments.clock,
+        arguments.max_batch,
+    )
+    try:
+        report = measure(plan, _announce)
+    finally:
+        _announce("")
+
+    print(*report.tables(), sep="\n\n")
+    if report.skipped:
+        print("\nLeft out", *(f"{name}: {why}" for name, why in report.skipped.items()), sep="\n  ")
+    if arguments.json is not None:
+        write_text(arguments.json, report.json(installation()))
+    if arguments.plot is not None:
+        from .._bench.plot import draw
+
+        with whole_file(str(arguments.plot.expanduser()), replace=True) as file:
+            draw(report).savefig(file, format=arguments.plot.suffix[1:].lower(), dpi=110)
+
+
+def _chosen(option: str, names: list[str] | None, choices: tuple[str, ...]) -> list[str]:
+    chosen = list(dict.fromkeys(name.lower() for name in names or ()))
+    for name in chosen:
+        if name not in choices:
+            raise InvalidInput(f"{option} must be one of {', '.join(choices)}, not {name!r}")
+    return chosen
+
+
+def _check_outputs(json: Path | None, plot: Path | None) -> None:
+    """Before anything is measured."""
+    paths = [path.expanduser().resolve() for path in (json, plot) if path is not None]
+    if len(set(paths)) < len(paths):
+        raise InvalidInput(f"--json and --plot both name {plot}")
+    for path in paths:
+        if path.is_dir() or not path.parent.is_dir():
+            raise InvalidInput(f"cannot write {path}: name a file in a folder that exists")
+    if plot is not None:
+        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {plot}")
+        importlib.import_module(".._bench.plot", __package__)  # It says if Matplotlib is missing.
+
+
+def _announce(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)

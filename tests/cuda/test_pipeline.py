@@ -1,0 +1,341 @@
+"""Chunking, sharding and faults, with no GPU: the real driver on a stand-in for CuPy's runtime."""
+
+import contextlib
+import ctypes
+import sys
+import types
+import weakref
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel import sves
+from ntru_accel._bench import rsa
+from ntru_accel._devices.cuda import kernels, pipeline, runtime
+from ntru_accel._ring.product import Centre, Product
+from support import random_dense, random_multiplier, random_sparse
+
+MODEL = na.open("numpy")
+N = 50
+STRATEGIES = [{}, {"transfer": "zero-copy"}, {"gpus": [0, 0]}, {"gpus": [1, 0, 2]}]
+
+
+class PinnedMemory(bytearray):
+    pass
+
+
+class Machine:
+    """Memory that GPUs can reach, and a log of what they did."""
+
+    def __init__(self):
+        self.regions = weakref.WeakValueDictionary()  # By (address, GPU), with None for pinned.
+        self.limits = {"gpu": np.inf, "pinned": np.inf}
+        self.launches, self.streams, self.copied = [], [], 0
+        self.current = self.failure = None
+        self.has_tensor_cores = True
+
+    def allocate(self, size, gpu):
+        used = sum(len(memory) for (_, home), memory in self.regions.items() if home == gpu)
+        if used + size > self.limits["pinned" if gpu is None else "gpu"]:
+            raise MemoryError
+        memory = PinnedMemory(b"\xa5" * size)
+        array = np.ndarray(size, np.uint8, memory)
+        self.regions[array.ctypes.data, gpu] = memory
+        return array
+
+    def reaches(self, gpu, address, size):
+        return any(
+            home in (None, gpu) and start <= address and address + size <= start + len(memory)
+            for (start, home), memory in self.regions.items()
+        )
+
+    def pinned(self, array):
+        copy = self.allocate(2 * array.size, None).view(np.uint16).reshape(array.shape)
+        copy[...] = array
+        return copy
+
+
+class Gpu:
+    name = "stand-in"
+
+    def __init__(self, machine, index):
+        self.machine, self.index = machine, index
+
+    @contextlib.contextmanager
+    def current(self):
+        before, self.machine.current = self.machine.current, self.index
+        try:
+            yield
+        finally:
+            self.machine.current = before
+
+    def restart_clock(self):
+        pass
+
+    def allocate(self, size):
+        memory = self.machine.allocate(size, self.machine.current)
+        return memory, memory.ctypes.data
+
+    def allocate_pinned(self, size):
+        return self.machine.allocate(size, None)
+
+    def is_pinned(self, array):
+        return self.machine.reaches(None, array.ctypes.data, array.nbytes)
+
+    def kernel(self, variant):
+        return variant if self.machine.has_tensor_cores or variant.kernel != "tensor" else None
+
+    def stream(self):
+        self.machine.streams.append(Stream(self.machine, self.index))
+        return self.machine.streams[-1]
+
+
+class Stream:
+    """Does its work only when waited for, so a buffer that is reused early spoils a result."""
+
+    def __init__(self, machine, gpu):
+        self.machine, self.gpu, self.queue = machine, gpu, []
+
+    def mark(self, phase):
+        assert self.machine.current == self.gpu
+
+    def copy(self, destination, origin, size):
+        self.machine.copied += size
+        self.queue.append(lambda: np.copyto(self.at(destination, size), self.at(origin, size)))
+
+    def launch(self, variant, batch):
+        self.machine.launches.append((self.gpu, variant.kernel, batch.product.count))
+        words = batch.words(bad_index=0)
+        self.queue.append(lambda: self.convolve(variant, words))
+
+    def wait(self):
+        if self.machine.failure is not None and self.queue:
+            self.machine.failure()
+        while self.queue:
+            self.queue.pop(0)()
+        return [], False
+
+    def at(self, address, size):
+        assert size == 0 or self.machine.reaches(self.gpu, address, size)
+        return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
+
+    def convolve(self, variant, words):
+        results, _, count, q, scale, highest = words[24:]
+
+        def rows(address, pitch, width):
+            flat = self.at(address, 2 * (pitch * (count - 1) + width)).view(np.uint16)
+            return np.lib.stride_tricks.as_strided(flat, (count, width), (2 * pitch, 2)).copy()
+
+        h, add, *lists = (rows(*words[i : i + 3]) if words[i] else None for i in range(0, 24, 3))
+        factors = [na.Sparse(*lists[2 * i : 2 * i + 2]) for i in range(variant.factors)]
+        r = na.ProductForm(*factors) if len(factors) == 3 else (factors or lists)[0]
+        total = (scale * MODEL.convolve(h, r, q).astype(int) + (0 if add is None else add)) % q
+        if variant.centred:
+            total = np.where(total > highest, total - q, total) % 3
+        self.at(results, 2 * total.size).view(np.uint16)[:] = total.ravel()
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    machine = Machine()
+    monkeypatch.setattr(runtime, "Gpu", lambda index: Gpu(machine, index))
+    monkeypatch.setattr(pipeline, "_LARGEST_CHUNK", 4000)
+    cuda = types.SimpleNamespace(PinnedMemoryPointer=PinnedMemory)
+    monkeypatch.setitem(sys.modules, "cupy.cuda", cuda)
+    return machine
+
+
+@pytest.fixture
+def product(rng):
+    r = random_sparse(rng, N, 3, 2, 400)
+    return Product.checked(random_dense(rng, N), r, 2048, random_dense(rng, N, 400))
+
+
+def check(device, product):
+    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+
+
+@pytest.mark.parametrize("options", STRATEGIES, ids=str)
+@pytest.mark.parametrize("is_pinned", [False, True])
+def test_every_strategy_equals_the_model(machine, rng, options, is_pinned):
+    place = machine.pinned if is_pinned else np.asarray
+    with na.open("cuda", **options) as device:
+        for batch in (1, 230, 17):
+            h, m = (place(random_dense(rng, N, batch).astype(np.uint16)) for _ in range(2))
+            lists = na.Sparse(place(rng.integers(0, N, (batch, 3))), [])
+            check(device, Product.checked(h[0], lists, 2048, m[::-1]))
+            check(device, Product.checked(h, random_multiplier(rng, N, (2, 3, 4), batch), 64, m))
+            check(device, Product.checked(h, m, 1 << 16))
+            for centre in Centre:
+                secret = random_sparse(rng, N, 4, 4)
+                check(device, Product.checked(h, secret, 16, h, triple=True, centre=centre))
+        assert device.convolve(h[:0], secret, 8).shape == (0, N)
+
+
+def test_large_arrays_are_staged_by_threads(machine, monkeypatch, product):
+    monkeypatch.setattr(pipeline, "_WORTH_A_THREAD", 100)
+    monkeypatch.setattr(pipeline, "_COPY_THREADS", 3)
+    check(na.open("cuda"), product)
+
+
+def test_gpus_take_equal_shares(machine, product):
+    na.open("cuda", gpus=[2, 0])._run(product)
+    counts = [count for _, _, count in machine.launches]
+    assert [gpu for gpu, _, _ in machine.launches] == [2, 0] * 11
+    assert counts == [19] * 21 + [1]  # 4000 bytes, at 100 in, 10 of indices and 100 out.
+
+
+def test_zero_copy_copies_nothing_and_a_ciphertext_goes_once(machine, rng):
+    e, secret = machine.pinned(random_dense(rng, 128, 5)), random_sparse(rng, 128, 1, 1)
+    product = Product.checked(e, secret, 2048, e)
+    na.open("cuda", transfer="zero-copy")._run(product)
+    assert machine.copied == 0
+    na.open("cuda")._run(product)
+    assert machine.copied == 2 * e.nbytes + 2 * pipeline._ALIGNMENT
+
+
+def test_pinned_arrays_are_never_staged(machine, monkeypatch, product):
+    staged, copy = [], pipeline.Pipeline._copy
+    monkeypatch.setattr(
+        pipeline.Pipeline, "_copy", lambda *given: (staged.append(given[2].shape), copy(*given))
+    )
+    r = na.Sparse(machine.pinned(product.r.plus), machine.pinned(product.r.minus))
+    check(na.open("cuda"), Product.checked(product.h, r, 2048, machine.pinned(product.add)))
+    assert set(staged) == {(N,)}
+
+
+def test_other_targets_check_borrowed_indices(machine):
+    indices = machine.pinned(np.array([1]))
+    r = na.Sparse(indices, [])
+    assert MODEL.convolve([1, 2, 3], r, 8).tolist() == [3, 1, 2]
+    indices[0] = 3
+    with pytest.raises(na.InvalidInput, match="limit is 2"):
+        MODEL.convolve([1, 2, 3], r, 8)
+
+
+@pytest.mark.parametrize("memory", ["gpu", "pinned"])
+def test_chunks_shrink_until_they_fit(machine, product, memory):
+    device = na.open("cuda")
+    machine.limits[memory] = 1000
+    with pytest.raises(na.DeviceError, match="out of memory"):
+        device._run(product)
+    assert not machine.launches
+    machine.limits[memory] = 8000
+    check(device, product)
+    assert max(count for _, _, count in machine.launches) == 4
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"), [(RuntimeError, na.DeviceError), (KeyboardInterrupt, KeyboardInterrupt)]
+)
+def test_a_failure_returns_nothing_and_leaves_nothing_queued(machine, product, failure, raised):
+    def fail():
+        machine.failure = None
+        raise failure
+
+    device, machine.failure = na.open("cuda"), fail
+    with pytest.raises(raised):
+        device._run(product)
+    assert device.last_run is None
+    assert not any(stream.queue for stream in machine.streams)
+    check(device, product)
+
+
+def test_a_gpu_that_hangs_is_not_used_again(machine, product):
+    def hang():
+        raise na.DeviceError("did not finish")
+
+    device, machine.failure = na.open("cuda"), hang
+    for message in ("did not finish", "never finished an earlier call"):
+        with pytest.raises(na.DeviceError, match=message):
+            device._run(product)
+
+
+def test_overlapping_spans_count_once():
+    spans = [("up", 3, 4), ("up", 0, 5), ("up", 4, 6), ("up", 8, 9), ("kernel", 1, 2)]
+    phases = {"up": 0, "kernel": 10}
+    pipeline.add_busy_times([runtime.Span(*span) for span in spans], phases)
+    assert phases == {"up": 7, "kernel": 11}
+
+
+@pytest.mark.parametrize(
+    ("weights", "keys", "rows", "best", "without_tensor_cores"),
+    [
+        ((4,), None, 2, "sparse", "sparse"),
+        ((60,), None, 2, "tensor", "sparse"),
+        ((60,), 2, None, "tensor", "sparse"),
+        ((60,), 2, 2, "sparse", "sparse"),
+        ((60, 60, 60), None, 2, "sparse", "sparse"),
+        (None, None, 2, "tensor", "naive"),
+        (None, 2, 2, "naive", "naive"),
+    ],
+)
+def test_the_choice_of_kernel(machine, rng, weights, keys, rows, best, without_tensor_cores):
+    r = random_multiplier(rng, 200, weights, rows) if weights else random_dense(rng, 200, rows)
+    for machine.has_tensor_cores in (True, False):
+        na.open("cuda").convolve(random_dense(rng, 200, keys), r, 2048)
+    assert [kernel for _, kernel, _ in machine.launches] == [best, without_tensor_cores]
+
+
+ONE = na.Sparse([0], [])
+
+
+@pytest.mark.parametrize(
+    ("kernel", "h", "r", "message"),
+    [
+        ("auto", [0] * (kernels.MAX_N + 1), ONE, "N up to 2048.*numpy can"),
+        ("sparse", [1], [1], "takes r as a Sparse"),
+        ("naive", [1], na.ProductForm(ONE, ONE, ONE), "no ProductForm"),
+        ("tensor", [[1]], [[1]], "one h or one r"),
+    ],
+)
+def test_a_kernel_that_was_asked_for_is_never_replaced(machine, kernel, h, r, message):
+    with pytest.raises(na.Unsupported, match=message):
+        na.open("cuda", kernel=kernel).convolve(h, r, 8)
+
+
+def test_a_scheme_runs_on_it(machine):
+    key, device = sves.PrivateKey.generate("EES401EP2"), na.open("cuda")
+    ciphertexts = key.public_key().encrypt_batch([b"a", b"b"], device=device)
+    assert key.decrypt_batch(ciphertexts, device=device) == [b"a", b"b"]
+    assert key.decrypt_batch(ciphertexts, device=MODEL) == [b"a", b"b"]
+
+
+@pytest.mark.parametrize(
+    "option",
+    [{"kernel": "fast"}, {"transfer": None}, *({"gpus": bad} for bad in (0, [], [True], "01"))],
+    ids=str,
+)
+def test_bad_options_are_named(option):
+    with pytest.raises(na.InvalidInput, match=f"{next(iter(option))} must be"):
+        na.open("cuda", **option)
+
+
+def no_driver():
+    raise RuntimeError("cudaErrorInsufficientDriver")
+
+
+@pytest.mark.parametrize(
+    ("count", "message"),
+    [
+        (None, r"pip install 'ntru-accel\[cuda\]'"),
+        (no_driver, "Driver.*nvidia-smi"),
+        (int, "no GPU"),
+    ],
+)
+def test_what_is_missing_comes_with_its_remedy(monkeypatch, count, message):
+    space = types.SimpleNamespace
+    cupy = count and space(cuda=space(runtime=space(getDeviceCount=count)))
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    with pytest.raises(na.MissingTool, match=message):
+        na.open("cuda")
+
+
+@pytest.mark.parametrize("exponent", [1, 2, 31, *rsa.exponents(1024).values()], ids=range(6))
+def test_signed_digits_are_the_non_adjacent_form(exponent):
+    for signed in (False, True):
+        digits = rsa.digits(exponent, signed=signed)
+        assert sum(digit << place for place, digit in enumerate(reversed(digits))) == exponent
+        assert digits[0] == 1
+    assert np.count_nonzero(digits) == (3 * exponent ^ exponent).bit_count()
