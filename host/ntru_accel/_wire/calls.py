@@ -59,6 +59,28 @@ class Batch(Protocol):
         """Copy what it needs of a successful call's results, which lack the status word."""
 
 
+@dataclass(frozen=True, repr=False, eq=False)
+class Columns:
+    """`count` rows of blocks side by side, which `frame` copies straight into their places.
+
+    A block of one dimension is repeated in each row.
+    """
+
+    count: int
+    blocks: Sequence[Words]
+
+    @property
+    def size(self) -> int:
+        return self.count * sum(int(block.shape[-1]) for block in self.blocks)
+
+    def write(self, out: Words) -> None:
+        if self.count:
+            rows, start = out.reshape(self.count, -1), 0
+            for block in self.blocks:
+                rows[:, start : start + block.shape[-1]] = block
+                start += block.shape[-1]
+
+
 def header(opcode: str, slots: int, **fields: int) -> Words:
     """Return a header as one bus word."""
     value = FIELDS["operation"].place(protocol.OPCODES[opcode])
@@ -67,7 +89,7 @@ def header(opcode: str, slots: int, **fields: int) -> Words:
     return np.frombuffer(value.to_bytes(2 * slots, "little"), np.uint16).copy()
 
 
-def frame(product: Product, slots: int, body: Sequence[Words]) -> Words:
+def frame(product: Product, slots: int, body: Sequence[Words | Columns]) -> Words:
     """Put commands between the header that sets the ring and the one that holds the checksum."""
     begin = header(
         "begin",
@@ -79,8 +101,15 @@ def frame(product: Product, slots: int, body: Sequence[Words]) -> Words:
         centre=product.centre is not None,
         half_positive=product.centre is Centre.HALF_POSITIVE,
     )
-    parts = (begin, *body, header("end", slots))
-    return seal(np.concatenate([part.ravel() for part in parts]).reshape(-1, slots))
+    parts: list[Words | Columns] = [begin, *body, header("end", slots)]
+    commands = rest = np.empty(sum(part.size for part in parts), np.uint16)
+    for part in parts:
+        place, rest = rest[: part.size], rest[part.size :]
+        if isinstance(part, Columns):
+            part.write(place)
+        else:
+            place[:] = part.ravel()
+    return seal(commands.reshape(-1, slots))
 
 
 def seal(commands: Words) -> Words:

@@ -24,11 +24,14 @@ def weights_of(r: Multiplier, q: int) -> tuple[int, ...] | None:
     return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
 
 
+def entry_blocks(r: Sparse) -> list[Words]:
+    return [r.plus, r.minus | _NEGATIVE]
+
+
 def entries_of(r: Sparse | Residues, count: int) -> Words:
     """Return a (count, weight) matrix. Lighter rows of a ternary array are filled with skips."""
     if isinstance(r, Sparse):
-        plus, minus = r.plus.astype(np.uint16), r.minus.astype(np.uint16) | _NEGATIVE
-        return side_by_side(count, plus, minus)
+        return side_by_side(count, *entry_blocks(r))
     weight = np.max(np.count_nonzero(r, axis=-1), initial=0)
     positions = np.argsort(r == 0, axis=-1, kind="stable")[..., :weight]
     values = np.take_along_axis(r, positions, axis=-1)
@@ -58,6 +61,15 @@ def padded(block: Words, width: int, filler: int = 0) -> Words:
 
 def continued(polynomials: Residues, width: int) -> Words:
     """Repeat the coefficients periodically until there are `width` of them."""
-    n = polynomials.shape[-1]
-    whole, rest = divmod(width, n)
-    return np.concatenate([polynomials] * whole + [polynomials[..., :rest]], axis=-1)
+    return np.concatenate(continued_blocks(polynomials, width), axis=-1)
+
+
+def continued_blocks(polynomials: Residues, width: int) -> list[Words]:
+    """`continued`, as views to put side by side."""
+    whole, rest = divmod(width, polynomials.shape[-1])
+    return [polynomials] * whole + [polynomials[..., :rest]]
+
+
+def padded_blocks(blocks: list[Words], width: int, filler: int = 0) -> list[Words]:
+    """Add what fills `blocks`, side by side, to `width`."""
+    return [*blocks, np.full(width - sum(block.shape[-1] for block in blocks), filler, np.uint16)]

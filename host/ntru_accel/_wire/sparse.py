@@ -6,11 +6,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .._ring.operands import ProductForm
+from .._ring.operands import ProductForm, Sparse
 from .._ring.product import Product
 from . import protocol
-from .calls import Words, frame, header
-from .lists import OF_INTERMEDIATE, continued, entries_of, every_entry, padded, side_by_side
+from .calls import Columns, Words, frame, header
+from .lists import (
+    OF_INTERMEDIATE,
+    continued_blocks,
+    entries_of,
+    entry_blocks,
+    every_entry,
+    padded_blocks,
+)
 
 if TYPE_CHECKING:
     from .._overlay.sparse import SparseOverlay
@@ -42,28 +49,38 @@ def encode(product: Product, overlay: SparseOverlay) -> Words:
             )
             for turn in range(min(count, _OPERANDS * _INTERMEDIATES))
         ]
-        return np.resize(np.array(cycle), (count, slots))
+        return np.array(cycle).take(np.arange(count) % len(cycle), axis=0)
 
-    def pass_over(opcode: str, entries: Words, **fields: int) -> list[Words]:
-        length = overlay._groups(entries.shape[1]) * overlay.taps
-        payload = padded(entries, overlay._words(length) * slots, protocol.SKIP)
-        return [headers(opcode, entries=length, **fields), payload]
+    def pass_over(opcode: str, entries: list[Words], **fields: int) -> list[Words]:
+        length = overlay._groups(sum(block.shape[-1] for block in entries)) * overlay.taps
+        payload = padded_blocks(entries, overlay._words(length) * slots, protocol.SKIP)
+        return [headers(opcode, entries=length, **fields), *payload]
 
-    load = [headers("load"), continued(product.h, width + overlay.lanes)]
-    body = [load[0][0], load[1]] if one_key else []
+    load = [headers("load"), *continued_blocks(product.h, width + overlay.lanes)]
+    body = [Columns(1, _rows(load, slice(1)))] if one_key else []
     front = [] if one_key else load
-    addend = [] if product.add is None else [padded(product.add, width)]
+    addend = [] if product.add is None else padded_blocks([product.add], width)
 
     if isinstance(product.r, ProductForm):
-        r1, r2, r3 = (entries_of(factor, count) for factor in product.r.factors)
-        fronts = side_by_side(count, *front, *pass_over("factor", r1))
-        back = pass_over("product", np.hstack([r2 | OF_INTERMEDIATE, r3]), reads_intermediate=True)
-        backs = side_by_side(count, *back, *addend)
-        body += [fronts[0], np.hstack([fronts[1:], backs[:-1]]), backs[-1]]
+        r1, r2, r3 = map(entry_blocks, product.r.factors)
+        of_t = [block | OF_INTERMEDIATE for block in r2]
+        fronts = [*front, *pass_over("factor", r1)]
+        backs = [*pass_over("product", of_t + r3, reads_intermediate=True), *addend]
+        body += [
+            Columns(1, _rows(fronts, slice(1))),
+            Columns(count - 1, _rows(fronts, slice(1, None)) + _rows(backs, slice(-1))),
+            Columns(1, _rows(backs, slice(-1, None))),
+        ]
     else:
-        if product.hides_weight and isinstance(product.r, np.ndarray):
-            entries = every_entry(product.r, count, np.arange(product.n, dtype=np.uint16))
+        if isinstance(product.r, Sparse):
+            entries = entry_blocks(product.r)
+        elif product.hides_weight:
+            entries = [every_entry(product.r, count, np.arange(product.n, dtype=np.uint16))]
         else:
-            entries = entries_of(product.r, count)
-        body.append(side_by_side(count, *front, *pass_over("product", entries), *addend))
+            entries = [entries_of(product.r, count)]
+        body.append(Columns(count, [*front, *pass_over("product", entries), *addend]))
     return frame(product, slots, body)
+
+
+def _rows(blocks: list[Words], rows: slice) -> list[Words]:
+    return [block[rows] if block.ndim == 2 else block for block in blocks]
