@@ -46,24 +46,31 @@ class Expander {
   void blocks(size_t first, size_t count, u8* out) {
     finish(first, count);
     const State* states = states_;
-    for (size_t j = 0; j < count; ++j, out += hash_.size) {
-      for (size_t w = 0; w < 8; ++w) store(out + 4 * w, __builtin_bswap32(states[j].words[w]));
+    for (size_t j = 0, size = hash_.size; j < count; ++j, out += size) {
+      State state = states[j];
+      for (u32& word : state.words) word = __builtin_bswap32(word);
+      store(out, state);
     }
   }
 
   // Writes the same bytes, last to first. Both forms write 12 zeros after a SHA-1 digest.
   void blocks_reversed(size_t first, size_t count, u8* out) {
     finish(first, count);
-    const size_t words = hash_.size / 4;
     const State* states = states_;
-    for (size_t j = count; j-- > 0; out += hash_.size) {
-      for (size_t w = 0; w < 8; ++w) store(out + 4 * w, states[j].words[(words - 1 - w) % 8]);
+    for (size_t j = count, size = hash_.size; j-- > 0; out += size) {
+      const u32* w = states[j].words;
+      store(out, size == 20 ? State{{w[4], w[3], w[2], w[1], w[0]}}
+                            : State{{w[7], w[6], w[5], w[4], w[3], w[2], w[1], w[0]}});
     }
   }
 
  private:
   struct State {
     u32 words[8];
+  };
+
+  struct Tail {
+    u8 bytes[2 * kBlock];
   };
 
   static void take_if(bool condition, const State& from, State& to) {
@@ -100,11 +107,17 @@ class Expander {
   void finish(size_t first, size_t count) {
     State* states = states_;
     u8* tails = tails_;
-    const u32 after_counter = load<u32>(tail_ + counter_at_);
+    const State midstate = midstate_[0];
+    const Tail tail = load<Tail>(tail_);
+    const size_t counter_at = counter_at_;
+    const u32 after_counter = load<u32>(tail_ + counter_at);
+    const bool big = counter_big_;
+    const unsigned unused_bits = 32 - 8 * counter_size_;
     for (size_t j = 0; j < count; ++j) {
-      states[j] = midstate_[0];
-      std::memcpy(tails + 2 * kBlock * j, tail_, 2 * kBlock);
-      store(tails + 2 * kBlock * j + counter_at_, after_counter | counter(first + j));
+      const u32 counter = big ? u64(__builtin_bswap32(first + j)) >> unused_bits : first + j;
+      states[j] = midstate;
+      store(tails + sizeof tail * j, tail);
+      store(tails + sizeof tail * j + counter_at, after_counter | counter);
     }
     for (size_t j = 0; j < count; ++j) hash_.compress(states[j].words, tails + 2 * kBlock * j);
     if (secret_size_) {
@@ -117,10 +130,6 @@ class Expander {
     }
     if (!secret_size_) return;
     for (size_t j = 0; j < count; ++j) take_if(!long_tail_, short_states_[j], states[j]);
-  }
-
-  u32 counter(u32 j) const {
-    return counter_big_ ? u64(__builtin_bswap32(j)) >> (32 - 8 * counter_size_) : j;
   }
 
   Hash hash_;

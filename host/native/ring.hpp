@@ -53,6 +53,12 @@ constexpr int kSparseVectors = 14;
 constexpr int kDenseVectors = 10;
 constexpr int kDenseTerms = 4;
 
+// Hides where an address came from. GCC otherwise keeps a register, or an addition, for each load.
+inline const u16* opaque(const u16* address) {
+  __asm__("" : "+r"(address));
+  return address;
+}
+
 struct SparseTile {
   const Sparse& r;
   bool accumulate;
@@ -65,12 +71,12 @@ struct SparseTile {
       sums[j] = accumulate ? load<Vector>(out + j * kLanes) : Vector{};
     }
     for (size_t i = 0; i < r.plus_count; ++i) {
-      const u16* from = window - r.plus[i];
+      const u16* from = opaque(window - r.plus[i]);
 #pragma GCC unroll 16
       for (int j = 0; j < kVectors; ++j) sums[j] += load<Vector>(from + j * kLanes);
     }
     for (size_t i = 0; i < r.minus_count; ++i) {
-      const u16* from = window - r.minus[i];
+      const u16* from = opaque(window - r.minus[i]);
 #pragma GCC unroll 16
       for (int j = 0; j < kVectors; ++j) sums[j] -= load<Vector>(from + j * kLanes);
     }
@@ -89,12 +95,13 @@ struct DenseTile {
     Vector sums[kVectors] = {};
     for (size_t first = 0; first < n; first += kDenseTerms * kLanes) {
       for (size_t i = first; i < first + kLanes && i < n; ++i) {
+        const u16* from = opaque(window - i);
         Vector terms[kDenseTerms];
 #pragma GCC unroll 16
         for (int t = 0; t < kDenseTerms; ++t) terms[t] = Vector{} + r[i + t * kLanes];
 #pragma GCC unroll 16
         for (int j = 1 - kDenseTerms; j < kVectors; ++j) {
-          const Vector x = load<Vector>(window - i + j * int(kLanes));
+          const Vector x = load<Vector>(from + j * int(kLanes));
 #pragma GCC unroll 16
           for (int t = 0; t < kDenseTerms; ++t) {
             if (j + t >= 0 && j + t < kVectors) sums[j + t] += terms[t] * x;

@@ -3,7 +3,7 @@
 #include "sves_batches.hpp"
 #include "sves_keys.hpp"
 
-using ntru::guarded, ntru::size_t;
+using ntru::guarded;
 using Bytes = const ntru::Rows<ntru::u8>*;
 using Values = const ntru::Rows<ntru::u16>*;
 namespace sves = ntru::sves;
@@ -21,16 +21,9 @@ NTRU_STAGE(unpack)
 NTRU_STAGE(open)
 NTRU_STAGE(confirm)
 
-NTRU_EXPORT int ntru_select(Bytes labels, size_t plus, size_t minus, Values indices) {
-  return guarded(
-      [&] { return sves::select(labels->data, labels->width / 4, plus, minus, indices->data); });
-}
-
-NTRU_EXPORT int ntru_invert_f(const sves::Suite* suite, Values secret, Values inverse) {
-  return guarded([&] { return sves::invert_f(*suite, secret->data, inverse->data); });
-}
-
-NTRU_EXPORT int ntru_public_key(Values plus, Values minus, Values f_inverse, Values h) {
-  const ntru::Sparse g{plus->data, plus->width, minus->data, minus->width};
-  return guarded([&] { sves::public_key(g, f_inverse->data, h->width, h->data); });
+NTRU_EXPORT int ntru_generate(const sves::Suite* suite, Bytes labels, Values secret_and_h) {
+  ntru::u16* secret = secret_and_h->data;
+  return guarded([&] {
+    return sves::generate(*suite, labels->data, labels->width, secret, secret + suite->weight());
+  });
 }

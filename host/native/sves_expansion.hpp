@@ -25,6 +25,8 @@ struct Suite {
   size_t n;  // Odd, and below kQ.
   size_t factors;
   size_t d[3];
+  size_t g_plus;
+  size_t g_minus;
   size_t dm0;
   size_t c;
   size_t index_blocks;
@@ -121,30 +123,34 @@ class IndexGenerator {
 
   // Gives each factor in turn the next 2d distinct indices. The last goes on past its share, but
   // can never have more than N.
+  //
+  // Where a store's address comes late, loads behind it can stall. So each group's loads go first.
   void take(size_t drawn) {
+    constexpr size_t kGroup = 8;
     const u16 n = suite_.n;
-    u16* __restrict draws = draws_;
+    u16* draws = draws_;
     reduce(draws, drawn);
-    u16* __restrict indices = indices_;
-    u8* __restrict owners = owners_;
+    for (size_t i = 0; i < kGroup; ++i) draws[drawn + i] = n;
+    u16* indices = indices_;
+    u8* owners = owners_;
     size_t count = count_;
     if (suite_.factors == 1) {
       owners[n] = 1;
-      for (size_t i = 0; i < drawn; ++i) {
-        const u16 index = draws[i];
-        indices[count] = index;
-        count += owners[index] ^ 1;
-        owners[index] = 1;
+      for (const u16* group = draws; group < draws + drawn; group += kGroup) {
+        u16 index[kGroup];
+        u8 taken[kGroup];
+        for (size_t i = 0; i < kGroup; ++i) index[i] = group[i];
+        for (size_t i = 0; i < kGroup; ++i) taken[i] = owners[index[i]], owners[index[i]] = 1;
+        for (size_t i = 0; i < kGroup; ++i) indices[count] = index[i], count += taken[i] ^ 1;
       }
     } else {
       const size_t second = 2 * suite_.d[0], third = second + 2 * suite_.d[1];
-      owners[n] = 3;
       for (size_t i = 0; i < drawn; ++i) {
         const u16 index = draws[i];
         const u8 factor = 1 + (count >= second) + (count >= third), owner = owners[index];
         indices[count] = index;
-        count += owner < factor;
-        owners[index] = factor | (owner == 3) * 3;
+        count += unsigned(owner != factor) & unsigned(index != n);
+        owners[index] = factor;
       }
     }
     count_ = count;
@@ -166,7 +172,7 @@ class IndexGenerator {
   Expander expander_;
   Buffer<u8> bytes_;
   Buffer<u16> draws_, indices_;
-  Buffer<u8> owners_;  // For each index the last factor to take it, from 1. Index N is never free.
+  Buffer<u8> owners_;  // For each index the last factor to take it, from 1.
   size_t count_ = 0;
   Bits unread_{};
 };
@@ -210,10 +216,11 @@ class MaskGenerator {
     expander_.blocks(first, blocks, bytes_);
     const u8* bytes = bytes_;
     u8* trits = trits_;
-    for (size_t i = 0, size = blocks * suite_.hash.size; i < size; ++i) {
-      const u64 digits = load<u64>(kDigits.of[bytes[i]]);
-      store(trits + count, digits);
-      count += digits >> 56;
+    // Four at a time, with the loads first as in IndexGenerator::take.
+    for (size_t i = 0, size = blocks * suite_.hash.size; i < size; i += 4) {
+      u64 group[4];
+      for (size_t j = 0; j < 4; ++j) group[j] = load<u64>(kDigits.of[bytes[i + j]]);
+      for (const u64 digits : group) store(trits + count, digits), count += digits >> 56;
     }
     return count;
   }

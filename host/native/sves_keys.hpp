@@ -1,4 +1,4 @@
-// The steps of key generation, as in ntru_accel/sves/_key_pairs.py.
+// Key generation, as in ntru_accel/sves/_key_pairs.py.
 #pragma once
 
 #include "inverse.hpp"
@@ -26,17 +26,19 @@ inline bool select(const u8* labels, size_t n, size_t plus, size_t minus, u16* i
     order[place] = entry;
   }
 
-  const Buffer<u8> signs(n);
-  for (size_t i = 0; i < plus + minus; ++i) signs[u32(order[i])] = i < plus ? 1 : 2;
-  const Buffer<u16> chosen(plus + minus);
-  size_t count = 0;
-  for (u8 sign = 1; sign <= 2; ++sign) {
+  // No two labels are equal, or the result is dropped, so thresholds choose the positions.
+  const Buffer<u16> chosen(n);
+  const auto choose = [&](size_t first, size_t count) {
+    const u32 lowest = order[first] >> 32, span = u32(order[first + count - 1] >> 32) - lowest;
+    u16* to = chosen;
     for (size_t i = 0; i < n; ++i) {
-      chosen[count] = i;
-      count += signs[i] == sign;
+      *to = i;
+      to += label(i) - lowest <= span;
     }
-  }
-  std::memcpy(indices, chosen, count * sizeof(u16));
+    std::memcpy(indices + first, chosen, count * sizeof(u16));
+  };
+  choose(0, plus);
+  choose(plus, minus);
 
   bool tie = false;
   for (size_t i = 1; i < n; ++i) tie |= order[i] >> 32 == order[i - 1] >> 32;
@@ -70,13 +72,34 @@ inline bool invert_f(const Suite& suite, const u16* secret, u16* inverse) {
   return true;
 }
 
-// h = 3 g / f.
-inline void public_key(const Sparse& g, const u16* f_inverse, size_t n, u16* h) {
+// Takes each ternary polynomial in turn from the next 4N bytes of `labels`, or from the next after
+// those if they tie. Returns false if they run out. F goes to `secret`, as Batch::secret has it.
+inline bool generate(const Suite& suite, const u8* labels, size_t size, u16* secret, u16* h) {
+  const size_t n = suite.n;
+  const auto sample = [&](size_t plus, size_t minus, u16* indices) {
+    while (size >= 4 * n) {
+      const bool found = select(labels, n, plus, minus, indices);
+      labels += 4 * n, size -= 4 * n;
+      if (found) return true;
+    }
+    return false;
+  };
+
+  const Buffer<u16> f_inverse(n), g(n), product(n);
+  do {
+    u16* indices = secret;
+    for (size_t f = 0; f < suite.factors; indices += 2 * suite.d[f++]) {
+      if (!sample(suite.d[f], suite.d[f], indices)) return false;
+    }
+  } while (!invert_f(suite, secret, f_inverse));
+  if (!sample(suite.g_plus, suite.g_minus, g)) return false;
+
   Rotations rotations(n);
-  const Buffer<u16> product(n);
   rotations.assign(f_inverse);
-  Multiplier(n).small({{g}, 1}, rotations, product);
+  Multiplier(n).small({{{g, suite.g_plus, g + suite.g_plus, suite.g_minus}}, 1}, rotations,
+                      product);
   for (size_t k = 0; k < n; ++k) h[k] = 3 * product[k] & (kQ - 1);
+  return true;
 }
 
 }  // namespace ntru::sves

@@ -7,12 +7,15 @@ device it yields a function, which the calling thread runs, and is sent the resu
 
 from __future__ import annotations
 
+import functools
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+
+import numpy as np
 
 from ._devices.base import Device
 from ._errors import Unsupported
@@ -21,6 +24,8 @@ _Result = TypeVar("_Result")
 
 # Jobs in flight beyond one a thread: one on the device, and one whose result is being taken.
 _SPARE_JOBS = 2
+# Just under the most that glibc heeds.
+_RECYCLED_BYTES = 31 << 20
 
 
 class Made(NamedTuple):
@@ -47,8 +52,19 @@ class _Running(Generic[_Result]):
     stop: Future[_Stop]
 
 
+@functools.cache
+def _keep_freed_memory() -> None:
+    """Spare each chunk the page faults of fresh arrays, which can cost more than its work.
+
+    glibc gives large blocks back to the system at once, unless it has seen a larger one freed.
+    This one is never touched, so it costs nothing.
+    """
+    np.empty(_RECYCLED_BYTES, np.uint8)
+
+
 def in_turn(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
     """Run one job after another, all on the calling thread."""
+    _keep_freed_memory()
     for job in jobs:
         stop = _advance(job, None)
         while stop.request is not None:
@@ -58,6 +74,7 @@ def in_turn(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
 
 def overlapped(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
     """Yield the results in order. An error from `jobs` itself follows the results before it."""
+    _keep_freed_memory()
     threads, process = device._host_threads(), os.getpid()
     pool = ThreadPoolExecutor(threads, "ntru-accel")
     running: deque[_Running[_Result]] = deque()

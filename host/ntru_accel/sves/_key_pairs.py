@@ -18,50 +18,31 @@ from ._small import Small, from_factors
 _MAX_ATTEMPTS = 32
 
 
-class Model:
-    """The steps of key generation in NumPy. `Code` has the same in native code."""
-
-    def __init__(self, suite: Suite) -> None:
-        self._n = suite.parameters.n
-
-    def select(self, labels: bytes, plus: int, minus: int) -> Sparse | None:
-        """Return a uniform ternary polynomial, by sorting the positions on 32-bit labels."""
-        values = np.frombuffer(labels, "<u4")
-        order = np.argsort(values)
-        # A tie would bias the order, and a stuck source gives nothing but ties.
-        if not np.diff(values[order]).all():
-            return None
-        return Sparse(np.sort(order[:plus]), np.sort(order[plus : plus + minus]))
-
-    def invert_f(self, secret: Small) -> Residues | None:
-        one = np.zeros(self._n, np.uint16)
-        one[0] = 1
-        return invert(_times_f(secret, one), Q)
-
-    def public_key(self, g: Sparse, f_inverse: Residues) -> Residues:
-        return np.uint16(3) * multiply(g, f_inverse) & np.uint16(Q - 1)
-
-
 def generate(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
-    """Return F and h."""
-    n, dg = suite.parameters.n, suite.parameters.dg
-    steps: Code | Model
+    """Return F and h. Native code and the model make the same requests, and the same key."""
     try:
-        steps = Code(suite)
+        code = Code(suite)
     except UNAVAILABLE:
-        steps = Model(suite)
-
-    def sample(plus: int, minus: int) -> Sparse:
-        for _ in range(_MAX_ATTEMPTS):
-            if (ternary := steps.select(draw(4 * n), plus, minus)) is not None:
-                return ternary
-        raise RandomnessError("rng is not random: it keeps repeating itself")
-
+        return generate_in_model(suite, draw)
+    size = 4 * suite.parameters.n
+    labels = b"".join([draw(size) for _ in suite.parameters.d])
     for _ in range(_MAX_ATTEMPTS):
-        secret = from_factors([sample(d, d) for d in suite.parameters.d])
-        f_inverse = steps.invert_f(secret)
+        labels += draw(size)
+        if (pair := code.generate(labels)) is not None:
+            return pair
+    raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at a key all failed")
+
+
+def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
+    n, dg = suite.parameters.n, suite.parameters.dg
+    one = np.zeros(n, np.uint16)
+    one[0] = 1
+    for _ in range(_MAX_ATTEMPTS):
+        secret = from_factors([_sample(n, d, d, draw) for d in suite.parameters.d])
+        f_inverse = invert(_times_f(secret, one), Q)
         if f_inverse is not None:
-            return secret, steps.public_key(sample(dg + suite.dialect.g_surplus, dg), f_inverse)
+            g = _sample(n, dg + suite.dialect.g_surplus, dg, draw)
+            return secret, np.uint16(3) * multiply(g, f_inverse) & np.uint16(Q - 1)
     raise RandomnessError(f"rng is not random: none of {_MAX_ATTEMPTS} keys had an inverse")
 
 
@@ -78,3 +59,14 @@ def is_pair(parameters: ParameterSet, secret: Small, h: Residues) -> bool:
 
 def _times_f(secret: Small, a: Residues) -> Residues:
     return (a + np.uint16(3) * multiply(secret, a)) & np.uint16(Q - 1)
+
+
+def _sample(n: int, plus: int, minus: int, draw: Draw) -> Sparse:
+    """Return a uniform ternary polynomial, by sorting the positions on random labels."""
+    for _ in range(_MAX_ATTEMPTS):
+        labels = np.frombuffer(draw(4 * n), "<u4")
+        order = np.argsort(labels)
+        # A tie would bias the order, and a stuck source gives nothing but ties.
+        if np.diff(labels[order]).all():
+            return Sparse(np.sort(order[:plus]), np.sort(order[plus : plus + minus]))
+    raise RandomnessError("rng is not random: it keeps repeating itself")

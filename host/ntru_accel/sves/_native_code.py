@@ -19,7 +19,7 @@ from .._ring.operands import Residues, Sparse
 from .._ring.product import Centre, arrays_of
 from ._packing import octets
 from ._parameters import ParameterSet, Q, Stream, Suite
-from ._small import TRIT_BYTE_LIMIT, Small, trit_bytes
+from ._small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
 
 # Decryption always hashes so many blocks that needing more has at most the chance 2^-80, or else
 # as many as the set prescribes.
@@ -37,7 +37,8 @@ class _Suite(ctypes.Structure):
         ("hash", Hash),
         *_sizes("n factors"),
         ("d", c_size_t * 3),
-        *_sizes("dm0 c index_blocks oid b_size h_start_size max_message_size big_order"),
+        *_sizes("g_plus g_minus dm0 c index_blocks"),
+        *_sizes("oid b_size h_start_size max_message_size big_order"),
         ("index_stream", c_size_t * 3),
         *_sizes("reads_indices_backwards draws_minus_first"),
         ("mask_stream", c_size_t * 3),
@@ -71,6 +72,8 @@ def _described(suite: Suite) -> _Suite:
         n=parameters.n,
         factors=len(parameters.d),
         d=parameters.d,
+        g_plus=parameters.dg + dialect.g_surplus,
+        g_minus=parameters.dg,
         dm0=parameters.dm0,
         c=parameters.c,
         index_blocks=parameters.index_blocks,
@@ -118,7 +121,7 @@ class Code:
     """The library, set up for one suite. Raises one of `_native.UNAVAILABLE` if there is none."""
 
     def __init__(self, suite: Suite) -> None:
-        self._n = suite.parameters.n
+        self._parameters = suite.parameters
         self._library = _native.library("sves")
         self._suite = _described(suite)
 
@@ -127,23 +130,17 @@ class Code:
         rows = {field: Rows(array) for field, array in arrays.items()}
         self._library.call(name, self._suite, _Batch(count, **rows))
 
-    # The steps of key generation, as in `_key_pairs`.
-
-    def select(self, labels: bytes, plus: int, minus: int) -> Sparse | None:
-        indices = np.empty(plus + minus, np.uint16)
-        if not self._library.call("select", octets(labels), plus, minus, indices):
+    def generate(self, labels: bytes) -> tuple[Small, Residues] | None:
+        """Return F and h, or None if ties or an f without an inverse call for more labels."""
+        n, ds = self._parameters.n, self._parameters.d
+        rest = np.empty(2 * sum(ds) + n, np.uint16)
+        if not self._library.call("generate", self._suite, octets(labels), rest):
             return None
-        return Sparse._trusted(indices[:plus], indices[plus:], self._n - 1)
-
-    def invert_f(self, secret: Small) -> Residues | None:
-        inverse = np.empty(self._n, np.uint16)
-        exists = self._library.call("invert_f", self._suite, flat_indices(secret), inverse)
-        return inverse if exists else None
-
-    def public_key(self, g: Sparse, f_inverse: Residues) -> Residues:
-        h = np.empty(self._n, np.uint16)
-        self._library.call("public_key", g.plus, g.minus, f_inverse, h)
-        return h
+        factors = []
+        for d in ds:
+            factors.append(Sparse._trusted(rest[:d], rest[d : 2 * d], n - 1))
+            rest = rest[2 * d :]
+        return from_factors(factors), rest.copy()  # As a view, h would keep F within reach.
 
 
 def flat_indices(secret: Small) -> Residues:
