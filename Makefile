@@ -44,6 +44,7 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 
 benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
 	$(BIN)/python tests/benchmarks/sparse_engine.py
+	$(BIN)/python tests/benchmarks/sves_overlay.py
 
 host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
 	$(BIN)/python tests/benchmarks/host.py

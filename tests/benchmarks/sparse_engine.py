@@ -8,21 +8,12 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 import ntru_accel as na
+from benchmarks.tables import row, table
 from ntru_accel._flows.synthesis import synthesise
 from support import SHAPES, random_dense, random_multiplier, steady_clocks
 
 OVERLAYS = ["sparse-16", "sparse-64", "sparse-256x2"]
 EMU_TARGET = 1e6  # clocks a second, for sparse-64
-
-
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def table(*headings):
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
 
 
 def clocks_a_second(target, name, rng):

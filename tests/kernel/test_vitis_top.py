@@ -1,5 +1,6 @@
 """The Vitis tops against AMD's own headers. This tests types and C simulation, not synthesis."""
 
+import dataclasses
 import importlib.metadata
 import re
 import subprocess
@@ -16,6 +17,7 @@ from ntru_accel._flows.vitis import Project
 from ntru_accel._flows.vitis.vectors import Case, bench_cases
 from ntru_accel._paths import HLS
 from ntru_accel._wire import calls
+from ntru_accel.sves._overlay_examples import example_calls
 from streams import corrupted, exchange, sound_call
 from support import unavailable
 
@@ -42,9 +44,14 @@ def case_from(device, call, *, only_status=False):
     return Case(call.commands, results, masks)
 
 
+def project_for(overlay, top):
+    board, examples = board_named("u250"), example_calls(overlay)
+    return Project(overlay=overlay, board=board, clock_mhz=300, top=top, scheme_calls=examples)
+
+
 def project_sources(overlay, top, folder):
     """The top and its bench, as `ntru-accel build` lays them out."""
-    Project(overlay=overlay, board=board_named("u250"), clock_mhz=300, top=top).write(folder)
+    project_for(overlay, top).write(folder)
     name = top.replace("-", "_")
     return [folder / "src" / f"{name}.cpp", folder / "src" / f"{name}_bench.cpp"]
 
@@ -99,6 +106,22 @@ def test_a_projects_bench_passes_and_gives_the_emulators_words(name, top, tmp_pa
     status, output = run(cases)
     assert (status, output.splitlines()[-1]) == (1, "FAILED in call 3")
     assert run([])[0] == 1
+
+
+@pytest.mark.parametrize("name", ["rotor-251-s4", "mac-701", "sves-64"])
+def test_the_bench_of_every_other_engine_passes(name, tmp_path):
+    overlay = na.Overlay.load(name)
+    if overlay.engine == "mac":  # AMD's types are too slow for its largest ring.
+        overlay = dataclasses.replace(overlay, lanes=16, max_n=67)
+    unit, bench = tmp_path / "unit.cpp", tmp_path / "bench"
+    sources = project_sources(overlay, "memory-mapped", tmp_path)
+    unit.write_text("".join(f'#include "src/{source.name}"\n' for source in sources))
+    CXX.run([*include_flags(), "-pedantic-errors", "-O0", unit, "-o", bench], deadline=600)
+    outcome = subprocess.run(
+        bench, cwd=tmp_path / "src", capture_output=True, text=True, timeout=300
+    )
+    count = len(project_for(overlay, "memory-mapped").cases())
+    assert outcome.stdout + outcome.stderr == f"passed {count} calls\n"
 
 
 def test_every_pragma_has_a_known_form_and_names_something_in_scope(tmp_path):

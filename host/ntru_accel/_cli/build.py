@@ -9,6 +9,7 @@ from pathlib import Path
 from .._boards import board_named, boards
 from .._flows.manifest import MODES, TOPS, Manifest
 from .._overlay import Overlay
+from ..sves._overlay_examples import example_calls
 from .options import Commands, add_command
 from .synth import report_table
 
@@ -37,14 +38,16 @@ def _run(arguments: argparse.Namespace) -> None:
     from .._flows import synthesis, vitis  # They would slow every command's start.
 
     board = board_named(arguments.board)
+    overlay = Overlay.load(arguments.overlay)
     project = vitis.Project(
-        overlay=Overlay.load(arguments.overlay),
+        overlay=overlay,
         board=board,
         clock_mhz=board.clock_mhz if arguments.clock is None else arguments.clock,
         top=arguments.top,
         mode=arguments.mode,
         cosim=not arguments.no_cosim,
         lenient=arguments.lenient,
+        scheme_calls=example_calls(overlay),
     )
     folder = project.default_folder if arguments.out is None else arguments.out.expanduser()
     built = vitis.build(project, folder, dry_run=arguments.dry_run)

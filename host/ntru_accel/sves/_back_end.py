@@ -34,6 +34,10 @@ class BackEnd(abc.ABC):
         `messages` has `max_message_size` columns.
         """
 
+    def strings(self, ciphertexts: Octets) -> list[bytes]:
+        """The rows that `attempt` gave."""
+        return rows_of(ciphertexts)
+
     @abc.abstractmethod
     def decrypt(self, secret: Small, ciphertexts: Packed) -> Job[Packed]:
         """Return the messages, `ABSENT` where any check fails, the one of the length included.

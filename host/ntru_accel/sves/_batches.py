@@ -11,7 +11,7 @@ import numpy as np
 from .. import _native, _pipeline
 from .._devices.base import Device
 from .._errors import RandomnessError
-from .._packed import Octets, Packed, Strings, rows_of
+from .._packed import Octets, Packed, Strings
 from .._pipeline import Job
 from .._randomness import Draw
 from .._ring.operands import Residues
@@ -58,7 +58,7 @@ def encrypt(
     width = back_end.suite.max_message_size
     jobs = (_encryption(back_end, Packed.of(chunk, width), draw) for chunk in chunks)
     # A chunk's retries draw before the next chunk does, so an explicit rng allows no overlap.
-    return map(rows_of, _results(back_end, jobs, in_turn=is_short or draw is not None))
+    return map(back_end.strings, _results(back_end, jobs, in_turn=is_short or draw is not None))
 
 
 def decrypt(

@@ -35,6 +35,10 @@ class OnOverlay(BackEnd):
         batch = yield partial(self._run, None, texts)
         return batch.results, batch.passed
 
+    def strings(self, ciphertexts: Octets) -> list[bytes]:
+        rows: list[bytes] = ciphertexts.tolist()
+        return rows
+
     def decrypt(self, secret: Small, ciphertexts: Packed) -> Job[Packed]:
         batch = yield partial(self._run, secret, ciphertexts.data)
         candidates = Packed(batch.results[:, 1:], batch.results[:, 0].astype(np.int32))
@@ -46,6 +50,6 @@ class OnOverlay(BackEnd):
                 raise DeviceError("the overlay was swapped or lost in the middle of a batch")
             if self._opening is None:
                 self._opening = Opening(self._overlay, self.suite, self.h, secret)
-            batch = WholeOperations(self._opening, records)
+            batch = WholeOperations(self._opening, records, as_bytes=secret is None)
             self.device._run_whole(batch, products=len(records) * (1 if secret is None else 2))
         return batch

@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._overlay import Overlay
 from .._overlay.sves import SvesOverlay
@@ -58,13 +60,18 @@ class WholeOperations:
     """A `Batch` of padded texts to encrypt, or of ciphertexts to decrypt.
 
     A row of `results` is a ciphertext, or a message's length, the message and zeros. `passed` is
-    false where the dm0 test failed or the ciphertext was rejected.
+    false where the dm0 test failed or the ciphertext was rejected. With `as_bytes` each row is a
+    bytes object, made straight from the device's buffer, which saves a copy.
     """
 
-    def __init__(self, opening: Opening, records: Octets) -> None:
+    def __init__(self, opening: Opening, records: Octets, *, as_bytes: bool = False) -> None:
         self.opening, self.records = opening, records
         self.count = len(records)
-        self.results = np.empty((self.count, opening.result_size), np.uint8)
+        self.results: NDArray[Any] = (
+            np.empty(self.count, object)
+            if as_bytes
+            else np.empty((self.count, opening.result_size), np.uint8)
+        )
         self.passed = np.empty(self.count, np.bool_)
 
     def most_in_a_call(self, call_bytes: int | None) -> int:
@@ -93,7 +100,11 @@ class WholeOperations:
     def take(self, rows: slice, results: Words) -> None:
         count, width = len(self.passed[rows]), self.opening.result_slots
         outcomes = results.reshape(-1)[: count * width].reshape(count, width)
-        self.results[rows] = outcomes.view(np.uint8)[:, : self.opening.result_size]
+        size = self.opening.result_size
+        if self.results.ndim == 1:
+            self.results[rows] = np.ndarray(count, f"V{size}", outcomes.data, strides=2 * width)
+        else:
+            self.results[rows] = outcomes.view(np.uint8)[:, :size]
         self.passed[rows] = outcomes[:, -1] == 0
 
 
@@ -131,10 +142,14 @@ def _key_slots(overlay: SvesOverlay, suite: Suite, h: Residues, secret: Small | 
     constants = parameters.oid + pack(h, Q_BITS, "little")[: suite.b_size].tobytes()
     dense_values = overlay._words(parameters.n) * overlay._slots + overlay.lanes
     if secret is None:
-        positions = [np.zeros(2 * sum(parameters.d), np.uint16)]
+        positions: list[NDArray[Any]] = [np.zeros(2 * sum(parameters.d), np.uint16)]
     else:
         positions = [half for factor in factors_of(secret) for half in (factor.minus, factor.plus)]
-    parts = [np.frombuffer(constants, np.uint8), continued(h, dense_values), *positions]
+    parts: list[NDArray[Any]] = [
+        np.frombuffer(constants, np.uint8),
+        continued(h, dense_values),
+        *positions,
+    ]
     return np.concatenate(parts).astype(np.uint16)
 
 

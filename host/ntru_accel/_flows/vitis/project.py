@@ -9,7 +9,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -18,12 +18,13 @@ from ..._boards import Board
 from ..._errors import InvalidInput
 from ..._overlay import Overlay
 from ..._paths import HLS
+from ..._wire.calls import Words
 from ..design import design_header, kernel_sources
 from ..manifest import KERNEL, TOPS, Manifest, default_folder, unit_names
 from ..synthesis import Report
 from . import flow
 from .fit import check_fit
-from .vectors import bench_cases
+from .vectors import Case, bench_cases, exact_case
 
 _HERE = Path(__file__).parent
 _CLOCKS_MHZ = {"zynq": range(10, 334), "alveo": range(60, 501)}
@@ -38,6 +39,8 @@ class Project:
     mode: str = "hw"
     cosim: bool = True
     lenient: bool = False  # A missed II or an ignored pragma is only a warning.
+    scheme_calls: Sequence[tuple[Words, Words]] = ()
+    """More for the bench: a scheme's own commands, each with the slots that it must give."""
 
     def __post_init__(self) -> None:
         clocks = _CLOCKS_MHZ[self.board.kind]
@@ -56,6 +59,10 @@ class Project:
         if self.mode == "hw_emu" and self.overlay.name == "emconfig":
             raise InvalidInput("emulation has an emconfig.json of its own: rename the overlay")
         check_fit(self.overlay, self.board)
+
+    def cases(self) -> list[Case]:
+        more = [exact_case(self.overlay, *call) for call in self.scheme_calls]
+        return bench_cases(self.overlay) + more
 
     @property
     def product(self) -> str:
@@ -147,7 +154,7 @@ class Project:
             **{str(path.relative_to(HLS)): _text(path) for path in kernel_sources(self.overlay)},
             **{name: _text(HLS / "tops" / name) for name in tops},
             "design.hpp": design_header(self.overlay),
-            "calls.txt": "".join(case.text() for case in bench_cases(self.overlay)),
+            "calls.txt": "".join(case.text() for case in self.cases()),
         }
 
     def _settings(self) -> str:

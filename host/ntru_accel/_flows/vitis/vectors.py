@@ -60,6 +60,12 @@ def _products(overlay: Overlay) -> Iterator[Product]:
         yield from (each for each in candidates if overlay._limit_exceeded(n, q, each.r) is None)
 
 
+def exact_case(overlay: Overlay, commands: Words, slots: Words) -> Case:
+    """A call whose results are exactly these slots, and zeros up to a whole word."""
+    results = padded(slots, overlay._words(len(slots)) * overlay._slots)
+    return _case(overlay, commands, results, np.full_like(results, _ALL_BITS), "ok")
+
+
 def _product_case(overlay: Overlay, product: Product) -> Case:
     width = overlay._words(product.n) * overlay._slots
     results = model.evaluate(product)

@@ -1,0 +1,42 @@
+"""Whole-operation calls with the model's answers, for the bench of a Vitis build."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .._devices.model import ModelDevice
+from .._overlay import Overlay
+from .._packed import Octets, Packed
+from .._wire.calls import Words
+from . import _scheme
+from ._keys import PrivateKey
+from ._overlay_calls import Opening, WholeOperations
+
+_SET = "EES443EP1"  # The smallest, because co-simulation is slow.
+
+
+def example_calls(overlay: Overlay) -> list[tuple[Words, Words]]:
+    """An encryption; and the decryption of its ciphertext and of a damaged copy."""
+    rng = np.random.default_rng(0)
+    key = PrivateKey.generate(_SET, rng=rng)
+    suite, h = key._suite, key.public_key()._h
+    if not overlay._takes("encrypt", suite.parameters.n):
+        return []
+
+    message, b = rng.bytes(32), rng.bytes(suite.b_size)
+    texts = _scheme.padded(suite, [message], [b])
+    ciphertext, balanced = _scheme.attempt(suite, h, [message], [b], ModelDevice())
+    ciphertexts = np.concatenate([ciphertext, ciphertext ^ 1])
+
+    def call(
+        opening: Opening, records: Octets, results: list[bytes], failed: list[bool]
+    ) -> tuple[Words, Words]:
+        slots = Packed.of(results, 2 * opening.result_slots).data.view(np.uint16)
+        slots[:, -1] = failed
+        return WholeOperations(opening, records).call(slice(None)).commands, slots.ravel()
+
+    released = bytes([len(message)]) + message
+    return [
+        call(Opening(overlay, suite, h, None), texts, [ciphertext.tobytes()], [not balanced[0]]),
+        call(Opening(overlay, suite, h, key._secret), ciphertexts, [released, b""], [False, True]),
+    ]
