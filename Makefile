@@ -11,7 +11,7 @@ BOUNCY_CASTLE := 1.87
 
 CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark bouncy-castle gpu failure-rates notebooks timing measured-points system-tools clean
+.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -70,6 +70,9 @@ timing: $(VENV)/test.stamp ## Place and route on an ECP5; takes about ten minute
 
 measured-points: $(VENV)/test.stamp system-tools ## Refresh explore's shipped results after a kernel change
 	$(BIN)/python tests/benchmarks/measured_points.py
+
+mutations: $(VENV)/test.stamp system-tools ## Plant faults, and check that the tests catch each
+	$(BIN)/python tests/benchmarks/mutations.py
 
 system-tools:
 	@bash .ci/install-system-tools

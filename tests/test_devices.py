@@ -8,6 +8,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel._devices import driver
 from ntru_accel._flows import emulator
+from ntru_accel._wire import calls
 from support import random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")
@@ -79,6 +80,14 @@ def test_load_swaps_the_overlay(device, rng):
     assert device.overlay.name == "sparse-16"
     np.testing.assert_array_equal(device.convolve(h, r, 2048), wide)
     assert device.last_run.cycles > 2 * wide_cycles
+
+
+def test_an_error_status_raises_and_the_next_call_works(device, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(calls, "seal", lambda commands: commands)
+        with pytest.raises(na.DeviceError, match="checksum"):
+            device.convolve([1, 2], [0, 1], 8)
+    assert device.convolve([1, 2], [0, 1], 8).tolist() == [2, 1]
 
 
 def test_a_refused_load_keeps_the_old_overlay(device):

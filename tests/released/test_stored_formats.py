@@ -1,0 +1,68 @@
+"""Files as a release wrote them must open in every later one. Add samples; never change one."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel import kem, sves
+from ntru_accel._flows.manifest import Manifest
+from ntru_accel._wire import calls
+from ntru_accel.explore import _records
+from streams import exchange
+
+SAMPLES = Path(__file__).with_name("format-1")
+RECORDED = json.loads((SAMPLES / "keys-and-calls.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("engine", "settings"),
+    [
+        ("sparse", {"lanes": 32, "taps": 2, "ram": "lut", "max_n": 509, "compute_units": 2}),
+        ("rotor", {"n": 167, "shift": 3, "padded": True, "mod3": "folding", "bus_bits": 64}),
+        ("mac", {"lanes": 48, "max_n": 1373, "coefficient_bits": 14}),
+        ("sves", {"lanes": 32, "taps": 1, "max_n": 743}),
+    ],
+)
+def test_overlay_files(engine, settings):
+    overlay = na.Overlay.load(SAMPLES / f"{engine}.toml")
+    assert {key: getattr(overlay, key) for key in settings} == settings
+    assert overlay.engine == engine
+
+
+def test_a_builds_manifest():
+    manifest = Manifest.read(SAMPLES / "built.bit")
+    assert manifest.design() == na.Overlay.load(SAMPLES / "sparse.toml")
+    assert (manifest.board, manifest.clock_mhz) == ("pynq-z2", 100)
+
+
+def test_a_sweep_file():
+    (record,) = _records.read(SAMPLES / "sweep.jsonl")
+    assert (record.core.lanes, record.areas["xc7"].lut) == (16, 3211)
+    assert record.clocks["743/22+22+30/one"] == 3500
+
+
+@pytest.mark.parametrize("dialect", sves.DIALECTS)
+def test_sves_keys_and_ciphertexts(dialect):
+    public, private, ciphertext = map(bytes.fromhex, RECORDED[dialect])
+    key = sves.PrivateKey.from_bytes(private, sves.PublicKey.from_bytes(public))
+    assert key.decrypt(ciphertext) == b"kept"
+
+
+def test_kem_keys_and_ciphertexts():
+    private, ciphertext, secret = map(bytes.fromhex, RECORDED["kem"])
+    assert kem.PrivateKey.from_bytes(private, "ntruhps2048509").decapsulate(ciphertext) == secret
+
+
+def test_the_words_that_a_built_overlay_understands():
+    """A bitstream cannot be migrated, so the host must go on sending these."""
+    device, sent = na.open("emu", "sparse-64"), []
+    carry = device._transport.exchange
+    device._transport.exchange = lambda calls: carry(sent.append(call) or call for call in calls)
+    r = na.ProductForm(na.Sparse([1], [2]), na.Sparse([3], []), na.Sparse([], [4]))
+    device.convolve(np.arange(11), r, 2048, add=np.ones(11, int))
+    assert sent[0].commands.tobytes().hex() == RECORDED["commands"]
+    identity = exchange(device, calls.identify_call(8)).results
+    assert identity.tobytes().hex() == RECORDED["identity"]
