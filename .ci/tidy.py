@@ -7,11 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
 from pathlib import Path
 
+from ntru_accel._devices.cuda.kernels import Variant
 from ntru_accel._flows import verilog
 from ntru_accel._flows.design import write_design
 from ntru_accel._flows.tools import VERILATOR
 from ntru_accel._overlay import Overlay, shipped_overlays
-from ntru_accel._paths import HLS
+from ntru_accel._paths import CUDA, HLS
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 AMD_HEADERS = distribution("hls4ml").locate_file("hls4ml/templates/vivado/ap_types")
@@ -20,6 +21,9 @@ STAND_INS = Path(__file__).parents[1] / "tests" / "kernel" / "include"
 LOWERED = ["-DNTRU_LOWER", f"-I{HLS / 'sim' / 'include'}", "-xc++-header"]
 VITIS = ["-isystem", str(AMD_HEADERS), "-isystem", str(STAND_INS)]
 VITIS += ["-Wno-unknown-pragmas", "-Wno-unused-label"]
+GPU = ["-xcuda", "-std=c++17", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-DRSA_BITS=1024"]
+GPU += ["-nocudainc", "-nocudalib", "-include", str(CUDA.parent / "tests" / "cuda" / "builtins.h")]
+GPU += Variant("", 1171, 1, key_per_operation=False, centred=True, wide_r=False).options
 
 
 def verilated(overlay: Overlay, folder: Path) -> list[str]:
@@ -32,7 +36,7 @@ def verilated(overlay: Overlay, folder: Path) -> list[str]:
 
 
 def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
-    found = []
+    found = [(kernel, GPU) for kernel in sorted(CUDA.glob("*.cu"))]
     for engine, overlay in {each.engine: each for each in shipped_overlays().values()}.items():
         (scratch / engine).mkdir()
         write_design(overlay, scratch / engine)

@@ -80,7 +80,7 @@ __device__ inline void store_rows(const Batch& batch, i64 first, Shared& shared)
 __device__ inline void accumulate(const RowPlane& rows, const u32* diagonals, int column,
                                   Sums& sums) {
   const int g = lane() / 4, t = lane() % 4;
-#pragma unroll 4
+#pragma unroll 8
   for (int depth = 0; depth < kPadded; depth += 32) {
     const u32* right = &diagonals[kPadded + column + g - depth - 4 * t];
 #pragma unroll

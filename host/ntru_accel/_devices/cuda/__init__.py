@@ -20,6 +20,7 @@ _TRANSFERS = ("copy", "zero-copy")
 class CudaDevice(Device):
     _takes_operands_in_place = True
     _takes_gpu_arrays = True
+    _chunk = 8192
 
     def __init__(
         self, kernel: str = "auto", transfer: str = "copy", gpus: Sequence[int] = (0,)

@@ -27,7 +27,7 @@ Phases: TypeAlias = "MutableMapping[str, float]"
 _LANES_PER_GPU = 4
 # A chunk's operands and results. The first upload and the last download overlap nothing, so a
 # batch is cut into many chunks, but none so small that queueing it takes longer than moving it.
-_LARGEST_CHUNK, _SMALLEST_CHUNK, _CHUNKS_WANTED = 32 << 20, 8 << 20, 16
+_LARGEST_CHUNK, _SMALLEST_CHUNK, _CHUNKS_WANTED = 120 << 20, 8 << 20, 16
 _ALIGNMENT = 256
 _WORTH_A_THREAD = 1 << 20
 _COPY_THREADS = min(8, os.cpu_count() or 1)
@@ -58,17 +58,17 @@ class _Lane:
 
     def release(self) -> None:
         self.pinned = np.empty(0, np.uint8)
-        self.address = 0
+        self.address = self._gpu_size = 0
         self._memory: object = None
 
-    def reserve(self, size: int, *, on_gpu: bool) -> None:
-        """Have `size` pinned bytes, and as many at `address` on the GPU."""
-        if size > len(self.pinned):
+    def reserve(self, pinned_size: int, gpu_size: int) -> None:
+        """Have that many bytes in `pinned`, and at `address` on the GPU."""
+        if pinned_size > len(self.pinned) or gpu_size > self._gpu_size:
             self.release()
             with self.gpu.current():
-                if on_gpu:
-                    self._memory, self.address = self.gpu.allocate(size)
-                self.pinned = self.gpu.allocate_pinned(size)
+                if gpu_size:
+                    self._memory, self.address = self.gpu.allocate(gpu_size)
+                self.pinned, self._gpu_size = self.gpu.allocate_pinned(pinned_size), gpu_size
 
     def staging(self, offset: int, like: Residues) -> Residues:
         return self.pinned[offset : offset + like.nbytes].view(np.uint16).reshape(like.shape)
@@ -113,7 +113,7 @@ class Pipeline:
         if self._in_use:
             raise DeviceError("the GPU never finished an earlier call: restart the process")
         pinned, results, results_pinned = self._host_memory(product)
-        size = self._reserve(product, pinned)
+        size = self._reserve(product, pinned, results_pinned)
         unfinished: dict[_Lane, tuple[Residues, Residues] | None] = {}
         spans: list[Span] = []
         for gpu in self._gpus:
@@ -158,24 +158,26 @@ class Pipeline:
                     return pinned, memory.view(np.uint16).reshape(shape), True
         return pinned, np.empty(shape, np.uint16), False
 
-    def _reserve(self, product: Product, pinned: Sequence[bool]) -> int:
+    def _reserve(self, product: Product, pinned: Sequence[bool], results_pinned: bool) -> int:
         """Give the lanes their buffers, and return the operations in a chunk that they hold."""
         each: int = 2 * (product.n + sum(a.shape[1] for a in product.arrays if a.ndim == 2))
         wanted = product.count * each // (_CHUNKS_WANTED * len(self._gpus))
         size = max(1, min(max(wanted, _SMALLEST_CHUNK), _LARGEST_CHUNK) // each)
         size = min(size, product.count)
         while True:
-            needed = _Layout(product.rows(0, size), pinned).size
+            layout = _Layout(product.rows(0, size), pinned)
+            staged = layout.staged_size if results_pinned else layout.size
             try:
                 for lane in self._lanes[: -(-product.count // size)]:
-                    lane.reserve(needed, on_gpu=not self._zero_copy)
+                    lane.reserve(staged, 0 if self._zero_copy else layout.size)
                 return size
             except MemoryError:
                 for lane in self._lanes:
                     lane.release()
                 if size == 1:
                     raise DeviceError(
-                        f"the GPU is out of memory, even for {needed:,} bytes a chunk: free some"
+                        "target cuda is out of memory, even for one operation at a time: free "
+                        f"{len(self._lanes) * layout.size:,} bytes on the GPU and on the host"
                     ) from None
                 size //= 2
 
