@@ -30,6 +30,7 @@ HELD_OUT = [
     point("sparse", lanes=32, ram="lut", max_n=509),
     point("sparse", lanes=64, taps=2),
     na.Overlay.load("rotor-509"),
+    point("mac", lanes=48, coefficient_bits=12),
     point("mac", lanes=48, max_n=509, coefficient_bits=12),
 ]
 # Small ones, which synthesise quickly. Between them and the shipped overlays every key varies.
@@ -44,6 +45,7 @@ FITTED = [
     point("rotor", n=107, shift=2, bus_bits=64, coefficient_bits=8),
     point("rotor", n=67, shift=4, padded=True, bus_bits=256, mod3="folding"),
     point("rotor", n=67, shift=16, coefficient_bits=8),
+    point("mac", lanes=16, bus_bits=64),
     point("mac", lanes=12, max_n=127, bus_bits=64, coefficient_bits=14),
     point("mac", lanes=32, max_n=251, bus_bits=256),
 ]

@@ -15,8 +15,9 @@ from ._points import RESOURCE_LABELS, Point, front
 try:
     from matplotlib import patheffects, ticker
     from matplotlib.axes import Axes
-    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
     from matplotlib.figure import Figure
+    from matplotlib.legend import Legend
     from matplotlib.lines import Line2D
     from matplotlib.transforms import Bbox
 except ImportError:
@@ -29,9 +30,12 @@ _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # Okabe and 
 _INK, _GREY, _GOLD = "#1f2933", "#6b7580", "#f5c518"
 _HALO = [patheffects.withStroke(linewidth=3, foreground="white")]
 # Points further than this beyond the board would only squeeze the others.
-_MOST_BOARDS = 2
+_MOST_BOARDS = 1.4
 # From a point to its label, in typographic points, best first. Above the front there is room.
-_LABEL_OFFSETS = ((-9, 9), (9, -11), (-14, 24), (14, -26), (-14, 40), (14, -42), (-14, 56))
+_LABEL_OFFSETS = (
+    *((-9, 7), (7, 9), (9, -9), (-18, 7), (-12, 22), (12, 22), (12, -22)),
+    *((-34, 7), (-12, 38), (12, 38), (12, -38), (-12, 54), (12, 54)),
+)
 
 
 class _Picture(Figure):
@@ -46,10 +50,12 @@ class _Picture(Figure):
 def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
     if area != "share" and area not in RESOURCE_LABELS:
         raise InvalidInput(f"area must be share, {', '.join(RESOURCE_LABELS)}, not {area!r}")
+    placing: dict[str, Any] = {"loc": "upper left"}
     if ax is None:
-        picture = _Picture(figsize=(9.6, 5.8), dpi=110, facecolor="white")
+        placing = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.11), "ncol": 4}
+        picture = _Picture(figsize=(9.6, 6.2), dpi=110, facecolor="white")
         FigureCanvasAgg(picture)
-        picture.subplots_adjust(left=0.085, right=0.98, top=0.885, bottom=0.1)
+        picture.subplots_adjust(left=0.085, right=0.98, top=0.895, bottom=0.18)
         ax = picture.add_subplot()
     capacity = 1 if area == "share" else getattr(sweep._setting.board.capacity, area)
     points = [point for point in sweep.points if getattr(point, area) > 0]
@@ -62,11 +68,15 @@ def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
     _capacity(ax, sweep.board, area, capacity)
     keys = _scatter(ax, points, area)
     steps = front((point for point in sweep._candidates() if point in shown), area)
+    marks = [_box(ax, _spot(point, area), pad=5) for point in points if point.confirmed]
     if steps:
         xs, ys = _places(steps, area)
         label = "Pareto front" + ("" if sweep._allow_variable_time else ", constant time")
         xs, ys = [*xs, ax.get_xlim()[1]], [*ys, ys[-1]]
         keys += ax.step(xs, ys, where="post", color=_INK, linewidth=1.3, zorder=2, label=label)
+        for index in range(len(xs) - 1):
+            corner = xs[index + 1], ys[index]
+            marks += [_box(ax, corner, (xs[end], ys[end])) for end in (index, index + 1)]
 
     labels = {point: point.name for point in points if point.name in shipped_overlays()}
     if sweep._fitting_front() and (best := sweep.best) in shown:
@@ -76,14 +86,24 @@ def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
         rate = _rate(best.operations_per_second)
         labels.pop(best, None)
         labels = {best: f"{best.name}\n{rate} op/s, limit: {best.limited_by}", **labels}
-    legend = ax.legend(handles=keys, loc="upper left", fontsize=8.5, frameon=False)
-    _label(ax, labels, area, [legend.get_window_extent()])
+    legend = ax.legend(handles=keys, fontsize=8.5, frameon=False, **placing)
+    _label(ax, labels, area, legend, marks)
     figure: Any = ax.figure
     return figure.figure  # type: ignore[no-any-return]
 
 
 def _places(points: Sequence[Point], area: str) -> tuple[list[float], list[float]]:
     return [getattr(p, area) for p in points], [p.operations_per_second for p in points]
+
+
+def _spot(point: Point, area: str) -> tuple[float, float]:
+    return getattr(point, area), point.operations_per_second
+
+
+def _box(ax: Axes, *spots: tuple[float, float], pad: float = 2) -> Bbox:
+    """Around them, in pixels."""
+    pixels = ax.transData.transform(spots)
+    return Bbox([pixels.min(axis=0), pixels.max(axis=0)]).padded(pad)
 
 
 def _rate(value: float, _place: object = None) -> str:
@@ -96,7 +116,7 @@ def _rate(value: float, _place: object = None) -> str:
 def _frame(ax: Axes, sweep: Sweep, points: Sequence[Point], area: str, capacity: float) -> None:
     xs, ys = _places(points, area)
     ax.set(xscale="log", xlim=(min(xs) / 1.45, max(*xs, capacity * 1.35) * 1.05))
-    ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 2.2))
+    ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 1.9))
     for axis in (ax.xaxis, ax.yaxis):
         axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=20))
         axis.set_major_formatter(ticker.FuncFormatter(_rate))
@@ -109,7 +129,8 @@ def _frame(ax: Axes, sweep: Sweep, points: Sequence[Point], area: str, capacity:
     ax.set_ylabel(f"Projected operations a second at {sweep._setting.clock_mhz:g} MHz")
     ax.set_title(f"What area buys on {sweep.board}", loc="left", weight="bold", pad=22, color=_INK)
     place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    ax.annotate(str(sweep.workload), (0, 1), (0, 7), color=_GREY, parse_math=False, **place)
+    subtitle = str(sweep.workload).replace("$", r"\$")  # A name is text, not TeX.
+    ax.annotate(subtitle, (0, 1), (0, 7), color=_GREY, **place)
     ax.grid(color="#e4e7eb", linewidth=0.7)
     ax.set_axisbelow(True)
     ax.tick_params(length=0, labelsize=9, colors=_INK)
@@ -175,12 +196,15 @@ def _key(text: str, marker: str, colour: str, edge: str = "white", size: float =
     )
 
 
-def _label(ax: Axes, labels: dict[Point, str], area: str, taken: list[Bbox]) -> None:
-    """Put each label in the first place where it covers no other, and no labelled point."""
-    spots = {point: (getattr(point, area), point.operations_per_second) for point in labels}
-    for spot in spots.values():
-        taken.append(Bbox([ax.transData.transform(spot)] * 2).padded(4))
-    inside = ax.get_window_extent()
+def _label(
+    ax: Axes, labels: dict[Point, str], area: str, legend: Legend, marks: list[Bbox]
+) -> None:
+    """Put each label in the first place where it covers no other, and none of the marks."""
+    ruler = RendererAgg(1, 1, ax.figure.dpi)  # type: ignore[no-untyped-call]
+    spots = {point: _spot(point, area) for point in labels}
+    taken = [legend.get_window_extent(ruler), *marks]
+    taken += [_box(ax, spot, pad=6) for spot in spots.values()]
+    inside = ax.bbox
     for point, text in labels.items():
         style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8.5, "zorder": 6}
         note = ax.annotate(text, spots[point], (0, 0), color=_INK, path_effects=_HALO, **style)
@@ -189,7 +213,7 @@ def _label(ax: Axes, labels: dict[Point, str], area: str, taken: list[Bbox]) -> 
             note.set(
                 ha="right" if offset[0] < 0 else "left", va="bottom" if offset[1] > 0 else "top"
             )
-            box = note.get_window_extent()
+            box = note.get_window_extent(ruler)
             is_inside = inside.contains(box.x0, box.y0) and inside.contains(box.x1, box.y1)
             if is_inside and not box.count_overlaps(taken):
                 break
