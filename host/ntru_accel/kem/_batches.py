@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -10,27 +11,43 @@ import numpy as np
 
 from .. import _pipeline
 from .._devices.base import Device
+from .._devices.cpu import CpuDevice
 from .._packed import Octets
-from .._pipeline import Job
+from .._pipeline import Job, Made
 from .._randomness import Draw
+from ._scheme import Scheme
 
 _Result = TypeVar("_Result")
 
-# For each thread of target cpu. A chunk's polynomials then stay in the processor's cache.
+# A chunk's polynomials then stay in the processor's cache.
 _NATIVE_CHUNK = 256
-_LARGEST_CHUNK = 4096
 
 
 def in_chunks(
-    device: Device, count: int, job_for: Callable[[int, int], Job[_Result]]
+    scheme: Scheme, count: int, job_for: Callable[[Scheme, int, int], Job[_Result]]
 ) -> Iterator[_Result]:
-    """Yield the result of `job_for(start, stop)` for each chunk. Jobs are made in order."""
-    threads = device._host_threads()
-    size = min(_NATIVE_CHUNK * threads if device._is_native_code else device._chunk, _LARGEST_CHUNK)
-    jobs = (job_for(start, min(start + size, count)) for start in range(0, count, size))
-    if count <= size or threads == 1 or device._is_reference:
-        return _pipeline.in_turn(jobs, device)
-    return _pipeline.overlapped(jobs, device)
+    """Yield the result of `job_for(scheme, start, stop)` for each chunk. Jobs are made in order."""
+    device = scheme.device
+    size = _NATIVE_CHUNK if device._is_native_code else device._chunk
+    bounds = ((start, min(start + size, count)) for start in range(0, count, size))
+    if count <= size or device._host_threads() == 1 or device._is_reference:
+        return _pipeline.in_turn((job_for(scheme, *each) for each in bounds), device)
+
+    def job_of(start: int, stop: int) -> Job[_Result]:
+        if not device._is_native_code:
+            return job_for(scheme, start, stop)
+        own = CpuDevice(threads=1)
+        return _unaided(job_for(Scheme(scheme.parameters, own), start, stop), own)
+
+    return _pipeline.overlapped(itertools.starmap(job_of, bounds), device)
+
+
+def _unaided(job: Job[_Result], own: Device) -> Job[_Result]:
+    """Make the products on the worker's thread too. Handing each one over costs more than it."""
+    with own._recording():
+        (result,) = _pipeline.in_turn(iter([job]), own)
+    yield Made(own._record.products)
+    return result
 
 
 def drawn(draw: Draw, count: int, *sizes: int) -> Octets:

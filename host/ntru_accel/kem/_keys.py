@@ -112,13 +112,13 @@ class PublicKey(_Key):
             scheme = Scheme(self._parameters, device)
             scheme.check_device("encapsulation", dense=False)
 
-            def job_for(start: int, stop: int) -> Job[tuple[Octets, Octets]]:
+            def job_for(scheme: Scheme, start: int, stop: int) -> Job[tuple[Octets, Octets]]:
                 rows = stop - start
                 coins = system_coins(rows, size) if draw is None else drawn(draw, rows, size)
                 return scheme.encapsulate(self._h, coins)
 
             sent = Encapsulations([], [])
-            for ciphertexts, secrets in in_chunks(device, count, job_for):
+            for ciphertexts, secrets in in_chunks(scheme, count, job_for):
                 sent.ciphertexts.extend(rows_of(ciphertexts))
                 sent.secrets.extend(rows_of(secrets))
             return sent
@@ -163,11 +163,13 @@ class PrivateKey(_Key):
             scheme = Scheme(parameters, device)
             scheme.check_device("key generation", dense=True)
 
-            def job_for(start: int, stop: int) -> Job[list[tuple[Residues, Secret]]]:
+            def job_for(
+                scheme: Scheme, start: int, stop: int
+            ) -> Job[list[tuple[Residues, Secret]]]:
                 coins = drawn(draw, stop - start, size, SECRET_SIZE)
                 return scheme.generate(coins[:, :size], coins[:, size:])
 
-            chunks = in_chunks(device, count, job_for)
+            chunks = in_chunks(scheme, count, job_for)
             return [cls._of(parameters, *pair) for chunk in chunks for pair in chunk]
 
     @classmethod
@@ -200,13 +202,13 @@ class PrivateKey(_Key):
             scheme = Scheme(self._parameters, device)
             scheme.check_device("decapsulation", dense=True)
 
-            def job_for(start: int, stop: int) -> Job[Octets]:
+            def job_for(scheme: Scheme, start: int, stop: int) -> Job[Octets]:
                 rows = batch[start:stop]
                 if isinstance(rows, list):
                     rows = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
                 return scheme.decapsulate(self._secret, rows)
 
-            chunks = in_chunks(device, len(batch), job_for)
+            chunks = in_chunks(scheme, len(batch), job_for)
             return [secret for chunk in chunks for secret in rows_of(chunk)]
 
     def _check_sizes(self, batch: Strings) -> None:

@@ -5,7 +5,7 @@ Each row of a matrix is a polynomial of N signed coefficients. Phi is 1 + x + ..
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,8 +29,8 @@ def modulo_phi(a: Integers) -> Signed:
     return signed - signed[:, -1:]
 
 
-def times_x_minus_one(a: Integers) -> Integers:
-    difference: Integers = np.roll(a, 1, axis=1) - a
+def times_x_minus_one(a: NDArray[Any]) -> NDArray[Any]:
+    difference: NDArray[Any] = np.roll(a, 1, axis=1) - a
     return difference
 
 

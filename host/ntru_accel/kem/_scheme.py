@@ -58,7 +58,7 @@ class Scheme:
         f, fp, g = self._steps.sample_keys(coins)
         if not (f.any(axis=1) & g.any(axis=1)).all():
             raise RandomnessError("rng is not random: it gave a key of zeros")
-        big_g = _THREE * (times_x_minus_one(g) if self.parameters.is_hrss else g)
+        big_g: Residues = _THREE * (times_x_minus_one(g) if self.parameters.is_hrss else g)
         v = yield from self._inverse((yield from self._times(big_g, f)))
         h = yield from self._times((yield from self._times(v, big_g)), big_g)
         hq = yield from self._times((yield from self._times(v, f)), f)
