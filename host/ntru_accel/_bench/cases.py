@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import sves
+from .. import kem, sves
 from .._devices.base import Device
 from .._devices.model import ModelDevice
 from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import arrays_of
 from ..explore import Workload
+from ..kem._parameters import set_named
 
 OPERATIONS = ("convolve", "encrypt", "decrypt")
 
@@ -37,7 +38,17 @@ class Series(NamedTuple):
     case: Callable[[int], Case]
 
 
+def kem_workload(name: str) -> Workload | None:
+    """None unless `name` is a set of the KEM. To hide its weight, r counts as N entries."""
+    if name.lower() not in kem.PARAMETER_SETS:
+        return None
+    parameters = set_named(name)
+    return Workload(parameters.n, (parameters.n,), parameters.q, name=parameters.name)
+
+
 def operations_of(workload: Workload) -> tuple[str, ...]:
+    if workload.name in kem.PARAMETER_SETS:
+        return "encapsulate", "decapsulate"
     is_sves = workload.name in sves.PARAMETER_SETS and not workload.key_per_operation
     return OPERATIONS if is_sves else OPERATIONS[:1]
 
@@ -47,7 +58,12 @@ def series_of(workload: Workload, operation: str, device: Device) -> Iterator[Se
         for memory in ("host", "pinned", "gpu") if device._takes_gpu_arrays else ("host",):
             yield Series(operation, memory, functools.partial(_convolve, workload, device, memory))
     else:
-        case = _encrypt if operation == "encrypt" else _decrypt
+        case = {
+            "encrypt": _encrypt,
+            "decrypt": _decrypt,
+            "encapsulate": _encapsulate,
+            "decapsulate": _decapsulate,
+        }[operation]
         yield Series(operation, "host", functools.partial(case, workload.name, device))
 
 
@@ -115,4 +131,28 @@ def _decrypt(name: str, device: Device, batch: int) -> Case:
     return Case(
         lambda: key.decrypt_batch(ciphertexts, device=device, errors="none"),
         lambda found: bool(found == _cycled(messages, batch)),
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _kem_sample(name: str) -> tuple[kem.PrivateKey, kem.Encapsulations]:
+    """A key, and the model's encapsulations."""
+    key = kem.PrivateKey.generate(name)
+    return key, key.public_key().encapsulate_batch(_DISTINCT, device=ModelDevice())
+
+
+def _encapsulate(name: str, device: Device, batch: int) -> Case:
+    key, _ = _kem_sample(name)
+    return Case(
+        lambda: key.public_key().encapsulate_batch(batch, device=device),
+        lambda found: bool(key.decapsulate_batch(found.ciphertexts) == found.secrets),
+    )
+
+
+def _decapsulate(name: str, device: Device, batch: int) -> Case:
+    key, sent = _kem_sample(name)
+    ciphertexts = _cycled(sent.ciphertexts, batch)
+    return Case(
+        lambda: key.decapsulate_batch(ciphertexts, device=device),
+        lambda found: bool(found == _cycled(sent.secrets, batch)),
     )

@@ -11,7 +11,13 @@ try:
 except ImportError:
     raise MissingTool("Matplotlib is not installed: pip install matplotlib") from None
 
-_TITLES = {"convolve": "r*h + m", "encrypt": "SVES encryption", "decrypt": "SVES decryption"}
+_TITLES = {
+    "convolve": "r*h + m",
+    "encrypt": "SVES encryption",
+    "decrypt": "SVES decryption",
+    "encapsulate": "KEM encapsulation",
+    "decapsulate": "KEM decapsulation",
+}
 
 
 def draw(report: Report) -> Figure:

@@ -26,10 +26,11 @@ def register(commands: Commands) -> None:
         metavar="WORKLOAD",
         nargs="?",
         default="EES743EP1",
-        help="a parameter set, or N:WEIGHTS[:Q] as in 743:22,22,30 (default: %(default)s)",
+        help="a parameter set of any scheme, or N:WEIGHTS[:Q] as in 743:22,22,30 "
+        "(default: %(default)s)",
     )
     for option, text in {
-        "operation": "convolve, or SVES's encrypt or decrypt (default: all that the workload has)",
+        "operation": "convolve, encrypt, decrypt, encapsulate or decapsulate (default: all)",
         "target": f"{', '.join(_devices.TARGETS)} (default: all that are present, but rtl)",
         "overlay": "a shipped name or a TOML file (default: the shipped ones that suit)",
     }.items():
@@ -49,7 +50,7 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from .._bench.cases import operations_of
+    from .._bench.cases import kem_workload, operations_of
     from .._bench.measuring import Plan, measure
 
     if arguments.max_batch < 1:
@@ -57,7 +58,11 @@ def run(arguments: argparse.Namespace) -> None:
     if not 0 < arguments.clock < math.inf:
         raise InvalidInput(f"--clock must be a positive number of MHz, not {arguments.clock:g}")
     _check_outputs(arguments.json, arguments.plot)
-    workload = _workload(arguments.workload, arguments.key_per_operation)
+    workload = kem_workload(arguments.workload)
+    if workload is None:
+        workload = _workload(arguments.workload, arguments.key_per_operation)
+    elif arguments.key_per_operation:
+        raise InvalidInput("--key-per-operation is for convolve; a KEM batch shares one key")
     possible = operations_of(workload)
     plan = Plan(
         workload,
