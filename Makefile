@@ -11,7 +11,7 @@ BOUNCY_CASTLE := 1.87
 
 CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools clean
+.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -51,6 +51,12 @@ host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/h
 
 kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Measure the figures in docs/kem.md, passing on BENCHMARK_FLAGS
 	$(BIN)/python tests/benchmarks/kem.py $(BENCHMARK_FLAGS)
+
+pool-benchmark: $(VENV)/test.stamp ## Measure the figures in docs/pool.md
+	$(BIN)/python tests/benchmarks/pool.py
+
+soak: $(VENV)/test.stamp system-tools ## Run a million random operations and 100,000 corrupt streams
+	$(BIN)/python tests/benchmarks/soak.py $(SOAK_FLAGS)
 
 gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU and compute-sanitizer
 	$(BIN)/pip install --quiet --editable '.[cuda]'

@@ -2,6 +2,7 @@
 
 from ._devices import open
 from ._devices.base import Device, Run
+from ._devices.pool import dask_pool, pool
 from ._errors import (
     BuildError,
     DecryptionFailed,
@@ -31,5 +32,7 @@ __all__ = [
     "Run",
     "Sparse",
     "Unsupported",
+    "dask_pool",
     "open",
+    "pool",
 ]

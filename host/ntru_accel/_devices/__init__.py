@@ -109,8 +109,7 @@ def scheme_device(device: object, *, guard_timing: bool = True) -> Device:
         return default_device()
     if not isinstance(device, Device):
         raise InvalidInput(f"device must come from ntru_accel.open, not be {type(device).__name__}")
-    overlay = device.overlay
-    if guard_timing and overlay and not overlay.constant_time and not device._allows_variable_time:
+    if guard_timing and (overlay := device._leaky_overlay()):
         raise Unsupported(
             f"the clocks of overlay {overlay.name} depend on the secret: set padded = true in its "
             f"file, use overlay {DEFAULT_OVERLAY}, or accept the leak with allow_variable_time"

@@ -196,6 +196,7 @@ class Device(abc.ABC):
         start = time.perf_counter()
         if so_far is not None:
             record.products, record.cycles = so_far.products, so_far.cycles
+            record.path = so_far.path
             start -= so_far.seconds
         try:
             yield
@@ -224,6 +225,13 @@ class Device(abc.ABC):
         """Whether the loaded overlay runs a scheme's own command in that ring."""
         overlay = self.overlay
         return overlay is not None and overlay._takes(opcode, n)
+
+    def _leaky_overlay(self) -> Overlay | None:
+        """An overlay whose clocks depend on the secret, unless the caller has accepted that."""
+        overlay = self.overlay
+        return (
+            None if self._allows_variable_time or (overlay and overlay.constant_time) else overlay
+        )
 
     def _run_whole(self, batch: Batch, products: int) -> None:
         """Run a scheme's own commands, which `_takes` has accepted."""

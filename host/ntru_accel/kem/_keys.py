@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,13 @@ import numpy as np
 from .._bytes import BytesLike, checked_bytes
 from .._devices import default_device, scheme_device
 from .._devices.base import Device
+from .._devices.pool.base import Pool
 from .._errors import InvalidInput
 from .._packed import Octets, Strings, checked_batch, rows_of
 from .._pipeline import Job, in_turn
 from .._randomness import Rng, checked_source
 from .._ring.operands import Residues
+from . import _pooled
 from ._batches import drawn, in_chunks, system_coins
 from ._parameters import SECRET_SIZE, Parameters, set_named, set_of_key
 from ._scheme import Scheme, Secret
@@ -111,13 +114,18 @@ class PublicKey(_Key):
             draw = None if rng is None else checked_source(rng)
             scheme = Scheme(self._parameters, device)
             scheme.check_device("encapsulation", dense=False)
+            sent = Encapsulations([], [])
+            if isinstance(device, Pool):
+                for share in _pooled.from_coins(device, self.encapsulate_batch, count, draw, size):
+                    sent.ciphertexts.extend(share.ciphertexts)
+                    sent.secrets.extend(share.secrets)
+                return sent
 
             def job_for(scheme: Scheme, start: int, stop: int) -> Job[tuple[Octets, Octets]]:
                 rows = stop - start
                 coins = system_coins(rows, size) if draw is None else drawn(draw, rows, size)
                 return scheme.encapsulate(self._h, coins)
 
-            sent = Encapsulations([], [])
             for ciphertexts, secrets in in_chunks(scheme, count, job_for):
                 sent.ciphertexts.extend(rows_of(ciphertexts))
                 sent.secrets.extend(rows_of(secrets))
@@ -162,6 +170,13 @@ class PrivateKey(_Key):
             draw, size = checked_source(rng), parameters.coins_size
             scheme = Scheme(parameters, device)
             scheme.check_device("key generation", dense=True)
+            if isinstance(device, Pool):
+                method, own = (
+                    partial(cls.generate_batch, parameter_set),
+                    None if rng is None else draw,
+                )
+                shares = _pooled.from_coins(device, method, count, own, size, SECRET_SIZE)
+                return [key for share in shares for key in share]
 
             def job_for(
                 scheme: Scheme, start: int, stop: int
@@ -201,6 +216,9 @@ class PrivateKey(_Key):
             self._check_sizes(batch)
             scheme = Scheme(self._parameters, device)
             scheme.check_device("decapsulation", dense=True)
+            if isinstance(device, Pool):
+                shares = _pooled.from_rows(device, self.decapsulate_batch, batch)
+                return [secret for share in shares for secret in share]
 
             def job_for(scheme: Scheme, start: int, stop: int) -> Job[Octets]:
                 rows = batch[start:stop]

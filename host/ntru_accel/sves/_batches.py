@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from .. import _native, _pipeline
 from .._devices.base import Device
+from .._devices.pool.base import Pool
 from .._errors import RandomnessError
 from .._packed import Octets, Packed, Strings
 from .._pipeline import Job
@@ -21,6 +23,7 @@ from ._overlay_back_end import OnOverlay
 from ._overlay_calls import is_spoken_by_overlays
 from ._packing import octets
 from ._parameters import Suite
+from ._pool_back_end import OnPool
 from ._scheme import Verdicts
 from ._small import Small
 
@@ -34,6 +37,8 @@ _MAX_ATTEMPTS = 64
 
 def back_end_for(suite: Suite, h: Residues, device: Device) -> BackEnd:
     """Every chunk goes to what this returns."""
+    if isinstance(device, Pool):
+        return OnPool(suite, h, device, back_end_for)
     if is_spoken_by_overlays(suite) and device._takes("encrypt", suite.parameters.n):
         return OnOverlay(suite, h, device)
     if device._is_reference:
@@ -55,6 +60,8 @@ def encrypt(
 
     `is_short` says that there is only one chunk, which is not worth a thread.
     """
+    if isinstance(back_end, OnPool) and draw is None:
+        return back_end.spread(partial(encrypt, draw=None), chunks)
     width = back_end.suite.max_message_size
     jobs = (_encryption(back_end, Packed.of(chunk, width), draw) for chunk in chunks)
     # A chunk's retries draw before the next chunk does, so an explicit rng allows no overlap.
@@ -64,6 +71,8 @@ def encrypt(
 def decrypt(
     back_end: BackEnd, secret: Small, chunks: Iterator[Strings], *, is_short: bool = False
 ) -> Iterator[list[bytes | None]]:
+    if isinstance(back_end, OnPool):
+        return back_end.spread(partial(decrypt, secret=secret), chunks)
     width = back_end.suite.ciphertext_size
     jobs = (back_end.decrypt(secret, Packed.of(chunk, width)) for chunk in chunks)
     return map(Packed.strings, _results(back_end, jobs, in_turn=is_short))

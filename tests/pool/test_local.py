@@ -1,0 +1,189 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel import kem, sves, textbook
+from ntru_accel._devices.model import ModelDevice
+from support import random_dense, random_multiplier
+
+MODEL = na.open("numpy")
+KEY = sves.PrivateKey.generate("EES443EP1", rng=np.random.default_rng(1))
+MESSAGES = [b"message %d" % number for number in range(600)]
+
+
+class Hampered(ModelDevice):
+    """Calls `hindrance` before each of its products."""
+
+    _chunk = 1
+
+    def __init__(self, hindrance):
+        super().__init__()
+        self.hindrance, self.done = hindrance, 0
+
+    def _execute(self, product):
+        self.hindrance()
+        self.done += product.count
+        return super()._execute(product)
+
+
+def pause(seconds):
+    return Hampered(lambda: time.sleep(seconds))
+
+
+def fail():
+    raise na.DeviceError("the card fell out")
+
+
+def check_products(device, rng, batch):
+    operands = random_dense(rng, 31, batch), random_multiplier(rng, 31, (3, 4, 2), batch), 2048
+    add = random_dense(rng, 31)
+    np.testing.assert_array_equal(device.convolve(*operands, add), MODEL.convolve(*operands, add))
+
+
+def seeded():
+    return np.random.default_rng(2)
+
+
+@pytest.mark.parametrize("batch", [None, 0, 1, 2, 2000])
+def test_unlike_devices_give_the_models_products_in_order(batch, rng):
+    with na.pool([na.open("cpu"), na.open("emu"), na.open("numpy")]) as pool:
+        check_products(pool, rng, batch)
+        run = pool.last_run
+        assert (run.origin, run.cycles) == ("cpu+emu+model", None)
+        assert run.products == (1 if batch is None else batch)
+
+
+def test_clocks_are_those_of_the_busiest_member(rng):
+    h, r, meeting = random_dense(rng, 64), random_multiplier(rng, 64, (6,)), threading.Barrier(2)
+    members = [na.open("emu"), na.open("emu", "sparse-16")]
+    members[1].convolve(np.tile(h, (10, 1)), r, 2048)
+    slowest = members[1].last_run.cycles
+    for member in members:  # So that each takes one half.
+        member._run = lambda product, run=member._run: (meeting.wait(30), run(product))[1]
+    with na.pool(members) as pool:
+        pool.convolve(np.tile(h, (20, 1)), r, 2048)
+        assert (pool.last_run.origin, pool.last_run.cycles) == ("emu", slowest)
+
+
+def test_a_free_device_takes_the_work_that_a_busy_one_cannot(rng):
+    caught_up = threading.Event()
+    slow = Hampered(lambda: caught_up.wait(30))
+    fast = Hampered(lambda: fast.done >= 80 and caught_up.set())
+    with na.pool([slow, fast]) as pool:
+        check_products(pool, rng, 96)
+    assert fast.done >= 88
+    assert slow.done + fast.done == 96
+
+
+@pytest.mark.parametrize(
+    ("overlay", "path"), [("sparse-64", "products"), ("sves-64", "whole"), (None, "products")]
+)
+def test_sves_gives_the_same_bytes_as_on_one_device(overlay, path):
+    public, messages = KEY.public_key(), MESSAGES[: 40 if overlay else None]
+    with na.pool(na.open("emu" if overlay else "cpu", overlay) for _ in range(2)) as pool:
+        ciphertexts = public.encrypt_batch(messages, device=pool, rng=seeded())
+        assert pool.last_run.path == path
+        assert ciphertexts == public.encrypt_batch(messages, rng=seeded())
+        assert KEY.decrypt_batch(public.encrypt_batch(messages, device=pool)) == messages
+        assert pool.last_run.path == path
+        opened = KEY.decrypt_stream([*ciphertexts, b"short"], device=pool, errors="none")
+        assert list(opened) == [*messages, None]
+        assert (pool.last_run.path, pool.last_run.products) == (path, 2 * len(messages) + 2)
+
+
+def test_a_stream_gives_what_came_before_a_bad_message():
+    ciphertexts = []
+    with na.pool([na.open("cpu"), na.open("cpu")]) as pool:
+        stream = KEY.public_key().encrypt_stream([*MESSAGES, bytes(999)], device=pool)
+        with pytest.raises(na.InvalidInput, match="message 600 has"):
+            ciphertexts.extend(stream)
+    assert KEY.decrypt_batch(ciphertexts) == MESSAGES
+
+
+def test_the_kem_gives_the_same_bytes_as_on_one_device():
+    name = kem.PARAMETER_SETS[0]
+    with na.pool([na.open("cpu"), na.open("cpu")]) as pool:
+        keys = kem.PrivateKey.generate_batch(name, 5, device=pool, rng=seeded())
+        alone = kem.PrivateKey.generate_batch(name, 5, rng=seeded())
+        assert [key.to_bytes() for key in keys] == [key.to_bytes() for key in alone]
+        public = keys[0].public_key()
+        sent = public.encapsulate_batch(51, device=pool, rng=seeded())
+        assert sent == public.encapsulate_batch(51, rng=seeded())
+        fresh = public.encapsulate_batch(51, device=pool)
+        assert len(set(fresh.secrets)) == 51
+        assert keys[0].decapsulate_batch(fresh.ciphertexts, device=pool) == fresh.secrets
+        assert pool.last_run.products == 3 * 51
+
+
+def test_the_guard_on_timing_holds_for_every_member(rng):
+    with na.pool([na.open("cpu"), na.open("emu")]) as pool:
+        pool.load("rotor-251-s4")
+        with pytest.raises(na.Unsupported, match="rotor-251-s4 depend on the secret"):
+            KEY.public_key().encrypt(b"", device=pool)
+        name = next(name for name in textbook.PARAMETER_SETS if "251" in name)
+        public = textbook.PrivateKey.generate(name, rng=rng).public_key()
+        m = rng.integers(-1, 2, (6, 251))
+        np.testing.assert_array_equal(
+            public.encrypt(m, device=pool, rng=seeded()), public.encrypt(m, rng=seeded())
+        )
+    with na.pool([na.open("emu", "rotor-251-s4", allow_variable_time=True)]) as pool:
+        assert not pool.supports(443)
+        with pytest.raises(na.Unsupported, match="takes q up to 512"):
+            KEY.public_key().encrypt(b"", device=pool)
+
+
+def test_a_device_that_hangs_is_dropped_and_its_work_redone(rng):
+    stuck, freed = threading.Event(), threading.Event()
+    hanging = Hampered(lambda: (stuck.set(), freed.wait(60)))
+    with na.pool([hanging, Hampered(lambda: stuck.wait(30))], deadline=1) as pool:
+        with pytest.warns(RuntimeWarning, match=r"dropped device 0 \(numpy\).*deadline of 1 s"):
+            check_products(pool, rng, 200)
+        assert pool.last_run.products == 200
+        freed.set()
+        check_products(pool, rng, 200)
+    assert hanging.done <= 8
+
+
+def test_a_device_that_fails_is_dropped_and_the_last_one_raises(rng):
+    failed = threading.Event()
+    last = Hampered(lambda: failed.wait(30))
+    with na.pool([Hampered(lambda: (failed.set(), fail())), last]) as pool:
+        with pytest.warns(RuntimeWarning, match="device 0.*the card fell out"):
+            check_products(pool, rng, 50)
+        last.hindrance = fail
+        no_device = pytest.raises(na.DeviceError, match=r"no device left.*the card fell out")
+        with pytest.warns(RuntimeWarning, match="device 1"), no_device:
+            check_products(pool, rng, 50)
+        assert pool.last_run is None
+
+
+def test_threads_share_a_pool():
+    def work(batch):
+        check_products(pool, np.random.default_rng(batch), batch)
+        return pool.last_run.products
+
+    with na.pool([pause(0.001), pause(0.001)]) as pool, ThreadPoolExecutor(3) as threads:
+        assert list(threads.map(work, range(90, 99))) == list(range(90, 99))
+
+
+def test_closing_closes_the_members(rng):
+    member = na.open("emu")
+    pool = na.pool([member])
+    assert pool.overlay == member.overlay
+    pool.close()
+    for device in (pool, member):
+        with pytest.raises(na.DeviceError, match="closed"):
+            check_products(device, rng, 0)
+
+
+@pytest.mark.parametrize(
+    ("devices", "deadline"),
+    [([], 1), (MODEL, 1), ("cpu", 1), ([MODEL] * 2, 1), ([MODEL], 0), ([MODEL], float("nan"))],
+)
+def test_bad_arguments_are_refused(devices, deadline):
+    with pytest.raises(na.InvalidInput):
+        na.pool(devices, deadline=deadline)
