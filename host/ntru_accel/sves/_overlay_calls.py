@@ -29,7 +29,7 @@ MOST_IN_A_CALL = 2048  # Ctrl-C is seen between calls.
 
 
 def is_spoken_by_overlays(suite: Suite) -> bool:
-    return suite.dialect is LIBNTRU and suite.parameters.hash_name == "sha256"
+    return suite.dialect == LIBNTRU and suite.parameters.hash_name == "sha256"
 
 
 def text_size(suite: Suite) -> int:
