@@ -140,7 +140,7 @@ def test_any_order_of_commands_is_safe(device, seed):
         result = model.convolve(operands[operand], r, 2048)
         reads = opcode == "product" and intermediate in intermediates
         if reads:
-            listed.append(lists.OF_INTERMEDIATE | 1)
+            listed.insert(0, lists.OF_INTERMEDIATE | 1)  # It reads the newest word, at once.
             result = model.convolve(intermediates[intermediate], na.Sparse([1], []), 2048, result)
         fields = {"operand": operand, "intermediate": intermediate, "reads_intermediate": reads}
         body += [header(opcode, entries=len(listed), **fields), entries(*listed)]
