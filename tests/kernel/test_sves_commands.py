@@ -90,12 +90,27 @@ def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
 
 @pytest.mark.parametrize(
     ("setting", "value"),
-    [("set_n", 255), ("set_n", 1500), ("d1", 0), ("d3", 0), ("d3", 190), ("b_bytes", 33)],
+    [
+        ("command", 0x108),
+        ("set_n", 255),
+        ("set_n", 1500),
+        ("d1", 0),
+        ("d3", 0),
+        ("d3", 190),
+        ("b_bytes", 33),
+    ],
 )
 def test_bad_settings_are_refused(device, rng, setting, value):
     batch = whole_operations(device.overlay, key_for("EES443EP1"), [5], True, rng)
     batch.opening.settings[setting] = value
     assert calls.status_of(exchange(device, batch.call(slice(1))).results) == "bad_ring"
+
+
+def test_the_last_word_must_be_an_end(device, rng):
+    call = whole_operations(device.overlay, key_for("EES443EP1"), [5], False, rng).call(slice(1))
+    call.commands[-1, 0] = 0x55
+    calls.seal(call.commands)
+    assert calls.status_of(exchange(device, call).results) == "bad_checksum"
 
 
 def damaged_calls(overlay, rng, count):

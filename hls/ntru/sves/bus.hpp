@@ -10,7 +10,7 @@ namespace sves {
 using Slot = Item<protocol::kSlotBits>;
 
 /// Tells the two kinds of call apart by their first opcode. The slots' end token is flawed if the
-/// checksum is wrong.
+/// checksum is wrong, or the last word does not hold one.
 template <class Engine>
 class Intake {
  public:
@@ -26,7 +26,7 @@ class Intake {
 
     Slot slot;
     slot.value = select_field<protocol::kSlotBits, Engine::kSlots>(beat.word, slot_);
-    slot.flawed = !checksum_.is_zero();
+    slot.flawed = !checksum_.is_zero() || !closed_;
     slot.end = passing && !slots_ended_;
     if (cutting || slot.end) slots.write(slot);
     if (passing) plain.write(beat);
@@ -34,9 +34,12 @@ class Intake {
     done = passing && beat.end;
 
     if (cutting) slot_ = slot_ + 1;
-    if (cutting && at_last_slot) checksum_.add(beat.word);
+    const int opcode = protocol::Operation::get(beat.word);
+    if (cutting && at_last_slot) {
+      checksum_.add(beat.word);
+      closed_ = opcode == protocol::kEnd;
+    }
     if (beat_.present && !decided_) {
-      const int opcode = protocol::Operation::get(beat.word);
       whole_ = !beat.end && (opcode == protocol::kEncrypt || opcode == protocol::kDecrypt);
       decided_ = true;
     }
@@ -48,6 +51,7 @@ class Intake {
   bool decided_ = false;
   bool whole_ = false;
   bool slots_ended_ = false;
+  bool closed_ = false;
   UpTo<Engine::kSlots - 1> slot_ = 0;
   RunningChecksum<Engine::kBusBits> checksum_;
 };

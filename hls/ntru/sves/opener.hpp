@@ -123,6 +123,7 @@ class Opener {
     if (index_ == protocol::kCommand) {
       suite_.whole = value != 0;
       suite_.decrypting = value == protocol::kDecrypt;
+      out_of_range_ = !suite_.decrypting && value != protocol::kEncrypt;
     }
     take(protocol::kSetN, suite_.n, value, kMinN, Engine::kMaxN);
     take(protocol::kOperations, operations_, value, 0, kMaxOperations);
