@@ -1,0 +1,104 @@
+"""The native code under Valgrind and the sanitizers, and on ARM, against the NumPy model."""
+
+import struct
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel import _native, kem
+from ntru_accel._flows.tools import Tool, on_path
+from ntru_accel._paths import NATIVE
+from ntru_accel._ring.product import Centre, Product
+from ntru_accel.kem._parameters import set_named
+from ntru_accel.kem._steps import Steps
+from support import require
+
+MODEL = na.open("numpy")
+HERE = _native.best_instructions()[1]
+SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+# The compiler, its further flags, and what runs the program.
+BUILDS = {
+    "constant-time": ("g++", [*HERE, "-DWITH_VALGRIND"], ["valgrind", "-q", "--error-exitcode=1"]),
+    "sanitizers": ("g++", [*HERE, *SANITIZERS], []),
+    "arm64": ("aarch64-linux-gnu-g++", ["-static"], ["qemu-aarch64"]),
+    "arm32": ("arm-linux-gnueabihf-g++", ["-static", "-mfpu=neon"], ["qemu-arm"]),
+}
+
+
+def tool(name):
+    return Tool(name, "run .ci/install-system-tools", lambda: on_path(name))
+
+
+def calls_of(parameters, rng):
+    """Yield a name, inputs and the model's outputs. Nine rows leave some vector lanes empty."""
+    steps, q = Steps(parameters), parameters.q
+
+    def step(name, *inputs):
+        outputs = getattr(steps, name)(*inputs)
+        outputs = outputs if isinstance(outputs, tuple) else (outputs,)
+        yield name, inputs, outputs
+        return outputs
+
+    coins = rng.integers(0, 256, (9, parameters.coins_size), np.uint8)
+    f, _, _ = yield from step("sample_keys", coins[:1])
+    r, lifted, _ = yield from step("sample_messages", coins)
+    (packed,) = yield from step("pack3", r)
+    yield from step("unpack3", packed)
+    dense = rng.integers(0, 1 << 16, r.shape, np.uint16)
+    yield from step("invert_mod2", dense[:1])
+    (ciphertexts,) = yield from step("packq", dense)
+    (c,) = yield from step("unpackq", ciphertexts)
+    m = (lifted.view(np.int16) % 3).astype(np.uint16)
+    yield from step("remove_messages", c, m)
+    blinding = np.vstack([r[:5], dense[5:]])
+    yield from step("choose_secrets", blinding, m, ciphertexts, coins[0, :32])
+    for name, rows, centre in (("product", c[:1], None), ("product_mod3", c, Centre.HALF_NEGATIVE)):
+        yield name, (f[0], rows), (MODEL._run(Product.checked(f[0], rows, q, centre=centre)),)
+
+
+@pytest.fixture(scope="module")
+def recording():
+    """What replay.cpp reads, and what it must write for each call."""
+    script, expected, rng = b"", [], np.random.default_rng(8)
+    for parameters in map(set_named, kem.PARAMETER_SETS):
+        for name, inputs, outputs in calls_of(parameters, rng):
+            matrices = [*inputs, *(np.full_like(each, 0xA5) for each in outputs)]
+            ring = parameters.n, parameters.bits, parameters.weight
+            script += struct.pack("<16s5I", name.encode(), *ring, len(outputs[0]), len(matrices))
+            for matrix in map(np.atleast_2d, matrices):
+                script += struct.pack("<3I", *matrix.shape, matrix.itemsize) + matrix.tobytes()
+            data = b"".join(each.tobytes() for each in (*inputs, *outputs))
+            expected.append((f"{name} of {parameters.name}", data))
+    return script, expected
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_every_step_equals_the_model(build, recording, tmp_path):
+    compiler, flags, runner = BUILDS[build]
+    require(*map(tool, (compiler, *runner[:1])))
+    source, program = Path(__file__).with_name("replay.cpp"), tmp_path / "replay"
+    tool(compiler).run([*_native.FLAGS, *flags, f"-I{NATIVE}", source, "-o", program], deadline=600)
+
+    script, expected = recording
+    outcome = subprocess.run([*runner, program], input=script, capture_output=True, timeout=600)
+    assert outcome.returncode == 0, outcome.stderr.decode()
+    start, wrong = 0, []
+    for call, data in expected:
+        if outcome.stdout[start : start + len(data)] != data:
+            wrong.append(call)
+        start += len(data)
+    assert (wrong, len(outcome.stdout)) == ([], start)
+
+
+@pytest.mark.parametrize("choice", ["", "portable"], ids=["best", "portable"])
+def test_dense_batches_with_one_h_for_every_leaf_and_tail(choice, monkeypatch, rng):
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", choice)
+    device = na.open("cpu")
+    sizes = [(n, 8 + n % 27) for n in (*range(127, 260), 416, 417)]
+    for n, count in [*sizes, (4096, 8)]:
+        h, r, add = (rng.integers(0, 1 << 16, shape) for shape in (n, (count, n), (count, n)))
+        expected = MODEL.convolve(h, r, 1 << 16, add)
+        np.testing.assert_array_equal(device.convolve(h, r, 1 << 16, add), expected)
