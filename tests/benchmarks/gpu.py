@@ -156,17 +156,19 @@ def kernels():
     show("N = 1171, weight 212, one key", ("Baseline", "Million op/s", "tensor / baseline"), rows)
 
 
-def pcie_rates():
-    """Bytes a second: up alone, down alone, and each way with both at once."""
-    size = 1 << 29
-    host, memory = cupyx.empty_pinned((2, size), np.uint8), cp.empty((2, size), np.uint8)
-    streams = cp.cuda.Stream(), cp.cuda.Stream()
+def pcie_rates(source, sink):
+    """Bytes a second for two pinned arrays: up alone, down alone, and each way with both at once.
+
+    The rates depend on where in the host's memory the arrays lie.
+    """
+    size = source.nbytes
+    memory, streams = cp.empty((2, size), np.uint8), (cp.cuda.Stream(), cp.cuda.Stream())
 
     def up():
-        memory[0].data.copy_from_host_async(host[0].ctypes.data, size, streams[0])
+        memory[0].data.copy_from_host_async(source.ctypes.data, size, streams[0])
 
     def down():
-        memory[1].data.copy_to_host_async(host[1].ctypes.data, size, streams[1])
+        memory[1].data.copy_to_host_async(sink.ctypes.data, size, streams[1])
 
     return [size / seconds(work) for work in (up, down, lambda: (up(), down()))]
 
@@ -181,21 +183,21 @@ def host_product(workload, batch):
 
 
 def transfers():
-    up, down, both = pcie_rates()
-    figures = [f"{x / 1e9:.1f}" for x in (up, down, both)]
-    show("PCIe, GB/s", ("Up", "Down", "Each way, both at once"), [figures])
     rows = []
     for name in ("NTRU1171-product", "NTRU1171", "EES743EP1"):
         product = host_product(Workload.named(name), 1 << 19)
         sent = sum(array.nbytes for array in product.arrays) / product.count
-        found, received = rate(product), 2 * product.n
+        found, received = rate(product, 15), 2 * product.n
+        # CuPy's pool hands back the memory that held the results.
+        up, down, both = pcie_rates(product.add, cupyx.empty_like_pinned(product.add))
         one_way = min(up / sent, down / received)
         # Both directions run until the lighter is done, and then the heavier runs alone.
         two_way = 1 / (received / both + (sent - received) / up)
+        link = " / ".join(f"{x / 1e9:.1f}" for x in (up, down, both))
         figures = f"{found / 1e6:.1f}", f"{found / one_way:.0%}", f"{found / two_way:.0%}"
-        rows.append([name, f"{sent:,.0f}", f"{received:,}", *figures])
-    headings = ("Workload", "Bytes up", "Bytes down", "Million op/s", "Of one way", "Of both")
-    show("Host to host, pinned", headings, rows)
+        rows.append([name, f"{sent:,.0f} / {received:,}", link, *figures])
+    headings = ("Bytes up / down", "GB/s up / down / both", "Million op/s", "Of one way", "Of both")
+    show("Host to host, pinned", ("Workload", *headings), rows)
 
     workload, rows = Workload.named("NTRU503"), []
     whole = host_product(workload, int(5e9 / (2 * workload.n)))

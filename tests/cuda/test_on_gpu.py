@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import explore, sves, textbook
+from ntru_accel import explore, kem, sves, textbook
 from ntru_accel._bench import rsa
 from ntru_accel._cli import main
 from ntru_accel._devices.cuda import pipeline
@@ -207,6 +207,15 @@ def test_sves_gives_the_models_bytes(name, dialect):
         assert encrypt(device) == encrypt(MODEL)
         assert key.decrypt_batch(encrypt(MODEL), device=device) == messages
         assert (device.last_run.origin, device.last_run.cycles) == ("gpu", None)
+
+
+@pytest.mark.parametrize("name", kem.PARAMETER_SETS)
+def test_the_kem_agrees_with_the_model(name):
+    key = kem.PrivateKey.generate(name)
+    with na.open("cuda") as device:
+        sent = key.public_key().encapsulate_batch(40, device=device)
+        for each in (device, MODEL):
+            assert list(key.decapsulate_batch(sent.ciphertexts, device=each)) == list(sent.secrets)
 
 
 @pytest.mark.parametrize("name", ["NTRU401", "NTRU503", "NTRU1171-product"])

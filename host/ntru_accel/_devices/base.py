@@ -40,7 +40,7 @@ class Run:
     """The cost of one public call, with every product that it made."""
 
     origin: str
-    """Where the figures come from: "model", "emu", "rtl", "vitis" or "board"."""
+    """Where the figures come from: "model", "cpu", "gpu", "emu", "rtl", "vitis" or "board"."""
     seconds: float
     """Wall time on the host. For a simulator this says nothing about an FPGA."""
     cycles: int | None

@@ -27,7 +27,7 @@ Phases: TypeAlias = "MutableMapping[str, float]"
 _LANES_PER_GPU = 4
 # A chunk's operands and results. The first upload and the last download overlap nothing, so a
 # batch is cut into many chunks, but none so small that queueing it takes longer than moving it.
-_LARGEST_CHUNK, _SMALLEST_CHUNK, _CHUNKS_WANTED = 120 << 20, 8 << 20, 16
+_LARGEST_CHUNK, _SMALLEST_CHUNK, _CHUNKS_WANTED = 120 << 20, 8 << 20, 32
 _ALIGNMENT = 256
 _WORTH_A_THREAD = 1 << 20
 _COPY_THREADS = min(8, os.cpu_count() or 1)
