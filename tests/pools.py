@@ -23,5 +23,8 @@ def loopback_client(workers, *, processes=True, **options):
         silence_logs=logging.CRITICAL,
         **{"protocol": "tcp", **options},
     )
-    with cluster, distributed.Client(cluster, set_as_default=False) as client:
+    with (
+        cluster,
+        distributed.Client(cluster, set_as_default=False, direct_to_workers=True) as client,
+    ):
         yield client

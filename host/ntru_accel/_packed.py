@@ -61,6 +61,13 @@ def rows_of(matrix: Octets) -> list[bytes]:
     return rows
 
 
+def compact(strings: Strings) -> Strings:
+    """Strings of one length as a matrix, which goes to another process without a copy of each."""
+    if not isinstance(strings, list) or len(set(map(len, strings))) != 1 or not strings[0]:
+        return strings
+    return np.frombuffer(b"".join(strings), np.uint8).reshape(len(strings), -1)
+
+
 def longest(strings: Strings) -> int:
     if isinstance(strings, list) or not len(strings):
         return max(map(len, strings), default=0)

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from .._devices.base import Device
 from .._devices.pool.base import Pool
-from .._packed import Strings
+from .._packed import Strings, compact
 from .._randomness import Draw
 from ._batches import drawn
 
@@ -36,7 +36,7 @@ def from_coins(
 def from_rows(pool: Pool, method: Callable[..., _Result], batch: Strings) -> Iterator[_Result]:
     """Yield `method(rows, device=...)` for each share."""
     shares = pool._shares(len(batch))
-    return pool._spread(partial(_call, method, batch[rows], None) for rows in shares)
+    return pool._spread(partial(_call, method, compact(batch[rows]), None) for rows in shares)
 
 
 def _call(

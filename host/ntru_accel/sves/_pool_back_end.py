@@ -10,7 +10,7 @@ import numpy as np
 
 from .._devices.base import Device
 from .._devices.pool.base import Pool
-from .._packed import Octets, Packed, Strings, chunks_of
+from .._packed import Octets, Packed, Strings, chunks_of, compact
 from .._pipeline import Job, in_turn
 from .._ring.operands import Residues
 from ._back_end import BackEnd
@@ -43,7 +43,8 @@ class OnPool(BackEnd):
     ) -> Iterator[list[_Item]]:
         """Have members run `work(back_end, chunks=..., is_short=...)` on shares of the chunks."""
         shares = (chunk[rows] for chunk in chunks for rows in self._pool._shares(len(chunk)))
-        return self._pool._spread(partial(_work, self._choose, work, share) for share in shares)
+        tasks = (partial(_work, self._choose, work, compact(share)) for share in shares)
+        return self._pool._spread(tasks)
 
     def attempt(self, messages: Packed, bs: Octets) -> Job[tuple[Octets, Verdicts]]:
         """For an explicit rng, whose retries must be drawn here and in order."""

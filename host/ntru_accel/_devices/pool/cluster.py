@@ -10,7 +10,6 @@ import contextlib
 import dataclasses
 import ipaddress
 import os
-import pickle
 import threading
 import time
 import uuid
@@ -117,7 +116,7 @@ class DaskPool(Pool):
 
     def _submit(self, task: Task[Any]) -> Ticket:
         with self._reaching_cluster():
-            return _DaskTicket(self, pickle.dumps(task, pickle.HIGHEST_PROTOCOL))
+            return _DaskTicket(self, task)
 
     def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
         self._check_open()
@@ -125,7 +124,7 @@ class DaskPool(Pool):
         return refusal
 
     def _open_on(self, workers: list[str], recipe: Recipe) -> Traits:
-        order = Order(recipe, pickle.dumps(Traits.of))
+        order = Order(recipe, Traits.of)
         members = set()
         for future in [self._send(serve, order, [address]) for address in workers]:
             answer = future.result(_OPEN_SECONDS)
@@ -194,8 +193,8 @@ class DaskPool(Pool):
 
 
 class _DaskTicket:
-    def __init__(self, pool: DaskPool, pickled_task: bytes) -> None:
-        self._pool, self._pickled_task = pool, pickled_task
+    def __init__(self, pool: DaskPool, task: Task[Any]) -> None:
+        self._pool, self._task = pool, task
         self._send()
 
     def outcome(self) -> Outcome:
@@ -217,7 +216,7 @@ class _DaskTicket:
         pool = self._pool
         pool._check_open()
         self._recipe, self._workers = pool._recipe, pool._roster()
-        order = Order(self._recipe, self._pickled_task)
+        order = Order(self._recipe, self._task)
         self._future = pool._send(serve, order, sorted(self._workers))
 
     def _answer(self) -> Outcome | Loss | Error | None:

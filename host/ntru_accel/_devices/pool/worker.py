@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import pickle
 import threading
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +11,7 @@ from distributed import get_worker
 
 from ..._errors import DeviceError, Error
 from .. import open as open_device
-from .base import Outcome
+from .base import Outcome, Task
 from .crew import Crew
 
 
@@ -24,12 +23,11 @@ class Recipe:
     deadline: float
 
 
-@dataclass(frozen=True, repr=False)
 class Order:
-    """Dask logs the arguments of a task that fails, so this has no repr."""
+    """Opaque, since Dask looks inside dataclasses, and logs the arguments of a task that fails."""
 
-    recipe: Recipe
-    pickled_task: bytes
+    def __init__(self, recipe: Recipe, task: Task[Any]) -> None:
+        self.recipe, self.task = recipe, task
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,7 +69,7 @@ def serve(order: Order) -> Outcome | Loss | Error:
     except Error as error:
         return Loss(address, error)
     try:
-        outcome = crew.submit(pickle.loads(order.pickled_task)).outcome()
+        outcome = crew.submit(order.task).outcome()
     except DeviceError as error:
         return Loss(address, DeviceError(slot.fault or str(error)))
     except Error as error:
