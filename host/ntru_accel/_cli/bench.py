@@ -16,6 +16,7 @@ from .._overlay import Overlay
 from .explore import _workload
 from .info import installation
 from .options import Commands, add_command
+from .writing import spare_keys
 
 
 def register(commands: Commands) -> None:
@@ -58,6 +59,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not 0 < arguments.clock < math.inf:
         raise InvalidInput(f"--clock must be a positive number of MHz, not {arguments.clock:g}")
     _check_outputs(arguments.json, arguments.plot)
+    spare_keys(arguments.json, arguments.plot)
     workload = kem_workload(arguments.workload)
     if workload is None:
         workload = _workload(arguments.workload, arguments.key_per_operation)

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from .._boards import boards
 from .._errors import InvalidInput
 from .options import Commands, add_command
+from .writing import spare_keys
 
 if TYPE_CHECKING:
     from ..explore import Sweep, Workload
@@ -122,6 +123,7 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
     """Before anything is measured."""
+    spare_keys(*(getattr(arguments, option) for option in _OUTPUTS))
     used = {arguments.file.expanduser().resolve(): "file"}
     for option in _OUTPUTS:
         if (path := getattr(arguments, option)) is None:

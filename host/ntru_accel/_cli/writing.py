@@ -32,10 +32,16 @@ def output(path: str, *, private: bool = False) -> contextlib.AbstractContextMan
         return open(path, "wb")
     if is_open_stream(path):
         return open(path, "ab")
-    if _holds_key(path):
-        raise InvalidInput(f"{path} holds a key, which the output would overwrite")
+    spare_keys(path)
     mode = stat.S_IMODE(os.stat(path).st_mode)
     return whole_file(path, replace=True, mode=mode & 0o600 if private else mode)
+
+
+def spare_keys(*outputs: str | os.PathLike[str] | None) -> None:
+    """Refuse any output that would replace a key."""
+    for path in (os.path.expanduser(output) for output in outputs if output is not None):
+        if os.path.isfile(path) and not is_open_stream(path) and _holds_key(path):
+            raise InvalidInput(f"{path} holds a key, which the output would overwrite")
 
 
 @contextlib.contextmanager

@@ -45,7 +45,7 @@ class SvesOverlay(SparseOverlay):
     @classmethod
     def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
         # Its other stages move a value a clock, so more lanes than these gain little.
-        return {"lanes": [16, 32, 64]}
+        return {"lanes": [16, 32, 64], "max_n": [max(n, cls.max_n)]}
 
     def _area_parts(self, family: str) -> dict[str, Area]:
         parts = super()._area_parts(family)

@@ -12,6 +12,7 @@ from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area
 from .._overlay import Overlay
 from ._records import Record
 from ._space import replicated
+from ._whole import WholeEncryptions
 from ._workloads import Workload, sample
 
 MODEL = "model"
@@ -38,6 +39,7 @@ class Point:
     clock_mhz: float
     operations_per_second: float
     limited_by: str
+    whole: bool
     failure: str | None
 
     @property
@@ -65,6 +67,7 @@ class Point:
             "clocks an operation": f"{self.clocks:,.1f} (origin: {self.clocks_origin})",
             "area": f"{area} (origin: {self.area_origin})",
             "share of the board": f"{self.share:.0%} of its {RESOURCE_LABELS[self.scarcest]}",
+            "whole encryptions": self.whole,
             "fits": self.fits,
             "constant time": self.constant_time,
             "failure": self.failure,
@@ -89,13 +92,17 @@ class Setting:
     ) -> Iterator[Point]:
         """`core` in each number of compute units, from the record where that has a figure."""
         workload, board = self.workload, self.board
-        rtl = record.clocks.get(workload._label) if record else None
+        if whole := WholeEncryptions.of(core, workload):
+            label, modelled = whole.label, whole.modelled_clocks(core)
+            bytes_in, bytes_out = whole.traffic()
+        else:
+            label = workload._label
+            modelled = core._steady_clocks(workload.n, workload.weights, workload.key_per_operation)
+            bytes_in, bytes_out = _traffic(core, workload)
+        rtl = record.clocks.get(label) if record else None
         yosys = record.areas.get(board.family) if record else None
-        clocks = rtl or core._steady_clocks(
-            workload.n, workload.weights, workload.key_per_operation
-        )
+        clocks = rtl or modelled
         area = yosys or estimate_area(core, board.family)
-        bytes_in, bytes_out = _traffic(core, workload)
 
         for units in counts:
             overlay = replicated(core, units)
@@ -119,6 +126,7 @@ class Setting:
                 clock_mhz=self.clock_mhz,
                 operations_per_second=rates[limited_by],
                 limited_by=limited_by,
+                whole=whole is not None,
                 failure=failure,
             )
 

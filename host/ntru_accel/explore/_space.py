@@ -59,7 +59,9 @@ def cores(workload: Workload, axes: Axes, measured: Iterable[Overlay]) -> list[O
     able = []
     for core in dict.fromkeys(found):
         if refusal := workload._refusal(core):
-            refusals[core.engine] = f"it {refusal}"
+            if core not in known:  # A measured point's limits are not those of its engine.
+                refusals[core.engine] = f"it {refusal}"
+            refusals.setdefault(core.engine, f"it {refusal}")
         else:
             able.append(named(core))
     if not able:

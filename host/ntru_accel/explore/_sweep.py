@@ -113,14 +113,16 @@ class Sweep:
 
     __iter__ = None  # Or Python would iterate by asking for point 0.
 
-    def confirm(self, which: str | Iterable[Point] = "front", *, progress: bool = True) -> Sweep:
+    def confirm(
+        self, which: str | Point | Iterable[Point] = "front", *, progress: bool = True
+    ) -> Sweep:
         """Measure clocks in Verilator and area in Yosys, which takes minutes a point.
 
         `which` is "best", "front" (its points that fit), "all", or some points. A measurement can
         change which points are best, so this goes on until those are confirmed. A point that fails
         keeps the model's figures, gets a `failure` and leaves the front.
         """
-        chosen = which if isinstance(which, str) else list(which)
+        chosen = which if isinstance(which, str) else _listed(which)
         if not self._waiting(chosen):
             return self
         _measuring.require_tools()
@@ -134,7 +136,7 @@ class Sweep:
                 bar.update()
         return self
 
-    def table(self, points: Iterable[Point] | None = None) -> Table:
+    def table(self, points: Point | Iterable[Point] | None = None) -> Table:
         """The figures of some points, by default those of the front."""
         headings = ("Point", "Op/s", "Limit", "Clocks", "Origin", *RESOURCE_LABELS.values())
         rows = tuple(
@@ -149,7 +151,7 @@ class Sweep:
                 f"{point.share:.0%}",
                 self._note(point),
             )
-            for point in (self.front if points is None else points)
+            for point in (self.front if points is None else _listed(points))
         )
         return Table(self._title(), (*headings, "Origin", "Share", "Note"), rows)
 
@@ -194,6 +196,7 @@ class Sweep:
     def _note(self, point: Point) -> str:
         notes = {
             "best": bool(self._fitting_front()) and point == self.best,
+            "whole encryptions": point.whole,
             "does not fit": not point.fits,
             "variable time": not point.constant_time,
             "failed": point.failure is not None,
@@ -265,3 +268,10 @@ def _progress_bar(shown: bool) -> Any:
     except ImportError:
         raise MissingTool("tqdm is not installed: pip install tqdm") from None
     return tqdm(desc="Measuring", unit="core", disable=not shown, smoothing=0)
+
+
+def _listed(points: object) -> list[Point]:
+    listed = list(points) if isinstance(points, Iterable) else [points]
+    if not all(isinstance(point, Point) for point in listed):
+        raise InvalidInput("expected a point of this sweep, or several")
+    return listed

@@ -24,6 +24,8 @@ from ._small import TRIT_BYTE_LIMIT, Small, factors_of, trit_bytes
 _DIGEST_BYTES = 32
 _NEGLIGIBLE = 2.0**-128
 _BLOCK_CLOCKS = 67
+_DRAW_CLOCKS = 5
+_INTERMEDIATE_CLOCKS = 20  # On chip, r2*t waits for t: operations do not interleave.
 _IN_FLIGHT = 8  # Filling the pipeline takes less time than this many operations.
 MOST_IN_A_CALL = 2048  # Ctrl-C is seen between calls.
 
@@ -151,6 +153,27 @@ def _key_slots(overlay: SvesOverlay, suite: Suite, h: Residues, secret: Small | 
         *positions,
     ]
     return np.concatenate(parts).astype(np.uint16)
+
+
+def encryption_clocks(overlay: Overlay, suite: Suite, length: int) -> float:
+    """The cycle model: a long batch of messages of that length goes at its slowest stage's pace."""
+    parameters = suite.parameters
+    n, digests = parameters.n, index_blocks(parameters)
+    product = overlay._steady_clocks(n, [2 * d for d in parameters.d], key_per_operation=False)
+    seed = len(parameters.oid) + length + 2 * suite.b_size
+    seed_blocks = seed // 64 + digests * (_blocks_for(seed + 2) - seed // 64)
+    return max(
+        product + (_INTERMEDIATE_CLOCKS if parameters.is_product_form else 0),
+        n + 1,
+        text_size(suite) + 64 * seed_blocks,
+        _BLOCK_CLOCKS * seed_blocks,
+        _DRAW_CLOCKS * (8 * _DIGEST_BYTES * digests // parameters.c + 1),
+        _BLOCK_CLOCKS * (_blocks_for(packed_size(n, 2)) + mask_blocks(parameters)),
+    )
+
+
+def _blocks_for(size: int) -> int:
+    return (size + 8) // 64 + 1
 
 
 def _index_limit(parameters: ParameterSet) -> int:

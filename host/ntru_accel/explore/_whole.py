@@ -1,0 +1,67 @@
+"""An overlay that runs whole SVES operations is rated by whole encryptions, not by products."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import _devices, sves
+from .._devices.base import Device
+from .._errors import DeviceError
+from .._overlay import Overlay
+from ..sves import _overlay_calls
+from ..sves._parameters import LIBNTRU, SETS, Suite
+from ._workloads import Workload
+
+_MESSAGE_BYTES = 32
+_WARM_UP, _COUNTED = 20, 12
+
+
+@dataclass(frozen=True)
+class WholeEncryptions:
+    """A long batch of 32-byte messages for one key."""
+
+    suite: Suite
+
+    @staticmethod
+    def of(core: Overlay, workload: Workload) -> WholeEncryptions | None:
+        """None if the core would run only the workload's products."""
+        for parameters in SETS:
+            suite = Suite(parameters, LIBNTRU)
+            if workload.name == parameters.name and workload == Workload.named(parameters.name):
+                is_spoken = _overlay_calls.is_spoken_by_overlays(suite)
+                if is_spoken and core._takes("encrypt", parameters.n):
+                    return WholeEncryptions(suite)
+        return None
+
+    @property
+    def label(self) -> str:
+        """What sweep files keep clocks under, so it cannot change."""
+        return f"{self.suite.parameters.name}/whole"
+
+    def traffic(self) -> tuple[int, int]:
+        """Bytes in and out: a padded text, and a ciphertext with its flag, in whole slots."""
+        sizes = _overlay_calls.text_size(self.suite), self.suite.ciphertext_size + 2
+        return sizes[0] + sizes[0] % 2, sizes[1] + sizes[1] % 2
+
+    def modelled_clocks(self, core: Overlay) -> float:
+        return _overlay_calls.encryption_clocks(core, self.suite, _MESSAGE_BYTES)
+
+    def measured_clocks(self, device: Device) -> float:
+        """Clocks for each further encryption, with the results checked against the model."""
+        rng = np.random.default_rng(0)
+        key = sves.PrivateKey.generate(self.suite.parameters.name, rng=rng).public_key()
+        cycles = []
+        for count in (_WARM_UP, _WARM_UP + _COUNTED):
+            messages = [bytes(_MESSAGE_BYTES)] * count
+            found, expected = (
+                key.encrypt_batch(messages, device=each, rng=np.random.default_rng(1))
+                for each in (device, _devices.open("numpy"))
+            )
+            run = device.last_run
+            if found != expected or run is None or run.cycles is None:
+                raise DeviceError(f"target {device.target} and the model differ on {self.suite}")
+            assert run.products == count, "these seeds need no second attempt"
+            cycles.append(run.cycles)
+        return (cycles[1] - cycles[0]) / _COUNTED
