@@ -30,7 +30,8 @@ HELD_OUT = [
     point("sparse", lanes=32, ram="lut", max_n=509),
     point("sparse", lanes=64, taps=2),
     na.Overlay.load("rotor-509"),
-    point("mac", lanes=48, coefficient_bits=12),
+    point("rotor", n=89, shift=12, bus_bits=64, coefficient_bits=9),
+    point("rotor", n=131, shift=5, padded=True, coefficient_bits=8),
     point("mac", lanes=48, max_n=509, coefficient_bits=12),
 ]
 # Small ones, which synthesise quickly. Between them and the shipped overlays every key varies.
@@ -72,7 +73,12 @@ def refreshed(core, old):
     return dataclasses.replace(record, held_out=core in HELD_OUT)
 
 
-def save(records):
+def shipped():
+    return {record.core: record for record in _records.read(_records.SHIPPED)}
+
+
+def save(record):
+    records = {**shipped(), record.core: record}
     kept = [records[core] for core in POINTS if core in records]
     write_text(_records.SHIPPED, "".join(record.line() for record in kept))
     scales = area_model.fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
@@ -101,12 +107,11 @@ def main():
     parser.add_argument("only", nargs="*", metavar="NAME", help="just these points, in this order")
     arguments = parser.parse_args()
     by_name = {core.name: core for core in POINTS}
-    records = {record.core: record for record in _records.read(_records.SHIPPED)}
     for name in arguments.only or by_name:
         print(f"Measuring {name}", flush=True)
         core = by_name[name]
-        records[core] = refreshed(core, None if arguments.all else records.get(core))
-        save(records)
+        save(refreshed(core, None if arguments.all else shipped().get(core)))
+    records = shipped()
     headings = ("Point", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks")
     rows = tuple(errors(core, records[core]) for core in POINTS if core in records)
     print(Table("\nYosys's figures, and the models' errors", headings, rows))

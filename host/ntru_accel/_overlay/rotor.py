@@ -15,7 +15,7 @@ from .._ring.product import Multiplier, Product
 from .._wire import rotor as wire
 from .._wire.calls import Words
 from .base import Overlay, setting
-from .counting import DEEP_CHANNEL_WORDS, bram18, logic, multiplexer_luts
+from .counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
@@ -114,12 +114,14 @@ class RotorOverlay(Overlay):
         payload = slots * max(bits, n.bit_length() + 2)
         channels = bram18(DEEP_CHANNEL_WORDS, slots * bits + 1)
         channels += bram18(DEEP_CHANNEL_WORDS, payload + 2 * n.bit_length() + 6)
+        # Neighbouring lanes share their multiplexers, which makes a barrel of 4:1 stages.
+        stages = ceil_div((self.shift - 1).bit_length(), 2)
         drain = slots * multiplexer_luts(self._words(n))
         return {
             "control": logic(700, 700),
             "bus": Area(lut=18 * slots * bits, ff=17 * slots * bits, bram18=channels, dsp=0),
             "lanes": logic(bits * (n + drain), bits * 3 * n),
-            "shifter": logic(bits * n * multiplexer_luts(self.shift), 0),
+            "shifter": logic(bits * n * stages, 0),
         }
 
 
