@@ -13,6 +13,7 @@ from ntru_accel._flows.design import write_design
 from ntru_accel._flows.tools import VERILATOR
 from ntru_accel._overlay import Overlay, shipped_overlays
 from ntru_accel._paths import CUDA, HLS
+from ntru_accel._paths import NATIVE as HOST
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 AMD_HEADERS = distribution("hls4ml").locate_file("hls4ml/templates/vivado/ap_types")
@@ -37,6 +38,8 @@ def verilated(overlay: Overlay, folder: Path) -> list[str]:
 
 def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
     found = [(kernel, GPU) for kernel in sorted(CUDA.glob("*.cu"))]
+    native = [*sorted(HOST.glob("*.cpp")), HOST.parents[1] / "tests" / "native" / "replay.cpp"]
+    found += [(source, ["-std=c++17", f"-I{HOST}"]) for source in native]
     for engine, overlay in {each.engine: each for each in shipped_overlays().values()}.items():
         (scratch / engine).mkdir()
         write_design(overlay, scratch / engine)

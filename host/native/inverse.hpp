@@ -27,7 +27,7 @@ inline u64 multiply_halves(u32 a, u32 b) {
   for (int k = 0; k < 4; ++k) {
     u64 sum = 0;
     for (int i = 0; i < 4; ++i)
-      sum ^= u64(a & u32(kFourth << i)) * (b & u32(kFourth << (k - i & 3)));
+      sum ^= u64(a & u32(kFourth << i)) * (b & u32(kFourth << ((k - i) & 3)));
     product |= sum & kFourth << k;
   }
   return product;

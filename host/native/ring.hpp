@@ -15,6 +15,13 @@ constexpr size_t kLanes = 8;
 #endif
 using Vector = u16 __attribute__((vector_size(2 * kLanes)));
 
+// Without one, a vector fills the scalar registers, and GCC takes minutes over code with many.
+#if defined(__SSE2__) || defined(__ARM_NEON) || defined(__ALTIVEC__)
+constexpr bool kHasVectorUnit = true;
+#else
+constexpr bool kHasVectorUnit = false;
+#endif
+
 // The sum of x^i over `plus` minus that over `minus`. Every index is below N.
 struct Sparse {
   const u16* plus;
@@ -49,9 +56,9 @@ class Rotations {
 namespace tiles {
 
 // Both leave two of 16 vector registers for what is being loaded.
-constexpr int kSparseVectors = 14;
-constexpr int kDenseVectors = 10;
-constexpr int kDenseTerms = 4;
+constexpr int kSparseVectors = kHasVectorUnit ? 14 : 1;
+constexpr int kDenseVectors = kHasVectorUnit ? 10 : 1;
+constexpr int kDenseTerms = kHasVectorUnit ? 4 : 1;
 
 // Hides where an address came from. GCC otherwise keeps a register, or an addition, for each load.
 inline const u16* opaque(const u16* address) {

@@ -30,7 +30,11 @@ FLAGS = ("-std=c++17", "-O3")
 _LIBRARY_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
 # The best first: a name, the flags, and what the processor must list among its features.
 _INSTRUCTION_SETS: tuple[tuple[str, tuple[str, ...], set[str]], ...] = (
-    ("AVX2", ("-mavx2", "-mbmi", "-mbmi2", "-mmovbe"), {"avx2", "bmi1", "bmi2", "movbe"}),
+    (
+        "AVX2",
+        ("-mavx2", "-mbmi", "-mbmi2", "-mmovbe", "-mpclmul"),
+        {"avx2", "bmi1", "bmi2", "movbe", "pclmulqdq"},
+    ),
     ("NEON", (), {"asimd"}),
     ("NEON", ("-mfpu=neon",), {"neon"}),
 )

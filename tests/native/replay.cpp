@@ -1,0 +1,226 @@
+// Runs the native code on the cases that native_cases.py writes to standard input, with no Python,
+// so that it can run under sanitizers and on other processors. Prints how many passed.
+//
+// A case is a series of fields, each a 32-bit size in bytes and then the bytes. Every array is a
+// heap block of its exact size, so AddressSanitizer sees any access past its end.
+#include <cstdio>
+#include <cstdlib>
+#include <random>
+#include <vector>
+
+#include "plain_sha.hpp"
+#include "products.hpp"
+#include "sves_batches.hpp"
+#include "sves_keys.hpp"
+
+namespace {
+
+using namespace ntru;
+using Bytes = std::vector<u8>;
+using Values = std::vector<u16>;
+
+int passed = 0;
+
+void expect(bool holds, const char* what) {
+  if (holds) return;
+  std::fprintf(stderr, "case %d: %s\n", passed, what);
+  std::exit(1);
+}
+
+template <typename T>
+std::vector<T> field() {
+  u32 size = 0;
+  expect(std::fread(&size, sizeof size, 1, stdin) == 1, "the input is cut short");
+  std::vector<T> values(size / sizeof(T));
+  expect(!size || std::fread(values.data(), size, 1, stdin) == 1, "the input is cut short");
+  return values;
+}
+
+size_t number() { return field<u32>()[0]; }
+
+template <typename T, typename Vector>
+Rows<T> rows(Vector& values, size_t width) {
+  return {values.data(), values.size() == width ? 0 : std::ptrdiff_t(width), width};
+}
+
+sves::Suite read_suite() {
+  const std::vector<u32> narrow = field<u32>();
+  const std::vector<size_t> words(narrow.begin(), narrow.end());
+  expect(words.size() * sizeof(size_t) == sizeof(sves::Suite), "Suite differs from its binding");
+  auto suite = load<sves::Suite>(words.data());
+  suite.hash.compress = suite.hash.size == 20 ? plain_sha::sha1 : plain_sha::sha256;
+  return suite;
+}
+
+void check_product() {
+  const size_t n = number();
+  Products batch{};
+  batch.count = 1, batch.q = number(), batch.triple = number(), batch.centre = Centre(number());
+  batch.factors = number();
+  const Values h = field<u16>(), add = field<u16>();
+  Values r[6], out(n);
+  for (size_t i = 0; i < (batch.factors ? 2 * batch.factors : 1); ++i) {
+    r[i] = field<u16>();
+    batch.r[i] = rows<const u16>(r[i], r[i].size());
+  }
+  batch.h = rows<const u16>(h, n), batch.add = rows<const u16>(add, n);
+  batch.out = rows<u16>(out, n);
+  evaluate(batch);
+  expect(out == field<u16>(), "wrong product");
+}
+
+void check_packing() {
+  const size_t width = number(), big = number();
+  const Values values = field<u16>();
+  const Bytes expected = field<u8>();
+  const Buffer<u16> buffer(values.size());
+  Packer packer(values.size(), big);
+  packer.unpack(expected.data(), values.size(), width, buffer);
+  expect(Values(&buffer[0], buffer + values.size()) == values, "wrong fields");
+  Bytes packed(expected.size());
+  packer.pack(buffer, values.size(), width, packed.data());
+  expect(packed == expected, "wrong packing");
+}
+
+void check_inverse() {
+  const Values a = field<u16>(), expected = field<u16>();
+  Values inverse(a.size());
+  if (!invert_mod2(a.data(), a.size(), inverse.data())) inverse.clear();
+  expect(inverse == expected, "wrong inverse");
+}
+
+void check_key_generation() {
+  const sves::Suite suite = read_suite();
+  const Bytes labels = field<u8>();
+  Values secret(suite.weight()), h(suite.n);
+  const auto generate = [&](size_t size) {
+    return sves::generate(suite, labels.data(), size, secret.data(), h.data());
+  };
+  expect(!generate(labels.size() - 1), "a key from too few labels");
+  expect(generate(labels.size()), "no key");
+  expect(secret == field<u16>() && h == field<u16>(), "wrong key");
+}
+
+// The arrays of a sves::Batch, and its stages in their order.
+struct Operations {
+  sves::Suite suite = read_suite();
+  size_t count = number(), n = suite.n, size = packed_size(n, sves::kQBits);
+  Values h = field<u16>(), secret = field<u16>();
+  Bytes bs, messages = Bytes(count * suite.max_message_size), ciphertexts = Bytes(count * size);
+  Bytes faults = Bytes(count);
+  std::vector<int> lengths = std::vector<int>(count);
+  Values dense = Values(count * n), products = dense, indices = Values(count * suite.weight());
+
+  sves::Batch batch() {
+    return {count,
+            rows<const u16>(h, n),
+            rows<const u16>(secret, secret.size()),
+            rows<u8>(bs, suite.b_size),
+            rows<u8>(messages, suite.max_message_size),
+            rows<int>(lengths, count),
+            rows<u8>(ciphertexts, size),
+            rows<u8>(faults, count),
+            rows<u16>(dense, n),
+            rows<u16>(dense, n),
+            rows<u16>(products, n),
+            rows<u16>(indices, indices.size())};
+  }
+
+  // e + 3 F*e, centred, or else r*h.
+  void multiply(bool by_secret) {
+    Products batch{};
+    batch.count = count, batch.q = sves::kQ, batch.factors = suite.factors;
+    batch.h = rows<const u16>(by_secret ? dense : h, n), batch.out = rows<u16>(products, n);
+    if (by_secret) {
+      batch.add = batch.h, batch.triple = true;
+      batch.centre = suite.half_positive ? kHalfPositive : kHalfNegative;
+    }
+    const u16* from = by_secret ? secret.data() : indices.data();
+    for (size_t i = 0; i < 2 * suite.factors; ++i) {
+      const size_t d = suite.d[i / 2];
+      batch.r[i] = {from, by_secret ? 0 : std::ptrdiff_t(d), d};
+      from += by_secret ? d : d * count;
+    }
+    evaluate(batch);
+  }
+
+  void encrypt(bool staged) {
+    if (!staged) return sves::encrypt(suite, batch());
+    sves::draw(suite, batch());
+    multiply(false);
+    sves::seal(suite, batch());
+  }
+
+  void decrypt(bool staged) {
+    if (!staged) return sves::decrypt(suite, batch());
+    sves::unpack(suite, batch());
+    multiply(true);
+    sves::open(suite, batch());
+    multiply(false);
+    sves::confirm(suite, batch());
+  }
+};
+
+void check_encryption() {
+  Operations given;
+  given.bs = field<u8>(), given.messages = field<u8>(), given.lengths = field<int>();
+  const Bytes ciphertexts = field<u8>(), faults = field<u8>();
+  for (const bool staged : {false, true}) {
+    Operations run = given;
+    run.encrypt(staged);
+    expect(run.ciphertexts == ciphertexts, "wrong ciphertexts");
+    expect(run.faults == faults, "wrong verdicts of the dm0 test");
+  }
+}
+
+void check_decryption() {
+  Operations given;
+  given.ciphertexts = field<u8>();
+  const Bytes messages = field<u8>(), faults = field<u8>();
+  const std::vector<int> lengths = field<int>();
+  for (const bool staged : {false, true}) {
+    Operations run = given;
+    run.decrypt(staged);
+    expect(run.messages == messages && run.lengths == lengths, "wrong candidates");
+    expect(run.faults == faults, "wrong faults");
+  }
+}
+
+// Damages a valid ciphertext in one bit, in a run of bytes or all over.
+void fuzz_decryption() {
+  Operations run;
+  const Bytes valid = run.ciphertexts = field<u8>();
+  const auto compressions = [&](bool staged) {
+    plain_sha::compressions = 0;
+    run.decrypt(staged);
+    return plain_sha::compressions;
+  };
+  const auto honest = compressions(false);
+  expect(!run.faults[0], "the valid ciphertext was rejected");
+
+  std::minstd_rand random(run.n);
+  for (size_t round = number(); round--;) {
+    run.ciphertexts = valid;
+    const size_t first = round % 3 == 2 ? 0 : random() % valid.size();
+    if (round % 3 == 0) {
+      run.ciphertexts[first] ^= 1 << random() % 8;
+    } else {
+      const u8 all = random() % 2 ? 0xff : 0, kept = random() % 2 ? 0xff : 0;
+      const size_t end = round % 3 == 2 ? valid.size() : first + random() % (valid.size() - first);
+      for (size_t i = first; i < end; ++i) run.ciphertexts[i] = all ^ (random() & kept);
+    }
+    expect(compressions(round % 2) == honest, "the number of compressions varies");
+    expect(!run.faults[0] == (run.ciphertexts == valid), "a damaged ciphertext was accepted");
+    expect(size_t(run.lengths[0]) <= run.suite.max_message_size, "a length is out of range");
+  }
+}
+
+}  // namespace
+
+int main() {
+  void (*const checks[])() = {check_product,        check_packing,    check_inverse,
+                              check_key_generation, check_encryption, check_decryption,
+                              fuzz_decryption};
+  for (int kind = 0; (kind = std::getchar()) != EOF; ++passed) checks[kind]();
+  std::printf("%d\n", passed);
+}

@@ -1,0 +1,134 @@
+"""Cases for tests/native/replay.cpp, with the results that the NumPy model gives."""
+
+import dataclasses
+import enum
+import functools
+import itertools
+import struct
+
+import numpy as np
+
+import ntru_accel as na
+from ntru_accel._devices.cpu import _CENTRES
+from ntru_accel._packed import Packed, rows_of
+from ntru_accel._ring.inverse import invert
+from ntru_accel._ring.product import Centre, Product, arrays_of, factors_of
+from ntru_accel.sves import _key_pairs, _scheme
+from ntru_accel.sves._native_code import _described, flat_indices
+from ntru_accel.sves._packing import pack
+from ntru_accel.sves._parameters import ALL_DIALECTS, SETS, Suite, set_named
+from support import random_dense, random_multiplier
+
+MODEL = na.open("numpy")
+# In the order of `checks` in replay.cpp.
+Kind = enum.Enum("Kind", "PRODUCT PACKING INVERSE KEY ENCRYPTION DECRYPTION FUZZ", start=0)
+
+
+def case(kind, *fields):
+    data = [struct.pack("<I", x) if isinstance(x, int) else x.tobytes() for x in fields]
+    return bytes([kind.value]) + b"".join(struct.pack("<I", len(x)) + x for x in data)
+
+
+def words_of(suite):
+    words = np.frombuffer(bytes(_described(suite)), np.uintp).astype(np.uint32)
+    words[0] = 0  # The address of OpenSSL's function.
+    return words
+
+
+def products(rng):
+    for n in (1, 2, 15, 16, 17, 63, 65, 113, 225, 509, 821):
+        for q, centre in ((1 << 16, None), (2048, Centre.HALF_NEGATIVE), (2, Centre.HALF_POSITIVE)):
+            # Indices 0 and N - 1 read the two ends of the rotations.
+            ends = na.Sparse([0, n - 1], [n - 1, 0, 0])
+            for r in (ends, random_multiplier(rng, n, [min(n, 7)] * 3), random_dense(rng, n)):
+                h, add = random_dense(rng, n, 2, q)
+                product = Product.checked(h, r, q, add, triple=q == 2048, centre=centre)
+                settings = n, q, product.triple, _CENTRES[centre], len(factors_of(product.r))
+                operands = product.h, product.add, *arrays_of(product.r)
+                yield case(Kind.PRODUCT, *settings, *operands, MODEL._run(product))
+
+
+def packings(rng):
+    for width, order, count in itertools.product(range(1, 16), ("little", "big"), (1, 8, 13, 701)):
+        values = rng.integers(0, 1 << width, count, np.uint16)
+        yield case(Kind.PACKING, width, order == "big", values, pack(values, width, order))
+
+
+def inverses(rng):
+    for n in (1, 2, 7, 31, 32, 63, 64, 65, 127, 128, 509) * 8:
+        a = rng.integers(0, 2048, n, np.uint16)
+        inverse = invert(a, 2)
+        yield case(Kind.INVERSE, a, a[:0] if inverse is None else inverse)
+
+
+class Key:
+    def __init__(self, suite, rng):
+        self.suite, self.rng, self.labels = suite, rng, b""
+        self.secret, self.h = _key_pairs.generate_in_model(suite, self._draw)
+
+    def _draw(self, size):
+        """The first labels all tie."""
+        self.labels += self.rng.bytes(size) if self.labels else bytes(size)
+        return self.labels[-size:]
+
+    def generation(self):
+        labels = np.frombuffer(self.labels, np.uint8)
+        return case(Kind.KEY, words_of(self.suite), labels, flat_indices(self.secret), self.h)
+
+    def _case(self, kind, count, *fields):
+        return case(kind, words_of(self.suite), count, self.h, flat_indices(self.secret), *fields)
+
+    def encryption(self, lengths):
+        """Return the case, and the ciphertexts that passed the dm0 test."""
+        messages = [self.rng.bytes(length) for length in lengths]
+        bs = self.rng.integers(0, 256, (len(messages), self.suite.b_size), np.uint8)
+        ciphertexts, balanced = _scheme.attempt(self.suite, self.h, messages, rows_of(bs), MODEL)
+        packed = Packed.of(messages, self.suite.max_message_size)
+        fields = bs, packed.data, packed.lengths, ciphertexts, ~balanced
+        return self._case(Kind.ENCRYPTION, len(bs), *fields), ciphertexts[balanced]
+
+    def decryption(self, ciphertexts):
+        rows = rows_of(ciphertexts)
+        messages, checks = _scheme.decrypt_unchecked(self.suite, self.h, self.secret, rows, MODEL)
+        faults = sum(~checks[name] * np.uint8(1 << bit) for bit, name in enumerate("ABCDEFG"))
+        packed = Packed.of(messages, self.suite.max_message_size)
+        fields = ciphertexts, packed.data, faults.astype(np.uint8), packed.lengths
+        return self._case(Kind.DECRYPTION, len(rows), *fields)
+
+    def damaged(self, valid):
+        flipped = valid.copy()
+        flipped[-1] ^= 0x81
+        noise = self.rng.integers(0, 256, len(valid), np.uint8)
+        return np.array([flipped, noise, valid * 0, valid | 0xFF])
+
+    def fuzz(self, valid, rounds):
+        return self._case(Kind.FUZZ, 1, valid, rounds)
+
+
+def suites(rng, fuzz_rounds):
+    # With so few blocks, r and the mask always need more, and libntru's generator refills.
+    scant = [
+        dataclasses.replace(set_named(name), index_blocks=blocks, mask_blocks=1)
+        for name in ("EES401EP1", "EES887EP1", "EES743EP1")
+        for blocks in (1, 3)
+    ]
+    for parameters, dialect in itertools.product((*SETS, *scant), ALL_DIALECTS):
+        key = Key(Suite(parameters, dialect), rng)
+        most = key.suite.max_message_size
+        encryption, valid = key.encryption([0, most, *rng.integers(1, most, 6)])
+        yield from (key.generation(), encryption)
+        yield key.decryption(np.vstack([valid, key.damaged(valid[0])]))
+        if parameters in SETS:
+            yield key.fuzz(valid[0], fuzz_rounds)
+
+    # Modulo 2, x^31 - 1 has six factors of degree 5, so many an f has no inverse.
+    toy = Suite(dataclasses.replace(SETS[0], n=31, d=(5,), dg=9, db=8), ALL_DIALECTS[0])
+    keys = [Key(toy, rng) for _ in range(40)]
+    assert any(len(key.labels) > 3 * 4 * 31 for key in keys)
+    yield from (key.generation() for key in keys)
+
+
+@functools.cache
+def all_cases(fuzz_rounds):
+    rng = np.random.default_rng(6)
+    return [*products(rng), *packings(rng), *inverses(rng), *suites(rng, fuzz_rounds)]
