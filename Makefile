@@ -63,6 +63,7 @@ gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/cuda
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/kem -m gpu
 	$(BIN)/python tests/benchmarks/gpu.py
+	$(BIN)/python tests/benchmarks/kem.py --only targets
 
 failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
 	$(BIN)/python tests/benchmarks/failure_rates.py

@@ -20,8 +20,8 @@ SHAPES = {
 
 
 def unavailable(reason):
-    """Skip for want of something installable. CI must have it, so there this fails."""
-    if os.environ.get("CI"):
+    """Skip for want of something installable. In CI and `make gpu` this fails instead."""
+    if os.environ.get("CI") or os.environ.get("NTRU_ACCEL_REQUIRE_GPU"):
         pytest.fail(reason)
     pytest.skip(reason)
 

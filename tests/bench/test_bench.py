@@ -79,7 +79,9 @@ def test_it_finds_the_targets_that_are_present(bench, later):
     assert "cuda: target cuda needs CuPy" in text
 
 
-@pytest.mark.parametrize("operation", ["convolve", "encrypt", "decrypt"])
+@pytest.mark.parametrize(
+    "operation", ["convolve", "encrypt", "decrypt", "encapsulate", "decapsulate"]
+)
 def test_a_wrong_result_is_never_timed(bench, later, monkeypatch, operation):
     def spoil_the_last_of_many(self, product):
         results, _ = ModelDevice._execute(self, product)
@@ -87,7 +89,8 @@ def test_a_wrong_result_is_never_timed(bench, later, monkeypatch, operation):
         return results, None
 
     monkeypatch.setattr(Later, "_execute", spoil_the_last_of_many)
-    status, text, document = bench(f"EES401EP2 --operation {operation} --max-batch 8")
+    workload = "ntruhps2048509" if operation.endswith("sulate") else "EES401EP2"
+    status, text, document = bench(f"{workload} --operation {operation} --max-batch 8")
     assert (status, document) == (1, False)
     assert f"later gave a wrong result for {operation}" in text
     assert "batch of 8" in text

@@ -85,6 +85,8 @@ def test_bad_input_loses_nothing(cli, key):
         "encapsulate a.pub --secrets out --count -1": "0 or more",
         "encapsulate a.pub --secrets a.key -o out": "holds a key",
         "encapsulate a.pub --secrets out -o ./out": "a file of their own",
+        "encapsulate a.pub --secrets sent -o /dev/full": "No space",
+        "encapsulate a.pub --secrets /dev/full -o sent": "No space",
         "encapsulate a.pub --secrets -": "a file of their own",
     }.items():
         assert complaint in cli.fails(f"kem {arguments}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import dataclasses
 import sys
 import types
 import weakref
@@ -310,6 +311,24 @@ def test_a_scheme_runs_on_it(machine):
 def test_bad_options_are_named(option):
     with pytest.raises(na.InvalidInput, match=f"{next(iter(option))} must be"):
         na.open("cuda", **option)
+
+
+def test_operands_on_another_gpu_are_refused_and_not_copied(machine, monkeypatch, product):
+    class OnGpu(np.ndarray):
+        device = types.SimpleNamespace(id=1)
+
+    monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(ndarray=OnGpu))
+    elsewhere = dataclasses.replace(product, h=product.h.view(OnGpu))
+    with pytest.raises(na.InvalidInput, match=r"gpus=\[0\], not \[1\]"):
+        na.open("cuda")._run(elsewhere)
+
+
+def test_a_broken_cupy_shows_its_cause(monkeypatch, tmp_path):
+    (tmp_path / "cupy.py").write_text("raise ImportError('libcuda.so.1 is missing')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "cupy", raising=False)
+    with pytest.raises(na.MissingTool, match=r"fails to load \(libcuda"):
+        na.open("cuda")
 
 
 def no_driver():

@@ -5,6 +5,7 @@ import pickle
 import random
 import re
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -88,9 +89,13 @@ def test_every_form_of_batch(key, target):
 def test_without_native_code(key, monkeypatch):
     expected = key.public_key().encapsulate(rng=random.Random(4))
     monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
-    copy = kem.PrivateKey.from_bytes(key.to_bytes())
-    assert copy.public_key().encapsulate(rng=random.Random(4)) == expected
-    assert copy.decapsulate(expected.ciphertext) == expected.secret
+    with pytest.warns(RuntimeWarning, match="depends on secrets.*NTRU_ACCEL_NATIVE is off"):
+        copy = kem.PrivateKey.from_bytes(key.to_bytes())
+    with pytest.warns(RuntimeWarning, match="depends on secrets"):
+        assert copy.public_key().encapsulate(rng=random.Random(4)) == expected
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert copy.decapsulate(expected.ciphertext, device=na.open("numpy")) == expected.secret
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -137,16 +137,20 @@ def _decrypt(name: str, device: Device, batch: int) -> Case:
 @functools.lru_cache(maxsize=1)
 def _kem_sample(name: str) -> tuple[kem.PrivateKey, kem.Encapsulations]:
     """A key, and the model's encapsulations."""
-    key = kem.PrivateKey.generate(name)
-    return key, key.public_key().encapsulate_batch(_DISTINCT, device=ModelDevice())
+    rng = np.random.default_rng(0)
+    key = kem.PrivateKey.generate(name, rng=rng)
+    return key, key.public_key().encapsulate_batch(_DISTINCT, device=ModelDevice(), rng=rng)
 
 
 def _encapsulate(name: str, device: Device, batch: int) -> Case:
     key, _ = _kem_sample(name)
-    return Case(
-        lambda: key.public_key().encapsulate_batch(batch, device=device),
-        lambda found: bool(key.decapsulate_batch(found.ciphertexts) == found.secrets),
-    )
+
+    def is_right(found: kem.Encapsulations) -> bool:
+        modelled = key.decapsulate_batch(found.ciphertexts[:_DISTINCT], device=ModelDevice())
+        everything = key.decapsulate_batch(found.ciphertexts)
+        return modelled == found.secrets[:_DISTINCT] and everything == found.secrets
+
+    return Case(lambda: key.public_key().encapsulate_batch(batch, device=device), is_right)
 
 
 def _decapsulate(name: str, device: Device, batch: int) -> Case:

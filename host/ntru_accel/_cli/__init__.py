@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import metadata
 from typing import NoReturn
@@ -37,7 +38,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
         arguments = _parser().parse_args(argv)
-        arguments.run(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            arguments.run(arguments)
         if sys.stdout is not None:
             sys.stdout.flush()
     except _UsageError as error:
@@ -73,6 +76,10 @@ def _fail(message: str, status: int) -> int:
     line = " | ".join(filter(None, map(str.strip, message.splitlines())))
     print(f"ntru-accel: {line}", file=sys.stderr)
     return status
+
+
+def _show_warning(message: Warning | str, *_place: object, **_details: object) -> None:
+    _fail(f"warning: {message}", 0)
 
 
 def _drop_unwritable_output() -> None:

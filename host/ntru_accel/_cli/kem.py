@@ -77,8 +77,8 @@ def _encapsulate(arguments: argparse.Namespace) -> None:
     with (
         open_device(arguments) as device,
         output(arguments.output) as ciphertexts,
-        line_writer(ciphertexts) as write_ciphertext,
         output(arguments.secrets, private=True) as secrets,
+        line_writer(ciphertexts) as write_ciphertext,
         line_writer(secrets) as write_secret,
     ):
         for done in range(0, arguments.count, _CHUNK_LINES):

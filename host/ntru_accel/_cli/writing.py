@@ -65,6 +65,7 @@ def line_writer(file: BinaryIO) -> Iterator[WriteLine]:
         flush()
         raise
     flush()
+    file.flush()  # So that a failure comes before any other output takes its name.
 
 
 def _holds_key(path: str) -> bool:

@@ -99,8 +99,10 @@ def default_device() -> Device:
     """What a scheme uses when its caller names no device."""
     try:
         return CpuDevice()
-    except UNAVAILABLE:
-        return ModelDevice()
+    except UNAVAILABLE as error:
+        model = ModelDevice()
+        model._fallback_cause = str(error)
+        return model
 
 
 def scheme_device(device: object, *, guard_timing: bool = True) -> Device:

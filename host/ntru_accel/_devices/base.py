@@ -88,6 +88,8 @@ class Device(abc.ABC):
     _takes_gpu_arrays = False
     _is_reference = False
     """Whether schemes must do their own work in NumPy too, so that all of a call is the model."""
+    _fallback_cause: str | None = None
+    """Why a scheme got this device in place of the native code."""
     _is_native_code = False
     """Whether it is host/native, so that a scheme's native code may make the products itself."""
     _threads: int | None = None
@@ -263,6 +265,10 @@ class Device(abc.ABC):
     def _host_threads(self) -> int:
         """How many threads a call may keep busy on the host."""
         return self._threads or usable_cores()
+
+    def _twin(self) -> Device | None:
+        """Another such device for one thread's own use, if that costs nothing to open."""
+        return None
 
     def _hardware(self) -> str | None:
         """What does the work, for a benchmark to name. None for the host's processor."""

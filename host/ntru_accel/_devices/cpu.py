@@ -49,6 +49,9 @@ class CpuDevice(Device):
             self._threads = int(threads)
         self._library = _native.library("products")
 
+    def _twin(self) -> Device:
+        return CpuDevice(threads=1)
+
     def _execute(self, product: Product) -> tuple[Residues, None]:
         results = np.empty((product.count, product.n), np.uint16)
         factors = factors_of(product.r)

@@ -187,7 +187,7 @@ class _Products:
         if call_bytes is None or self.count * self._clocks * word_bytes <= call_bytes:
             return most
         r, longest = self._product.r, 0
-        if isinstance(r, np.ndarray) and r.ndim == 2:
+        if isinstance(r, np.ndarray) and r.ndim == 2 and not self._product.hides_weight:
             longest = int(np.argmax(np.count_nonzero(r, axis=1)))
         alone = self.call(slice(longest, longest + 1))
         return min(most, call_bytes // word_bytes // max(len(alone.commands), alone.result_words))

@@ -11,7 +11,6 @@ import numpy as np
 
 from .. import _pipeline
 from .._devices.base import Device
-from .._devices.cpu import CpuDevice
 from .._packed import Octets
 from .._pipeline import Job, Made
 from .._randomness import Draw
@@ -34,9 +33,9 @@ def in_chunks(
         return _pipeline.in_turn((job_for(scheme, *each) for each in bounds), device)
 
     def job_of(start: int, stop: int) -> Job[_Result]:
-        if not device._is_native_code:
+        own = device._twin()
+        if own is None:
             return job_for(scheme, start, stop)
-        own = CpuDevice(threads=1)
         return _unaided(job_for(Scheme(scheme.parameters, own), start, stop), own)
 
     return _pipeline.overlapped(itertools.starmap(job_of, bounds), device)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import warnings
 from typing import Any
 
 import numpy as np
@@ -17,12 +18,16 @@ from ._steps import Steps
 
 
 def steps_for(parameters: Parameters, device: Device) -> Steps:
-    if device._is_reference:
-        return Steps(parameters)
-    try:
-        return NativeSteps(parameters)
-    except _native.UNAVAILABLE:
-        return Steps(parameters)
+    cause = device._fallback_cause
+    if not device._is_reference:
+        try:
+            return NativeSteps(parameters)
+        except _native.UNAVAILABLE as error:
+            cause = str(error)
+    if cause is not None:
+        message = f"the KEM is using NumPy, whose time depends on secrets, because {cause}"
+        warnings.warn(message, RuntimeWarning, stacklevel=1)  # From one place, so it shows once.
+    return Steps(parameters)
 
 
 class _Parameters(ctypes.Structure):

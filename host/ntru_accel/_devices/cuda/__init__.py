@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any, cast
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class CudaDevice(Device):
     def _execute_in_place(self, product: Product) -> Residues:
         """Run where the CuPy operands are, after the caller's queued work, and leave it there."""
         cupy = runtime.cupy()
-        homes = {cupy.asarray(array).device.id for array in product.arrays if on_gpu(array)}
+        homes = {cast(Any, array).device.id for array in product.arrays if on_gpu(array)}
         if len(homes) > 1 or not homes <= self._gpus.keys():
             raise InvalidInput(
                 f"CuPy operands must be on one GPU of gpus={list(self._gpus)}, not {sorted(homes)}"

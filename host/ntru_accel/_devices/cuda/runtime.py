@@ -23,9 +23,11 @@ _TENSOR_CAPABILITY = 80
 def cupy() -> Any:
     try:
         return importlib.import_module("cupy")
-    except ImportError:
+    except ImportError as error:
+        cause = "" if error.name == "cupy" else f", which fails to load ({error})"
         raise MissingTool(
-            "target cuda needs CuPy: pip install 'ntru-accel[cuda]', or cupy-cuda12x for CUDA 12"
+            f"target cuda needs CuPy{cause}: pip install 'ntru-accel[cuda]', "
+            "or cupy-cuda12x for CUDA 12"
         ) from None
 
 
