@@ -106,9 +106,9 @@ class Key:
 
 
 def suites(rng, fuzz_rounds):
-    # With so few blocks, r and the mask always need more, and libntru's generator refills.
+    # With so few initial blocks, libntru's generator always refills.
     scant = [
-        dataclasses.replace(set_named(name), index_blocks=blocks, mask_blocks=1)
+        dataclasses.replace(set_named(name), index_blocks=blocks)
         for name in ("EES401EP1", "EES887EP1", "EES743EP1")
         for blocks in (1, 3)
     ]

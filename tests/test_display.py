@@ -46,7 +46,8 @@ def test_an_overlay_shows_its_design_point():
     ],
 )
 def test_a_run_shows_its_origin_and_any_clocks(run, clocks):
-    rows = {"products": str(run.products), "wall time on the host": "500.00 ms", **clocks}
+    rows = {"products": str(run.products), "path": "products", **clocks}
+    rows["wall time on the host"] = "500.00 ms"
     assert shown(run) == (f"Run (origin: {run.origin})", rows)
 
 

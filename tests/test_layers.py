@@ -10,7 +10,8 @@ from support import ROOT
 PACKAGE = ROOT / "host" / "ntru_accel"
 # Lowest first. A module may import from its own layer and from those below.
 LAYERS = [
-    {"_errors", "_paths", "_bytes", "_files", "_display", "_packed", "_randomness"},
+    {"_errors", "_paths", "_bytes", "_files", "_display", "_threads"},
+    {"_packed", "_randomness"},
     {"_ring"},
     {"_overlay", "_wire", "_boards"},
     {"_flows"},

@@ -52,6 +52,8 @@ def test_every_spelling_gives_the_same_design_point(tmp_path, content):
         ("", "engine must be .* missing"),
         ("lanes 64", "line 1"),
         ("#" * 70_000, "larger than"),
+        pytest.param("lanes = " + "9" * 5000, "", id="endless number"),
+        pytest.param("lanes = " + "[" * 5000, "", id="endless nesting"),
     ],
 )
 def test_a_bad_file_names_the_key_and_the_choices(tmp_path, content, message):

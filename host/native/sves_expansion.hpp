@@ -13,9 +13,9 @@ namespace ntru::sves {
 constexpr unsigned kQBits = 11;
 constexpr u16 kQ = 1 << kQBits;
 
-// How many hash blocks to start with.
+// How many hash blocks to work through, whether or not they are needed.
 struct Effort {
-  size_t index_blocks;  // At most Suite::index_blocks.
+  size_t index_blocks;
   size_t mask_blocks;
 };
 
@@ -59,12 +59,13 @@ struct Suite {
 
 class IndexGenerator {
  public:
-  IndexGenerator(const Suite& suite, size_t first_blocks)
+  IndexGenerator(const Suite& suite, size_t least_blocks)
       : suite_(suite),
-        first_blocks_(first_blocks),
-        expander_(suite.hash, first_blocks),
-        bytes_(first_blocks * suite.hash.size),
-        draws_(first_blocks * suite.hash.size),
+        least_blocks_(least_blocks),
+        first_blocks_(least_blocks < suite.index_blocks ? least_blocks : suite.index_blocks),
+        expander_(suite.hash, first_blocks_),
+        bytes_(first_blocks_ * suite.hash.size),
+        draws_(first_blocks_ * suite.hash.size),
         indices_(suite.weight() + suite.n),
         owners_(suite.n + 1) {}
 
@@ -85,7 +86,9 @@ class IndexGenerator {
     take(bits / suite_.c);
 
     unread_ = {__builtin_bswap16(load<u16>(bytes_ + (bits / 8 - 2))), unsigned(bits % suite_.c)};
-    for (size_t used = first_blocks_; count_ < suite_.weight(); ++used) take(draw_block(used));
+    size_t used = first_blocks_;
+    while (used < least_blocks_) take(draw_block(used++));
+    while (count_ < suite_.weight()) take(draw_block(used++));
     return suite_.small(indices_, suite_.draws_minus_first);
   }
 
@@ -168,7 +171,8 @@ class IndexGenerator {
   }
 
   const Suite& suite_;
-  size_t first_blocks_;
+  size_t least_blocks_;
+  size_t first_blocks_;  // Those that are read as one run.
   Expander expander_;
   Buffer<u8> bytes_;
   Buffer<u16> draws_, indices_;

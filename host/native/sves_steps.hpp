@@ -33,10 +33,12 @@ class Steps {
         groups_(n_),
         trits_(n_),
         plain_(packed_size(n_ / 2, 3)),
-        h_start_(packed_size(n_, kQBits)),
+        seed_end_(seed_size(suite.max_message_size) + Expander::kBlock),
         seed_(seed_size(suite.max_message_size) + suite.max_message_size + Expander::kBlock) {
     std::memcpy(dense, h, n_ * sizeof(u16));
-    packer_.pack(dense, n_, kQBits, h_start_);
+    const Buffer<u8> packed_h(packed_size(n_, kQBits));
+    packer_.pack(dense, n_, kQBits, packed_h);
+    append(seed_end_ + suite.b_size, packed_h, suite.h_start_size);
   }
 
   // Returns r. When decrypting the length is secret, so every copy has the size of the longest.
@@ -46,9 +48,8 @@ class Steps {
     u8* to = seed_;
     to = append(to, &oid, 3);
     append(to, plaintext.message, longest);
-    to = append(to + plaintext.length, plaintext.b, suite_.b_size);
-    to = append(to, h_start_, suite_.h_start_size);
-    std::memset(to, 0, longest + Expander::kBlock);
+    append(seed_end_, plaintext.b, suite_.b_size);
+    copy_to_secret_place(to + plaintext.length, seed_end_, seed_size(longest) + Expander::kBlock);
     return indices_.generate(seed_, seed_size(plaintext.length), seed_size(longest), decrypts_);
   }
 
@@ -122,6 +123,15 @@ class Steps {
     return to + size;
   }
 
+  // The C library's copies branch on an address's alignment. This runs up to 15 bytes over.
+  static void copy_to_secret_place(u8* to, const u8* from, size_t size) {
+    using Block = u8 __attribute__((vector_size(16)));
+    for (size_t at = 0; at < size; at += sizeof(Block)) {
+      store(to + at, load<Block>(from + at));
+      __asm__("" : "+r"(at));  // Or the compiler calls the library after all.
+    }
+  }
+
   static u8 below_3(u8 below_6) {
     const u8 less = below_6 - 3;
     return below_6 < less ? below_6 : less;
@@ -168,7 +178,9 @@ class Steps {
   MaskGenerator masks_;
   Packer packer_;
   Buffer<u16> groups_;
-  Buffer<u8> trits_, plain_, h_start_, seed_;
+  Buffer<u8> trits_, plain_;
+  Buffer<u8> seed_end_;  // b, the start of the packed h, and zeros.
+  Buffer<u8> seed_;
 };
 
 // Check E.

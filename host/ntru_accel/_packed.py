@@ -118,6 +118,8 @@ def _checked_strings(items: object, noun: str) -> Iterator[bytes]:
     is_one = isinstance(items, str | bytes | bytearray | memoryview)
     if is_one or not isinstance(items, Iterable) or getattr(items, "ndim", 1) == 0:
         raise InvalidInput(f"{noun}s must be a sequence of bytes, not {type(items).__name__}")
+    if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.itemsize > 1:
+        raise InvalidInput(f"a matrix of {noun}s must be uint8, not {items.dtype}")
     return (
         item if type(item) is bytes else checked_bytes(item, f"{noun} {position}")
         for position, item in enumerate(items)

@@ -8,17 +8,17 @@ device it yields a function, which the calling thread runs, and is sent the resu
 from __future__ import annotations
 
 import functools
-import os
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from ._devices.base import Device
-from ._errors import Unsupported
+from ._threads import Threads
 
 _Result = TypeVar("_Result")
 
@@ -75,16 +75,14 @@ def in_turn(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
 def overlapped(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
     """Yield the results in order. An error from `jobs` itself follows the results before it."""
     _keep_freed_memory()
-    threads, process = device._host_threads(), os.getpid()
-    pool = ThreadPoolExecutor(threads, "ntru-accel")
+    threads = device._host_threads()
+    pool = Threads(threads, "ntru-accel")
     running: deque[_Running[_Result]] = deque()
     more, failure = True, None
     try:
         while more or running:
             if running and running[0].stop.done() and running[0].stop.result().request is None:
                 yield _serve(running.popleft().stop.result(), device)
-                if os.getpid() != process:
-                    raise Unsupported("a stream cannot go on in a forked child: start another")
             elif more and len(running) < threads + _SPARE_JOBS:
                 try:
                     job = next(jobs)
@@ -114,9 +112,7 @@ def recorded(results: Iterator[_Result], device: Device) -> Iterator[_Result]:
         yield result
 
 
-def _serve_oldest_request(
-    running: deque[_Running[Any]], device: Device, pool: ThreadPoolExecutor
-) -> None:
+def _serve_oldest_request(running: deque[_Running[Any]], device: Device, pool: Threads) -> None:
     """Or, if there is none, wait for a job to stop. Jobs only compute, so one soon does."""
     busy = []
     for each in running:
@@ -144,5 +140,6 @@ def _advance(job: Job[Any], answer: object) -> _Stop:
 
 def _serve(stop: _Stop, device: Device) -> Any:
     device._check_open()
+    device._progressed = time.monotonic()
     device._record.products += stop.products
     return stop.result if stop.request is None else stop.request()

@@ -53,7 +53,8 @@ FITTED = [
 POINTS = list(dict.fromkeys([*shipped_overlays().values(), *FITTED, *HELD_OUT]))
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
-SHAPES = [(67, 20), (67, 44), (107, 10), (107, 30), (167, 110), (251, 16), (509, 254)]
+SHAPES = [(67, 20), (67, 44), (89, 20), (107, 10), (107, 30), (131, 40), (167, 110)]
+SHAPES += [(251, 16), (509, 254)]
 WORKLOADS = [
     dataclasses.replace(workload, key_per_operation=each)
     for workload in [*map(Workload.named, NAMES), *(Workload(*shape, q=128) for shape in SHAPES)]
@@ -101,16 +102,18 @@ def errors(core, record):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--all", action="store_true", help="measure all: for a new Yosys or encoder"
-    )
+    parser.add_argument("--all", action="store_true", help="measure all, as for a new Yosys")
+    parser.add_argument("--clocks", action="store_true", help="count all clocks, for a new encoder")
     parser.add_argument("only", nargs="*", metavar="NAME", help="just these points, in this order")
     arguments = parser.parse_args()
     by_name = {core.name: core for core in POINTS}
     for name in arguments.only or by_name:
         print(f"Measuring {name}", flush=True)
         core = by_name[name]
-        save(refreshed(core, None if arguments.all else shipped().get(core)))
+        old = None if arguments.all else shipped().get(core)
+        if old is not None and arguments.clocks:
+            old = dataclasses.replace(old, clocks={})
+        save(refreshed(core, old))
     records = shipped()
     headings = ("Point", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks")
     rows = tuple(errors(core, records[core]) for core in POINTS if core in records)

@@ -8,6 +8,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._cli import main, progress, writing
+from ntru_accel._cli.reading import Line
 
 TEXT = "first\n\n  crème brûlée\t\nlast\n"
 
@@ -25,6 +26,7 @@ AS_SAVED = {
     "clean": str.encode,
     "no final newline": lambda text: text[:-1].encode(),
     "BOM and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "joined files": lambda text: text.replace("\nl", "\n\ufeffl").encode("utf-8-sig"),
     "CR": lambda text: text.replace("\n", "\r").encode(),
     "UTF-16": lambda text: text.encode("utf-16"),
     "big-endian UTF-16": lambda text: f"\ufeff{text}".encode("utf-16-be"),
@@ -42,6 +44,7 @@ def test_lines_as_people_save_them(cli, saved):
 KEY_FORMS = {
     "raw and a newline": lambda key: key + b"\n",
     "raw and CRLF": lambda key: key + b"\r\n",
+    "raw and stray white space": lambda key: key + b" \t\r\r\n\n",
     "hex": lambda key: key.hex().encode(),
     "spaced hex": lambda key: f" {key.hex(' ').upper()}\r\n".encode("utf-8-sig"),
     "UTF-16 hex": lambda key: key.hex().encode("utf-16"),
@@ -107,6 +110,16 @@ def test_finding_the_public_key(cli):
         ("encrypt bad -i plain", bytes(614), "bad: not an SVES public key"),
         ("encrypt bad -i plain", b"\x01\xbb\x08\x00\x00", "has 5 bytes; expected 614"),
         ("encrypt bad -i plain", b"01bb080", "not a whole key"),
+        (
+            "encrypt bad -i plain",
+            b"01bb0800\r\n01bbo800",
+            "bad, line 2: a character of the key is not hex",
+        ),
+        (
+            "encrypt bad -i plain",
+            b"AbsIAPzQ\n\nzz_zQQww",
+            "bad, line 3: a character of the key is not base64",
+        ),
         ("encrypt bad -i plain", b"0" * 70_000, "limit of 65536 bytes"),
         ("encrypt alice.key -i plain", b"", "this is a private key"),
         ("decrypt alice.pub -i sealed", b"", "this is a public key"),
@@ -174,3 +187,17 @@ def test_long_work_shows_a_bar_on_a_terminal(capfd, monkeypatch):
     output, errors = capfd.readouterr()
     assert output == TEXT
     assert "0.00/4.88k" in errors
+
+
+def test_the_bar_follows_results_and_not_what_is_read_ahead(monkeypatch):
+    steps = []
+    monkeypatch.setattr(progress, "_LINES_AN_UPDATE", 2)
+    monkeypatch.setattr("tqdm.tqdm.update", lambda bar, step: steps.append(step))
+    with (
+        open(os.devnull, "rb") as pipe,
+        progress.with_bar(pipe, (Line("", i, "") for i in range(1, 8)), len) as (lines, write),
+    ):
+        assert (len(list(lines)), steps) == (7, [])
+        for _ in range(5):
+            write(b"")
+    assert steps == [2, 4]

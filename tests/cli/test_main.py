@@ -1,5 +1,6 @@
 """The entry point: one line and an exit status for every failure, and real pipes."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -49,3 +50,15 @@ def test_a_reader_that_leaves_early(cli):
         process.stdout.close()
         assert len(process.stderr.readlines()) == 1
     assert process.returncode == 141
+
+
+def test_a_killed_command_leaves_no_scratch_file(cli):
+    cli.succeeds("keygen alice")
+    command = [*PROGRAM, "encrypt", "alice.pub", "-o", "sealed"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(b"message\n" * 20_000)  # More than a pipe holds, so it is at work.
+        process.stdin.flush()
+        assert len(os.listdir()) == 3
+        process.terminate()
+        assert (process.wait(60), process.stderr.read()) == (143, b"ntru-accel: ended by SIGTERM\n")
+    assert sorted(os.listdir()) == ["alice.key", "alice.pub"]

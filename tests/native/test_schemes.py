@@ -9,6 +9,8 @@ import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._devices.model import ModelDevice
 from ntru_accel.sves import _batches
+from ntru_accel.sves._native_code import _described
+from ntru_accel.sves._parameters import LIBNTRU, SETS, Suite
 
 MODEL = na.open("numpy")
 
@@ -87,3 +89,20 @@ def test_matrices_of_any_layout_and_width(rng):
             assert key.decrypt_batch(wrong, errors="none") == [None] * len(matrix)
     with pytest.raises(na.InvalidInput, match="message 0 has 66 bytes"):
         public.encrypt_batch(block[:, :66])
+    with pytest.raises(na.InvalidInput, match="must be uint8, not int64"):
+        public.encrypt_batch(block.astype(np.int64))
+
+
+@pytest.mark.parametrize("parameters", SETS, ids=lambda parameters: parameters.name)
+def test_decryption_all_but_never_hashes_more_than_its_fixed_blocks(parameters):
+    def shortfall(chances, tries):
+        waiting = np.eye(1, len(chances))[0]  # Entry i: the chance of exactly i successes.
+        for _ in range(tries):
+            waiting = waiting * (1 - chances) + np.append(0, (waiting * chances)[:-1])
+        return waiting.sum()
+
+    described, n, c = _described(Suite(parameters, LIBNTRU)), parameters.n, parameters.c
+    index_bytes, mask_bytes = (blocks * described.hash.size for blocks in described.decryption)
+    unused = n - np.concatenate([np.arange(2 * d) for d in parameters.d])
+    assert shortfall(unused * (2**c // n) / 2**c, 8 * index_bytes // c) < 2**-80
+    assert shortfall(np.full(-(-n // 5), 243 / 256), mask_bytes) < 2**-80

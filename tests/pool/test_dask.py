@@ -1,6 +1,9 @@
+import asyncio
 import os
 import signal
 import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -70,6 +73,36 @@ def test_killing_a_worker_loses_repeats_and_reorders_nothing(processes):
         assert victim not in processes.nthreads()
     assert KEY.decrypt_batch(ciphertexts) == messages
     assert len(set(ciphertexts)) == len(messages)
+
+
+def test_workers_that_are_only_busy_stay_in_the_pool(threads):
+    with na.dask_pool(threads, "cpu", deadline=0.3) as pool, warnings.catch_warnings():
+        warnings.simplefilter("error", RuntimeWarning)
+        other_work = [
+            threads.submit(time.sleep, 3, workers=[at], pure=False) for at in pool._workers
+        ]
+        with ThreadPoolExecutor(2) as callers:
+            sent = callers.map(lambda _: PUBLIC.encrypt_batch(MESSAGES, device=pool), range(2))
+            assert [KEY.decrypt_batch(each) for each in sent] == [MESSAGES] * 2
+        assert all(job.done() for job in other_work)
+
+
+def test_a_frozen_scheduler_meets_a_deadline(threads):
+    with na.dask_pool(threads, "cpu", deadline=0.3) as pool:
+        handlers = threads.cluster.scheduler.handlers
+        sound, handlers["run_function"] = handlers["run_function"], lambda **_: asyncio.sleep(5)
+        try:
+            with pytest.raises(na.DeviceError, match="scheduler gave no answer"):
+                PUBLIC.encrypt(b"", device=pool)
+        finally:
+            handlers["run_function"] = sound
+
+
+def test_a_workers_link_to_the_scheduler_must_be_private_too(threads, monkeypatch):
+    comm = threads.cluster.scheduler.stream_comms[min(threads.nthreads())].comm
+    monkeypatch.setattr(comm, "_local_addr", "tcp://192.0.2.1:1")  # Only ever parsed.
+    with pytest.raises(na.Unsupported, match=r"192\.0\.2\.1:1 unencrypted"):
+        na.dask_pool(threads, "cpu")
 
 
 def test_overlays_load_on_every_worker(threads, rng):

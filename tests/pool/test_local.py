@@ -187,3 +187,14 @@ def test_closing_closes_the_members(rng):
 def test_bad_arguments_are_refused(devices, deadline):
     with pytest.raises(na.InvalidInput):
         na.pool(devices, deadline=deadline)
+
+
+def test_a_long_share_that_makes_progress_meets_the_deadline():
+    with na.pool([pause(0.1)], deadline=1) as pool:  # 13 products for each of two keys.
+        assert len(kem.PrivateKey.generate_batch("ntruhps2048509", 2, device=pool)) == 2
+        assert pool.last_run.seconds > 2
+
+
+def test_an_empty_batch_is_refused_as_by_a_member():
+    with na.pool([na.open("emu")]) as pool, pytest.raises(na.Unsupported):
+        pool.convolve(np.zeros((0, 2000), int), na.Sparse([1], []), 2048)

@@ -154,7 +154,7 @@ def test_a_forked_child_draws_its_own_randomness_and_leaves_streams_alone(key):
     if (child := os.fork()) == 0:
         try:
             with pytest.raises(na.Unsupported, match="forked"):
-                list(itertools.islice(stream, 100))
+                next(stream)
             os.write(writing, b"".join(public.encrypt_batch([b"same"] * 20)))
         finally:
             os._exit(0)

@@ -7,10 +7,13 @@ function of the parsed arguments. A command fails by raising; `main` prints the 
 from __future__ import annotations
 
 import argparse
+import contextlib
 import os
+import signal
 import sys
+import threading
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import metadata
 from typing import NoReturn
 
@@ -29,6 +32,10 @@ class _UsageError(Exception):
     pass
 
 
+class _Signalled(KeyboardInterrupt):
+    pass
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise _UsageError(f"{message} (see '{self.prog} --help')")
@@ -38,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
         arguments = _parser().parse_args(argv)
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), _unwinding_on_signals():
             warnings.showwarning = _show_warning
             arguments.run(arguments)
         if sys.stdout is not None:
@@ -47,6 +54,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error), _BAD_USAGE)
     except Error as error:
         return _fail(str(error), _FAILED)
+    except _Signalled as signalled:
+        return _fail(f"ended by {signalled.args[0].name}", 128 + signalled.args[0])
     except KeyboardInterrupt:
         return _fail("interrupted", _INTERRUPTED)
     except BrokenPipeError:
@@ -57,6 +66,21 @@ def main(argv: Sequence[str] | None = None) -> int:
         place = "" if error.filename is None else f"{error.filename}: "
         return _fail(f"{place}{error.strerror or error}", _FAILED)
     return 0
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Clean up after `kill` as after Ctrl-C, so that no scratch file keeps plaintext."""
+
+    def unwind(number: int, _frame: object) -> None:
+        raise _Signalled(signal.Signals(number))
+
+    with contextlib.ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGTERM, signal.SIGHUP):
+                if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
+                    stack.callback(signal.signal, number, signal.signal(number, unwind))
+        yield
 
 
 def _parser() -> argparse.ArgumentParser:

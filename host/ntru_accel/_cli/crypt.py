@@ -6,6 +6,7 @@ import argparse
 import binascii
 import contextlib
 import os
+import sys
 from collections import deque
 from collections.abc import Iterator
 
@@ -16,7 +17,8 @@ from ..sves._keys import LONGER_DATA
 from ..sves._parameters import set_named
 from .keygen import PUBLIC_SUFFIX
 from .options import Commands, add_command, add_device_options, open_device
-from .reading import STANDARD_STREAM, Line, blaming, key_bytes, lines_of
+from .progress import with_bar
+from .reading import STANDARD_STREAM, Line, blaming, input_file, key_bytes, lines_of
 from .writing import WriteLine, line_writer, output
 
 
@@ -83,14 +85,21 @@ def _decrypt(arguments: argparse.Namespace) -> None:
 
 
 @contextlib.contextmanager
-def streams(arguments: argparse.Namespace) -> Iterator[tuple[Iterator[Line], WriteLine]]:
-    """Open --input and --output. A bar would garble results that go to the terminal."""
+def streams(
+    arguments: argparse.Namespace, *, private: bool = False
+) -> Iterator[tuple[Iterator[Line], WriteLine]]:
+    """Open --input and --output. A bar needs a terminal that neither of them uses."""
     with (
-        output(arguments.output) as file,
-        lines_of(arguments.input, progress=not file.isatty()) as lines,
+        output(arguments.output, private=private) as file,
+        input_file(arguments.input) as source,
         line_writer(file) as write_line,
     ):
-        yield lines, write_line
+        lines = lines_of(source, arguments.input)
+        if sys.stderr is None or not sys.stderr.isatty() or file.isatty() or source.isatty():
+            yield lines, write_line
+        else:
+            with with_bar(source, lines, write_line) as followed:
+                yield followed
 
 
 def _public_key(path: str, set_name: str | None) -> sves.PublicKey:

@@ -12,9 +12,10 @@ from typing import TypeVar
 from .. import kem
 from .._errors import InvalidInput
 from ..kem._parameters import set_named
+from .crypt import streams
 from .keygen import add_pair_options, free_pair_paths, write_pair
 from .options import Commands, add_command, add_device_options, open_device
-from .reading import STANDARD_STREAM, Line, blaming, is_raw_kem_key, key_bytes, lines_of
+from .reading import STANDARD_STREAM, Line, blaming, is_raw_kem_key, key_bytes
 from .writing import line_writer, output
 
 _Key = TypeVar("_Key")
@@ -90,12 +91,7 @@ def _encapsulate(arguments: argparse.Namespace) -> None:
 
 def _decapsulate(arguments: argparse.Namespace) -> None:
     key = _key(kem.PrivateKey.from_bytes, arguments)
-    with (
-        open_device(arguments) as device,
-        output(arguments.output, private=True) as file,
-        lines_of(arguments.input, progress=not file.isatty()) as lines,
-        line_writer(file) as write_line,
-    ):
+    with open_device(arguments) as device, streams(arguments, private=True) as (lines, write_line):
         ciphertexts = (_ciphertext(line, key) for line in lines if line.text.strip())
         while chunk := list(itertools.islice(ciphertexts, _CHUNK_LINES)):
             for secret in key.decapsulate_batch(chunk, device=device):

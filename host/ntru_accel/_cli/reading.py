@@ -8,20 +8,19 @@ import codecs
 import contextlib
 import io
 import re
-import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from .._errors import InvalidInput
 from ..kem._parameters import KEY_SIZES
 from ..sves._key_formats import layouts_fitting
-from .progress import with_bar
 
 STANDARD_STREAM = "-"
 
 # The longest ciphertext is 4,802 hex digits, and the longest key 5,966.
 MAX_LINE_CHARACTERS = 1 << 16
 MAX_KEY_FILE_BYTES = 1 << 16
+_MOST_STRAY_BYTES = 32  # After a raw key.
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF8: "utf-8",
@@ -30,6 +29,8 @@ _BYTE_ORDER_MARKS = {
 }
 # NUL, and the surrogates that stand in for undecodable bytes.
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_NOT_HEX = re.compile("[^0-9a-fA-F]")
+_NOT_BASE64 = re.compile("[^0-9a-zA-Z+/=]")
 
 
 @dataclass(slots=True, repr=False)
@@ -56,23 +57,15 @@ class Line:
             raise self.error("expected pairs of hex digits") from None
 
 
-@contextlib.contextmanager
-def lines_of(path: str, *, progress: bool = False) -> Iterator[Iterator[Line]]:
-    """Open a file, or standard input for "-", and give its lines without their endings.
-
-    With `progress`, long work shows a bar, if there is a terminal that nobody is typing into.
-    """
+def input_file(path: str) -> io.BufferedReader:
+    """Open a file, or standard input for "-"."""
     piped = path == STANDARD_STREAM
-    with open(0 if piped else path, "rb", closefd=not piped) as file:
-        lines = _lines(file, "standard input" if piped else path)
-        if progress and sys.stderr is not None and sys.stderr.isatty() and not file.isatty():
-            with with_bar(lines, file) as followed:
-                yield followed
-        else:
-            yield lines
+    return open(0 if piped else path, "rb", closefd=not piped)
 
 
-def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
+def lines_of(file: io.BufferedReader, path: str) -> Iterator[Line]:
+    """Give the lines of `input_file(path)` without their endings."""
+    source = "standard input" if path == STANDARD_STREAM else path
     mark, encoding = _encoding_of(file.peek(3))
     file.read(len(mark))
     errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
@@ -87,6 +80,8 @@ def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
                     raise line.error("not UTF-8 text; save it as UTF-8, or write bytes as hex")
                 if len(line.text) > MAX_LINE_CHARACTERS:
                     raise line.error(f"longer than the limit of {MAX_LINE_CHARACTERS} characters")
+                if not is_plain:  # Files that were joined bring their own byte-order marks.
+                    line.text = line.text.removeprefix("\ufeff")
                 yield line
         except UnicodeDecodeError:
             raise InvalidInput(f"{source}: its UTF-16 text is cut short") from None
@@ -98,8 +93,9 @@ def _encoding_of(start: bytes) -> tuple[bytes, str]:
 
 
 def is_raw_kem_key(data: bytes) -> bool:
-    """It has no header, but it is not text, which is ASCII after any byte-order mark."""
-    return len(data) in KEY_SIZES and not data[len(codecs.BOM_UTF8) :].isascii()
+    """It has no header, but it is not text: neither UTF-8, nor ASCII after a byte-order mark."""
+    is_utf8 = data.decode(errors="ignore").encode() == data
+    return len(data) in KEY_SIZES and not is_utf8 and not data[len(codecs.BOM_UTF8) :].isascii()
 
 
 def key_bytes(path: str, is_raw_key: Callable[[bytes], object] = layouts_fitting) -> bytes:
@@ -109,22 +105,37 @@ def key_bytes(path: str, is_raw_key: Callable[[bytes], object] = layouts_fitting
     if len(data) > MAX_KEY_FILE_BYTES:
         raise InvalidInput(f"{path}: over the limit of {MAX_KEY_FILE_BYTES} bytes for a key file")
     # A raw key may end in a byte that looks like white space, so its size decides what is stray.
-    for raw in (data, data.removesuffix(b"\n"), data.removesuffix(b"\r\n")):
-        if is_raw_key(raw):
+    for stray in range(min(len(data) - len(data.rstrip()), _MOST_STRAY_BYTES) + 1):
+        if is_raw_key(raw := data[: len(data) - stray]):
             return raw
 
     mark, encoding = _encoding_of(data)
-    text = "".join(data[len(mark) :].decode(encoding, "replace").split())
+    lines = re.split("\r\n?|\n", data[len(mark) :].decode(encoding, "replace"))
+    lines = ["".join(line.split()) for line in lines]
+    text = "".join(lines)
     if not text:
         raise InvalidInput(f"{path}: the key file is empty")
-    if not text[:5].isprintable():
-        return data  # An SVES header has a control character, so this is a damaged raw key.
+    if not text.isprintable():
+        return data  # Control characters: this is a damaged raw key.
+    return _decoded(path, lines)
+
+
+def _decoded(path: str, lines: list[str]) -> bytes:
+    text = "".join(lines)
+    # A third of base64's characters are hex digits, so a typing error cannot confuse the two.
+    is_hex = len(_NOT_HEX.findall(text)) < len(text) / 4
+    form, foreign = ("hex", _NOT_HEX) if is_hex else ("base64", _NOT_BASE64)
+    for number, line in enumerate(lines, 1):
+        if foreign.search(line):
+            raise InvalidInput(f"{path}, line {number}: a character of the key is not {form}")
     try:
-        if re.fullmatch("[0-9a-fA-F]*", text):
+        if is_hex:
             return bytes.fromhex(text)
         return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
     except ValueError:
-        raise InvalidInput(f"{path}: not a whole key in raw bytes, hex or base64") from None
+        raise InvalidInput(
+            f"{path}: not a whole key: its {form} has a character too many or too few"
+        ) from None
 
 
 @contextlib.contextmanager

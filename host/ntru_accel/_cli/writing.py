@@ -76,5 +76,6 @@ def _holds_key(path: str) -> bool:
         data = key_bytes(path, is_raw_kem_key)
         if len(data) in KEY_SIZES:
             # As text, a KEM's public key cannot be told from a line of ciphertext.
-            return KEY_SIZES[len(data)][0] == "private" or os.path.getsize(path) <= len(data) + 2
+            is_raw = os.path.getsize(path) < len(data) * 4 // 3
+            return is_raw or KEY_SIZES[len(data)][0] == "private"
     return False

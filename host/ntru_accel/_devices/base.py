@@ -7,6 +7,7 @@ import contextlib
 import os
 import threading
 import time
+import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -102,6 +103,9 @@ class Device(abc.ABC):
         self._closed = False
         self._turn = threading.RLock()
         self._record = _ThreadRecord()
+        self._progressed = 0.0
+        """The monotonic time at which it last finished a piece of work."""
+        _DEVICES.add(self)
 
     @property
     def target(self) -> str:
@@ -249,6 +253,7 @@ class Device(abc.ABC):
 
     def _account(self, start: float, products: int, cycles: int | None) -> None:
         record = self._record
+        self._progressed = time.monotonic()
         record.phases["device"] += time.perf_counter() - start
         record.products += products
         if record.cycles is not None and cycles is not None:
@@ -277,3 +282,19 @@ class Device(abc.ABC):
     def _check_open(self) -> None:
         if self._closed:
             raise DeviceError(f"this {self.target} device is closed")
+
+
+_DEVICES: weakref.WeakSet[Device] = weakref.WeakSet()
+
+
+def _free_turns() -> None:
+    """A thread that was using a device does not exist in a forked child."""
+    for device in _DEVICES:
+        if device._turn.acquire(blocking=False):
+            device._turn.release()
+        else:
+            device._turn = threading.RLock()
+            device._closed |= device.overlay is not None  # Its kernel was left in mid-call.
+
+
+os.register_at_fork(after_in_child=_free_turns)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ctypes
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from .._errors import InvalidInput
 from .._native import Rows
 from .._ring.operands import Residues
 from .._ring.product import Centre, Product, arrays_of, factors_of
+from .._threads import Threads
 from .base import Device
 
 # Additions of one coefficient in a native call: a few milliseconds, which repays starting a thread
@@ -67,7 +67,7 @@ class CpuDevice(Device):
             for start in starts:
                 evaluate_from(start)
         else:
-            with ThreadPoolExecutor(self._host_threads()) as pool:
+            with Threads(self._host_threads()) as pool:
                 list(pool.map(evaluate_from, starts))
         return results, None
 

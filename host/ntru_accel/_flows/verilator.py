@@ -5,11 +5,11 @@ from __future__ import annotations
 import platform
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from .._overlay import Overlay
 from .._paths import HLS
+from .._threads import Threads
 from . import verilog
 from .cache import cached
 from .tools import CXX, VERILATOR
@@ -49,7 +49,7 @@ def build_files(
         )
         flags = [*_CXX_FLAGS, f"-I{include}", f"-I{include / 'vltstd'}"]
         # A thread builds the runtime, and then shares in compiling the model.
-        with tempfile.TemporaryDirectory(dir=folder) as name, ThreadPoolExecutor(1) as beside:
+        with tempfile.TemporaryDirectory(dir=folder) as name, Threads(1) as beside:
             scratch = Path(name)
             runtime = beside.submit(_runtime, flags, toolchain)
             each_clock, once = _verilate(sources, top, scratch, waveform)

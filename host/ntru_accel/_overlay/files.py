@@ -120,7 +120,7 @@ def _read(path: Path) -> Overlay:
         raise InvalidInput(f"cannot read overlay {str(path)!r}: {error}") from None
     try:
         return from_table(path.stem, tomllib.loads(_text_of(data)))
-    except (InvalidInput, tomllib.TOMLDecodeError) as error:
+    except (ValueError, RecursionError) as error:  # Ours, TOML's, or an absurd number or nesting.
         raise InvalidInput(f"overlay {str(path)!r}: {error}") from None
 
 

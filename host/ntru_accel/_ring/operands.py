@@ -121,6 +121,10 @@ class Sparse:
     def __repr__(self) -> str:
         return f"<Sparse weight={self.weight} batch={self.batch}>"
 
+    def __reduce__(self) -> tuple[type[Sparse], tuple[Residues, Residues]]:
+        """A copy's arrays would be writable, so it is checked and frozen anew."""
+        return Sparse, (self._plus, self._minus)
+
     @classmethod
     def _trusted(cls, plus: Residues, minus: Residues, highest: int) -> Sparse:
         """Adopt arrays that nobody will change and that hold nothing above `highest`."""

@@ -39,7 +39,9 @@ def checked_axes(axes: Mapping[str, Any]) -> Axes:
         )
         for value in values or [None]:
             if not any(type(value) is type(valid[0]) and value in valid for valid in choices[key]):
-                wanted = " or ".join(dict.fromkeys(map(describe_choices, choices[key])))
+                sets = [set(valid) for valid in choices[key]]
+                widest = [v for v in choices[key] if not any(set(v) < other for other in sets)]
+                wanted = " or ".join(dict.fromkeys(map(describe_choices, widest)))
                 raise InvalidInput(f"{key} must be {wanted}, not {value!r}")
         result[key] = list(dict.fromkeys(values))
     return result

@@ -271,7 +271,7 @@ def _progress_bar(shown: bool) -> Any:
 
 
 def _listed(points: object) -> list[Point]:
-    listed = list(points) if isinstance(points, Iterable) else [points]
+    listed: list[Any] = list(points) if isinstance(points, Iterable) else [points]
     if not all(isinstance(point, Point) for point in listed):
         raise InvalidInput("expected a point of this sweep, or several")
     return listed

@@ -175,7 +175,9 @@ class PrivateKey(_Key):
                     partial(cls.generate_batch, parameter_set),
                     None if rng is None else draw,
                 )
-                shares = _pooled.from_coins(device, method, count, own, size, SECRET_SIZE)
+                shares = _pooled.from_coins(
+                    device, method, count, own, size, SECRET_SIZE, most=_pooled.MOST_KEYS
+                )
                 return [key for share in shares for key in share]
 
             def job_for(

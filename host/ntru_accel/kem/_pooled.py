@@ -15,18 +15,25 @@ from ._batches import drawn
 
 _Result = TypeVar("_Result")
 
-# An operation's coins, or a key, take up to 6 kB, and Dask warns of a task above 10 MB.
+# An operation's coins take up to 6 kB, and Dask warns of a task above 10 MB.
 _MOST_WITH_COINS = 1536
+# The model shows no progress while it inverts a share's keys, at up to 0.1 s each.
+MOST_KEYS = 128
 
 
 def from_coins(
-    pool: Pool, method: Callable[..., _Result], count: int, draw: Draw | None, *sizes: int
+    pool: Pool,
+    method: Callable[..., _Result],
+    count: int,
+    draw: Draw | None,
+    *sizes: int,
+    most: int = _MOST_WITH_COINS,
 ) -> Iterator[_Result]:
     """Yield `method(count, device=..., rng=...)` for each share.
 
     An explicit rng is drawn here, in order. Otherwise each member draws from its own system.
     """
-    counts = (rows.stop - rows.start for rows in pool._shares(count, _MOST_WITH_COINS))
+    counts = (rows.stop - rows.start for rows in pool._shares(count, most))
     return pool._spread(
         partial(_call, method, each, None if draw is None else drawn(draw, each, *sizes).tobytes())
         for each in counts

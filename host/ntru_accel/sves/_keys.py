@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 import warnings
 from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar, overload
@@ -10,7 +11,7 @@ from typing import Literal, TypeAlias, TypeVar, overload
 from .._bytes import BytesLike, checked_bytes
 from .._devices import scheme_device
 from .._devices.base import Device
-from .._errors import DecryptionFailed, InvalidInput
+from .._errors import DecryptionFailed, InvalidInput, Unsupported
 from .._packed import Octets, Strings, checked_batch, checked_chunks, chunks_of, longest
 from .._pipeline import recorded
 from .._randomness import Rng, checked_source
@@ -348,5 +349,10 @@ def _joined(chunks: Iterator[list[_Item]]) -> list[_Item]:
 
 
 def _flattened(chunks: Iterator[list[_Item]]) -> Iterator[_Item]:
+    """A forked child has the parent's unread results, whose randomness it must not repeat."""
+    process = os.getpid()
     for chunk in chunks:
-        yield from chunk
+        for item in chunk:
+            yield item
+            if os.getpid() != process:
+                raise Unsupported("a stream cannot go on in a forked child: start another")

@@ -21,8 +21,7 @@ from ._packing import octets
 from ._parameters import ParameterSet, Q, Stream, Suite
 from ._small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
 
-# Decryption always hashes so many blocks that needing more has at most the chance 2^-80, or else
-# as many as the set prescribes.
+# Decryption always hashes so many blocks that needing more has at most the chance 2^-80.
 _OVERRUN_BITS = 80
 
 
@@ -100,10 +99,7 @@ def _efforts(parameters: ParameterSet, digest_size: int) -> list[tuple[int, int]
     index_chances = [unbiased * (n - taken) / n for d in parameters.d for taken in range(2 * d)]
     mask_chances = [TRIT_BYTE_LIMIT / 256] * trit_bytes(n)
     return [
-        (
-            min(math.ceil(draws * c / (8 * digest_size)), parameters.index_blocks),
-            min(math.ceil(mask_bytes / digest_size), parameters.mask_blocks),
-        )
+        (math.ceil(draws * c / (8 * digest_size)), math.ceil(mask_bytes / digest_size))
         for draws, mask_bytes in zip(_tries(index_chances), _tries(mask_chances), strict=True)
     ]
 

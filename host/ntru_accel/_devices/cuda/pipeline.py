@@ -11,7 +11,6 @@ import itertools
 import os
 import time
 from collections.abc import Iterator, MutableMapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +18,7 @@ import numpy as np
 from ..._errors import DeviceError
 from ..._ring.operands import Residues
 from ..._ring.product import Product, index_error
+from ..._threads import Threads
 from .kernels import Batch, Rows, Variant
 from .runtime import Gpu, Span, Stream
 
@@ -100,7 +100,7 @@ class Pipeline:
     def __init__(self, gpus: Sequence[Gpu], *, zero_copy: bool) -> None:
         self._gpus, self._zero_copy = gpus, zero_copy
         self._lanes = [_Lane(gpu) for _ in range(_LANES_PER_GPU) for gpu in gpus]
-        self._copiers = ThreadPoolExecutor(_COPY_THREADS)
+        self._copiers = Threads(_COPY_THREADS)
         self._in_use: list[object] = []
 
     def close(self) -> None:

@@ -18,7 +18,8 @@ def pool(devices: Iterable[Device], *, deadline: float = 60.0) -> Device:
     """Join open devices of this machine into one, which closes them when it is closed.
 
     Each takes another chunk when it has finished the last, and results keep their order. One that
-    fails, or spends `deadline` seconds on a chunk, is dropped with a warning, and the rest redo it.
+    fails, or makes no progress for `deadline` seconds, is dropped with a warning. The rest redo
+    its work.
     """
     if not isinstance(devices, Iterable) or not (members := list(devices)):
         raise InvalidInput("a pool needs a list of at least one device")

@@ -151,6 +151,7 @@ class Pool(Device):
     def _execute(self, product: Product) -> tuple[Residues, None]:
         self._check_open()
         shares = list(self._shares(product.count, _TASK_COEFFICIENTS // product.n))
+        shares = shares or [slice(0, 0)]  # A member still says what it cannot run.
         tasks = (partial(_multiply, product.rows(rows.start, rows.stop)) for rows in shares)
         results = np.empty((product.count, product.n), np.uint16)
         for rows, part in zip(shares, self._spread(tasks), strict=True):

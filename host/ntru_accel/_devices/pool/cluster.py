@@ -16,7 +16,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from ..._errors import DeviceError, Error, InvalidInput, MissingTool, Unsupported
@@ -34,9 +34,10 @@ except ImportError as error:
 
 from .worker import Loss, Order, Recipe, release, serve
 
-# Opening a device may build a simulator or the native code.
-_OPEN_SECONDS = 900.0
+# A task may queue behind other work, or behind the build of a simulator or of the native code.
+_QUEUE_SECONDS = 900.0
 _ROSTER_SECONDS = 1.0
+_HEARTBEAT_SECONDS = 2.0
 _RELEASE_SECONDS = 10.0
 _TIMEOUTS = (TimeoutError, asyncio.TimeoutError)  # One class from Python 3.11.
 
@@ -52,6 +53,23 @@ def is_private(address: str) -> bool:
         return False
 
 
+class _Contact(NamedTuple):
+    link: str
+    """The scheduler's address that the worker dialled, by which its tasks travel."""
+    silence: float
+    """Seconds since its last heartbeat."""
+
+
+def _contacts(dask_scheduler: Any) -> dict[str, _Contact]:
+    """It runs on the scheduler."""
+    streams = dask_scheduler.stream_comms
+    return {
+        address: _Contact(streams[address].comm.local_address, time.time() - state.last_seen)
+        for address, state in dask_scheduler.workers.items()
+        if address in streams and streams[address].comm is not None
+    }
+
+
 class DaskPool(Pool):
     def __init__(
         self, client: Any, target: str, options: dict[str, Any], deadline: float, unencrypted: bool
@@ -62,6 +80,8 @@ class DaskPool(Pool):
         self._client: Any = client
         self._allows_unencrypted = unencrypted
         self._recipe = Recipe("", {"target": target, **options}, deadline)
+        # A worker watches its own device. This is for a worker or a scheduler that is frozen.
+        self._patience = 2 * deadline + _HEARTBEAT_SECONDS
         self._member: Traits | None = None
         self._roster_lock = threading.Lock()
         self._dropped: set[str] = set()
@@ -81,8 +101,9 @@ class DaskPool(Pool):
             arguments["bitstream"] = bitstream
         with self._turn, self._reaching_cluster():
             self._check_open()
-            workers = list(self._client.nthreads())
-            for address in (self._client.scheduler.address, *workers):
+            workers = self._responsive()
+            links = (contact.link for contact in workers.values())
+            for address in (self._client.scheduler.address, *workers, *links):
                 if not self._may_send_to(address):
                     raise Unsupported(
                         f"keys and plaintext would go to {address} unencrypted: start the cluster "
@@ -96,7 +117,7 @@ class DaskPool(Pool):
             self._recipe = dataclasses.replace(self._recipe, token=uuid.uuid4().hex)
             recipe = Recipe(uuid.uuid4().hex, arguments, self._recipe.deadline)
             try:
-                self._member = self._open_on(workers, recipe)
+                self._member = self._open_on(list(workers), recipe)
             except BaseException:
                 self._release(recipe)
                 raise
@@ -126,11 +147,15 @@ class DaskPool(Pool):
     def _open_on(self, workers: list[str], recipe: Recipe) -> Traits:
         order = Order(recipe, Traits.of)
         members = set()
-        for future in [self._send(serve, order, [address]) for address in workers]:
-            answer = future.result(_OPEN_SECONDS)
+        futures = {address: self._send(serve, order, [address]) for address in workers}
+        for address, future in futures.items():
+            answer = self._answer(future, lambda at=address: at not in self._responsive())
             if isinstance(answer, Loss):
-                raise type(answer.error)(f"worker {answer.address}: {answer.error}")
-            members.add(answer.result)
+                raise type(answer.error)(f"worker {address}: {answer.error}")
+            if answer is not None:
+                members.add(answer.result)
+        if not members:
+            raise DeviceError("every worker left or froze before it had opened its device")
         if len({member.overlay for member in members}) > 1:
             raise Unsupported("the workers' bitstreams hold different overlays: name one")
         traits: Traits = members.pop()
@@ -138,7 +163,7 @@ class DaskPool(Pool):
 
     def _release(self, recipe: Recipe) -> None:
         with contextlib.suppress(DeviceError), self._reaching_cluster():
-            workers = filter(self._may_send_to, self._client.nthreads())
+            workers = [a for a, c in self._responsive().items() if self._may_send_to(a, c.link)]
             futures = [self._send(release, recipe, [address]) for address in workers]
             give_up = time.monotonic() + _RELEASE_SECONDS
             for future in futures:
@@ -148,8 +173,38 @@ class DaskPool(Pool):
         key = f"ntru-accel-{uuid.uuid4().hex}"
         return self._client.submit(function, argument, key=key, workers=workers)
 
-    def _may_send_to(self, address: str) -> bool:
-        return self._allows_unencrypted or is_private(address)
+    def _answer(self, future: Any, is_abandoned: Callable[..., bool]) -> Any:
+        """Wait for a task's result, or return None if no worker is going to give it."""
+        seconds = _QUEUE_SECONDS + self._patience
+        give_up = time.monotonic() + seconds
+        while not is_abandoned():
+            with contextlib.suppress(*_TIMEOUTS):
+                if not future.done():
+                    future.exception(POLL_SECONDS)  # Waits, and fetches no result.
+                return future.result(self._patience)
+            if time.monotonic() > give_up:
+                raise DeviceError(f"a task did not finish in {seconds:g} s: is the cluster busy?")
+        return None
+
+    def _ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        """Call the client with a deadline, which its methods lack."""
+
+        async def call() -> Any:
+            return await method(*arguments)
+
+        try:
+            return self._client.sync(call, callback_timeout=self._patience)
+        except _TIMEOUTS:
+            raise DeviceError(
+                f"the Dask scheduler gave no answer in {self._patience:g} s"
+            ) from None
+
+    def _responsive(self) -> dict[str, _Contact]:
+        contacts: dict[str, _Contact] = self._ask(self._client.run_on_scheduler, _contacts)
+        return {address: c for address, c in contacts.items() if c.silence < self._patience}
+
+    def _may_send_to(self, *addresses: str) -> bool:
+        return self._allows_unencrypted or all(map(is_private, addresses))
 
     def _roster(self) -> frozenset[str]:
         """The workers that may have a task. With none, wait a deadline for one to join."""
@@ -164,15 +219,17 @@ class DaskPool(Pool):
             time.sleep(POLL_SECONDS)
 
     def _call_roll(self) -> None:
-        present = frozenset(self._client.nthreads())
-        for address in self._workers - present:
-            self._drop(address, "it left the cluster")
-        for address in present:
-            if not self._may_send_to(address):
+        """A worker that was only frozen comes back."""
+        present = self._responsive()
+        for address, contact in present.items():
+            if not self._may_send_to(address, contact.link):
                 self._drop(address, "it does not use TLS, and allow_unencrypted is not set")
         with self._roster_lock:
-            self._workers = frozenset(filter(self._may_send_to, present - self._dropped))
+            gone = self._workers - present.keys()
+            self._workers = frozenset(present.keys() - self._dropped)
             self._roster_expiry = time.monotonic() + _ROSTER_SECONDS
+        for address in gone:
+            warn_of_drop(f"worker {address}", "no answer: it has left the cluster, or is frozen")
 
     def _drop(self, address: str, reason: str) -> None:
         with self._roster_lock:
@@ -200,14 +257,16 @@ class _DaskTicket:
     def outcome(self) -> Outcome:
         pool = self._pool
         with pool._reaching_cluster():
-            while not isinstance(answer := self._answer(), Outcome):
+            while True:
+                answer = pool._answer(self._future, self._is_abandoned)
+                if isinstance(answer, Outcome):
+                    return answer
                 if isinstance(answer, Error):
                     raise answer
                 if answer is not None and self._recipe is pool._recipe:
                     pool._drop(answer.address, str(answer.error))
                 self.cancel()
                 self._send()
-        return answer
 
     def cancel(self) -> None:
         self._future.release()
@@ -219,32 +278,15 @@ class _DaskTicket:
         order = Order(self._recipe, self._task)
         self._future = pool._send(serve, order, sorted(self._workers))
 
-    def _answer(self) -> Outcome | Loss | Error | None:
-        """None if the task should be sent again.
-
-        A worker watches its own device. Twice that deadline here is for a worker that is frozen.
-        """
-        pool, patience = self._pool, 2 * self._recipe.deadline + _ROSTER_SECONDS
-        give_up = time.monotonic() + patience
-        while time.monotonic() < give_up:
-            with contextlib.suppress(*_TIMEOUTS):
-                if not self._future.done():
-                    self._future.exception(POLL_SECONDS)  # Waits, and fetches no result.
-                answer: Outcome | Loss | Error = self._future.result(patience)
-                return answer
-            roster = pool._roster()
-            if self._workers - roster and roster.isdisjoint(self._holders()):
-                return None
-        holders = self._holders()
-        if not holders:
-            raise DeviceError(f"no worker took a task in {patience:g} s: is the cluster busy?")
-        return Loss(holders[0], DeviceError(f"no answer in {patience:g} s"))
-
-    def _holders(self) -> list[str]:
-        """The workers that have the task or its result."""
-        client, key = self._pool._client, self._future.key
-        running = [address for address, keys in client.processing().items() if key in keys]
-        return running or list(client.who_has([self._future]).get(key, ()))
+    def _is_abandoned(self) -> bool:
+        """Whether a worker has been lost since, and no other has the task or its result."""
+        pool, key = self._pool, self._future.key
+        roster = pool._roster()
+        if self._workers <= roster:
+            return False
+        running = [at for at, keys in pool._ask(pool._client.processing).items() if key in keys]
+        holders = running or pool._ask(pool._client.who_has, [self._future]).get(key, ())
+        return roster.isdisjoint(holders)
 
 
 def _refusal_of(n: int, q: int, r: Multiplier, device: Device) -> str | None:

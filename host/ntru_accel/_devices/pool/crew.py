@@ -83,7 +83,8 @@ class Crew:
         """Drop whatever is overdue, and raise if nothing is left to do the work."""
         with self._lock:
             for member in self._members:
-                if member.ticket and time.monotonic() - member.started > self._deadline:
+                idle = time.monotonic() - max(member.started, member.device._progressed)
+                if member.ticket and idle > self._deadline:
                     self._drop(member, f"no answer within the deadline of {self._deadline:g} s")
         self.report_drops()
         if self._dismissed:

@@ -32,9 +32,12 @@ class LocalPool(Pool):
         self._crew.review()
         devices = self._crew.devices
         # If none has overlays, the first says so.
-        for device in [each for each in devices if type(each).load is not Device.load] or devices:
-            device.load(overlay, bitstream=bitstream)
-        self._take_stock()
+        loadable = [each for each in devices if type(each).load is not Device.load] or devices
+        try:
+            for device in loadable:
+                device.load(overlay, bitstream=bitstream)
+        finally:
+            self._take_stock()
 
     def close(self) -> None:
         if not self._closed:
