@@ -127,7 +127,7 @@ __device__ inline void finish(const Batch& batch, i64 first, int column, const S
   }
   __syncwarp();
 
-  constexpr int kGroup = 32;  // Rows whose addends are loaded before any of them is stored.
+  constexpr int kGroup = 16;  // Rows whose addends are loaded before any of them is stored.
   const int rows = min(batch.count - first, i64{kRows});
 #pragma unroll 1
   for (int i = lane(); i < kColumns && column + i < kN; i += kLanes) {
