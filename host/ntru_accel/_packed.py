@@ -62,7 +62,7 @@ def rows_of(matrix: Octets) -> list[bytes]:
 
 
 def compact(strings: Strings) -> Strings:
-    """Strings of one length as a matrix, which goes to another process without a copy of each."""
+    """Strings of one length as a matrix, which is checked, packed and pickled in one piece."""
     if not isinstance(strings, list) or len(set(map(len, strings))) != 1 or not strings[0]:
         return strings
     return np.frombuffer(b"".join(strings), np.uint8).reshape(len(strings), -1)

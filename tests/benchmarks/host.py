@@ -10,6 +10,7 @@ import math
 import os
 import platform
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,6 @@ from libntru import Libntru, RandContext
 from ntru_accel import _native, sves
 from ntru_accel._boards import boards
 from ntru_accel._devices.driver import Reply
-from ntru_accel._packed import Packed, checked_batch, longest, rows_of
 
 SETS = ["EES401EP1", "EES743EP1", "EES1171EP1"]
 OVERLAYS = {"sparse-64": "pynq-z2", "sparse-256x2": "u250"}
@@ -141,22 +141,23 @@ def against_libntru(options):
 
 
 def threads(options):
-    count, cores = 64 * CHUNK, _native.usable_cores()
-    devices = {number: na.open("cpu", threads=number) for number in sorted({1, 2, cores})}
+    count = 64 * CHUNK
+    one, two = (na.open("cpu", threads=number) for number in (1, 2))
 
     def rows():
         for name in SETS:
             for operation, work in operations(name, count).items():
-                contenders = {
-                    number: timed(time.perf_counter, partial(work, device=device), count)
-                    for number, device in devices.items()
-                }
-                best = best_of(max(1, options.turns // 3), contenders)
-                yield name, operation, *map(rate, best.values()), f"{best[1] / best[2]:.2f}"
+                turns = [
+                    timed(time.perf_counter, partial(work, device=x), count) for x in (one, two)
+                ]
+                pairs = [[turn() for turn in turns] for _ in range(options.turns)]
+                best = list(map(min, zip(*pairs, strict=True)))
+                ratios = best[0] / best[1], statistics.median(a / b for a, b in pairs)
+                yield name, operation, *map(rate, best), *(f"{ratio:.2f}" for ratio in ratios)
 
-    headings = [f"{number} thread{'s' * (number > 1)}" for number in devices]
+    headings = ["1 thread", "2 threads", "Ratio of the best", "Median ratio of a turn"]
     title = f"Operations a second on `cpu`, by wall time, in batches of {count:,}"
-    table(title, ["Set", "Operation", *headings, "Two over one"], rows())
+    table(title, ["Set", "Operation", *headings], rows())
 
 
 def split(device, work, turns, clock=time.thread_time):
@@ -238,33 +239,6 @@ def targets(options):
     table("Rates, and where the time of an encryption / a decryption goes", headings, rows())
 
 
-def conversions(options):
-    def rows():
-        for name in SETS:
-            key = sves.PrivateKey.generate(name)
-            messages = [os.urandom(32) for _ in range(CHUNK)]
-            ciphertexts = key.public_key().encrypt_batch(messages)
-            plain = Packed.of(messages, key.max_message_size)
-            sealed = Packed.of(ciphertexts, key.ciphertext_size)
-
-            def encrypt(key=key, messages=messages, sealed=sealed):
-                batch = checked_batch(messages, "message")
-                longest(batch)
-                Packed.of(batch, key.max_message_size)
-                os.urandom(CHUNK * key._suite.b_size)
-                rows_of(sealed.data)
-
-            def decrypt(key=key, ciphertexts=ciphertexts, plain=plain):
-                Packed.of(checked_batch(ciphertexts, "ciphertext"), key.ciphertext_size)
-                plain.strings()
-
-            contenders = {x: timed(time.thread_time, x, CHUNK) for x in (encrypt, decrypt)}
-            yield name, *(f"{x * 1e6:.2f}" for x in best_of(4 * options.turns, contenders).values())
-
-    title = "Microseconds a message between lists and matrices, with the default randomness"
-    table(title, ["Set", "Encrypt", "Decrypt"], rows())
-
-
 def command_line(options):
     # The peak that wait4 reports can be the parent's, so each command reads its own.
     script = (
@@ -305,7 +279,7 @@ def command_line(options):
     table("`encrypt` piped into `decrypt`, on EES743EP1, and their peak memory", headings, rows())
 
 
-TABLES = {x.__name__: x for x in (against_libntru, threads, targets, conversions, command_line)}
+TABLES = {x.__name__: x for x in (against_libntru, threads, targets, command_line)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -143,6 +143,7 @@ class Seeder {
   void advance() {
     NTRU_INLINE
     const unsigned block = unsigned(position_) / kBlockBytes;
+    // NOLINTNEXTLINE(bugprone-branch-clone): on to the next byte, or else to the next block.
     if (unsigned(position_) % kBlockBytes != kBlockBytes - 1) {
       position_ = position_ + 1;
     } else if (idle_blocks_ != 0) {

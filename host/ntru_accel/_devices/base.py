@@ -94,7 +94,7 @@ class Device(abc.ABC):
     _is_native_code = False
     """Whether it is host/native, so that a scheme's native code may make the products itself."""
     _threads: int | None = None
-    _chunk = 512
+    _chunk = 1024
     """Operations that a scheme should send at once: enough to hide the cost of a call."""
 
     def __init__(self, target: str, origin: str) -> None:

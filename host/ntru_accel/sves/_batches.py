@@ -62,10 +62,9 @@ def encrypt(
     """
     if isinstance(back_end, OnPool) and draw is None:
         return back_end.spread(partial(encrypt, draw=None), chunks)
-    width = back_end.suite.max_message_size
-    jobs = (_encryption(back_end, Packed.of(chunk, width), draw) for chunk in chunks)
+    jobs = (_encryption(back_end, chunk, draw) for chunk in chunks)
     # A chunk's retries draw before the next chunk does, so an explicit rng allows no overlap.
-    return map(back_end.strings, _results(back_end, jobs, in_turn=is_short or draw is not None))
+    return _results(back_end, jobs, in_turn=is_short or draw is not None)
 
 
 def decrypt(
@@ -73,9 +72,8 @@ def decrypt(
 ) -> Iterator[list[bytes | None]]:
     if isinstance(back_end, OnPool):
         return back_end.spread(partial(decrypt, secret=secret), chunks)
-    width = back_end.suite.ciphertext_size
-    jobs = (back_end.decrypt(secret, Packed.of(chunk, width)) for chunk in chunks)
-    return map(Packed.strings, _results(back_end, jobs, in_turn=is_short))
+    jobs = (_decryption(back_end, secret, chunk) for chunk in chunks)
+    return _results(back_end, jobs, in_turn=is_short)
 
 
 def _results(
@@ -86,8 +84,14 @@ def _results(
     return _pipeline.overlapped(jobs, back_end.device)
 
 
-def _encryption(back_end: BackEnd, messages: Packed, draw: Draw | None) -> Job[Octets]:
+def _decryption(back_end: BackEnd, secret: Small, chunk: Strings) -> Job[list[bytes | None]]:
+    messages = yield from back_end.decrypt(secret, Packed.of(chunk, back_end.suite.ciphertext_size))
+    return messages.strings()
+
+
+def _encryption(back_end: BackEnd, chunk: Strings, draw: Draw | None) -> Job[list[bytes]]:
     """Try again, with a fresh b, wherever the dm0 test fails."""
+    messages = Packed.of(chunk, back_end.suite.max_message_size)
 
     def attempt(pending: Packed) -> Job[tuple[Octets, Verdicts]]:
         count, size = len(pending), back_end.suite.b_size
@@ -105,4 +109,4 @@ def _encryption(back_end: BackEnd, messages: Packed, draw: Draw | None) -> Job[O
         raise RandomnessError(
             f"rng is not random: {_MAX_ATTEMPTS} attempts at one message all failed"
         )
-    return ciphertexts
+    return back_end.strings(ciphertexts)

@@ -12,7 +12,7 @@ from .._bytes import BytesLike, checked_bytes
 from .._devices import scheme_device
 from .._devices.base import Device
 from .._errors import DecryptionFailed, InvalidInput, Unsupported
-from .._packed import Octets, Strings, checked_batch, checked_chunks, chunks_of, longest
+from .._packed import Octets, Strings, checked_batch, checked_chunks, chunks_of, compact, longest
 from .._pipeline import recorded
 from .._randomness import Rng, checked_source
 from .._ring.operands import Residues
@@ -123,7 +123,7 @@ class PublicKey(_Key):
         device = scheme_device(device)
         with device._recording():
             draw = None if rng is None else checked_source(rng)
-            batch = checked_batch(messages, "message")
+            batch = compact(checked_batch(messages, "message"))
             if (position := self._first_too_long(batch)) is not None:
                 name = "the message" if len(batch) == 1 else f"message {position}"
                 raise self._too_long(name, len(batch[position]))

@@ -26,6 +26,10 @@ class OnOverlay(BackEnd):
         self._overlay = device.overlay
         self._opening: Opening | None = None
 
+    @property
+    def gains_from_threads(self) -> bool:
+        return False  # Handing a chunk over costs as much as padding it.
+
     def attempt(self, messages: Packed, bs: Octets) -> Job[tuple[Octets, Verdicts]]:
         texts = np.zeros((len(messages), text_size(self.suite)), np.uint8)
         start = self.suite.b_size + 1
