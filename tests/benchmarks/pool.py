@@ -49,7 +49,7 @@ def compare(kind, one, two, count, repeats):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=98_304, help="operations in a batch")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=9)
     sizes = vars(parser.parse_args())
     print(
         f"Origin: cpu, {usable_cores()} cores, load average {os.getloadavg()[0]:.1f} at the start"
