@@ -31,6 +31,15 @@ OVERLAYS = {"sparse-64": "pynq-z2", "sparse-256x2": "u250"}
 CHUNK = 512
 
 
+def machine():
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return (
+        f"{processor[1] if processor else platform.machine()}, {_native.usable_cores()} cores, "
+        f"{_native.library('products').instructions}, Python {platform.python_version()}, "
+        f"load average {os.getloadavg()[0]:.1f}"
+    )
+
+
 def table(title, headings, rows):
     print(f"\n{title}\n")
     for cells in (headings, ["---"] * len(headings)):
@@ -287,11 +296,6 @@ if __name__ == "__main__":
     parser.add_argument("--turns", type=int, default=30, help="for the shortest measurements")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     options = parser.parse_args()
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(
-        f"{processor[1] if processor else platform.machine()}, {_native.usable_cores()} cores, "
-        f"{_native.library('sves').instructions}, Python {platform.python_version()}, "
-        f"load average {os.getloadavg()[0]:.1f}"
-    )
+    print(machine())
     for chosen in options.only:
         TABLES[chosen](options)

@@ -6,15 +6,12 @@ Whatever is compared takes turns within one run, and the best turn of each count
 import argparse
 import contextlib
 import ctypes
-import os
-import platform
-import re
 import sys
 import time
 from functools import partial
 from pathlib import Path
 
-from host import best_of, rate, timed
+from host import best_of, machine, rate, timed
 from tables import row, table
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -182,11 +179,6 @@ if __name__ == "__main__":
     parser.add_argument("--turns", type=int, default=30, help="for the first table")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     options = parser.parse_args()
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(
-        f"{processor[1] if processor else platform.machine()}, {_native.usable_cores()} cores, "
-        f"{_native.library('kem').instructions}, Python {platform.python_version()}, "
-        f"load average {os.getloadavg()[0]:.1f}"
-    )
+    print(machine())
     for chosen in options.only:
         TABLES[chosen](options)

@@ -15,21 +15,14 @@ from .._files import whole_file, write_text
 from .._overlay import Overlay
 from .explore import _workload
 from .info import installation
-from .options import Commands, add_command
+from .options import Commands, add_command, add_workload
 from .writing import spare_keys
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "bench", "check and time one workload on every target")
+    add_workload(parser, "a parameter set of any scheme")
     add = parser.add_argument
-    add(
-        "workload",
-        metavar="WORKLOAD",
-        nargs="?",
-        default="EES743EP1",
-        help="a parameter set of any scheme, or N:WEIGHTS[:Q] as in 743:22,22,30 "
-        "(default: %(default)s)",
-    )
     for option, text in {
         "operation": "convolve, encrypt, decrypt, encapsulate or decapsulate (default: all)",
         "target": f"{', '.join(_devices.TARGETS)} (default: all that are present, but rtl)",

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._boards import boards
 from .._errors import InvalidInput
-from .options import Commands, add_command
+from .options import Commands, add_command, add_workload
 from .writing import spare_keys
 
 if TYPE_CHECKING:
@@ -28,15 +28,8 @@ _OUTPUTS = {
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "explore", "sweep design points for a workload and a board")
+    add_workload(parser, "an SVES or textbook parameter set")
     add = parser.add_argument
-    add(
-        "workload",
-        metavar="WORKLOAD",
-        nargs="?",
-        default="EES743EP1",
-        help="a parameter set, or N:WEIGHTS[:Q] as in 509:254 or 743:22,22,30 "
-        "(default: %(default)s)",
-    )
     add("--board", default="pynq-z2", help=f"{', '.join(boards())} (default: %(default)s)")
     add("--clock", metavar="MHZ", type=float, help="the kernel's clock (default: the board's)")
     add("--key-per-operation", action="store_true", help="send a new h with every operation")

@@ -49,3 +49,13 @@ def open_device(arguments: argparse.Namespace) -> Device:
     if arguments.bitstream is not None:
         raise InvalidInput("--bitstream needs --target pynq or --target xrt")
     return _devices.default_device()
+
+
+def add_workload(parser: argparse.ArgumentParser, sets: str) -> None:
+    parser.add_argument(
+        "workload",
+        metavar="WORKLOAD",
+        nargs="?",
+        default="EES743EP1",
+        help=f"{sets}, or N:WEIGHTS[:Q] as in 509:254 or 743:22,22,30 (default: %(default)s)",
+    )
