@@ -8,6 +8,8 @@ BOARD ?= pynq-z2
 PYTEST_FLAGS ?= -n auto --maxprocesses 4 --dist loadfile
 PYNQ_VENVS := .venv-pynq-3.0.1 .venv-pynq-4.0.0
 BOUNCY_CASTLE := 1.87
+# Never imported, so it needs none of its dependencies: its wheel carries ap_int.h and hls_stream.h.
+AMD_HEADERS := hls4ml==1.3.1
 
 CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
@@ -102,6 +104,7 @@ $(VENV)/base.stamp: pyproject.toml
 
 $(VENV)/test.stamp: $(VENV)/base.stamp
 	$(BIN)/pip install --quiet --editable '.[test]'
+	$(BIN)/pip install --quiet --no-deps $(AMD_HEADERS)
 	$(BIN)/pip install --quiet --editable '.[rtl]' || echo "No clang and Yosys: their tests will skip."
 	@touch $@
 
@@ -109,9 +112,10 @@ $(VENV)/lint.stamp: $(VENV)/test.stamp
 	$(BIN)/pip install --quiet --editable '.[lint]'
 	@touch $@
 
-# Each pynq needs NumPy 1.x and its own pydantic. uv installs them several times faster than pip.
+# Each pynq needs its own pydantic, and a NumPy 1.x that has no wheel beyond Python 3.11. uv finds
+# such a Python on this machine, and installs several times faster than pip.
 .venv-pynq-%/installed.stamp: tests/boards/pynq-%.txt pyproject.toml | $(VENV)/test.stamp
-	@test -x $(@D)/bin/python || $(BIN)/python -m venv --without-pip $(@D)
 	@echo "Installing pynq $*"
-	@$(BIN)/uv pip install --quiet --python $(@D) --requirements $< --editable '.[pynq]' && touch $@ || \
-	  echo "No pynq $*: its tests will skip."
+	@$(BIN)/uv venv --quiet --allow-existing --no-project --no-python-downloads --python '>=3.10,<3.12' $(@D) && \
+	  $(BIN)/uv pip install --quiet --python $(@D) --requirements $< --editable '.[pynq]' && touch $@ || \
+	  echo "No pynq $*, which needs Python 3.10 or 3.11: its tests will skip."

@@ -83,7 +83,10 @@ def test_pynq_drives_the_rtl():
 
 def test_xrt(xrt_root):
     files = ["shared_cases.py", "xrt_cases.py"]
-    run_cases(sys.executable, "xrt", files, XILINX_XRT=str(xrt_root), XCL_EMULATION_MODE="hw_emu")
+    settings = {"XILINX_XRT": str(xrt_root), "XCL_EMULATION_MODE": "hw_emu"}
+    # Spoil freed memory, so that a handle left for XRT's exit handlers always crashes.
+    settings["GLIBC_TUNABLES"] = "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0"
+    run_cases(sys.executable, "xrt", files, **settings)
 
 
 @pytest.mark.parametrize(

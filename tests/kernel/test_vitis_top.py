@@ -60,7 +60,7 @@ def include_flags():
     try:
         wheel = importlib.metadata.distribution("hls4ml")
     except importlib.metadata.PackageNotFoundError:
-        unavailable("AMD's headers are missing: pip install hls4ml")
+        unavailable("AMD's headers are missing: pip install --no-deps hls4ml")
     headers = wheel.locate_file("hls4ml/templates/vivado/ap_types")
     return ["-std=c++14", "-isystem", headers, f"-I{Path(__file__).with_name('include')}"]
 

@@ -6,6 +6,7 @@ import abc
 import contextlib
 import math
 import time
+import weakref
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
@@ -29,9 +30,6 @@ DEFAULT_TIMEOUT = 10.0  # The longest call takes under 0.1 s at 100 MHz.
 _BUFFER_BYTES = 2 << 20
 _SECONDS_TO_UNWIND = 0.5  # How long Ctrl-C or an error waits for running calls.
 _SECONDS_OF_SPINNING = 1e-3  # A sleep lasts 0.1 ms or more, which is longer than a short call.
-
-# Pools that a kernel may still write to, and whose devices are closed. They last with the process.
-_NEVER_FREED: list[Pool] = []
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -139,7 +137,10 @@ class BoardTransport(Transport):
         try:
             self._retire_pool()
         finally:
-            _NEVER_FREED.extend(self._abandoned)
+            for pool in self._abandoned:
+                # The callback keeps the buffers until the process exits. It must run then, since
+                # XRT's own exit handlers read freed memory if a kernel handle is still open.
+                weakref.finalize(pool, pool.close_units)
 
     @abc.abstractmethod
     def _program(

@@ -133,5 +133,8 @@ class Pool:
         try:
             self.empty()
         finally:
-            for unit in self.units:
-                unit.close()
+            self.close_units()
+
+    def close_units(self) -> None:
+        for unit in self.units:
+            unit.close()

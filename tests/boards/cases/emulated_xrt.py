@@ -1,6 +1,5 @@
 """A card's driver in front of the fabric. Everything above xrt_back_end.cpp is the real XRT."""
 
-import atexit
 import ctypes
 import errno
 import os
@@ -17,7 +16,6 @@ from fabric import Rig
 COMPLETED, ERROR = 4, 5
 ARGUMENTS = {"commands": 0x10, "results": 0x1C, "command_words": 0x28, "result_words": 0x30}
 BACK_END = ctypes.CDLL(str(Path(os.environ["XILINX_XRT"], "lib", "libxrt_hwemu.so.2")))
-atexit.register(BACK_END.detach)
 
 
 class Hooks(ctypes.Structure):
@@ -142,4 +140,7 @@ def _metadata(bases):
 def rig(tmp_path):
     rig = XrtRig(tmp_path)
     yield rig
-    rig.finish()
+    try:
+        rig.finish()
+    finally:
+        BACK_END.detach()

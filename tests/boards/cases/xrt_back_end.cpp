@@ -72,7 +72,7 @@ xclBufferHandle add_buffer(void* host, std::size_t size, unsigned flags) {
 
 extern "C" void attach(const Hooks* given) { hooks = *given; }
 
-/// XRT releases what is left at exit, when Python is gone.
+/// What a hung kernel holds is released at exit, when its hooks are gone.
 extern "C" void detach() {
   hooks.count_contexts = [](int) {};
   hooks.free = [](std::uint64_t) {};
