@@ -114,20 +114,26 @@ FAULTS = [
 ]
 
 
+def run_tests(fault, copy):
+    return subprocess.run(
+        [sys.executable, "-B", "-m", "pytest", "-xq", fault.tests, "-k", fault.keyword],
+        cwd=copy,
+        env={**os.environ, "PYTHONPATH": str(copy / "host"), "CI": "true"},
+        capture_output=True,
+        text=True,
+        timeout=1800,
+    )
+
+
 def is_caught(fault, copy):
     path = copy / fault.file
     source = path.read_text()
     if source.count(fault.right) != 1:
         sys.exit(f"{fault.file} no longer holds {fault.right!r} exactly once")
+    if (sound := run_tests(fault, copy)).returncode:
+        sys.exit(f"{sound.stdout}\n{fault.tests} fails even without a fault")
     path.write_text(source.replace(fault.right, fault.wrong))
-    outcome = subprocess.run(
-        [sys.executable, "-B", "-m", "pytest", "-xq", fault.tests, "-k", fault.keyword],
-        cwd=copy,
-        env={**os.environ, "PYTHONPATH": str(copy / "host")},
-        capture_output=True,
-        text=True,
-        timeout=1800,
-    )
+    outcome = run_tests(fault, copy)
     path.write_text(source)
     # A fault that does not compile proves nothing.
     return outcome.returncode == TESTS_FAILED and "BuildError" not in outcome.stdout

@@ -26,7 +26,8 @@ def run_cases(python, runtime, files, **variables):
         for name, value in os.environ.items()
         if not name.startswith(("XILINX_", "XCL_", "XRT_", "PYNQ_", "PYTEST_"))
     }
-    environment |= {"PYTHONPATH": os.pathsep.join([str(CASES), str(ROOT / "tests")]), **variables}
+    folders = CASES, ROOT / "tests", ROOT / "host"  # This tree's package, whichever is installed.
+    environment |= {"PYTHONPATH": os.pathsep.join(map(str, folders)), **variables}
     command = [python, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"]
     command += ["-p", "fabric", "-p", f"emulated_{runtime}", "-W", "ignore::DeprecationWarning"]
     command += ["-W", "error::pytest.PytestUnraisableExceptionWarning"]
