@@ -113,9 +113,10 @@ $(VENV)/lint.stamp: $(VENV)/test.stamp
 	@touch $@
 
 # Each pynq needs its own pydantic, and a NumPy 1.x that has no wheel beyond Python 3.11. uv finds
-# such a Python on this machine, and installs several times faster than pip.
+# such a Python, ours first, and installs several times faster than pip.
 .venv-pynq-%/installed.stamp: tests/boards/pynq-%.txt pyproject.toml | $(VENV)/test.stamp
 	@echo "Installing pynq $*"
-	@$(BIN)/uv venv --quiet --allow-existing --no-project --no-python-downloads --python '>=3.10,<3.12' $(@D) && \
+	@PATH="$$(dirname "$$(realpath $(BIN)/python)"):$$PATH" \
+	  $(BIN)/uv venv --quiet --allow-existing --no-project --no-python-downloads --python '>=3.10,<3.12' $(@D) && \
 	  $(BIN)/uv pip install --quiet --python $(@D) --requirements $< --editable '.[pynq]' && touch $@ || \
 	  echo "No pynq $*, which needs Python 3.10 or 3.11: its tests will skip."

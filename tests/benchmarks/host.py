@@ -19,6 +19,8 @@ from ctypes import byref, c_uint16, c_void_p
 from functools import partial
 from pathlib import Path
 
+from tables import row, table
+
 sys.path.insert(0, str(Path(__file__).parents[1]))
 import ntru_accel as na
 from libntru import Libntru, RandContext
@@ -40,12 +42,11 @@ def machine():
     )
 
 
-def table(title, headings, rows):
-    print(f"\n{title}\n")
-    for cells in (headings, ["---"] * len(headings)):
-        print("| " + " | ".join(cells) + " |")
+def report(title, headings, rows):
+    print(f"\n{title}")
+    table(*headings)
     for cells in rows:
-        print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+        row(*cells)
 
 
 def rate(seconds):
@@ -146,7 +147,7 @@ def against_libntru(options):
                 yield cells
 
     headings = ["Set", "Operation", "`cpu`", *(x for build in builds for x in (build, "Ratio"))]
-    table("Operations a second on one core, by thread CPU time", headings, rows())
+    report("Operations a second on one core, by thread CPU time", headings, rows())
 
 
 def threads(options):
@@ -166,7 +167,7 @@ def threads(options):
 
     headings = ["1 thread", "2 threads", "Ratio of the best", "Median ratio of a turn"]
     title = f"Operations a second on `cpu`, by wall time, in batches of {count:,}"
-    table(title, ["Set", "Operation", *headings], rows())
+    report(title, ["Set", "Operation", *headings], rows())
 
 
 def split(device, work, turns, clock=time.thread_time):
@@ -245,7 +246,7 @@ def targets(options):
                     yield name, label, *cells(on_overlay(device, megahertz, x) for x in chunk)
 
     headings = ["Set", "Target", "Encrypt/s", "Decrypt/s", "Scheme, µs", "Wire, µs", "Products, µs"]
-    table("Rates, and where the time of an encryption / a decryption goes", headings, rows())
+    report("Rates, and where the time of an encryption / a decryption goes", headings, rows())
 
 
 def command_line(options):
@@ -285,7 +286,7 @@ def command_line(options):
                 yield f"{count:,}", f"{seconds:.2f}", each, *(f"{peak:.0f}" for peak in peaks)
 
     headings = ["Messages", "Seconds", "µs each, past start-up", "`encrypt`, MB", "`decrypt`, MB"]
-    table("`encrypt` piped into `decrypt`, on EES743EP1, and their peak memory", headings, rows())
+    report("`encrypt` piped into `decrypt`, on EES743EP1, and their peak memory", headings, rows())
 
 
 TABLES = {x.__name__: x for x in (against_libntru, threads, targets, command_line)}
