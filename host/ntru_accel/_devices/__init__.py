@@ -17,7 +17,8 @@ from .cuda import CudaDevice
 from .driver import DEFAULT_OVERLAY, OverlayDevice, Transport
 from .model import ModelDevice
 from .pynq_board import PynqBoard
-from .simulator import Emulator, RtlSimulator
+from .rtl import RtlSimulator
+from .simulator import Emulator
 from .xrt_board import XrtBoard
 
 BOARD_TARGETS: dict[str, type[BoardTransport]] = {"pynq": PynqBoard, "xrt": XrtBoard}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import contextlib
 import os
+import time
 import weakref
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
@@ -143,6 +144,7 @@ class OverlayDevice(Device):
                 calls.check_status(reply.results)
                 batch.take(rows, reply.results[:-1])
                 unit_cycles[index % units] += reply.cycles or 0
+                self._progressed = time.monotonic()
         return max(unit_cycles)  # Units run side by side, each from memory of its own.
 
     def _check_identity(self, overlay: Overlay) -> None:
