@@ -10,9 +10,8 @@ from typing import Any
 
 from .._errors import BuildError
 from .._overlay import Overlay
-from .._paths import HLS
 from .cache import cached
-from .design import design_inputs, write_design
+from .design import EMULATOR_SOURCE, INCLUDE_FOLDERS, design_inputs, write_design
 from .tools import CXX
 
 _LIBRARY = "emulator.so"
@@ -22,9 +21,8 @@ _FLAGS = ("-std=c++14", "-O3", "-DNTRU_EMU", "-shared", "-fPIC", "-fvisibility=h
 def build(overlay: Overlay) -> Path:
     def compile_into(folder: Path) -> None:
         write_design(overlay, folder)
-        includes = [f"-I{path}" for path in (folder, HLS, HLS / "sim" / "include")]
-        source = HLS / "sim" / "emulator.cpp"
-        CXX.run([*_FLAGS, *includes, source, "-o", folder / _LIBRARY], deadline=1800)
+        includes = [f"-I{path}" for path in (folder, *INCLUDE_FOLDERS)]
+        CXX.run([*_FLAGS, *includes, EMULATOR_SOURCE, "-o", folder / _LIBRARY], deadline=1800)
 
     inputs = [*design_inputs(overlay), *_FLAGS, *CXX.command(), CXX.version(), platform.machine()]
     return cached("emu", inputs, compile_into) / _LIBRARY
