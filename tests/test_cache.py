@@ -1,8 +1,13 @@
 """The build cache under concurrency, interruption and damage, and the tool runner."""
 
+import errno
+import os
+import shutil
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -22,6 +27,13 @@ def build(folder):
     (folder / "product").write_text("whole")
 
 print((cached("test", ["same"], build) / "product").read_text())
+"""
+PRELUDE = """
+import os, sys
+from ntru_accel._flows.cache import cached
+
+def write_whole(folder):
+    (folder / "product").write_text("whole")
 """
 PYTHON = Tool("Python", "install it", lambda: [sys.executable])
 
@@ -83,10 +95,107 @@ def test_the_key_follows_the_contents_of_files(tmp_path):
     assert cached("test", [source], write_whole) != first
 
 
-def test_an_unusable_cache_names_the_remedy(root):
+def run_with_temporary_folder(tmp_path, program, *prefix):
+    """Returns what `program` prints, once it is known to have left no temporary file."""
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    done = subprocess.run(
+        [*prefix, sys.executable, "-c", PRELUDE + program],
+        env={**os.environ, "TMPDIR": str(temporary)},
+        cwd=temporary,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    assert not list(temporary.iterdir())
+    return done.stdout
+
+
+USE_TWICE = """
+entry = cached("test", [], write_whole)
+assert cached("test", [], None) == entry
+print(entry.parent.parent.name, oct(entry.parent.stat().st_mode), (entry / "product").read_text())
+"""
+
+
+def test_a_file_in_place_of_the_cache_gives_a_private_folder(tmp_path, root):
     root.write_text("a file")
-    with pytest.raises(na.BuildError, match="NTRU_ACCEL_CACHE"):
-        cached("test", [], write_whole)
+    assert run_with_temporary_folder(tmp_path, USE_TWICE) == "temporary 0o40700 whole\n"
+    assert root.read_text() == "a file"
+
+
+def test_a_user_with_no_home_gets_a_private_folder(tmp_path, monkeypatch):
+    for name in ("NTRU_ACCEL_CACHE", "XDG_CACHE_HOME", "HOME"):
+        monkeypatch.delenv(name, raising=False)
+    no_account = "import pwd; pwd.getpwuid = {}.__getitem__"
+    printed = run_with_temporary_folder(tmp_path, no_account + USE_TWICE)
+    assert printed == "temporary 0o40700 whole\n"
+
+
+def test_a_read_only_cache_serves_what_it_has(tmp_path, root):
+    stored = cached("stored", [], write_whole)
+    root.chmod(0o555)
+    obey_modes = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    program = 'print(cached("stored", [], None))' + USE_TWICE
+    printed = run_with_temporary_folder(tmp_path, program, *obey_modes)
+    assert printed == f"{stored}\ntemporary 0o40700 whole\n"
+
+
+def test_forks_neither_remove_the_private_folder_nor_leave_their_own(tmp_path, root):
+    root.write_text("a file")
+    program = """
+import multiprocessing
+worker = multiprocessing.get_context("fork").Process(target=cached, args=("own", [], write_whole))
+worker.start()
+worker.join()
+entry = cached("test", [], write_whole)
+if os.fork() == 0:
+    sys.exit(cached("test", [], None) != entry)
+print(worker.exitcode, os.wait()[1], (entry / "product").read_text())
+"""
+    assert run_with_temporary_folder(tmp_path, program) == "0 0 whole\n"
+
+
+def test_a_private_folder_that_others_may_write_is_given_up(root):
+    root.write_text("a file")
+    first = cached("shared", [], write_whole)
+    first.parent.chmod(0o777)
+    assert cached("shared", [], write_whole).parent != first.parent
+
+
+@pytest.mark.parametrize(
+    ("failure", "free"),
+    [
+        (OSError(errno.ENOSPC, "No space left on device"), 1 << 40),
+        (na.BuildError(f"ld: final link failed: {os.strerror(errno.EDQUOT)}"), 1 << 40),
+        (na.BuildError("model.cpp: unexpected end of file"), 4096),
+    ],
+)
+def test_a_full_cache_gives_a_private_folder(root, monkeypatch, failure, free):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=free))
+
+    def build(folder):
+        if root in folder.parents:
+            raise failure
+        write_whole(folder)
+
+    assert (cached("full", [str(failure)], build) / "product").read_text() == "whole"
+
+
+def test_a_faulty_source_is_built_once(monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1 << 40))
+    build = Mock(side_effect=na.BuildError("a typo"))
+    with pytest.raises(na.BuildError, match="a typo"):
+        cached("faulty", [], build)
+    assert build.call_count == 1
+
+
+def test_with_nowhere_to_build_the_error_names_both_causes_and_the_remedy(root):
+    root.write_text("a file")
+    build = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    with pytest.raises(na.BuildError, match=r"a cache \(File exists.*No space.*NTRU_ACCEL_CACHE"):
+        cached("nowhere", [], build)
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", '"g++'])

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import hashlib
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -15,12 +17,18 @@ from .._errors import BuildError
 
 _LOCK_DEADLINE_SECONDS = 3600.0
 _SEAL = "contents.sha256"
+_LARGEST_BUILD_BYTES = 256 << 20  # Yosys as machine code takes 205 MB.
+
+_private_roots: list[Path] = []
 
 
 def cache_root() -> Path:
     if chosen := os.environ.get("NTRU_ACCEL_CACHE"):
         return Path(os.path.expanduser(chosen)).absolute()
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    try:
+        base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    except RuntimeError:  # This user has no home, as in many containers.
+        base = os.devnull  # No folder can be made below it.
     return Path(base).absolute() / "ntru-accel"
 
 
@@ -37,20 +45,72 @@ def cached(kind: str, inputs: Iterable[str | Path], build: Callable[[Path], None
     """Return the folder that `build` fills for these inputs, calling it only if need be.
 
     `build` works in a scratch folder that is sealed and renamed once it returns, so it must not
-    record that folder's path. An entry that no longer matches its seal is built again.
+    record that folder's path. An entry that no longer matches its seal is built again. Where the
+    cache cannot take an entry, it goes in a private folder that lasts as long as this process.
     """
-    entry = cache_root() / f"{kind}-{digest(inputs)[:24]}"
     try:
-        if not _is_intact(entry):
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            with _locked(entry.with_suffix(".lock")):
-                if not _is_intact(entry):
-                    _rebuild(entry, build)
+        name = f"{kind}-{digest(inputs)[:24]}"
+    except OSError as error:
+        raise BuildError(f"cannot read {error.filename}: {error.strerror}") from error
+    root = cache_root()
+    for entry in (folder / name for folder in (root, *filter(_is_private, _private_roots))):
+        if _is_intact(entry):
+            return entry
+    try:
+        return _filled(root / name, build)
+    except OSError as error:
+        cause = error.strerror or error
+    try:
+        return _filled(_private_root() / name, build)
     except OSError as error:
         raise BuildError(
-            f"cannot build in {entry.parent}: {error}. Set NTRU_ACCEL_CACHE to a writable folder"
+            f"cannot build in {root} ({cause}) or in a temporary folder "
+            f"({error.strerror or error}). Set NTRU_ACCEL_CACHE to a writable folder"
         ) from error
+
+
+def _filled(entry: Path, build: Callable[[Path], None]) -> Path:
+    """Raises OSError if the place is at fault, and not what is being built."""
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with _locked(entry.with_suffix(".lock")):
+        try:
+            if not _is_intact(entry):
+                _rebuild(entry, build)
+        except BuildError as error:
+            # A tool that runs out of room has only its status and its text to say so.
+            if _lacked_room(entry.parent, str(error)):
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from error
+            raise
     return entry
+
+
+def _lacked_room(root: Path, complaint: str) -> bool:
+    if any(os.strerror(code) in complaint for code in (errno.ENOSPC, errno.EDQUOT)):
+        return True
+    # Some tools cut a file short in silence. A second try tells, and shows any other cause.
+    return root not in _private_roots and shutil.disk_usage(root).free < _LARGEST_BUILD_BYTES
+
+
+def _private_root() -> Path:
+    """A forked child shares its parent's, for as long as that exists."""
+    for root in filter(_is_private, _private_roots):
+        return root
+    from multiprocessing.util import Finalize  # Slow to import, and seldom needed.
+
+    root = Path(tempfile.mkdtemp(prefix="ntru-accel-"))
+    # Unlike atexit, this runs only in the process that asked, and also if that is a pool's worker.
+    Finalize(None, shutil.rmtree, (root, True), exitpriority=0)
+    _private_roots.append(root)
+    return root
+
+
+def _is_private(root: Path) -> bool:
+    """Once a temporary folder has been removed, anyone may take its name."""
+    try:
+        status = root.lstat()
+    except OSError:
+        return False
+    return status.st_uid == os.geteuid() and status.st_mode & 0o077 == 0
 
 
 def _rebuild(entry: Path, build: Callable[[Path], None]) -> None:
@@ -76,7 +136,7 @@ def _contents_digest(folder: Path) -> str:
 def _is_intact(entry: Path) -> bool:
     try:
         return (entry / _SEAL).read_bytes() == _contents_digest(entry).encode()
-    except FileNotFoundError:
+    except OSError:
         return False
 
 
