@@ -1,32 +1,48 @@
 """The table of decryption failures in docs/textbook.md."""
 
+from collections import Counter
+
 import numpy as np
 
+import ntru_accel as na
 from ntru_accel import textbook
 
 KEYS = 100
 BLOCKS = 1000
 
 
-def failures(name, form):
-    """The blocks with any wrong coefficient, among uniform ternary messages."""
-    rng = np.random.default_rng(1)
-    wrong = 0
+def outcomes(name, form):
+    """Uniform ternary messages: the blocks that are wrong, and how `decrypt` judged them."""
+    rng, counts = np.random.default_rng(1), Counter()
     for _ in range(KEYS):
         key = textbook.PrivateKey.generate(name, form=form, rng=rng)
         m = rng.integers(-1, 2, (BLOCKS, key.n), np.int8)
-        wrong += np.any(key.decrypt(key.public_key().encrypt(m, rng=rng)) != m, axis=1).sum()
-    return wrong
+        e = key.public_key().encrypt(m, rng=rng)
+        raw = key.decrypt(e, errors="ignore")
+        wrong, reported = (raw != m).any(axis=1), np.zeros(BLOCKS, bool)
+        try:
+            key.decrypt(e)
+        except na.DecryptionFailed as error:
+            reported[error.positions] = True
+        counts["wrong"] += wrong.sum()
+        counts["missed"] += (wrong & ~reported).sum()
+        counts["false alarms"] += (reported & ~wrong).sum()
+        counts["wrong, with the right sum"] += (wrong & ((raw - m).sum(axis=1) % key.q == 0)).sum()
+    return counts
 
 
 def main():
-    trials = KEYS * BLOCKS
+    trials, totals = KEYS * BLOCKS, Counter()
     print(f"Failures in {trials:,} blocks: {KEYS} keys, {BLOCKS:,} blocks each\n")
     print("| Set |", " | ".join(f"`{form}`" for form in textbook.KEY_FORMS), "|\n|---|--:|--:|")
     for name in textbook.PARAMETER_SETS:
-        counts = [failures(name, form) for form in textbook.KEY_FORMS]
-        cells = [f"{count:,} ({100 * count / trials:g}%)" if count else "0" for count in counts]
+        cells = []
+        for form in textbook.KEY_FORMS:
+            totals.update(counts := outcomes(name, form))
+            wrong = counts["wrong"]
+            cells.append(f"{wrong:,} ({100 * wrong / trials:g}%)" if wrong else "0")
         print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
+    print("\nIn all:", "; ".join(f"{kind}: {count:,}" for kind, count in totals.items()))
 
 
 if __name__ == "__main__":

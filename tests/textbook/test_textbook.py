@@ -79,7 +79,7 @@ def test_a_block_fails_exactly_when_a_coefficient_wraps(name, form, rng):
     key = key_for(name, form)
     m = rng.integers(-1, 2, (40, key.n))
     e = key.public_key().encrypt(m, rng=rng)
-    correct = (key.decrypt(e) == m).all(axis=1)
+    correct = (key.decrypt(e, errors="ignore") == m).all(axis=1)
     for block, ciphertext, is_correct in zip(m, e, correct, strict=True):
         noise = centred(times(key.f, ciphertext - block), key.q)  # 3 r*g, unless that wraps
         a = noise + times(key.f, block)
@@ -119,7 +119,8 @@ def test_overlays_equal_the_model(overlay, name, form, rng):
         e = key.public_key().encrypt(m, device=device, rng=np.random.default_rng(2))
         assert device.last_run.products == 4
         np.testing.assert_array_equal(e, key.public_key().encrypt(m, rng=np.random.default_rng(2)))
-        np.testing.assert_array_equal(key.decrypt(e, device=device), key.decrypt(e))
+        raw = functools.partial(key.decrypt, e, errors="ignore")
+        np.testing.assert_array_equal(raw(device=device), raw())
         assert device.last_run.products == (8 if form == "ternary" else 4)
 
 
@@ -165,6 +166,7 @@ def test_names_are_read_in_any_case_and_keys_say_that_they_are_unsafe():
         (lambda key: key.public_key().encrypt([0.0] * 251), "integers"),
         (lambda key: key.decrypt([128] * 251), "from 0 to 127"),
         (lambda key: key.decrypt([-1] * 251), "from 0 to 127"),
+        (lambda key: key.decrypt([0] * 251, errors="none"), "'raise' or 'ignore', not 'none'"),
         (lambda key: key.decrypt([0] * 251, device="emu"), "ntru_accel.open"),
     ],
 )

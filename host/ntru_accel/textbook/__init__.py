@@ -1,7 +1,7 @@
 """Textbook NTRU, as the papers benchmark it. UNPADDED AND UNSAFE: never give it real data.
 
-Ciphertexts leak and can be altered, chosen ones reveal the key, and a failed decryption returns a
-wrong message without notice. To protect data, use `ntru_accel.sves`.
+Ciphertexts leak and can be altered, chosen ones reveal the key, and some honest ones fail to
+decrypt. To protect data, use `ntru_accel.sves`.
 """
 
 from ._keys import PrivateKey, PublicKey

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import functools
+from typing import Any, Literal
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._devices import scheme_device
 from .._devices.base import Device
-from .._errors import InvalidInput, RandomnessError
+from .._errors import DecryptionFailed, InvalidInput, RandomnessError
 from .._randomness import Rng, checked_source
 from .._ring.operands import Integers, Residues, batch_of, integer_array
 from .._ring.product import Product
-from . import _scheme
+from . import _failures, _scheme
 from ._parameters import KEY_FORMS, PARAMETER_SETS, SETS, ParameterSet, chosen
 from ._sampling import sample
 
@@ -126,8 +129,41 @@ class PrivateKey(_Key):
         key._parameters, key._h = self._parameters, self._pair.h
         return key
 
-    def decrypt(self, e: ArrayLike, *, device: Device | None = None) -> NDArray[np.int8]:
-        """Return m, in the shape of `e`. A block that fails comes back wrong, without notice."""
+    def decrypt(
+        self,
+        e: ArrayLike,
+        *,
+        device: Device | None = None,
+        errors: Literal["raise", "ignore"] = "raise",
+    ) -> NDArray[np.int8]:
+        """Return m, in the shape of `e`.
+
+        If some blocks fail, `errors="raise"` raises `DecryptionFailed` once all are done, and
+        `errors="ignore"` returns their wrong messages, as the papers do.
+        """
         device = scheme_device(device, guard_timing=False)
         with device._recording():
-            return _scheme.decrypt(self._pair, self._blocks(e, "e", 0, self.q - 1), device)
+            if not isinstance(errors, str) or errors not in ("raise", "ignore"):
+                raise InvalidInput(f"errors must be 'raise' or 'ignore', not {errors!r}")
+            blocks = self._blocks(e, "e", 0, self.q - 1)
+            m = _scheme.decrypt(self._pair, blocks, device)
+        if errors == "raise":
+            self._require_right(np.atleast_2d(blocks), np.atleast_2d(m))
+        return m
+
+    @functools.cached_property
+    def _probes(self) -> Residues:
+        return _failures.probes_of(self._pair.h, self.q)
+
+    def _require_right(self, e: Integers, m: Integers) -> None:
+        failed = _failures.failed(self._probes, self.q, e, m)
+        if not failed.any():
+            return
+        which = f"{failed.sum()} of {len(m)} blocks, the first at position {failed.argmax()}"
+        messages: list[Any] = [None if bad else row for bad, row in zip(failed, m, strict=True)]
+        raise DecryptionFailed(
+            f"could not decrypt {which if len(m) > 1 else 'the block'}: q is too small for this "
+            f"key and message, or e was altered or is for another key. "
+            f"errors='ignore' returns the wrong messages too",
+            messages,
+        )
