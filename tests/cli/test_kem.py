@@ -22,7 +22,7 @@ def lines(path):
 
 def test_both_sides_get_the_same_private_secrets(cli, key, monkeypatch):
     monkeypatch.setattr(command, "_CHUNK_LINES", 4)
-    Path("received").touch(0o644)
+    Path("received").touch(0o600)
     for count in (1, 10):  # One line of ciphertext is not mistaken for a key, and so is replaced.
         cli.succeeds(f"kem encapsulate a.pub --count {count} -o sent --secrets kept")
         cli.succeeds("kem decapsulate a.key -i sent -o received")

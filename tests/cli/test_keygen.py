@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ntru_accel import sves
+from ntru_accel import InvalidInput, sves
 from ntru_accel._files import whole_file
 
 
@@ -34,7 +34,7 @@ def test_overwrites_only_when_asked(cli, existing):
 
 def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
     path = tmp_path / "alice.key"
-    with pytest.raises(FileExistsError), whole_file(str(path), replace=False):
+    with pytest.raises(InvalidInput, match="exists"), whole_file(str(path), replace=False):
         path.write_bytes(b"precious")
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"precious")
 

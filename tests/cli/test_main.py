@@ -58,7 +58,7 @@ def test_a_killed_command_leaves_no_scratch_file(cli):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(b"message\n" * 20_000)  # More than a pipe holds, so it is at work.
         process.stdin.flush()
-        assert len(os.listdir()) == 3
+        assert len(os.listdir()) == 2
         process.terminate()
         assert (process.wait(60), process.stderr.read()) == (143, b"ntru-accel: ended by SIGTERM\n")
     assert sorted(os.listdir()) == ["alice.key", "alice.pub"]

@@ -53,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except _UsageError as error:
         return _fail(str(error), _BAD_USAGE)
     except Error as error:
+        if isinstance(error.__cause__, BrokenPipeError):
+            return _fail(str(error), _BROKEN_PIPE)
         return _fail(str(error), _FAILED)
     except _Signalled as signalled:
         return _fail(f"ended by {signalled.args[0].name}", 128 + signalled.args[0])

@@ -11,12 +11,11 @@ from pathlib import Path
 from .. import _devices
 from .._boards import board_named
 from .._errors import InvalidInput
-from .._files import whole_file, write_text
+from .._files import Output, check_outputs, whole_file, write_text
 from .._overlay import Overlay
 from .explore import _workload
 from .info import installation
 from .options import Commands, add_command, add_workload
-from .writing import spare_keys
 
 
 def register(commands: Commands) -> None:
@@ -52,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
     if not 0 < arguments.clock < math.inf:
         raise InvalidInput(f"--clock must be a positive number of MHz, not {arguments.clock:g}")
     _check_outputs(arguments.json, arguments.plot)
-    spare_keys(arguments.json, arguments.plot)
+    check_outputs([Output(path, True) for path in (arguments.json, arguments.plot) if path])
     workload = kem_workload(arguments.workload)
     if workload is None:
         workload = _workload(arguments.workload, arguments.key_per_operation)
@@ -80,7 +79,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.plot is not None:
         from .._bench.plot import draw
 
-        with whole_file(str(arguments.plot.expanduser()), replace=True) as file:
+        with whole_file(arguments.plot, replace=True) as file:
             draw(report).savefig(file, format=arguments.plot.suffix[1:].lower(), dpi=110)
 
 

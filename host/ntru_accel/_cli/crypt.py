@@ -12,13 +12,14 @@ from collections.abc import Iterator
 
 from .. import sves
 from .._errors import DecryptionFailed, InvalidInput
+from .._key_files import key_bytes
 from ..sves._key_formats import identify, layouts_fitting
 from ..sves._keys import LONGER_DATA
 from ..sves._parameters import set_named
 from .keygen import PUBLIC_SUFFIX
 from .options import Commands, add_command, add_device_options, open_device
 from .progress import with_bar
-from .reading import STANDARD_STREAM, Line, blaming, input_file, key_bytes, lines_of
+from .reading import STANDARD_STREAM, Line, blaming, input_file, lines_of
 from .writing import WriteLine, line_writer, output
 
 

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from .._boards import boards
 from .._errors import InvalidInput
+from .._files import check_writable
 from .options import Commands, add_command, add_workload
-from .writing import spare_keys
 
 if TYPE_CHECKING:
     from ..explore import Sweep, Workload
@@ -116,7 +116,6 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
     """Before anything is measured."""
-    spare_keys(*(getattr(arguments, option) for option in _OUTPUTS))
     used = {arguments.file.expanduser().resolve(): "file"}
     for option in _OUTPUTS:
         if (path := getattr(arguments, option)) is None:
@@ -126,6 +125,7 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
             raise InvalidInput(f"--{option} and --{other} both name {path}")
         if path.is_dir() or not path.expanduser().parent.is_dir():
             raise InvalidInput(f"cannot write {path}: name a file in a folder that exists")
+        check_writable(path, replace=True)
     if arguments.plot is not None:
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {arguments.plot}")

@@ -11,11 +11,12 @@ from typing import TypeVar
 
 from .. import kem
 from .._errors import InvalidInput
+from .._key_files import is_raw_kem_key, key_bytes
 from ..kem._parameters import set_named
 from .crypt import streams
 from .keygen import add_pair_options, free_pair_paths, write_pair
 from .options import Commands, add_command, add_device_options, open_device
-from .reading import STANDARD_STREAM, Line, blaming, is_raw_kem_key, key_bytes
+from .reading import STANDARD_STREAM, Line, blaming
 from .writing import line_writer, output
 
 _Key = TypeVar("_Key")

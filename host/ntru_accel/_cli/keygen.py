@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from .. import sves
 from .._errors import InvalidInput
-from .._files import whole_file
+from .._files import Output, whole_files
 from .options import Commands, add_command
 
 PRIVATE_SUFFIX = ".key"
@@ -62,11 +62,10 @@ def free_pair_paths(arguments: argparse.Namespace) -> tuple[str, str]:
 
 def write_pair(paths: tuple[str, str], private: bytes, public: bytes, *, replace: bool) -> None:
     private_path, public_path = paths
-    with (
-        whole_file(public_path, replace=replace) as public_file,
-        whole_file(private_path, replace=replace, mode=0o600) as private_file,
-    ):
-        # Both are written out before either takes its name, so a full disk cannot split the pair.
+    outputs = [
+        Output(public_path, replace, replace_key=True),
+        Output(private_path, replace, key_material=True, replace_key=True),
+    ]
+    with whole_files(outputs) as (public_file, private_file):
         public_file.write(public)
-        public_file.flush()
         private_file.write(private)

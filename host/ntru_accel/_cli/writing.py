@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import os
-import stat
 from collections.abc import Callable, Iterator
 from typing import BinaryIO, TypeAlias
 
-from .._errors import Error, InvalidInput
-from .._files import is_open_stream, whole_file
-from ..kem._parameters import KEY_SIZES
-from ..sves._key_formats import layouts_fitting
-from .reading import STANDARD_STREAM, is_raw_kem_key, key_bytes
+from .._errors import Error
+from .._files import whole_file
+from .._files.paths import STANDARD_OUTPUT
+from .reading import STANDARD_STREAM
 
 WriteLine: TypeAlias = Callable[[bytes], None]
 
@@ -20,28 +17,10 @@ _LINES_A_WRITE = 256
 
 
 def output(path: str, *, private: bool = False) -> contextlib.AbstractContextManager[BinaryIO]:
-    """Open a command's output: standard output for "-", a pipe or device, or a whole file.
-
-    A `private` file is for its owner alone.
-    """
-    if path == STANDARD_STREAM:
-        return open(1, "wb", closefd=False)
-    if not os.path.exists(path):
-        return whole_file(path, replace=True, mode=0o600 if private else None)
-    if not os.path.isfile(path):
-        return open(path, "wb")
-    if is_open_stream(path):
-        return open(path, "ab")
-    spare_keys(path)
-    mode = stat.S_IMODE(os.stat(path).st_mode)
-    return whole_file(path, replace=True, mode=mode & 0o600 if private else mode)
-
-
-def spare_keys(*outputs: str | os.PathLike[str] | None) -> None:
-    """Refuse any output that would replace a key."""
-    for path in (os.path.expanduser(output) for output in outputs if output is not None):
-        if os.path.isfile(path) and not is_open_stream(path) and _holds_key(path):
-            raise InvalidInput(f"{path} holds a key, which the output would overwrite")
+    """Open a command's output, which is standard output for "-"."""
+    return whole_file(
+        STANDARD_OUTPUT if path == STANDARD_STREAM else path, replace=True, secret=private
+    )
 
 
 @contextlib.contextmanager
@@ -66,16 +45,3 @@ def line_writer(file: BinaryIO) -> Iterator[WriteLine]:
         raise
     flush()
     file.flush()  # So that a failure comes before any other output takes its name.
-
-
-def _holds_key(path: str) -> bool:
-    with contextlib.suppress(InvalidInput):
-        if layouts_fitting(key_bytes(path)):
-            return True
-    with contextlib.suppress(InvalidInput):
-        data = key_bytes(path, is_raw_kem_key)
-        if len(data) in KEY_SIZES:
-            # As text, a KEM's public key cannot be told from a line of ciphertext.
-            is_raw = os.path.getsize(path) < len(data) * 4 // 3
-            return is_raw or KEY_SIZES[len(data)][0] == "private"
-    return False

@@ -1,0 +1,14 @@
+"""Users' files: paths as people type them, and outputs that appear whole or not at all."""
+
+from .outputs import Output, check_outputs, check_writable, whole_file, whole_files, write_text
+from .paths import user_path
+
+__all__ = [
+    "Output",
+    "check_outputs",
+    "check_writable",
+    "user_path",
+    "whole_file",
+    "whole_files",
+    "write_text",
+]

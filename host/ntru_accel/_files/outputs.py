@@ -1,0 +1,200 @@
+"""The one way in which an output is written."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import io
+import os
+import stat
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+from .._errors import InvalidInput
+from .drafts import Draft, publish_together
+from .paths import STANDARD_OUTPUT, PathLike, descriptor_named, identity, user_path
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+
+@dataclass(frozen=True)
+class Output:
+    path: PathLike
+    replace: bool
+    secret: bool = False
+    """A new file is for its owner alone."""
+    key_material: bool = False
+    """So is one that replaces a file which everyone could read."""
+    replace_key: bool = False
+
+    @property
+    def name(self) -> str:
+        name = os.fspath(self.path)
+        return "standard output" if name == STANDARD_OUTPUT else name
+
+
+def write_text(path: PathLike, text: str) -> None:
+    """Write UTF-8 to a file, or to a pipe or device."""
+    with whole_file(path, replace=True) as file:
+        file.write(text.encode(errors="replace"))
+
+
+@contextlib.contextmanager
+def whole_file(path: PathLike, *, replace: bool, secret: bool = False) -> Iterator[BinaryIO]:
+    """Give a file that takes the name `path` only if the block ends normally.
+
+    It keeps the permissions and owner of a file that it replaces, and never replaces a key or a
+    write-protected file. Pipes and devices are written directly. Failures raise InvalidInput.
+    """
+    with whole_files([Output(path, replace, secret)]) as (file,):
+        yield file
+
+
+@contextlib.contextmanager
+def whole_files(outputs: Sequence[Output]) -> Iterator[list[BinaryIO]]:
+    """As `whole_file`, for files that belong together: all take their names, or none does."""
+    with contextlib.ExitStack() as stack:
+        drafts = _drafts(outputs, stack)
+        files = []
+        for output, draft in zip(outputs, drafts, strict=True):
+            with _blaming(output):
+                descriptor = _open_stream(output) if draft is None else os.dup(draft.descriptor)
+            files.append(_File(descriptor, output))
+            stack.callback(files[-1].abandon)
+        try:
+            yield list(files)
+        except Exception as error:
+            for file in files:
+                file.raise_failure()  # A library may have turned it into something else.
+            if isinstance(error, OSError) and error.filename is None and len(files) == 1:
+                raise _cannot_write(outputs[0], error) from error
+            raise
+        for output, draft, file in zip(outputs, drafts, files, strict=True):
+            file.close()
+            file.raise_failure()
+            if draft is not None:
+                with _blaming(output):
+                    os.fsync(draft.descriptor)
+                    _check(output)  # The work may have taken hours.
+        try:
+            publish_together([draft for draft in drafts if draft is not None])
+        except OSError as error:
+            raise InvalidInput(f"cannot write {error.filename}: {error.strerror}") from error
+
+
+def check_writable(path: PathLike, *, replace: bool) -> None:
+    """Refuse now, ahead of long work, what `whole_file` would refuse."""
+    check_outputs([Output(path, replace)])
+
+
+def check_outputs(outputs: Sequence[Output]) -> None:
+    """As `check_writable`, and refuse two names for one file."""
+    with contextlib.ExitStack() as stack:
+        _drafts(outputs, stack)
+
+
+def is_write_protected(path: Path) -> bool:
+    """The mode counts even for root, which is who works on a board."""
+    return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
+
+
+def _drafts(outputs: Sequence[Output], stack: contextlib.ExitStack) -> list[Draft | None]:
+    """One for each output, with None for a pipe or device."""
+    drafts: list[Draft | None] = []
+    names: dict[object, str] = {}
+    for output in outputs:
+        path = user_path(output.path)
+        with _blaming(output):
+            is_stream = _check(output)
+            place = identity(path)
+            if place in names and place != identity(os.devnull):
+                raise InvalidInput(
+                    f"{names[place]} and {output.name} are one file; each output needs its own"
+                )
+            names[place] = output.name
+            if is_stream:
+                drafts.append(None)
+                continue
+            draft = stack.enter_context(contextlib.closing(Draft(path, replace=output.replace)))
+            draft.create(secret=output.secret, key_material=output.key_material)
+            drafts.append(draft)
+    return drafts
+
+
+def _check(output: Output) -> bool:
+    """Refuse what must not be written, and tell whether the output is a stream."""
+    path = user_path(output.path)
+    if (descriptor := descriptor_named(path)) is not None:
+        os.fstat(descriptor)
+        return True
+    if os.path.basename(output.path) in ("", ".", "..") or path.is_dir():
+        raise InvalidInput(f"cannot write {output.name or repr('')}: name a file, not a folder")
+    if path.is_block_device():
+        raise InvalidInput(f"cannot write {output.name}: it is a disk")
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            return True
+    except FileNotFoundError:
+        if output.replace or not path.is_symlink():
+            return False
+    if not output.replace:
+        raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
+    # The one import from a higher layer: only the schemes know what their keys look like.
+    from .._key_files import holds_key
+
+    if not output.replace_key and holds_key(path):
+        raise InvalidInput(f"{output.name} holds a key, which the output would overwrite")
+    if is_write_protected(path):
+        raise OSError(errno.EACCES, "Permission denied: the file is write-protected")
+    return False
+
+
+def _open_stream(output: Output) -> int:
+    path = user_path(output.path)
+    descriptor = descriptor_named(path)
+    # A copy of a descriptor shares its position, so it appends where the shell does.
+    return os.open(path, os.O_WRONLY | os.O_NOCTTY) if descriptor is None else os.dup(descriptor)
+
+
+def _cannot_write(output: Output, error: OSError) -> InvalidInput:
+    return InvalidInput(f"cannot write {output.name}: {error.strerror or error}")
+
+
+@contextlib.contextmanager
+def _blaming(output: Output) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _cannot_write(output, error) from error
+
+
+class _RawFile(io.FileIO):
+    failure: OSError | None = None
+    output: Output
+
+    def write(self, data: ReadableBuffer, /) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.failure = error
+            raise _cannot_write(self.output, error) from error
+
+
+class _File(io.BufferedWriter):
+    """Its errors name it, whichever of several open files fails."""
+
+    def __init__(self, descriptor: int, output: Output) -> None:
+        self._raw = _RawFile(descriptor, "w")
+        self._raw.output = output
+        super().__init__(self._raw)
+
+    def raise_failure(self) -> None:
+        if self._raw.failure is not None:
+            raise _cannot_write(self._raw.output, self._raw.failure) from self._raw.failure
+
+    def abandon(self) -> None:
+        with contextlib.suppress(InvalidInput, OSError):
+            self.close()
