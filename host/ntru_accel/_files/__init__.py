@@ -1,12 +1,16 @@
 """Users' files: paths as people type them, and outputs that appear whole or not at all."""
 
+from .folders import GeneratedFolder
+from .inputs import read_small_file
 from .outputs import Output, check_outputs, check_writable, whole_file, whole_files, write_text
 from .paths import user_path
 
 __all__ = [
+    "GeneratedFolder",
     "Output",
     "check_outputs",
     "check_writable",
+    "read_small_file",
     "user_path",
     "whole_file",
     "whole_files",
