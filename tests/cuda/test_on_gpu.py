@@ -223,7 +223,41 @@ def test_textbook_ntru_decrypts_as_the_model_does(rng, name):
     key = textbook.PrivateKey.generate(name, rng=rng)
     with na.open("cuda") as device:
         e = key.public_key().encrypt(rng.integers(-1, 2, (20, key.n)), device=device, rng=rng)
-        np.testing.assert_array_equal(key.decrypt(e, device=device), key.decrypt(e, device=MODEL))
+        found, expected = (key.decrypt(e, device=d, errors="ignore") for d in (device, MODEL))
+        np.testing.assert_array_equal(found, expected)
+
+
+SCRIBBLE = """
+extern "C" __global__ void scribble(volatile int* words, int count, long long clocks) {
+  for (const long long start = clock64(); clock64() - start < clocks;) {
+    for (int i = threadIdx.x; i < count; i += blockDim.x) words[i] = -1;
+  }
+}
+"""
+
+
+def test_a_block_that_the_caller_has_freed_but_still_writes_is_waited_for(cupy, rng):
+    product = Product.checked(random_dense(rng, 401, 64), random_sparse(rng, 401, 9, 9), 2048, None)
+    check(product)  # Leaves pinned memory in its pool, since pinning more might wait for the GPU.
+    with na.open("cuda") as device, cupy.cuda.Stream():
+        device._run(product.rows(0, 1))
+        device._pipeline._lanes[0].release()
+        freed = cupy.empty(1 << 15, np.int32)
+        address = freed.data.ptr
+        cupy.RawKernel(SCRIBBLE, "scribble")((1,), (1024,), (freed, np.int32(freed.size), 1 << 30))
+        del freed
+        found = device._run(product)
+        assert device._pipeline._lanes[0].address == address
+    np.testing.assert_array_equal(found, MODEL._run(product))
+
+
+def test_closing_wipes_the_buffers(cupy, rng):
+    with na.open("cuda") as device:
+        device.convolve(random_dense(rng, 401, 64), random_sparse(rng, 401, 9, 9), 2048)
+        lane = device._pipeline._lanes[0]
+        buffers = lane.pinned, cupy.ndarray(lane._gpu_size, np.uint8, lane._memory)
+        assert all(buffer.any() for buffer in buffers)
+    assert not any(buffer.any() for buffer in buffers)
 
 
 @pytest.mark.parametrize("bits", rsa.SIZES)

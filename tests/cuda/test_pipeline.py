@@ -74,10 +74,6 @@ class Gpu:
     def restart_clock(self):
         pass
 
-    def allocate(self, size):
-        memory = self.machine.allocate(size, self.machine.current)
-        return memory, memory.ctypes.data
-
     def allocate_pinned(self, size):
         return self.machine.allocate(size, None)
 
@@ -97,6 +93,13 @@ class Stream:
 
     def __init__(self, machine, gpu):
         self.machine, self.gpu, self.queue = machine, gpu, []
+
+    def allocate(self, size):
+        memory = self.machine.allocate(size, self.machine.current)
+        return memory, memory.ctypes.data
+
+    def clear(self, address, size):
+        self.queue.append(lambda: self.at(address, size).fill(0))
 
     def mark(self, phase):
         assert self.machine.current == self.gpu
@@ -358,3 +361,16 @@ def test_signed_digits_are_the_non_adjacent_form(exponent):
         assert sum(digit << place for place, digit in enumerate(reversed(digits))) == exponent
         assert digits[0] == 1
     assert np.count_nonzero(digits) == (3 * exponent ^ exponent).bit_count()
+
+
+@pytest.mark.parametrize("options", STRATEGIES, ids=str)
+def test_buffers_are_wiped_when_they_are_outgrown_and_at_close(machine, product, options):
+    with na.open("cuda", **options) as device:
+        check(device, product.rows(0, 1))
+        outgrown = list(machine.regions.values())
+        check(device, product)
+        last = list(machine.regions.values())
+        assert outgrown
+        assert not any(map(any, outgrown))
+        assert any(map(any, last))
+    assert not any(map(any, last))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import functools
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..._includes import flattened
 from ..._paths import CUDA
 from ..._ring.operands import ProductForm, Sparse
 from ..._ring.product import Centre, Multiplier, Product, arrays_of, factors_of
@@ -71,8 +71,7 @@ class Batch(NamedTuple):
 @functools.cache
 def source(name: str) -> str:
     """A file with its headers written in, since CuPy's cache would not see a header change."""
-    text = (CUDA / name).read_text(encoding="utf-8").replace("#pragma once\n", "")
-    return re.sub(r'#include "(.+)"', lambda match: source(match[1]), text)
+    return flattened(CUDA / name)
 
 
 def refusal(kernel: str, n: int, r: Multiplier) -> str | None:

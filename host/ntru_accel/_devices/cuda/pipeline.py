@@ -54,12 +54,20 @@ class _Lane:
         self.gpu = gpu
         with gpu.current():
             self.stream = gpu.stream()
-        self.release()
+        self._process = os.getpid()
+        self._hold_nothing()
 
     def release(self) -> None:
-        self.pinned = np.empty(0, np.uint8)
-        self.address = self._gpu_size = 0
-        self._memory: object = None
+        """The buffers may hold secrets, and CuPy's pools would pass them on as they are."""
+        if os.getpid() == self._process:  # In a forked child they are the parent's.
+            self.pinned.fill(0)
+            if self._gpu_size:
+                with contextlib.suppress(DeviceError, RuntimeError), self.gpu.current():
+                    self.stream.clear(self.address, self._gpu_size)
+                    self.gpu.restart_clock()
+                    self.stream.mark("end")
+                    self.stream.wait()
+        self._hold_nothing()
 
     def reserve(self, pinned_size: int, gpu_size: int) -> None:
         """Have that many bytes in `pinned`, and at `address` on the GPU."""
@@ -67,8 +75,13 @@ class _Lane:
             self.release()
             with self.gpu.current():
                 if gpu_size:
-                    self._memory, self.address = self.gpu.allocate(gpu_size)
+                    self._memory, self.address = self.stream.allocate(gpu_size)
                 self.pinned, self._gpu_size = self.gpu.allocate_pinned(pinned_size), gpu_size
+
+    def _hold_nothing(self) -> None:
+        self.pinned = np.empty(0, np.uint8)
+        self.address = self._gpu_size = 0
+        self._memory: object = None
 
     def staging(self, offset: int, like: Residues) -> Residues:
         return self.pinned[offset : offset + like.nbytes].view(np.uint16).reshape(like.shape)
@@ -105,8 +118,8 @@ class Pipeline:
 
     def close(self) -> None:
         self._copiers.shutdown()
-        if not self._in_use:
-            self._lanes.clear()
+        while self._lanes and not self._in_use:
+            self._lanes.pop().release()
 
     def run(self, product: Product, variant: Variant, phases: Phases) -> Residues:
         """Return the results: in pinned memory if a batched operand is, else in ordinary memory."""

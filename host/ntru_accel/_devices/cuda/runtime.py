@@ -117,11 +117,6 @@ class Gpu:
         device: contextlib.AbstractContextManager[object] = self._cupy.cuda.Device(self.index)
         return device
 
-    def allocate(self, size: int) -> tuple[object, int]:
-        """Return the owner of that many bytes on the GPU, and their address."""
-        memory = self._cupy.cuda.alloc(size)
-        return memory, memory.ptr
-
     def allocate_pinned(self, size: int) -> NDArray[np.uint8]:
         try:
             memory = self._cupy.cuda.alloc_pinned_memory(max(size, 1))
@@ -177,6 +172,14 @@ class Stream:
         self._bad_index[:] = 0
         self._marks: list[tuple[str, Any]] = []
 
+    def allocate(self, size: int) -> tuple[object, int]:
+        """Return the owner of that many bytes on the GPU for this stream, and their address."""
+        memory = self._cuda.alloc(size)
+        # CuPy's pool hands out a block that the current stream has freed, even while work that
+        # uses it is still queued there.
+        self._stream.wait_event(self._cuda.get_current_stream().record())
+        return memory, memory.ptr
+
     def mark(self, phase: str) -> None:
         """Count what is queued from here to the next mark as that phase."""
         event = self._stream.record()
@@ -186,6 +189,9 @@ class Stream:
     def copy(self, destination: int, origin: int, size: int) -> None:
         runtime = self._cuda.runtime
         runtime.memcpyAsync(destination, origin, size, runtime.memcpyDefault, self._stream.ptr)
+
+    def clear(self, address: int, size: int) -> None:
+        self._cuda.runtime.memsetAsync(address, 0, size, self._stream.ptr)
 
     def launch(self, variant: Variant, batch: Batch) -> None:
         kernel = self._gpu.kernel(variant)
