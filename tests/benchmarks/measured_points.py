@@ -1,18 +1,23 @@
 """Brings explore's shipped measurements up to date, fits the area model, and prints the errors.
 
-Only a point whose Verilog has changed is measured again. It saves after every point.
+Clocks are counted again only where the Verilog has changed, and areas only where the Verilog, the
+synthesis script or Yosys has. It saves after every point, so it can be interrupted.
 """
 
 import argparse
 import dataclasses
 import json
+import os
+from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import ntru_accel as na
 from ntru_accel._files import write_text
 from ntru_accel._flows import area_model
 from ntru_accel._overlay import shipped_overlays
 from ntru_accel._overlay.files import from_table
-from ntru_accel.explore import Table, Workload, _measuring, _records, _space
+from ntru_accel.explore import Table, Workload, _measuring, _space, _sweep_files
+from ntru_accel.explore._fingerprints import Fingerprints
+from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
 
 FAMILY = area_model.FITTED_FAMILY
 
@@ -64,24 +69,27 @@ WORKLOADS = [
 
 def refreshed(core, old):
     workloads = [workload for workload in WORKLOADS if workload._refusal(core) is None]
-    source = _records.fingerprint(core)
+    now = Fingerprints()
+    changes = old.changes(now) if old else []
     if old is None or old.verilog != _measuring.verilog_digest(core):
         record = _measuring.measure(core, workloads, [FAMILY])
-    elif missing := [workload for workload in workloads if workload._label not in old.clocks]:
-        record = old.updated_by(_measuring.measure(core, missing, []))
     else:
-        record = dataclasses.replace(old, source=source)
+        missing = [workload for workload in workloads if workload._label not in old.clocks]
+        families = [FAMILY] if {SCRIPT, YOSYS_VERSION} & set(changes) else []
+        record = old.stamped(now)
+        if missing or families:
+            record = record.updated_by(_measuring.measure(core, missing, families))
     return dataclasses.replace(record, held_out=core in HELD_OUT)
 
 
 def shipped():
-    return {record.core: record for record in _records.read(_records.SHIPPED)}
+    return {record.core: record for record in _sweep_files.read(_sweep_files.SHIPPED)}
 
 
 def save(record):
     records = {**shipped(), record.core: record}
     kept = [records[core] for core in POINTS if core in records]
-    write_text(_records.SHIPPED, "".join(record.line() for record in kept))
+    write_text(_sweep_files.SHIPPED, "".join(record.line() for record in kept))
     scales = area_model.fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
     write_text(area_model.FIT_FILE, json.dumps(scales, indent=2) + "\n")
     area_model._shipped_scales.cache_clear()
@@ -102,18 +110,23 @@ def errors(core, record):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--all", action="store_true", help="measure all, as for a new Yosys")
+    parser.add_argument("--all", action="store_true", help="measure all, changed or not")
     parser.add_argument("--clocks", action="store_true", help="count all clocks, for a new encoder")
+    parser.add_argument("--jobs", type=int, default=min(4, os.cpu_count()), help="points at once")
     parser.add_argument("only", nargs="*", metavar="NAME", help="just these points, in this order")
     arguments = parser.parse_args()
     by_name = {core.name: core for core in POINTS}
-    for name in arguments.only or by_name:
-        print(f"Measuring {name}", flush=True)
-        core = by_name[name]
-        old = None if arguments.all else shipped().get(core)
-        if old is not None and arguments.clocks:
-            old = dataclasses.replace(old, clocks={})
-        save(refreshed(core, old))
+    stored = {} if arguments.all else shipped()
+    if arguments.clocks:
+        stored = {core: dataclasses.replace(old, clocks={}) for core, old in stored.items()}
+    cores = [by_name[name] for name in arguments.only or by_name]
+    pool = ThreadPoolExecutor(arguments.jobs)
+    try:
+        for done in as_completed(pool.submit(refreshed, core, stored.get(core)) for core in cores):
+            save(done.result())
+            print(f"{_space.named(done.result().core).name} is up to date", flush=True)
+    finally:
+        pool.shutdown(cancel_futures=True)
     records = shipped()
     headings = ("Point", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks")
     rows = tuple(errors(core, records[core]) for core in POINTS if core in records)

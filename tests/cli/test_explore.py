@@ -5,8 +5,10 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
+from limits import CAPPED, COMMAND, complaint, snapshot
 from ntru_accel import explore
 from ntru_accel._cli import main
+from ntru_accel.explore._sweep_files import SHIPPED
 
 SMALL = "--axis engine=sparse --axis lanes=16,64"
 
@@ -38,11 +40,11 @@ def test_a_damaged_point_gets_one_line_of_warning(cli, capfd):
     Path("sweep.jsonl").write_text('{"ntru_accel_sweep": 1, "design"')
     assert main(f"explore {SMALL}".split()) == 0
     (line,) = capfd.readouterr().err.splitlines()
-    assert line.endswith("sweep.jsonl, line 1: skipped a point: it is damaged")
+    assert line.endswith("sweep.jsonl: skipped a point: line 1 is damaged")
 
 
 @pytest.mark.parametrize(
-    ("options", "complaint"),
+    ("options", "cause"),
     [
         ("743:", "a workload is N:WEIGHTS[:Q]"),
         ("743:22:2048:1", "a workload is N:WEIGHTS[:Q]"),
@@ -57,6 +59,67 @@ def test_a_damaged_point_gets_one_line_of_warning(cli, capfd):
         ("--axis engine=sparse --axis lanes=448 --axis taps=4 --best a.toml", "no point fits"),
     ],
 )
-def test_bad_options_are_refused_and_write_nothing(cli, options, complaint):
-    assert complaint in cli.fails(f"explore {options}")
+def test_bad_options_are_refused_and_write_nothing(cli, options, cause):
+    assert cause in cli.fails(f"explore {options}")
     assert not list(Path().iterdir())
+
+
+each_output = pytest.mark.parametrize(
+    "output",
+    ["json a.json", "csv a.csv", "best a.toml", "plot a.png", "plot a.svg", "plot a.pdf"],
+)
+
+
+@each_output
+def test_an_output_spares_what_it_cannot_replace_whole(cli, output):
+    path, command = Path(output.split()[1]), f"explore {SMALL} --axis taps=1 --{output}"
+    path.write_text("earlier")
+    path.chmod(0o400)
+    assert f"{path}: Permission denied" in cli.fails(command)
+    path.chmod(0o600)
+    cli.succeeds(command)
+    assert path.stat().st_mode & 0o777 == 0o600
+
+    before = snapshot(Path())
+    failure = complaint("prlimit", "--fsize=64", *COMMAND, *command.split())
+    assert f"{path}: File too large" in failure
+    assert snapshot(Path()) == before
+
+
+@each_output
+def test_no_output_replaces_another_sweep_file(cli, output):
+    path = Path(output.split()[1])
+    path.write_bytes(SHIPPED.read_bytes())
+    assert "is a sweep file" in cli.fails(f"explore --{output}")
+    assert path.read_bytes() == SHIPPED.read_bytes()
+
+
+def test_a_tilde_is_a_home_folder_or_else_part_of_the_name(cli, monkeypatch):
+    Path("home").mkdir()
+    monkeypatch.setenv("HOME", str(Path("home").absolute()))
+    cli.succeeds(f"explore {SMALL} --file ~old --plot ~old.png --best ~old.toml --csv ~/a.csv")
+    assert snapshot(Path()).keys() == {"~old.png", "~old.toml", "home", "home/a.csv"}
+
+
+def numbers(*bounds):
+    return ",".join(map(str, range(*bounds)))
+
+
+@pytest.mark.parametrize(
+    ("options", "limit"),
+    [
+        ("1000000000:5", "N must be from 1 to 65536"),
+        (f"--axis lanes={'16,' * 30_000}16", "over 20,000 values"),
+        (
+            f"--axis lanes={numbers(4, 400)} --axis max_n={numbers(743, 4000)}",
+            "20,000 combinations",
+        ),
+        (
+            f"--axis max_n={numbers(743, 830)} --axis compute_units={numbers(1, 17)}",
+            "100,000 points",
+        ),
+    ],
+    ids=["N", "values", "combinations", "points"],
+)
+def test_a_sweep_past_a_limit_is_refused_in_little_time_and_memory(options, limit):
+    assert limit in complaint(*CAPPED, *COMMAND, "explore", *options.split())

@@ -1,23 +1,27 @@
 """The shipped measurements, and the cycle and area models against them."""
 
+import dataclasses
 import json
 import math
-import shutil
 
 import numpy as np
 import pytest
 
 import ntru_accel as na
+from ntru_accel import explore
 from ntru_accel._boards import board_named
-from ntru_accel._flows import area_model, design
+from ntru_accel._flows import area_model
+from ntru_accel._flows.tools import CLANG
 from ntru_accel._overlay import shipped_overlays
-from ntru_accel._paths import HLS
-from ntru_accel.explore import Workload, _records
-from ntru_accel.explore._measuring import steady_clocks
+from ntru_accel.explore import Workload, _sweep_files
+from ntru_accel.explore._fingerprints import Fingerprints
+from ntru_accel.explore._measuring import steady_clocks, verilog_digest
 from ntru_accel.explore._space import named
 from ntru_accel.explore._whole import WholeEncryptions
+from ntru_accel.explore._workloads import labelled
+from support import require
 
-RECORDS = {named(record.core).name: record for record in _records.read(_records.SHIPPED)}
+RECORDS = {named(record.core).name: record for record in _sweep_files.read(_sweep_files.SHIPPED)}
 HELD_OUT = [name for name, record in RECORDS.items() if record.held_out]
 
 
@@ -25,15 +29,22 @@ def modelled(overlay, workload):
     return overlay._steady_clocks(workload.n, workload.weights, workload.key_per_operation)
 
 
-def workload_of(label):
-    n, weights, keys = label.split("/")
-    counts = tuple(map(int, weights.split("+")))
-    return Workload(int(n), counts, 128, key_per_operation=keys == "each")
+def current(name):
+    """The record, provided that it describes today's code."""
+    changes = RECORDS[name].changes(Fingerprints())
+    assert not changes, f"{' and '.join(changes)} changed: run `make measured-points`"
+    return RECORDS[name]
 
 
-def test_the_shipped_points_match_the_kernel_source():
-    stale = [name for name, r in RECORDS.items() if r.source != _records.fingerprint(r.core)]
-    assert not stale, "the kernel has changed: run `make measured-points`"
+def test_the_shipped_points_are_not_outdated():
+    assert not _sweep_files.shipped(Fingerprints()).outdated, "run `make measured-points`"
+
+
+@pytest.mark.parametrize("name", ["sparse-16", "rotor-251-s4", "mac-701", "sves-64"])
+def test_the_shipped_points_were_measured_on_todays_verilog(name):
+    """This does not trust the fingerprints to cover all that the Verilog depends on."""
+    require(CLANG)
+    assert RECORDS[name].verilog == verilog_digest(RECORDS[name].core), "run `make measured-points`"
 
 
 def test_enough_points_are_shipped():
@@ -44,31 +55,13 @@ def test_enough_points_are_shipped():
 
 def test_the_shipped_overlays_keep_to_their_budgets():
     def area(name):
-        return RECORDS[name].areas["xc7"]
+        return current(name).areas["xc7"]
 
     assert area("sves-64").lut <= 22_000
     assert area("sves-64").bram18 <= 120
     # Chip-clocks: clocks with a new key each time, times the largest share of a PYNQ-Z2.
     shares = np.divide(area("rotor-509"), board_named("pynq-z2").capacity)
-    assert RECORDS["rotor-509"].clocks["509/254/each"] * shares.max() <= 130
-
-
-def test_a_fingerprint_follows_the_code_of_its_own_engine_only(tmp_path, monkeypatch):
-    overlay = na.Overlay.load("sparse-16")
-    original = _records.fingerprint(overlay)
-    shutil.copytree(HLS / "ntru", tmp_path / "ntru")
-    monkeypatch.setattr(design, "HLS", tmp_path)
-
-    def after_editing(name, old, new):
-        path = tmp_path / "ntru" / name
-        assert old in path.read_text()
-        path.write_text(path.read_text().replace(old, new))
-        return _records.fingerprint(overlay)
-
-    assert after_editing("sparse/graph.hpp", ", 512", " , /* deep */\n 512") == original
-    assert after_editing("sparse/graph.hpp", "// ", "// Note: ") == original
-    assert after_editing("rotor/graph.hpp", "512", "256") == original
-    assert after_editing("sparse/graph.hpp", "512", "256") != original
+    assert current("rotor-509").clocks["509/254/each"] * shares.max() <= 130
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -78,10 +71,10 @@ def test_the_cycle_model_is_within_2_percent_of_rtl(name):
     model = {}
     for label in record.clocks:
         if label.endswith("/whole"):
-            whole = WholeEncryptions.of(record.core, Workload.named(label.removesuffix("/whole")))
+            whole = WholeEncryptions.of(record.core, labelled(label))
             model[label] = whole.modelled_clocks(record.core)
         else:
-            model[label] = modelled(record.core, workload_of(label))
+            model[label] = modelled(record.core, labelled(label))
     assert model == pytest.approx(record.clocks, rel=0.02)
 
 
@@ -100,7 +93,10 @@ def test_the_cycle_model_follows_the_sparse_engine_on_random_shapes(name, rng):
 def test_the_shipped_clocks_are_what_the_driver_gets_today(name):
     clocks = RECORDS[name].clocks
     with na.open("emu", name) as device:
-        today = {label: steady_clocks(device, workload_of(label)) for label in clocks}
+        today = {
+            label: steady_clocks(device, dataclasses.replace(labelled(label), q=128))
+            for label in clocks
+        }
     assert today == pytest.approx(clocks, abs=0.001)
 
 
@@ -125,3 +121,17 @@ def test_the_shipped_fit_comes_from_the_other_points():
         for resource, scales in resources.items():
             assert shipped[engine][resource] == pytest.approx(scales, abs=0.002)
             assert all(math.isfinite(scale) and scale > 0 for scale in scales.values())
+
+
+def test_an_engine_or_part_with_no_fit_is_labelled(monkeypatch):
+    def point(**axes):
+        result = explore.sweep("NTRU167", axes={"engine": "mac", "lanes": 40, **axes})
+        return result.points[0], result.table(result.points[0]).rows[0][-1]
+
+    assert point()[0].unfitted == ()
+    narrow, note = point(coefficient_bits=8)  # No measured point multiplies in LUTs.
+    assert narrow.unfitted == ("arithmetic",)
+    assert "area not fitted: arithmetic" in note
+    monkeypatch.setattr(area_model, "_shipped_scales", dict)
+    assert point()[0].unfitted == ("control", "bus", "lanes")
+    assert point(lanes=16, bus_bits=64)[0].unfitted == ()  # Yosys has measured this one.

@@ -2,6 +2,7 @@
 
 import csv
 import dataclasses
+import itertools
 import json
 
 import numpy as np
@@ -174,6 +175,7 @@ def test_the_manual_has_the_current_projections():
         ({"axes": {"taps": [1, 3]}}, "taps must be one of 1, 2, 4, 8, not 3"),
         ({"axes": {"taps": []}}, "taps must be one of"),
         ({"axes": {"lanes": range(4, 400), "max_n": range(743, 999)}}, "over 20,000 combinations"),
+        ({"axes": {"lanes": itertools.repeat(16)}}, "over 20,000 values"),
     ],
 )
 def test_bad_arguments_are_refused_with_the_choices(arguments, complaint):
@@ -181,7 +183,9 @@ def test_bad_arguments_are_refused_with_the_choices(arguments, complaint):
         explore.sweep(**arguments)
 
 
-@pytest.mark.parametrize("weights", [(), (1, 2), -1, 252, 1.5, "72", True, [[1], [2], [3]]])
+@pytest.mark.parametrize(
+    "weights", [(), (1, 2), -1, 252, 1.5, "72", True, [[1], [2], [3]], range(10**12)]
+)
 def test_impossible_weights_are_refused(weights):
     with pytest.raises(na.InvalidInput, match="one or three counts from 0 to N = 251"):
         Workload(251, weights)

@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import kem, sves
+from ntru_accel import explore, kem, sves
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._wire import calls
-from ntru_accel.explore import _records
 from streams import exchange
 
 SAMPLES = Path(__file__).with_name("format-1")
@@ -39,9 +38,14 @@ def test_a_builds_manifest():
 
 
 def test_a_sweep_file():
-    (record,) = _records.read(SAMPLES / "sweep.jsonl")
-    assert (record.core.lanes, record.areas["xc7"].lut) == (16, 3211)
-    assert record.clocks["743/22+22+30/one"] == 3500
+    stored = json.loads((SAMPLES / "sweep.jsonl").read_text())
+    (point,) = explore.read(SAMPLES / "sweep.jsonl")
+    assert (point.name, point.overlay.lanes, point.outdated) == ("sparse-16", 16, True)
+    assert (point.lut, point.ff, point.bram18, point.dsp) == (3211, 3621, 15, 0)
+    assert (point.workload, point.clocks) == ("743/22+22+30/one", 3500)
+    assert (point.clocks_origin, point.area_origin) == ("rtl", "yosys")
+    assert point.measured_clocks == stored["rtl"]
+    assert point.measured_areas["xc7"]._asdict() == stored["yosys"]["xc7"]
 
 
 @pytest.mark.parametrize("dialect", sves.DIALECTS)

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import functools
-import sys
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._boards import boards
 from .._errors import InvalidInput
-from .._files import check_writable
+from .._files import check_writable, user_path
+from .._files.paths import identity
 from .options import Commands, add_command, add_workload
 
 if TYPE_CHECKING:
@@ -60,6 +60,7 @@ def register(commands: Commands) -> None:
 
 def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     from .. import explore
+    from ..explore._sweep import OutdatedWarning
 
     if arguments.papers:
         if arguments != parser.parse_args(["--papers"]):
@@ -67,8 +68,9 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
         print(explore.projections())
         return
     _check_outputs(arguments)
-    with warnings.catch_warnings(record=True) as skipped:
+    with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
+        warnings.simplefilter("ignore", OutdatedWarning)  # The table has it as a note.
         sweep = explore.sweep(
             _workload(arguments.workload, arguments.key_per_operation),
             arguments.board,
@@ -77,8 +79,6 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
             allow_variable_time=arguments.allow_variable_time,
             file=arguments.file,
         )
-    for warning in skipped:
-        print(f"ntru-accel: {warning.message}", file=sys.stderr)
     if arguments.confirm:
         sweep.confirm(arguments.confirm)
     _print(sweep, arguments.allow_variable_time)
@@ -116,15 +116,16 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
     """Before anything is measured."""
-    used = {arguments.file.expanduser().resolve(): "file"}
+    from ..explore._sweep_files import spare
+
+    used = {identity(user_path(arguments.file)): "file"}
     for option in _OUTPUTS:
         if (path := getattr(arguments, option)) is None:
             continue
-        other = used.setdefault(path.expanduser().resolve(), option)
+        other = used.setdefault(identity(user_path(path)), option)
         if other != option:
             raise InvalidInput(f"--{option} and --{other} both name {path}")
-        if path.is_dir() or not path.expanduser().parent.is_dir():
-            raise InvalidInput(f"cannot write {path}: name a file in a folder that exists")
+        spare(path)
         check_writable(path, replace=True)
     if arguments.plot is not None:
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
@@ -150,7 +151,7 @@ def _write(sweep: Sweep, arguments: argparse.Namespace) -> None:
     if arguments.csv is not None:
         sweep.save_csv(arguments.csv)
     if arguments.plot is not None:
-        sweep.plot().savefig(arguments.plot.expanduser(), dpi=160)
+        sweep.plot().savefig(arguments.plot, dpi=160)
     best = sweep.best  # Last, since it fails if nothing fits.
     print(f"Best that fits: {best.name}.")
     if arguments.best is not None:

@@ -25,8 +25,9 @@ FITTED_FAMILY = "xc7"
 USABLE_SHARE = 0.8
 """Of each resource. The rest is for routing, and on an Alveo card for the shell."""
 
-# Doubling a scale costs as much as missing one point by this share. It holds at 1 the scales that
-# the points say nothing about.
+_SCALED = ("lut", "ff")
+# Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
+# the points say little about.
 _PULL_TO_THE_COUNT = 0.02
 
 
@@ -43,6 +44,16 @@ def estimate_area(overlay: Overlay, family: str) -> Area:
     return Area(*map(total, Area._fields))
 
 
+def unfitted_parts(overlay: Overlay, family: str) -> tuple[str, ...]:
+    """The parts whose LUTs or flip-flops are only counted, since no measurement has scaled them."""
+    scales = _shipped_scales().get(overlay.engine, {})
+    return tuple(
+        name
+        for name, part in overlay._area_parts(family).items()
+        if any(getattr(part, each) and name not in scales.get(each, {}) for each in _SCALED)
+    )
+
+
 def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]:
     """What all units take of each resource, with an allowance for each one's AXI logic."""
     # Two masters with a burst buffer each, the control registers and a port of the interconnect.
@@ -57,13 +68,14 @@ def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]
 
 
 def fit(measured: Mapping[Overlay, Area]) -> Scales:
-    """The scales with the least squared relative error on these areas."""
+    """The scales with the least squared relative error on these areas, for the parts they have."""
     scales: Scales = {}
     for engine in sorted({overlay.engine for overlay in measured}):
         points = {o: o._area_parts(FITTED_FAMILY) for o in measured if o.engine == engine}
         scales[engine] = {}
-        for resource in ("lut", "ff"):
-            names = list(next(iter(points.values())))
+        for resource in _SCALED:
+            every = (item for parts in points.values() for item in parts.items())
+            names = list(dict.fromkeys(name for name, part in every if getattr(part, resource)))
             shares = [
                 [getattr(parts[name], resource) / getattr(measured[o], resource) for name in names]
                 for o, parts in points.items()

@@ -2,8 +2,9 @@
 
 from ._points import Point
 from ._projections import projections
+from ._stored import read
 from ._sweep import Sweep, sweep
 from ._tables import Table
 from ._workloads import WORKLOADS, Workload
 
-__all__ = ["WORKLOADS", "Point", "Sweep", "Table", "Workload", "projections", "sweep"]
+__all__ = ["WORKLOADS", "Point", "Sweep", "Table", "Workload", "projections", "read", "sweep"]

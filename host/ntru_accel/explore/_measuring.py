@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import dataclasses
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from .._errors import DeviceError
 from .._flows.tools import CLANG, CXX, VERILATOR, YOSYS
 from .._overlay import Overlay
 from .._ring.product import Product
-from ._records import Record, code_digest, fingerprint
+from ._fingerprints import Fingerprints, files_digest
+from ._records import Record
 from ._whole import WholeEncryptions
 from ._workloads import Workload
 
@@ -29,26 +31,30 @@ def require_tools() -> None:
         tool.command()
 
 
-def measure(core: Overlay, workloads: Iterable[Workload], families: Iterable[str]) -> Record:
+def measure(core: Overlay, workloads: Sequence[Workload], families: Sequence[str]) -> Record:
     from .._flows.synthesis import synthesise  # The lowering is large, and a model needs none.
 
-    # First, so that an edit made meanwhile leaves the record stale.
-    source, verilog = fingerprint(core), verilog_digest(core)
-    with _devices.open("rtl", core) as device:
-        clocks = {}
-        for workload in workloads:
-            clocks[workload._label] = steady_clocks(device, workload)
-            if whole := WholeEncryptions.of(core, workload):
-                clocks[whole.label] = whole.measured_clocks(device)
-    reports = [synthesise(core, family) for family in families]
-    areas = {each.family: Area(each.lut, each.ff, each.bram18, each.dsp) for each in reports}
-    return Record(core, source, verilog, clocks, areas)
+    # Stamped first, so that an edit made meanwhile leaves the record outdated.
+    areas = dict.fromkeys(families, Area(0, 0, 0, 0))
+    record = Record(core=core, clocks={}, areas=areas, verilog="", source="")
+    record = record.stamped(Fingerprints())
+    verilog, clocks = verilog_digest(core), {}
+    if workloads:
+        with _devices.open("rtl", core) as device:
+            for workload in workloads:
+                clocks[workload._label] = steady_clocks(device, workload)
+                if whole := WholeEncryptions.of(core, workload):
+                    clocks[whole.label] = whole.measured_clocks(device)
+    for family in families:
+        report = synthesise(core, family)
+        areas[family] = Area(report.lut, report.ff, report.bram18, report.dsp)
+    return dataclasses.replace(record, verilog=verilog, clocks=clocks, areas=areas)
 
 
 def verilog_digest(core: Overlay) -> str:
     from .._flows import verilog
 
-    return code_digest(path.read_text() for path in verilog.build(core))
+    return files_digest(verilog.build(core))
 
 
 def steady_clocks(device: Device, workload: Workload) -> float:

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import io
+import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from .._errors import InvalidInput, MissingTool
+from .._files import whole_file
 from .._flows.area_model import USABLE_SHARE
 from .._overlay import shipped_overlays
 from .._overlay.files import ENGINES
+from . import _sweep_files
 from ._points import RESOURCE_LABELS, Point, front
 
 try:
-    from matplotlib import patheffects, ticker
+    from matplotlib import patheffects, rcParams, ticker
     from matplotlib.axes import Axes
     from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
     from matplotlib.figure import Figure
@@ -40,6 +43,22 @@ _LABEL_OFFSETS = (
 
 class _Picture(Figure):
     """A figure that pyplot does not hold, so Jupyter shows it once and then lets it go."""
+
+    def savefig(self, fname: Any, *arguments: Any, **options: Any) -> None:
+        """As Matplotlib's, but a file appears whole or not at all."""
+        if not isinstance(fname, str | os.PathLike):
+            super().savefig(fname, *arguments, **options)
+            return
+        path = os.fsdecode(fname)
+        options["format"] = options.get("format") or os.path.splitext(path)[1][1:]
+        if not options["format"]:
+            options["format"] = rcParams["savefig.format"]
+            path = f"{path.rstrip('.')}.{options['format']}"
+        _sweep_files.spare(path)
+        image = io.BytesIO()  # Matplotlib's writers do not all survive a full disk.
+        super().savefig(image, *arguments, **options)
+        with whole_file(path, replace=True) as file:
+            file.write(image.getbuffer())
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -129,7 +148,8 @@ def _frame(ax: Axes, sweep: Sweep, points: Sequence[Point], area: str, capacity:
     ax.set_ylabel(f"Projected operations a second at {sweep._setting.clock_mhz:g} MHz")
     ax.set_title(f"What area buys on {sweep.board}", loc="left", weight="bold", pad=22, color=_INK)
     place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    subtitle = str(sweep.workload).replace("$", r"\$")  # A name is text, not TeX.
+    subtitle = "; ".join(filter(None, [str(sweep.workload), sweep._set_aside_in_brief()]))
+    subtitle = subtitle.replace("$", r"\$")  # A name is text, not TeX.
     ax.annotate(subtitle, (0, 1), (0, 7), color=_GREY, **place)
     ax.grid(color="#e4e7eb", linewidth=0.7)
     ax.set_axisbelow(True)

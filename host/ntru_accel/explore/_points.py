@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from .._boards import Area, Board
 from .._display import html_table
-from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area
+from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area, unfitted_parts
 from .._overlay import Overlay
 from ._records import Record
 from ._space import replicated
 from ._whole import WholeEncryptions
-from ._workloads import Workload, sample
+from ._workloads import WHOLE_SUFFIX, Workload, sample
 
 MODEL = "model"
 RESOURCE_LABELS = {"lut": "LUT", "ff": "FF", "bram18": "BRAM18", "dsp": "DSP"}
+
+_ROW_LEAVES_OUT = ("overlay", "workload", "board", "measured_clocks", "measured_areas")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,12 @@ class Point:
     limited_by: str
     whole: bool
     failure: str | None
+    workload: str = ""
+    board: str = ""
+    unfitted: tuple[str, ...] = ()
+    outdated: bool = False
+    measured_clocks: Mapping[str, float] = field(default_factory=dict, compare=False, repr=False)
+    measured_areas: Mapping[str, Area] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def name(self) -> str:
@@ -52,11 +60,12 @@ class Point:
 
     @property
     def confirmed(self) -> bool:
-        """Whether neither its clocks nor its area come from the model."""
-        return MODEL not in (self.clocks_origin, self.area_origin)
+        """Whether its clocks and its area both rest on measurements."""
+        return self.clocks_origin.endswith("rtl") and self.area_origin.endswith("yosys")
 
     def _row(self) -> dict[str, Any]:
-        figures = {key: value for key, value in vars(self).items() if key != "overlay"}
+        figures = {key: value for key, value in vars(self).items() if key not in _ROW_LEAVES_OUT}
+        figures["unfitted"] = ", ".join(self.unfitted)
         return {"name": self.name, "constant_time": self.constant_time, **figures}
 
     def _repr_html_(self) -> str:
@@ -66,13 +75,29 @@ class Point:
             "limited by": self.limited_by,
             "clocks an operation": f"{self.clocks:,.1f} (origin: {self.clocks_origin})",
             "area": f"{area} (origin: {self.area_origin})",
+            "parts with no fit": ", ".join(self.unfitted),
             "share of the board": f"{self.share:.0%} of its {RESOURCE_LABELS[self.scarcest]}",
             "whole encryptions": self.whole,
             "fits": self.fits,
             "constant time": self.constant_time,
             "failure": self.failure,
+            "outdated": self.outdated or None,
         }
         return html_table(self.name, rows)
+
+
+class Unit(NamedTuple):
+    """The figures of one compute unit. Its bytes are 0 where they are not known."""
+
+    workload: str  # The label that `clocks` is kept under.
+    clocks: float
+    clocks_origin: str
+    area: Area
+    area_origin: str
+    unfitted: tuple[str, ...] = ()
+    bytes_in: int = 0
+    bytes_out: int = 0
+    record: Record | None = None
 
 
 @dataclass(frozen=True)
@@ -91,57 +116,77 @@ class Setting:
         failure: str | None = None,
     ) -> Iterator[Point]:
         """`core` in each number of compute units, from the record where that has a figure."""
-        workload, board = self.workload, self.board
-        if whole := WholeEncryptions.of(core, workload):
-            label, modelled = whole.label, whole.modelled_clocks(core)
-            bytes_in, bytes_out = whole.traffic()
-        else:
-            label = workload._label
-            modelled = core._steady_clocks(workload.n, workload.weights, workload.key_per_operation)
-            bytes_in, bytes_out = _traffic(core, workload)
-        rtl = record.clocks.get(label) if record else None
-        yosys = record.areas.get(board.family) if record else None
-        clocks = rtl or modelled
-        area = yosys or estimate_area(core, board.family)
-
+        unit = modelled_unit(core, self.workload, self.board.family)
+        if record and (clocks := record.clocks.get(unit.workload)):
+            unit = unit._replace(clocks=clocks, clocks_origin="rtl")
+        if record and (area := record.areas.get(self.board.family)):
+            unit = unit._replace(area=area, area_origin="yosys", unfitted=())
+        unit = unit._replace(record=record)
         for units in counts:
-            overlay = replicated(core, units)
-            shares = board_shares(overlay, area, board)
-            scarcest = max(shares, key=shares.__getitem__)
-            rates = {"kernel": units * self.clock_mhz * 1e6 / clocks}
-            rates |= self._bandwidth_limits(units, bytes_in, bytes_out)
-            limited_by = min(rates, key=rates.__getitem__)
-            derived = "" if units == 1 else "derived from "
-            yield Point(
-                overlay=overlay,
-                clocks=clocks / units,
-                clocks_origin=derived + "rtl" if rtl else MODEL,
-                **Area(*(units * amount for amount in area))._asdict(),
-                area_origin=derived + "yosys" if yosys else MODEL,
-                share=shares[scarcest],
-                scarcest=scarcest,
-                fits=shares[scarcest] <= USABLE_SHARE and units <= len(board.ports),
-                bytes_in=bytes_in,
-                bytes_out=bytes_out,
-                clock_mhz=self.clock_mhz,
-                operations_per_second=rates[limited_by],
-                limited_by=limited_by,
-                whole=whole is not None,
-                failure=failure,
-            )
+            yield rated(replicated(core, units), unit, self.board, self.clock_mhz, failure)
 
-    def _bandwidth_limits(self, units: int, bytes_in: int, bytes_out: int) -> dict[str, float]:
-        """Operations a second that each link could carry at its peak."""
-        board, both, wider = self.board, bytes_in + bytes_out, max(bytes_in, bytes_out)
-        port = board.port_bits / 8 * self.clock_mhz * 1e6 / wider
-        # A byte passes through memory twice: once for the host, once for the kernel.
-        limits = {
-            "port": units * min(port, board.port_limit_gb_per_s * 1e9 / (2 * both)),
-            "memory": board.memory_gb_per_s * 1e9 / (2 * both),
-        }
-        if board.pcie_gb_per_s is not None:
-            limits["PCIe"] = board.pcie_gb_per_s * 1e9 / wider
-        return limits
+
+def modelled_unit(core: Overlay, workload: Workload, family: str) -> Unit:
+    if whole := WholeEncryptions.of(core, workload):
+        label, clocks, traffic = whole.label, whole.modelled_clocks(core), whole.traffic()
+    else:
+        label, traffic = workload._label, _traffic(core, workload)
+        clocks = core._steady_clocks(workload.n, workload.weights, workload.key_per_operation)
+    area, unfitted = estimate_area(core, family), unfitted_parts(core, family)
+    return Unit(label, clocks, MODEL, area, MODEL, unfitted, *traffic)
+
+
+def rated(
+    overlay: Overlay, unit: Unit, board: Board, clock_mhz: float, failure: str | None = None
+) -> Point:
+    """All of the overlay's compute units, on a board."""
+    units = overlay.compute_units
+    shares = board_shares(overlay, unit.area, board)
+    scarcest = max(shares, key=shares.__getitem__)
+    rates = {"kernel": units * clock_mhz * 1e6 / unit.clocks}
+    if unit.bytes_in:
+        rates |= _bandwidth_limits(unit, units, board, clock_mhz)
+    limited_by = min(rates, key=rates.__getitem__)
+
+    def of_all(origin: str) -> str:
+        return origin if units == 1 or origin == MODEL else f"derived from {origin}"
+
+    return Point(
+        overlay=overlay,
+        clocks=unit.clocks / units,
+        clocks_origin=of_all(unit.clocks_origin),
+        **Area(*(units * amount for amount in unit.area))._asdict(),
+        area_origin=of_all(unit.area_origin),
+        share=shares[scarcest],
+        scarcest=scarcest,
+        fits=shares[scarcest] <= USABLE_SHARE and units <= len(board.ports),
+        bytes_in=unit.bytes_in,
+        bytes_out=unit.bytes_out,
+        clock_mhz=clock_mhz,
+        operations_per_second=rates[limited_by],
+        limited_by=limited_by,
+        whole=unit.workload.endswith(WHOLE_SUFFIX),
+        failure=failure,
+        workload=unit.workload,
+        board=board.name,
+        unfitted=unit.unfitted,
+        measured_clocks=dict(unit.record.clocks) if unit.record else {},
+        measured_areas=dict(unit.record.areas) if unit.record else {},
+    )
+
+
+def _bandwidth_limits(unit: Unit, units: int, board: Board, clock_mhz: float) -> dict[str, float]:
+    """Operations a second that each link could carry at its peak."""
+    both, wider = unit.bytes_in + unit.bytes_out, max(unit.bytes_in, unit.bytes_out)
+    port = board.port_bits / 8 * clock_mhz * 1e6 / wider
+    # A byte passes through memory twice: once for the host, once for the kernel.
+    limits = {
+        "port": units * min(port, board.port_limit_gb_per_s * 1e9 / (2 * both)),
+        "memory": board.memory_gb_per_s * 1e9 / (2 * both),
+    }
+    if board.pcie_gb_per_s is not None:
+        limits["PCIe"] = board.pcie_gb_per_s * 1e9 / wider
+    return limits
 
 
 def _traffic(core: Overlay, workload: Workload) -> tuple[int, int]:

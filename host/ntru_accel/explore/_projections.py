@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from .._boards import boards
 from .._overlay import shipped_overlays
-from . import _records
+from . import _sweep_files
+from ._fingerprints import Fingerprints
 from ._points import Point, Setting
+from ._sweep import shipped_notices
 from ._tables import Table
 from ._workloads import Workload
 
@@ -35,7 +37,7 @@ _HEADINGS = ("Workload", "Device", "Design", "MHz", "Op/s", "Ratio", "Limit", "O
 
 def projections() -> Table:
     """For each paper's workload and each board, the fastest constant-time overlay that fits."""
-    records = _records.merged(_records.read(_records.SHIPPED))
+    shipped = _sweep_files.shipped(Fingerprints())
     rows: list[tuple[str, ...]] = []
     for paper in PUBLISHED:
         rate = paper.operations_per_second
@@ -50,13 +52,13 @@ def projections() -> Table:
                 point
                 for core in shipped_overlays().values()
                 if core.constant_time and setting.workload._refusal(core) is None
-                for point in setting.points(core, counts, records.get(core))
+                for point in setting.points(core, counts, shipped.current.get(core))
                 if point.fits
             ]
             best = max(points, key=lambda point: (point.operations_per_second, -point.share))
             rows.append(("", board.name, *_cells(best, rate)))
     title = "Projected ring operations a second, with one key, beside the published figures"
-    return Table(title, _HEADINGS, tuple(rows))
+    return Table(title, _HEADINGS, tuple(rows), tuple(shipped_notices(shipped)))
 
 
 def _cells(point: Point, published: float) -> tuple[str, ...]:

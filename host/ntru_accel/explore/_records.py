@@ -1,163 +1,201 @@
-"""Sweep files: measurements as JSON lines, each with a checksum, and only ever appended to."""
+"""What has been measured of one design, and the line of JSON that keeps it."""
 
 from __future__ import annotations
 
-import codecs
 import dataclasses
-import functools
 import json
-import os
-import re
-import warnings
 import zlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import Any
 
 from .._boards import Area
 from .._errors import InvalidInput
-from .._flows.cache import digest
-from .._flows.design import design_header, kernel_sources
 from .._overlay import Overlay
 from .._overlay.files import from_table
-from .._paths import HLS
+from ._fingerprints import Fingerprints
 
-SHIPPED = Path(__file__).with_name("measured.jsonl")
+FORMAT_KEY, FORMAT = "ntru_accel_sweep", 1
+MAX_LINE_BYTES = 1 << 16
+MAX_BRACKETS = 64  # A line has 5, and one more for each family. This also bounds its nesting.
 
-_FORMAT_KEY, _FORMAT = "ntru_accel_sweep", 1
-_OPENING = '{"' + _FORMAT_KEY
-_MAX_FILE_BYTES = 1 << 26
-_MAX_LINE_CHARACTERS = 1 << 16
-_DIGEST_CHARACTERS = 16
+KERNEL, LOWERING = "the kernel", "the lowering"
+SCRIPT, YOSYS_VERSION = "the synthesis script", "Yosys's version"
 
-# Strings come first, since one may hold what looks like a comment.
-_TOKEN_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\\n])*")|//[^\n]*|/\*.*?\*/|(\w+|\S)', re.DOTALL)
+_LARGEST_FIGURE = 10**12
 
 
-@dataclass(frozen=True)
+class RetiredDesign:
+    """A stored design that this release does not accept. Each of its keys is an attribute."""
+
+    constant_time = False  # Nothing is left that could vouch for it.
+
+    def __init__(self, settings: Mapping[str, Any], reason: str) -> None:
+        self._stored, self._reason = dict(settings), reason
+        # Its share of a board follows from these.
+        self.bus_bits = int(_figure(settings.get("bus_bits", Overlay.bus_bits), 1))
+        self.compute_units = int(_figure(settings.get("compute_units", 1), 1))
+        keys = (f"{key}{value}" for key, value in settings.items() if key != "engine")
+        self.name = "-".join([settings["engine"], *keys])
+
+    def __getattr__(self, key: str) -> Any:
+        try:
+            return vars(self)["_stored"][key]
+        except KeyError:
+            raise AttributeError(f"a retired design has no {key!r}") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RetiredDesign) and self._stored == other._stored
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._stored.items()))
+
+    def __repr__(self) -> str:
+        return f"<Retired design {self.name!r}>"
+
+    def _settings(self) -> dict[str, Any]:
+        return dict(self._stored)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Record:
-    """What has been measured of one compute unit."""
+    """One compute unit. Lines that lack the fields with defaults are valid too."""
 
-    core: Overlay
-    source: str  # `fingerprint` at the time
-    verilog: str  # `code_digest` of what was simulated and synthesised
-    clocks: Mapping[str, float]  # in RTL, by `Workload._label`
-    areas: Mapping[str, Area]  # from Yosys, by family
-    held_out: bool = False  # from the area model's fit
+    core: Overlay | RetiredDesign
+    clocks: Mapping[str, float]  # In RTL, by the workload's label.
+    areas: Mapping[str, Area]  # From Yosys, by family.
+    held_out: bool = False  # From the area model's fit.
+    board: str = ""  # Of the sweep that measured it.
+    clock_mhz: float = 0
+
+    verilog: str  # A digest of what was simulated and synthesised.
+    # `Fingerprints` at the time.
+    source: str
+    lowering: str = ""
+    scripts: Mapping[str, str] = field(default_factory=dict)  # By family.
+    yosys_version: str = ""
+
+    def stamped(self, now: Fingerprints) -> Record:
+        """With the claim that today's code gives these figures."""
+        assert isinstance(self.core, Overlay)
+        return dataclasses.replace(
+            self,
+            source=now.kernel(self.core),
+            lowering=now.lowering,
+            scripts={family: now.script(family) for family in self.areas},
+            yosys_version=now.yosys,
+        )
+
+    def changes(self, now: Fingerprints) -> list[str]:
+        """What has changed since. Code of which the line has no fingerprint counts as changed."""
+        if not isinstance(self.core, Overlay):
+            return [KERNEL]
+        changed = {
+            KERNEL: self.source != now.kernel(self.core),
+            LOWERING: self.lowering != now.lowering,
+            SCRIPT: any(self.scripts.get(f) != now.script(f) for f in self.areas),
+            YOSYS_VERSION: bool(self.areas) and self.yosys_version != now.yosys,
+        }
+        return [what for what, has_changed in changed.items() if has_changed]
 
     def updated_by(self, later: Record) -> Record:
-        clocks, areas = {**self.clocks, **later.clocks}, {**self.areas, **later.areas}
-        return dataclasses.replace(later, clocks=clocks, areas=areas)
+        return dataclasses.replace(
+            later,
+            clocks={**self.clocks, **later.clocks},
+            areas={**self.areas, **later.areas},
+            scripts={**self.scripts, **later.scripts},
+        )
 
     def line(self) -> str:
         fields = {
-            _FORMAT_KEY: _FORMAT,
+            FORMAT_KEY: FORMAT,
             "design": self.core._settings(),
             "source": self.source,
+            "lowering": self.lowering,
             "verilog": self.verilog,
+            "scripts": self.scripts,
+            "yosys_version": self.yosys_version,
             "held_out": self.held_out,
+            **({"board": self.board, "clock_mhz": self.clock_mhz} if self.board else {}),
             "yosys": {family: area._asdict() for family, area in self.areas.items()},
             "rtl": {label: round(clocks, 3) for label, clocks in self.clocks.items()},
         }
         return json.dumps({**fields, "crc32": _checksum(fields)}) + "\n"
 
 
-def code_digest(texts: Iterable[str]) -> str:
-    """Of C++ or Verilog, without its comments and white space."""
-    return digest(map(_tokens, texts))[:_DIGEST_CHARACTERS]
+class Measurements:
+    """Stored records, sorted into those that still hold and those that are set aside."""
+
+    def __init__(self, records: Iterable[Record], now: Fingerprints) -> None:
+        self.current: dict[Overlay, Record] = {}
+        self.outdated: list[Record] = []
+        self._changes: dict[str, None] = {}
+        for record in records:
+            if changes := record.changes(now):
+                self.outdated.append(record)
+                self._changes |= dict.fromkeys(changes)
+            else:
+                self.add(record)
+
+    def add(self, record: Record) -> None:
+        assert isinstance(record.core, Overlay)
+        self.current[record.core] = self.current.get(record.core, record).updated_by(record)
+
+    def notice(self, whose: str) -> str:
+        count, (*others, last) = len(self.outdated), self._changes
+        changes = f"{', '.join(others)} or {last}" if others else last
+        points = "1 outdated point" if count == 1 else f"{count:,} outdated points"
+        return f"Set aside {points} of {whose}: {changes} has changed since."
 
 
-@functools.lru_cache(maxsize=256)
-def _tokens(text: str) -> str:
-    return " ".join(filter(None, map("".join, _TOKEN_OR_COMMENT.findall(text))))
+class LaterFormat(Exception):
+    """An intact line that a later release wrote."""
 
 
-def fingerprint(core: Overlay) -> str:
-    """Changes with the source that this design point is made from."""
-    sources = [*kernel_sources(core), HLS / "rtl" / "fifo.v"]
-    return code_digest([design_header(core), *(path.read_text("utf-8") for path in sources)])
-
-
-def merged(records: Iterable[Record]) -> dict[Overlay, Record]:
-    """One record a core, from those that still describe the kernel source."""
-    result: dict[Overlay, Record] = {}
-    for record in records:
-        if record.source == fingerprint(record.core):
-            result[record.core] = result.get(record.core, record).updated_by(record)
-    return result
-
-
-def read(path: Path) -> list[Record]:
-    """Every intact record, with a warning for each other. A missing file has none."""
-    records = []
-    for number, line in enumerate(_text_of(path).split("\n"), 1):
-        # Damage to a line ending must not cost the point after it.
-        for piece in re.split(f"(?={re.escape(_OPENING)})", line):
-            try:
-                if piece.strip():
-                    records.append(_parse(piece))
-            except InvalidInput as error:
-                warnings.warn(f"{path}, line {number}: skipped a point: {error}", stacklevel=2)
-    return records
-
-
-def append(path: Path, text: str) -> None:
+def parse(line: bytes) -> Record | None:
+    """None if the line is damaged, or is none of ours."""
+    line = line[:MAX_LINE_BYTES]
+    if FORMAT_KEY.encode() not in line or line.count(b"{") + line.count(b"[") > MAX_BRACKETS:
+        return None
     try:
-        with path.open("a+b") as file:
-            file.seek(max(0, file.tell() - 1))
-            if text and file.read(1) not in (b"", b"\n"):  # A write was cut short.
-                text = "\n" + text
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise InvalidInput(f"cannot write sweep file {path}: {error.strerror}") from None
-
-
-def _text_of(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_FILE_BYTES + 1)
-    except FileNotFoundError:
-        return ""
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f"cannot read sweep file {path}: {error}") from None
-    if len(data) > _MAX_FILE_BYTES:
-        raise InvalidInput(f"{path} has over {_MAX_FILE_BYTES} bytes, so it is not a sweep file")
-    # Records are ASCII. Without its zero bytes, so is UTF-16, and lines added to it later.
-    for mark in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        data = data.removeprefix(mark)
-    text = re.sub("\r\n?", "\n", data.replace(b"\0", b"").decode("ascii", errors="replace"))
-    # Appending would spoil a file of another kind. Damage leaves one end of a record.
-    if (
-        _FORMAT_KEY not in text
-        and '"crc32": ' not in text
-        and not _OPENING.startswith(text.strip())
-    ):
-        raise InvalidInput(f"{path} is not a sweep file, which has a JSON line for each point")
-    return text
-
-
-def _parse(text: str) -> Record:
-    try:
-        fields = json.JSONDecoder().raw_decode(text.strip()[:_MAX_LINE_CHARACTERS])[0]
+        fields = json.JSONDecoder().raw_decode(line.decode("ascii", errors="replace"))[0]
         if fields.pop("crc32") != _checksum(fields):
-            raise InvalidInput("it is damaged")
-        if fields[_FORMAT_KEY] != _FORMAT:
-            raise InvalidInput(f"it has format {fields[_FORMAT_KEY]}; this release reads {_FORMAT}")
+            return None
+        if fields[FORMAT_KEY] != FORMAT:
+            raise LaterFormat(f"has format {fields[FORMAT_KEY]:d}; this release reads {FORMAT}")
         return Record(
-            core=from_table("measured", fields["design"]),
-            source=fields["source"],
-            verilog=fields["verilog"],
-            clocks={label: float(clocks) for label, clocks in fields["rtl"].items()},
-            areas={family: Area(**area) for family, area in fields["yosys"].items()},
-            held_out=fields["held_out"],
+            core=_design(fields["design"]),
+            clocks={label: _figure(clocks, 0.001) for label, clocks in fields["rtl"].items()},
+            areas={
+                family: Area(*(int(_figure(area[resource], 0)) for resource in Area._fields))
+                for family, area in fields["yosys"].items()
+            },
+            held_out=bool(fields["held_out"]),
+            clock_mhz=_figure(fields.get("clock_mhz", 0), 0),
+            verilog=str(fields["verilog"]),
+            source=str(fields["source"]),
+            scripts=dict(fields.get("scripts", {})),
+            **{key: str(fields.get(key, "")) for key in ("board", "lowering", "yosys_version")},
         )
-    except InvalidInput:
-        raise
-    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        raise InvalidInput("it is damaged") from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return None
+
+
+def _design(table: dict[str, Any]) -> Overlay | RetiredDesign:
+    # JSON tools may write 16 as 16.0.
+    settings = {k: int(_figure(v, 0)) if type(v) is float else v for k, v in table.items()}
+    if not all(isinstance(value, str | int) for value in settings.values()):
+        raise TypeError
+    try:
+        return from_table("measured", settings)
+    except InvalidInput as error:
+        return RetiredDesign(settings, str(error))
+
+
+def _figure(value: float, least: float) -> float:
+    if not least <= value <= _LARGEST_FIGURE:
+        raise ValueError
+    return float(value)
 
 
 def _checksum(fields: Any) -> str:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import math
+import reprlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -18,7 +20,8 @@ from ._workloads import Workload
 
 Axes = dict[str, Sequence[Any]]
 
-_MAX_COMBINATIONS = 20_000
+MAX_COMBINATIONS = 20_000  # For each engine, and so also the values on one axis.
+MAX_POINTS = 100_000  # Of all engines, in each number of compute units.
 
 
 def checked_axes(axes: Mapping[str, Any]) -> Axes:
@@ -32,17 +35,20 @@ def checked_axes(axes: Mapping[str, Any]) -> Axes:
     for given_key, given in axes.items():
         key = given_key.lower().replace("-", "_")
         if key not in choices:
-            raise InvalidInput(f"unknown axis {given_key!r}; choose from {', '.join(choices)}")
+            raise InvalidInput(
+                f"unknown axis {reprlib.repr(given_key)}; choose from {', '.join(choices)}"
+            )
         is_many = isinstance(given, Iterable) and not isinstance(given, str)
-        values = list(
-            map(_plain, itertools.islice(given, _MAX_COMBINATIONS) if is_many else [given])
-        )
+        listed = list(itertools.islice(given, MAX_COMBINATIONS + 1)) if is_many else [given]
+        if len(listed) > MAX_COMBINATIONS:
+            raise InvalidInput(f"axis {key} has over {MAX_COMBINATIONS:,} values: narrow it")
+        values = list(map(_plain, listed))
         for value in values or [None]:
             if not any(type(value) is type(valid[0]) and value in valid for valid in choices[key]):
                 sets = [set(valid) for valid in choices[key]]
                 widest = [v for v in choices[key] if not any(set(v) < other for other in sets)]
                 wanted = " or ".join(dict.fromkeys(map(describe_choices, widest)))
-                raise InvalidInput(f"{key} must be {wanted}, not {value!r}")
+                raise InvalidInput(f"{key} must be {wanted}, not {reprlib.repr(value)}")
         result[key] = list(dict.fromkeys(values))
     return result
 
@@ -53,11 +59,24 @@ def _plain(value: object) -> object:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def cores(workload: Workload, axes: Axes, measured: Iterable[Overlay]) -> list[Overlay]:
-    """Each engine's grid, with the shipped and measured points, where they can run the workload."""
+def cores(
+    workload: Workload, axes: Axes, measured: Iterable[Overlay], counts: int
+) -> list[Overlay]:
+    """Each engine's grid, with the shipped and measured points, where they can run the workload.
+
+    Each will be rated in `counts` numbers of compute units.
+    """
     refusals: dict[str, str] = {}
-    known = [*shipped_overlays().values(), *measured]
-    found = [*(core for core in known if _lies_on(core, axes)), *_grid(workload, axes, refusals)]
+    grids = {name: _engine_axes(name, workload, axes) for name in axes.get("engine", ENGINES)}
+    sizes = [math.prod(map(len, own.values())) for own in grids.values()]
+    if max(sizes) > MAX_COMBINATIONS:
+        raise InvalidInput(f"the axes have over {MAX_COMBINATIONS:,} combinations: narrow them")
+    known = dict.fromkeys(
+        core for core in (*shipped_overlays().values(), *measured) if _lies_on(core, axes)
+    )
+    if max(sum(sizes), len(known)) * counts > MAX_POINTS:
+        raise InvalidInput(f"the sweep would have over {MAX_POINTS:,} points: narrow its axes")
+    found = [*known, *_grid(grids, refusals)]
     able = []
     for core in dict.fromkeys(found):
         if refusal := workload._refusal(core):
@@ -77,20 +96,19 @@ def unit_counts(board: Board, axes: Axes) -> Sequence[int]:
     return axes.get("compute_units", [1 << bit for bit in range(len(board.ports).bit_length())])
 
 
-def _grid(workload: Workload, axes: Axes, refusals: dict[str, str]) -> Iterator[Overlay]:
-    for name in axes.get("engine", ENGINES):
-        engine = ENGINES[name]
-        own: Axes = {**engine._sweep_axes(workload.n, workload.q)}
-        own |= {key: axes[key] for key in engine._choices() if key in axes}
-        own.pop("compute_units", None)
-        grid = list(itertools.islice(itertools.product(*own.values()), _MAX_COMBINATIONS + 1))
-        if len(grid) > _MAX_COMBINATIONS:
-            raise InvalidInput(
-                f"the axes have over {_MAX_COMBINATIONS:,} combinations: narrow them"
-            )
-        for values in grid:
+def _engine_axes(name: str, workload: Workload, axes: Axes) -> Axes:
+    engine = ENGINES[name]
+    own: Axes = {**engine._sweep_axes(workload.n, workload.q)}
+    own |= {key: axes[key] for key in engine._choices() if key in axes}
+    own.pop("compute_units", None)
+    return own
+
+
+def _grid(grids: Mapping[str, Axes], refusals: dict[str, str]) -> Iterator[Overlay]:
+    for name, own in grids.items():
+        for values in itertools.product(*own.values()):
             try:
-                yield engine(name=name, **dict(zip(own, values, strict=True)))
+                yield ENGINES[name](name=name, **dict(zip(own, values, strict=True)))
             except InvalidInput as error:  # These values do not go together.
                 refusals[name] = str(error)
 

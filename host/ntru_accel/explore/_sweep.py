@@ -5,19 +5,22 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .._boards import board_named
 from .._errors import BuildError, DeviceError, InvalidInput, MissingTool, Unsupported
-from .._files import write_text
+from .._files import whole_file, write_text
 from .._flows.area_model import USABLE_SHARE
 from .._overlay import Overlay
-from . import _measuring, _records, _space
+from . import _measuring, _space, _sweep_files
+from ._fingerprints import Fingerprints
 from ._points import RESOURCE_LABELS, Point, Setting, front
+from ._records import Measurements
 from ._tables import Table, csv_text
-from ._workloads import Workload
+from ._workloads import DEFAULT_WORKLOAD, Workload
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,8 +32,12 @@ _MAX_MHZ = 1000
 _NEGLIGIBLE_GAIN = 0.02
 
 
+class OutdatedWarning(UserWarning):
+    """A sweep has set stored points aside."""
+
+
 def sweep(
-    workload: str | Workload = "EES743EP1",
+    workload: str | Workload = DEFAULT_WORKLOAD,
     board: str = "pynq-z2",
     *,
     axes: Mapping[str, Any] | None = None,
@@ -41,7 +48,7 @@ def sweep(
     """Rate design points for a workload on a board. It runs no tool.
 
     `axes` gives the values to try for any key of an overlay file. `file` holds earlier
-    measurements, and `Sweep.confirm` adds to it.
+    measurements, and `Sweep.confirm` adds to it. Outdated ones are set aside, with a warning.
     """
     if not isinstance(workload, Workload):
         workload = Workload.named(workload)
@@ -49,18 +56,23 @@ def sweep(
         raise InvalidInput(f"a board is a name, not {type(board).__name__}")
     if not isinstance(axes, Mapping | None) or not all(isinstance(key, str) for key in axes or {}):
         raise InvalidInput("axes maps keys of an overlay file to values, as {'lanes': [16, 32]}")
-    if not isinstance(file, str | os.PathLike | None):
-        raise InvalidInput(f"a sweep file is a path, not {type(file).__name__}")
+    path = None if file is None else _sweep_files.checked_path(file)
     target = board_named(board)
     clock = target.clock_mhz if clock_mhz is None else clock_mhz
     if not isinstance(clock, int | float) or not 1 <= clock <= _MAX_MHZ:
         raise InvalidInput(f"the clock must be from 1 to {_MAX_MHZ} MHz, not {clock!r}")
-    return Sweep(
-        Setting(workload, target, clock),
-        _space.checked_axes(axes or {}),
-        allow_variable_time,
-        None if file is None else Path(os.path.expanduser(file)).absolute(),
-    )
+    setting = Setting(workload, target, clock)
+    result = Sweep(setting, _space.checked_axes(axes or {}), allow_variable_time, path)
+    if result._notices:
+        warnings.warn(" ".join(result._notices), OutdatedWarning, stacklevel=2)
+    return result
+
+
+def shipped_notices(shipped: Measurements) -> list[str]:
+    if not shipped.outdated:
+        return []
+    notice = shipped.notice("the shipped measurements")
+    return [f"{notice} The models, which were made to match them, may be wrong too."]
 
 
 class Sweep:
@@ -73,10 +85,18 @@ class Sweep:
         self._allow_variable_time = allow_variable_time
         self._file = file
         self._unit_counts = _space.unit_counts(setting.board, axes)
-        own = [] if file is None else _records.read(file)
-        self._records = _records.merged([*_records.read(_records.SHIPPED), *own])
+        now = Fingerprints()
+        self._shipped = _sweep_files.shipped(now)
+        self._own = Measurements([] if file is None else _sweep_files.read(file), now)
+        self._notices = shipped_notices(self._shipped)
+        if file is not None and self._own.outdated:
+            self._notices.append(f"{self._own.notice(file.name)} explore.read returns every point.")
+        self._known = Measurements([], now)
+        for record in (*self._shipped.current.values(), *self._own.current.values()):
+            self._known.add(record)
         self._points: dict[Overlay, tuple[Point, ...]] = {}
-        for core in _space.cores(setting.workload, axes, self._records):
+        counts = len(self._unit_counts)
+        for core in _space.cores(setting.workload, axes, self._known.current, counts):
             self._rate(core)
 
     @property
@@ -86,6 +106,16 @@ class Sweep:
     @property
     def board(self) -> str:
         return self._setting.board.name
+
+    @property
+    def set_aside(self) -> int:
+        """How many points of the sweep file are outdated, and so not used."""
+        return len(self._own.outdated)
+
+    @property
+    def shipped_set_aside(self) -> int:
+        """How many of the shipped measurements are. Only a changed installation has any."""
+        return len(self._shipped.outdated)
 
     @property
     def points(self) -> tuple[Point, ...]:
@@ -127,7 +157,7 @@ class Sweep:
             return self
         _measuring.require_tools()
         if self._file is not None:
-            _records.append(self._file, "")  # A bad path must not cost a synthesis.
+            _sweep_files.check_appendable(self._file)  # A bad path must not cost a synthesis.
         with _progress_bar(progress) as bar:
             while waiting := self._waiting(chosen):
                 bar.total = bar.n + len(waiting)
@@ -139,6 +169,9 @@ class Sweep:
     def table(self, points: Point | Iterable[Point] | None = None) -> Table:
         """The figures of some points, by default those of the front."""
         headings = ("Point", "Op/s", "Limit", "Clocks", "Origin", *RESOURCE_LABELS.values())
+        best = self.best if self._fitting_front() else None
+        outdated = {record.core for record in (*self._shipped.outdated, *self._own.outdated)}
+        lost = {p for core, own in self._points.items() if core in outdated for p in own}
         rows = tuple(
             (
                 point.name,
@@ -149,11 +182,13 @@ class Sweep:
                 *(f"{getattr(point, resource):,}" for resource in RESOURCE_LABELS),
                 point.area_origin,
                 f"{point.share:.0%}",
-                self._note(point),
+                _note(point, is_best=point == best, was_measured=point in lost),
             )
             for point in (self.front if points is None else _listed(points))
         )
-        return Table(self._title(), (*headings, "Origin", "Share", "Note"), rows)
+        return Table(
+            self._title(), (*headings, "Origin", "Share", "Note"), rows, tuple(self._notices)
+        )
 
     def plot(self, ax: Axes | None = None, *, area: str = "share") -> Figure:
         """Draw throughput against `area`: "share" of the board, "lut", "ff", "bram18" or "dsp"."""
@@ -162,20 +197,27 @@ class Sweep:
         return draw(self, ax, area)
 
     def save_json(self, path: str | os.PathLike[str]) -> None:
+        _sweep_files.spare(path)
         on_front = set(self.front)
         report = {
             "format_version": _REPORT_FORMAT,
             "workload": dataclasses.asdict(self.workload),
             "board": self.board,
             "best": self.best.name if self._fitting_front() else None,
+            "set_aside": self.set_aside,
+            "shipped_set_aside": self.shipped_set_aside,
+            "notes": self._notices,
             "points": [
                 {**p._row(), "on_front": p in on_front, "overlay": p.overlay._settings()}
                 for p in self.points
             ],
         }
-        write_text(path, json.dumps(report, indent=1) + "\n")
+        with whole_file(path, replace=True) as file:
+            file.writelines(map(str.encode, json.JSONEncoder(indent=1).iterencode(report)))
+            file.write(b"\n")
 
     def save_csv(self, path: str | os.PathLike[str]) -> None:
+        _sweep_files.spare(path)
         on_front = set(self.front)
         setting = {"workload": str(self.workload), "board": self.board}
         rows = [
@@ -185,7 +227,8 @@ class Sweep:
         write_text(path, csv_text(rows))
 
     def __repr__(self) -> str:
-        return f"<Sweep of {len(self.points)} points: {self.workload} on {self.board}>"
+        parts = [f"{self.workload} on {self.board}", self._set_aside_in_brief()]
+        return f"<Sweep of {len(self.points)} points: {'; '.join(filter(None, parts))}>"
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
@@ -193,15 +236,10 @@ class Sweep:
     def _title(self) -> str:
         return f"{self.workload} on {self.board}, projected at {self._setting.clock_mhz:g} MHz"
 
-    def _note(self, point: Point) -> str:
-        notes = {
-            "best": bool(self._fitting_front()) and point == self.best,
-            "whole encryptions": point.whole,
-            "does not fit": not point.fits,
-            "variable time": not point.constant_time,
-            "failed": point.failure is not None,
-        }
-        return ", ".join(note for note, applies in notes.items() if applies)
+    def _set_aside_in_brief(self) -> str:
+        counts = {"stored": self.set_aside, "shipped": self.shipped_set_aside}
+        listed = " and ".join(f"{count:,} {whose}" for whose, count in counts.items() if count)
+        return listed and f"outdated points set aside: {listed}"
 
     def _candidates(self) -> list[Point]:
         ports = len(self._setting.board.ports)
@@ -245,21 +283,44 @@ class Sweep:
         return list(dict.fromkeys(core_of[point.name] for point in open_points))
 
     def _measure(self, core: Overlay) -> None:
-        known, family = self._records.get(core), self._setting.board.family
-        families = [] if known and family in known.areas else [family]
+        known, board = self._known.current.get(core), self._setting.board
+        if known and known.changes(Fingerprints()):  # The code was edited after the sweep began.
+            del self._known.current[core]
+            known = None
+        has_area = known is not None and board.family in known.areas
+        families = [] if has_area else [board.family]
         try:
             record = _measuring.measure(core, [self.workload], families)
         except (BuildError, DeviceError) as error:
             self._rate(core, failure=str(error))
             return
-        if self._file is not None:
-            _records.append(self._file, record.line())
-        self._records[core] = record if known is None else known.updated_by(record)
+        if known and has_area:  # So that the line stands alone.
+            areas = {board.family: known.areas[board.family]}
+            scripts = {board.family: known.scripts[board.family]}
+            record = dataclasses.replace(record, areas=areas, scripts=scripts)
+        record = dataclasses.replace(record, board=board.name, clock_mhz=self._setting.clock_mhz)
+        self._known.add(record)
         self._rate(core)
+        if self._file is not None:
+            _sweep_files.append(self._file, record.line())
 
     def _rate(self, core: Overlay, failure: str | None = None) -> None:
-        points = self._setting.points(core, self._unit_counts, self._records.get(core), failure)
-        self._points[core] = tuple(points)
+        record = self._known.current.get(core)
+        self._points[core] = tuple(self._setting.points(core, self._unit_counts, record, failure))
+
+
+def _note(point: Point, *, is_best: bool, was_measured: bool) -> str:
+    notes = {
+        "best": is_best,
+        "whole encryptions": point.whole,
+        "does not fit": not point.fits,
+        "variable time": not point.constant_time,
+        "failed": point.failure is not None,
+        "outdated": point.outdated,
+        "outdated measurement set aside": was_measured and not point.confirmed,
+        f"area not fitted: {' and '.join(point.unfitted)}": bool(point.unfitted),
+    }
+    return ", ".join(note for note, applies in notes.items() if applies)
 
 
 def _progress_bar(shown: bool) -> Any:

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._display import html_grid
+from .._display import html_grid, html_table
 
 _NUMBER = re.compile(r"[\d,.]*[%x]?")
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
@@ -22,6 +22,7 @@ class Table:
     title: str
     headings: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
+    notes: tuple[str, ...] = ()  # Shown below it.
 
     def __repr__(self) -> str:
         widths = [
@@ -35,10 +36,12 @@ class Table:
             padded = (cell.rjust(w) if right else cell.ljust(w) for cell, (w, right) in pairs)
             return f"| {' | '.join(padded)} |"
 
-        return "\n".join([self.title, "", *map(line, (self.headings, rule, *self.rows))])
+        grid = "\n".join(map(line, (self.headings, rule, *self.rows)))
+        return "\n\n".join([self.title, grid, *self.notes])
 
     def _repr_html_(self) -> str:
-        return html_grid(self.title, self.headings, self.rows, self._numeric())
+        grid = html_grid(self.title, self.headings, self.rows, self._numeric())
+        return grid + "".join(html_table(note, {}) for note in self.notes)
 
     def _numeric(self) -> list[bool]:
         places = range(len(self.headings))

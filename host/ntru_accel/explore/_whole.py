@@ -12,7 +12,7 @@ from .._errors import DeviceError
 from .._overlay import Overlay
 from ..sves import _overlay_calls
 from ..sves._parameters import LIBNTRU, SETS, Suite
-from ._workloads import Workload
+from ._workloads import WHOLE_SUFFIX, Workload
 
 _MESSAGE_BYTES = 32
 _WARM_UP, _COUNTED = 20, 12
@@ -38,7 +38,7 @@ class WholeEncryptions:
     @property
     def label(self) -> str:
         """What sweep files keep clocks under, so it cannot change."""
-        return f"{self.suite.parameters.name}/whole"
+        return self.suite.parameters.name + WHOLE_SUFFIX
 
     def traffic(self) -> tuple[int, int]:
         """Bytes in and out: a padded text, and a ciphertext with its flag, in whole slots."""

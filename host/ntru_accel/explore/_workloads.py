@@ -4,7 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
+import reprlib
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +19,9 @@ from .._ring.operands import ProductForm, Sparse
 from .._ring.product import Product, checked_degree, checked_modulus
 from ..sves import _parameters as sves
 from ..textbook import _parameters as textbook
+
+DEFAULT_WORKLOAD = "EES743EP1"
+WHOLE_SUFFIX = "/whole"  # After a set's name, it labels the clocks of whole encryptions.
 
 
 @dataclass(frozen=True)
@@ -32,11 +39,15 @@ class Workload:
     name: str = dataclasses.field(default="", compare=False)
 
     def __post_init__(self) -> None:
-        n, weights = checked_degree(self.n), np.atleast_1d(np.array(self.weights, object)).tolist()
+        n = checked_degree(self.n)
+        given = self.weights[()] if isinstance(self.weights, np.ndarray) else self.weights
+        is_many = isinstance(given, Iterable) and not isinstance(given, bytes | Set | Mapping)
+        weights: list[Any] = list(itertools.islice(given, 4)) if is_many else [given]
         is_count = [type(w) is not bool and isinstance(w, int | np.integer) for w in weights]
         if len(weights) not in (1, 3) or not all(is_count) or not all(0 <= w <= n for w in weights):
             raise InvalidInput(
-                f"weights must be one or three counts from 0 to N = {n}, not {self.weights!r}"
+                f"weights must be one or three counts from 0 to N = {n}, "
+                f"not {reprlib.repr(self.weights)}"
             )
         object.__setattr__(self, "n", n)
         object.__setattr__(self, "weights", tuple(map(int, weights)))
@@ -49,7 +60,9 @@ class Workload:
         for known in _NAMED:
             if isinstance(name, str) and known.name.lower() == name.strip().lower():
                 return dataclasses.replace(known, key_per_operation=key_per_operation)
-        raise InvalidInput(f"unknown workload {name!r}; choose from {', '.join(WORKLOADS)}")
+        raise InvalidInput(
+            f"unknown workload {reprlib.repr(name)}; choose from {', '.join(WORKLOADS)}"
+        )
 
     def __str__(self) -> str:
         return f"{self.name} ({self._shape})" if self.name else self._shape
@@ -88,6 +101,18 @@ class Workload:
 
     def _refusal(self, overlay: Overlay) -> str | None:
         return overlay._limit_exceeded(self.n, self.q, sample(self).r)
+
+
+def labelled(label: str) -> Workload:
+    """A workload that sweep files keep under this label, with a q that every design takes."""
+    if label.endswith(WHOLE_SUFFIX):
+        return Workload.named(label.removesuffix(WHOLE_SUFFIX))
+    try:
+        n, weights, keys = label.split("/")
+        counts = tuple(map(int, weights.split("+")))
+        return Workload(int(n), counts, 4, key_per_operation=keys == "each")
+    except ValueError:
+        raise InvalidInput(f"{reprlib.repr(label)} labels no workload") from None
 
 
 @functools.lru_cache(maxsize=8)

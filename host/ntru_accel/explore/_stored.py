@@ -1,0 +1,98 @@
+"""The points of a sweep file as they were measured, whatever today's code makes of them."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import os
+from typing import Any
+
+from .._boards import Area, Board, boards
+from .._errors import Error
+from .._flows.area_model import estimate_area, unfitted_parts
+from .._overlay import Overlay
+from . import _sweep_files
+from ._fingerprints import Fingerprints
+from ._points import MODEL, Point, Unit, modelled_unit, rated
+from ._records import Record, RetiredDesign
+from ._space import named
+from ._workloads import DEFAULT_WORKLOAD, WHOLE_SUFFIX, Workload, labelled
+
+_UNKNOWN = "unknown"
+
+
+def read(path: str | os.PathLike[str]) -> list[Point]:
+    """A point for each line of a sweep file, in order, with its stored figures. It runs no tool.
+
+    A point is `outdated` if the kernel, the lowering or the synthesis has changed since.
+    """
+    records = _sweep_files.read(_sweep_files.checked_path(path), missing_ok=False)
+    now = Fingerprints()
+    # A line may leave out an area that an earlier one has for the same Verilog.
+    areas: dict[tuple[Overlay | RetiredDesign, str], Record] = {}
+    points = []
+    for record in records:
+        if record.areas:
+            areas[record.core, record.verilog] = record
+        elif earlier := areas.get((record.core, record.verilog)):
+            record = dataclasses.replace(
+                record,
+                areas=earlier.areas,
+                scripts=earlier.scripts,
+                yosys_version=earlier.yosys_version,
+            )
+        points.append(_point(record, outdated=bool(record.changes(now))))
+    return points
+
+
+def _point(record: Record, *, outdated: bool) -> Point:
+    core: Any = named(record.core) if isinstance(record.core, Overlay) else record.core
+    board, label = _board_of(record), _leading_label(record)
+    unit = Unit(
+        clocks=record.clocks.get(label, float("nan")),
+        clocks_origin="rtl" if record.clocks else _UNKNOWN,
+        area=record.areas.get(board.family) or next(iter(record.areas.values()), Area(0, 0, 0, 0)),
+        area_origin="yosys" if record.areas else _UNKNOWN,
+        workload=label,
+        record=record,
+    )
+    failure = None
+    if isinstance(core, RetiredDesign):
+        failure = f"this release does not accept the design: {core._reason}"
+    else:
+        if not record.areas:
+            area, unfitted = estimate_area(core, board.family), unfitted_parts(core, board.family)
+            unit = unit._replace(area=area, area_origin=MODEL, unfitted=unfitted)
+        if traffic := _traffic(core, label):
+            unit = unit._replace(bytes_in=traffic.bytes_in, bytes_out=traffic.bytes_out)
+        else:
+            failure = f"this release cannot run workload {label!r} on the design"
+    point = rated(core, unit, board, record.clock_mhz or board.clock_mhz)
+    return dataclasses.replace(
+        point,
+        fits=point.fits and not isinstance(core, RetiredDesign),
+        failure=failure,
+        outdated=outdated,
+    )
+
+
+def _traffic(core: Overlay, label: str) -> Unit | None:
+    with contextlib.suppress(Error):
+        workload = labelled(label)
+        if workload._refusal(core) is None:
+            return modelled_unit(core, workload, "xc7")
+    return None
+
+
+def _board_of(record: Record) -> Board:
+    """That of the sweep which measured it, or else the first of its area's family."""
+    family = [board for board in boards().values() if board.family in record.areas]
+    return boards().get(record.board) or next(iter(family or boards().values()))
+
+
+def _leading_label(record: Record) -> str:
+    """A sweep stores one workload a line, and shows whole encryptions where it counted them."""
+    default = Workload.named(DEFAULT_WORKLOAD)
+    wholes = [label for label in record.clocks if label.endswith(WHOLE_SUFFIX)]
+    preferred = [default.name + WHOLE_SUFFIX, *wholes, default._label, *record.clocks]
+    return next((label for label in preferred if label in record.clocks), "")
