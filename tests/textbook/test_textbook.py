@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 import io
 
@@ -10,6 +11,7 @@ from ntru_accel._devices.model import ModelDevice
 from ntru_accel._ring.inverse import invert
 from ntru_accel._ring.model import multiply
 from ntru_accel.textbook import _scheme
+from ntru_accel.textbook._parameters import SETS
 from ntru_accel.textbook._sampling import sample
 
 
@@ -87,13 +89,31 @@ def test_a_block_fails_exactly_when_a_coefficient_wraps(name, form, rng):
     assert correct.mean() < 0.3 if form == "1+3F" and key.q <= 256 else correct.mean() > 0.9
 
 
-def test_every_block_gets_a_fresh_r_of_the_sets_weight(rng):
-    public = key_for("NTRU251").public_key()
-    e = public.encrypt(np.zeros((1100, 251), int), rng=na.HmacDrbg(bytes(32)))
+@pytest.mark.parametrize(
+    ("name", "weights"),
+    [
+        ("NTRU167", (18, 18)),
+        ("NTRU251", (36, 36)),
+        ("NTRU347", (36, 36)),
+        ("NTRU401", (51, 50)),
+        ("NTRU503", (55, 55)),
+        ("NTRU1171", (106, 106)),
+    ],
+)
+def test_every_block_gets_a_fresh_r_of_the_sets_weight(name, weights):
+    public = key_for(name).public_key()
+    n, q = public.n, public.q
+    e = public.encrypt(np.zeros((1100, n), int), rng=na.HmacDrbg(bytes(32)))
     assert len(np.unique(e, axis=0)) == 1100
-    # h(1) = 0, so h has no inverse. Adding a constant to it gives one, and r(1) = 0 ignores that.
-    undo = invert(public.h + np.uint16(1), 128)
-    assert {counts(centred(times(undo, block), 128)) for block in e} == {(36, 36)}
+    # h(1) = 0, so h has no inverse. Adding a constant to it gives one, which yields r + a constant.
+    shifted = na.open("cpu").convolve(invert(public.h + np.uint16(1), q), e, q).astype(int)
+    constant = np.bincount(shifted[0]).argmax()
+    assert {counts(r) for r in centred(shifted - constant, q)} == {weights}
+
+
+def test_the_product_form_set_differs_only_in_the_shape_of_f_and_r():
+    plain, product = SETS["NTRU1171"], SETS["NTRU1171-product"]
+    assert product == dataclasses.replace(plain, name=product.name, df=(5,) * 3, r=((5, 5),) * 3)
 
 
 def test_each_ternary_polynomial_is_equally_likely(rng):
@@ -150,7 +170,8 @@ def test_results_have_the_shape_of_the_blocks(shape, target, rng):
 def test_names_are_read_in_any_case_and_keys_say_that_they_are_unsafe():
     key = key_for("ntru1171-PRODUCT", "1 + 3f")
     assert repr(key) == "<textbook.PrivateKey NTRU1171-product, unpadded and unsafe>"
-    assert [key_for(name).form for name in ("NTRU251", "NTRU1171")] == ["ternary", "1+3F"]
+    forms = [key_for(name).form for name in textbook.PARAMETER_SETS]
+    assert forms == ["ternary"] * 5 + ["1+3F"] * 2
 
 
 @pytest.mark.parametrize(
