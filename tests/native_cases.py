@@ -5,6 +5,7 @@ import enum
 import functools
 import itertools
 import struct
+from typing import get_args
 
 import numpy as np
 
@@ -14,14 +15,17 @@ from ntru_accel._packed import Packed, rows_of
 from ntru_accel._ring.inverse import invert
 from ntru_accel._ring.product import Centre, Product, arrays_of, factors_of
 from ntru_accel.sves import _key_pairs, _scheme
-from ntru_accel.sves._native_code import _described, flat_indices
-from ntru_accel.sves._packing import pack
+from ntru_accel.sves._key_formats import SecretForm, _all_layouts
+from ntru_accel.sves._native_code import NO_INVERSE, _described, flat_indices
+from ntru_accel.sves._packing import octets, pack
 from ntru_accel.sves._parameters import ALL_DIALECTS, SETS, Suite, set_named
 from support import random_dense, random_multiplier
 
 MODEL = na.open("numpy")
 # In the order of `checks` in replay.cpp.
-Kind = enum.Enum("Kind", "PRODUCT PACKING INVERSE KEY ENCRYPTION DECRYPTION FUZZ", start=0)
+Kind = enum.Enum("Kind", "PRODUCT PACKING INVERSE KEY ENCRYPTION DECRYPTION FUZZ IMPORT", start=0)
+# `Path` in replay.cpp. Only the last may take a variable time.
+WHOLE, STAGED, SPARSE = 1, 2, 4
 
 
 def case(kind, *fields):
@@ -62,18 +66,50 @@ def inverses(rng):
 
 
 class Key:
-    def __init__(self, suite, rng):
-        self.suite, self.rng, self.labels = suite, rng, b""
+    def __init__(self, suite, rng, paths=WHOLE | STAGED | SPARSE):
+        self.suite, self.rng, self.paths, self.labels = suite, rng, paths, []
         self.secret, self.h = _key_pairs.generate_in_model(suite, self._draw)
 
     def _draw(self, size):
-        """The first labels all tie."""
-        self.labels += self.rng.bytes(size) if self.labels else bytes(size)
-        return self.labels[-size:]
+        self.labels.append(self.rng.bytes(size))
+        return self.labels[-1]
 
-    def generation(self):
-        labels = np.frombuffer(self.labels, np.uint8)
-        return case(Kind.KEY, words_of(self.suite), labels, flat_indices(self.secret), self.h)
+    def generations(self):
+        """The labels that made the key, the same with a tie, and those of an f with no inverse."""
+
+        def generation(labels, faults):
+            fields = octets(b"".join(labels)), faults, flat_indices(self.secret), self.h
+            return case(Kind.KEY, words_of(self.suite), *fields)
+
+        count = len(self.suite.parameters.d) + 1
+        *factors, g = self.labels[-count:]
+        yield generation([*factors, g], 0)
+        yield generation([*factors, g[:-4] + g[:4]], 1 << count - 1)
+        if len(self.labels) > count:
+            yield generation(self.labels[:count], NO_INVERSE)
+
+    def imports(self):
+        """In each of its forms: sound, for another h, and damaged."""
+        for layout in _all_layouts():
+            if layout.suite == self.suite and layout.secret_form and layout.header[0] != 0xFF:
+                data = layout.encode(self.h, self.secret)
+                yield self._import(layout, data, self.h)
+                yield self._import(layout, data, np.roll(self.h, 1) ^ np.uint16(1))
+                for place in (-1, -3, layout.secret_offset):
+                    damaged = bytearray(data)
+                    damaged[place] = 0xFF
+                    yield self._import(layout, bytes(damaged), self.h)
+
+    def _import(self, layout, data, h):
+        try:
+            secret = layout.decode_secret(data)
+        except na.InvalidInput:
+            expected = h[:0], 0
+        else:
+            expected = flat_indices(secret), _key_pairs.is_pair(self.suite.parameters, secret, h)
+        form = get_args(SecretForm).index(layout.secret_form)
+        stored = octets(data[layout.secret_offset :])
+        return case(Kind.IMPORT, words_of(self.suite), form, stored, h, *expected)
 
     def _case(self, kind, count, *fields):
         return case(kind, words_of(self.suite), count, self.h, flat_indices(self.secret), *fields)
@@ -84,7 +120,7 @@ class Key:
         bs = self.rng.integers(0, 256, (len(messages), self.suite.b_size), np.uint8)
         ciphertexts, balanced = _scheme.attempt(self.suite, self.h, messages, rows_of(bs), MODEL)
         packed = Packed.of(messages, self.suite.max_message_size)
-        fields = bs, packed.data, packed.lengths, ciphertexts, ~balanced
+        fields = self.paths, bs, packed.data, packed.lengths, ciphertexts, ~balanced
         return self._case(Kind.ENCRYPTION, len(bs), *fields), ciphertexts[balanced]
 
     def decryption(self, ciphertexts):
@@ -92,7 +128,7 @@ class Key:
         messages, checks = _scheme.decrypt_unchecked(self.suite, self.h, self.secret, rows, MODEL)
         faults = sum(~checks[name] * np.uint8(1 << bit) for bit, name in enumerate("ABCDEFG"))
         packed = Packed.of(messages, self.suite.max_message_size)
-        fields = ciphertexts, packed.data, faults.astype(np.uint8), packed.lengths
+        fields = self.paths, ciphertexts, packed.data, faults.astype(np.uint8), packed.lengths
         return self._case(Kind.DECRYPTION, len(rows), *fields)
 
     def damaged(self, valid):
@@ -105,7 +141,7 @@ class Key:
         return self._case(Kind.FUZZ, 1, valid, rounds)
 
 
-def suites(rng, fuzz_rounds):
+def suites(rng, fuzz_rounds, paths=WHOLE | STAGED | SPARSE):
     # With so few initial blocks, libntru's generator always refills.
     scant = [
         dataclasses.replace(set_named(name), index_blocks=blocks)
@@ -113,19 +149,21 @@ def suites(rng, fuzz_rounds):
         for blocks in (1, 3)
     ]
     for parameters, dialect in itertools.product((*SETS, *scant), ALL_DIALECTS):
-        key = Key(Suite(parameters, dialect), rng)
+        key = Key(Suite(parameters, dialect), rng, paths)
         most = key.suite.max_message_size
         encryption, valid = key.encryption([0, most, *rng.integers(1, most, 6)])
-        yield from (key.generation(), encryption)
+        yield from (*key.generations(), *key.imports(), encryption)
+        yield key.encryption([most // 2])[0]  # Short batches have a product of their own.
         yield key.decryption(np.vstack([valid, key.damaged(valid[0])]))
-        if parameters in SETS:
+        yield key.decryption(valid[:1])
+        if parameters in SETS and fuzz_rounds:
             yield key.fuzz(valid[0], fuzz_rounds)
 
     # Modulo 2, x^31 - 1 has six factors of degree 5, so many an f has no inverse.
     toy = Suite(dataclasses.replace(SETS[0], n=31, d=(5,), dg=9, db=8), ALL_DIALECTS[0])
     keys = [Key(toy, rng) for _ in range(40)]
-    assert any(len(key.labels) > 3 * 4 * 31 for key in keys)
-    yield from (key.generation() for key in keys)
+    assert any(len(key.labels) > 2 for key in keys)
+    yield from (each for key in keys for each in key.generations())
 
 
 @functools.cache

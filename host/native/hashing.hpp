@@ -1,9 +1,11 @@
 // Seeds expanded to hash blocks, on OpenSSL's bare compression functions.
 //
 // Every block of a seed starts from one midstate, and nothing is fetched or allocated for a hash.
+// No branch or address depends on a seed, nor on its size where that is secret.
 #pragma once
 
-#include "memory.hpp"
+#include "oblivious.hpp"
+#include "sha1_lanes.hpp"
 
 namespace ntru {
 
@@ -12,11 +14,19 @@ struct Hash {
   size_t size;                                    // Of a digest: 20 or 32.
 };
 
-// Block j is H(seed || j), or H(H(seed) || j).
+// Block j is H(seed || j), or H(H(seed) || j). j is below 256.
 struct Stream {
   size_t hashes_seed;
-  size_t counter_size;  // At most 4.
+  size_t counter_size;
   size_t counter_big;
+};
+
+// Its bytes are followed by zeros, up to a block past `most`.
+struct Seed {
+  const u8* bytes;
+  size_t size;
+  size_t most;       // The public limit of a secret size. Otherwise the size itself.
+  bool secret_size;  // Then every size costs the same compressions.
 };
 
 class Expander {
@@ -29,17 +39,15 @@ class Expander {
         states_(most_blocks),
         short_states_(most_blocks),
         tail_(2 * kBlock),
+        counter_mask_(2 * kBlock),
         tails_(2 * kBlock * most_blocks),
         digest_(2 * kBlock) {}
 
-  // The seed is followed by zeros up to kBlock bytes past `most`. If `size` is secret, `most` is
-  // its public limit, and every size then costs the same compressions; if not, they are equal.
-  void start(const Stream& stream, const u8* seed, size_t size, size_t most, bool secret_size) {
-    counter_big_ = stream.counter_big;
-    if (!stream.hashes_seed) return absorb(seed, size, most, secret_size, stream.counter_size);
-    absorb(seed, size, most, secret_size, 0);
+  void start(const Stream& stream, const Seed& seed) {
+    if (!stream.hashes_seed) return absorb(seed, stream);
+    absorb(seed, {});
     blocks(0, 1, digest_);
-    absorb(digest_, hash_.size, hash_.size, false, stream.counter_size);
+    absorb({digest_, hash_.size, hash_.size, false}, stream);
   }
 
   // Writes `count` blocks from number `first` on.
@@ -65,78 +73,108 @@ class Expander {
   }
 
  private:
+  using Bytes = VectorOf<u8>;
+
   struct State {
     u32 words[8];
   };
 
-  struct Tail {
-    u8 bytes[2 * kBlock];
-  };
-
-  static void take_if(bool condition, const State& from, State& to) {
-    const u32 mask = mask_if<u32>(condition);
+  static void take_if(u32 mask, const State& from, State& to) {
     for (size_t w = 0; w < 8; ++w) to.words[w] ^= (to.words[w] ^ from.words[w]) & mask;
   }
 
   // Compresses the seed's whole blocks, and pads the rest with room for a counter.
-  void absorb(const u8* seed, size_t size, size_t most, bool secret_size, size_t counter_size) {
+  void absorb(const Seed& seed, const Stream& stream) {
     // FIPS 180-4, section 5.3.
     static constexpr State kSha1 = {{0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0}};
     static constexpr State kSha256 = {{0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f,
                                        0x9b05688c, 0x1f83d9ab, 0x5be0cd19}};
     State& running = states_[0];
     midstate_[0] = running = hash_.size == 20 ? kSha1 : kSha256;
-    for (size_t block = 0; block < most / kBlock; ++block) {
-      hash_.compress(running.words, seed + block * kBlock);
-      take_if(block < size / kBlock, running, midstate_[0]);
+    u8* tail = tail_;
+    std::memcpy(tail, seed.bytes, kBlock);
+    std::memset(tail + kBlock, 0, kBlock);
+    for (size_t end = kBlock; end <= seed.most; end += kBlock) {
+      hash_.compress(running.words, seed.bytes + (end - kBlock));
+      const u32 is_whole = mask_if<u32>(end <= seed.size);
+      take_if(is_whole, running, midstate_[0]);
+      choose_bytes(is_whole, tail, seed.bytes + end, kBlock, tail);
     }
 
-    counter_at_ = size % kBlock;
-    counter_size_ = counter_size;
-    secret_size_ = secret_size;
-    long_tail_ = counter_at_ + counter_size + 1 + sizeof(u64) > kBlock;
-    std::memcpy(tail_, seed + (size - counter_at_), kBlock);
-    std::memset(tail_ + kBlock, 0, kBlock);
-    tail_[counter_at_ + counter_size] = 0x80;
-    const size_t end = kBlock + (kBlock & mask_if<size_t>(long_tail_));
-    store(tail_ + (end - sizeof(u64)), __builtin_bswap64(8 * u64(size + counter_size)));
+    const u8 padding_at = seed.size % kBlock + stream.counter_size;
+    const u8 counter_at = stream.counter_big ? padding_at - 1 : seed.size % kBlock;
+    for (size_t at = 0; at < 2 * kBlock; at += kVectorBytes) {
+      const Bytes places = lane_numbers<u8>() + u8(at);
+      store(tail + at, load<Bytes>(tail + at) | (Bytes(places == padding_at) & 0x80));
+      store(counter_mask_ + at, places == counter_at);
+    }
+
+    // The length ends the first block if it fits there, and otherwise a second.
+    constexpr size_t kLengthAt = kBlock - sizeof(u64);
+    const u64 length = __builtin_bswap64(8 * u64(seed.size + stream.counter_size));
+    const u64 fits = mask_if<u64>(padding_at < kLengthAt);
+    store(tail + kLengthAt, load<u64>(tail + kLengthAt) | (length & fits));
+    store(tail + kBlock + kLengthAt, length);
+    is_short_ = fits;
+    may_be_long_ = seed.secret_size || seed.most % kBlock + stream.counter_size >= kLengthAt;
   }
 
-  // All inputs are laid out first, and then independent compressions follow one another, so that
-  // the processor overlaps them.
   void finish(size_t first, size_t count) {
+    if (kHasVectorUnit && hash_.size == 20 && count > 2) return finish_in_lanes(first, count);
+    // All inputs are laid out first, and then independent compressions follow one another, so that
+    // the processor overlaps them.
     State* states = states_;
     u8* tails = tails_;
-    const State midstate = midstate_[0];
-    const Tail tail = load<Tail>(tail_);
-    const size_t counter_at = counter_at_;
-    const u32 after_counter = load<u32>(tail_ + counter_at);
-    const bool big = counter_big_;
-    const unsigned unused_bits = 32 - 8 * counter_size_;
+    const u8 *tail = tail_, *counter_mask = counter_mask_;
     for (size_t j = 0; j < count; ++j) {
-      const u32 counter = big ? u64(__builtin_bswap32(first + j)) >> unused_bits : first + j;
-      states[j] = midstate;
-      store(tails + sizeof tail * j, tail);
-      store(tails + sizeof tail * j + counter_at, after_counter | counter);
+      states[j] = midstate_[0];
+      for (size_t at = 0; at < 2 * kBlock; at += kVectorBytes) {
+        const Bytes counter = load<Bytes>(counter_mask + at) & u8(first + j);
+        store(tails + 2 * kBlock * j + at, load<Bytes>(tail + at) | counter);
+      }
     }
     for (size_t j = 0; j < count; ++j) hash_.compress(states[j].words, tails + 2 * kBlock * j);
-    if (secret_size_) {
-      std::memcpy(short_states_, states, count * sizeof(State));
-    } else if (!long_tail_) {
-      return;
-    }
+    if (!may_be_long_) return;
+    std::memcpy(short_states_, states, count * sizeof(State));
     for (size_t j = 0; j < count; ++j) {
       hash_.compress(states[j].words, tails + 2 * kBlock * j + kBlock);
     }
-    if (!secret_size_) return;
-    for (size_t j = 0; j < count; ++j) take_if(!long_tail_, short_states_[j], states[j]);
+    for (size_t j = 0; j < count; ++j) take_if(is_short_, short_states_[j], states[j]);
+  }
+
+  void finish_in_lanes(size_t first, size_t count) {
+    using sha1::Words;
+    const auto word = [](const u8* at) { return __builtin_bswap32(load<u32>(at)); };
+    for (size_t done = 0; done < count; done += kLanesOf<u32>) {
+      const Words counters = (lane_numbers<u32>() + u32(first + done)) * 0x01010101;
+      Words state[5], block[16];
+      const auto compress = [&](size_t at, Words* into) {
+        for (size_t w = 0; w < 16; ++w, at += 4) {
+          block[w] = (counters & word(counter_mask_ + at)) | word(tail_ + at);
+        }
+        sha1::compress(into, block);
+      };
+      for (size_t w = 0; w < 5; ++w) state[w] = Words{} + midstate_[0].words[w];
+      compress(0, state);
+      if (may_be_long_) {
+        Words longer[5];
+        std::memcpy(longer, state, sizeof state);
+        compress(kBlock, longer);
+        for (size_t w = 0; w < 5; ++w) state[w] = longer[w] ^ ((longer[w] ^ state[w]) & is_short_);
+      }
+      for (size_t lane = 0; lane < kLanesOf<u32>; ++lane) {
+        for (size_t w = 0; w < 5; ++w) states_[done + lane].words[w] = state[w][lane];
+      }
+    }
   }
 
   Hash hash_;
   Buffer<State> midstate_, states_, short_states_;
-  Buffer<u8> tail_, tails_, digest_;
-  size_t counter_at_ = 0, counter_size_ = 0;
-  bool counter_big_ = false, secret_size_ = false, long_tail_ = false;
+  Buffer<u8> tail_;          // The last one or two blocks, with a counter of 0.
+  Buffer<u8> counter_mask_;  // All ones at the counter's low byte.
+  Buffer<u8> tails_, digest_;
+  u32 is_short_ = 0;  // All ones if the tail is one block.
+  bool may_be_long_ = false;
 };
 
 }  // namespace ntru

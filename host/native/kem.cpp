@@ -5,6 +5,8 @@
 using namespace ntru::kem;
 using ntru::size_t;
 
+NTRU_EXPORT_SIZE(Parameters, Parameters)
+
 // A reference is passed as a pointer.
 #define NTRU_STEP(name, arguments, ...)                                           \
   NTRU_EXPORT int ntru_##name(const Parameters& set, size_t count, __VA_ARGS__) { \

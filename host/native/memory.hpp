@@ -1,4 +1,4 @@
-// Scratch memory, and unaligned access to it.
+// Vectors, scratch memory, and unaligned access to it.
 #pragma once
 
 #include <cstddef>
@@ -15,6 +15,36 @@ using u8 = std::uint8_t;
 using u16 = std::uint16_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
+
+#if defined(__AVX2__)
+constexpr size_t kVectorBytes = 32;
+#else
+constexpr size_t kVectorBytes = 16;
+#endif
+
+// Without one, a vector fills the scalar registers, and GCC takes minutes over code with many.
+#if defined(__SSE2__) || defined(__ARM_NEON) || defined(__ALTIVEC__)
+constexpr bool kHasVectorUnit = true;
+#else
+constexpr bool kHasVectorUnit = false;
+#endif
+
+// The vectors are the compiler's own, so one source becomes AVX2, NEON, SSE2 or plain words.
+template <typename T>
+struct VectorType {
+  typedef T type __attribute__((vector_size(kVectorBytes)));  // NOLINT(modernize-use-using)
+};
+template <typename T>
+using VectorOf = typename VectorType<T>::type;
+template <typename T>
+constexpr size_t kLanesOf = kVectorBytes / sizeof(T);
+
+template <typename T>
+inline VectorOf<T> lane_numbers() {
+  VectorOf<T> numbers{};
+  for (size_t lane = 0; lane < kLanesOf<T>; ++lane) numbers[lane] = lane;
+  return numbers;
+}
 
 template <typename T>
 inline T load(const void* from) {
@@ -40,6 +70,11 @@ inline T mask_if(bool condition) {
   return T(0) - T(bit);
 }
 
+inline void wipe(void* data, size_t size) {
+  std::memset(data, 0, size);
+  __asm__ volatile("" : : "r"(data) : "memory");  // Or it is removed as a dead store.
+}
+
 // Zeroed at first and wiped at the end. Loops may run `kSlack` elements past the size asked for,
 // which lets them work in whole vectors and words.
 template <typename T>
@@ -55,8 +90,7 @@ class Buffer {
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() {
-    clear();
-    __asm__ volatile("" : : "r"(data_) : "memory");  // Or the wipe is removed as a dead store.
+    wipe(data_, bytes_);
     ::operator delete(data_, kCacheLine);
   }
 

@@ -31,15 +31,13 @@ inline void evaluate(const Products& batch) {
   Rotations h(n);
   const Buffer<u16> sum(n);
   const Buffer<u16> zeros(n);
-  std::optional<Toeplitz> shared_h;
-  if (kHasVectorUnit && !batch.factors && !batch.h.stride && Toeplitz::suits(n, batch.count)) {
-    shared_h.emplace(batch.h[0], n);
-  }
+  std::optional<SharedProducts> shared_h;
+  if (!batch.factors && !batch.h.stride) shared_h.emplace(batch.h[0], n, batch.count);
 
   for (size_t row = 0; row < batch.count; ++row) {
     if (row == 0 || batch.h.stride) h.assign(batch.h[row]);
     const u16* product = sum;
-    if (kHasVectorUnit && shared_h) {
+    if (shared_h) {
       product = shared_h->product(batch.r[0], row, batch.count);
     } else if (batch.factors) {
       Small r{{}, batch.factors};

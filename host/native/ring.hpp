@@ -1,26 +1,14 @@
 // Products in Z[x] / (x^N - 1). Arithmetic wraps at 2^16, which every q divides.
 //
-// A tile of the result stays in vector registers while every term of r passes over it. The vectors
-// are the compiler's own, so this one source becomes AVX2, NEON, SSE2 or plain words.
+// A tile of the result stays in vector registers while every term of r passes over it.
 #pragma once
 
 #include "memory.hpp"
 
 namespace ntru {
 
-#if defined(__AVX2__)
-constexpr size_t kLanes = 16;
-#else
-constexpr size_t kLanes = 8;
-#endif
-using Vector = u16 __attribute__((vector_size(2 * kLanes)));
-
-// Without one, a vector fills the scalar registers, and GCC takes minutes over code with many.
-#if defined(__SSE2__) || defined(__ARM_NEON) || defined(__ALTIVEC__)
-constexpr bool kHasVectorUnit = true;
-#else
-constexpr bool kHasVectorUnit = false;
-#endif
+constexpr size_t kLanes = kLanesOf<u16>;
+using Vector = VectorOf<u16>;
 
 // The sum of x^i over `plus` minus that over `minus`. Every index is below N.
 struct Sparse {
@@ -143,13 +131,13 @@ void cover(const Tile& tile, size_t n, const u16* window, u16* out) {
 
 }  // namespace tiles
 
-// Results go to Buffers, whose slack is left holding junk.
+// Results need the slack of a Buffer, which is left holding junk.
 class Multiplier {
  public:
   explicit Multiplier(size_t n) : n_(n), intermediate_(n), terms_(n) {}
 
   // The addresses that are read depend on r; the number of instructions does not.
-  void small(const Small& r, const Rotations& h, const Buffer<u16>& out) {
+  void small(const Small& r, const Rotations& h, u16* out) {
     sparse(r.factors[0], h, out, false);
     if (r.count == 1) return;
     intermediate_.assign(out);
@@ -158,7 +146,7 @@ class Multiplier {
   }
 
   // No branch or address depends on a coefficient. `out` may be `r`.
-  void dense(const u16* r, const Rotations& h, const Buffer<u16>& out) {
+  void dense(const u16* r, const Rotations& h, u16* out) {
     std::memcpy(terms_, r, n_ * sizeof(u16));
     tiles::cover<tiles::kDenseVectors>(tiles::DenseTile{terms_, n_}, n_, h.window(), out);
   }

@@ -4,9 +4,14 @@
 #include "sves_keys.hpp"
 
 using ntru::guarded;
-using Bytes = const ntru::Rows<ntru::u8>*;
-using Values = const ntru::Rows<ntru::u16>*;
+using ntru::size_t;
+using BytesIn = const ntru::Rows<const ntru::u8>*;
+using In = const ntru::Rows<const ntru::u16>*;
+using Out = const ntru::Rows<ntru::u16>*;
 namespace sves = ntru::sves;
+
+NTRU_EXPORT_SIZE(Suite, sves::Suite)
+NTRU_EXPORT_SIZE(Batch, sves::Batch)
 
 #define NTRU_STAGE(name)                                                            \
   NTRU_EXPORT int ntru_##name(const sves::Suite* suite, const sves::Batch* batch) { \
@@ -21,9 +26,16 @@ NTRU_STAGE(unpack)
 NTRU_STAGE(open)
 NTRU_STAGE(confirm)
 
-NTRU_EXPORT int ntru_generate(const sves::Suite* suite, Bytes labels, Values secret_and_h) {
-  ntru::u16* secret = secret_and_h->data;
+NTRU_EXPORT int ntru_generate(const sves::Suite* suite, BytesIn labels, Out secret, Out h) {
+  return guarded([&] { return int(sves::generate(*suite, labels->data, secret->data, h->data)); });
+}
+
+NTRU_EXPORT int ntru_read_secret(const sves::Suite* suite, size_t form, BytesIn data, Out secret) {
   return guarded([&] {
-    return sves::generate(*suite, labels->data, labels->width, secret, secret + suite->weight());
+    return int(sves::read_secret(*suite, sves::SecretForm(form), data->data, secret->data));
   });
+}
+
+NTRU_EXPORT int ntru_is_pair(const sves::Suite* suite, In secret, In h) {
+  return guarded([&] { return sves::is_pair(*suite, secret->data, h->data); });
 }

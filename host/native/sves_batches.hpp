@@ -2,21 +2,25 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 
 #include "sves_steps.hpp"
+#include "ternary.hpp"
+#include "toeplitz.hpp"
 
 namespace ntru::sves {
 
 // The rows of an operation. A stage uses only those that its comment names.
 struct Batch {
   size_t count;
+  size_t variable_time;  // Whether whole operations may let secret indices address memory.
   Rows<const u16> h;
   Rows<const u16> secret;  // F: each factor's +1 indices, then its -1 indices.
   Rows<u8> bs;
   Rows<u8> messages;  // When decrypting, rows of max_message_size that are zero past the length.
   Rows<int> lengths;  // One row. Each is within max_message_size and the width of `messages`.
   Rows<u8> ciphertexts;
-  Rows<u8> faults;     // One row. When encrypting, kA where the attempt failed the dm0 test.
+  Rows<u8> faults;     // One row. When encrypting, an attempt with any needs a fresh b.
   Rows<u16> dense;     // e.
   Rows<u16> blinded;   // R.
   Rows<u16> products;  // What the device gave.
@@ -27,10 +31,8 @@ struct Batch {
   }
 
   void put(size_t row, const Plaintext& plaintext) const {
-    u8* __restrict message = messages[row];
-    const u16 length = plaintext.length, width = messages.width;
-    for (u16 i = 0; i < width; ++i) message[i] = plaintext.message[i] & u16(i - length) >> 8;
-    lengths.data[row] = length;
+    std::memcpy(messages[row], plaintext.message, messages.width);
+    lengths.data[row] = int(plaintext.length);
   }
 
   void put(size_t row, const Small& r) const {
@@ -45,60 +47,150 @@ struct Batch {
   }
 };
 
+// Whole operations go a group at a time, one for each lane of a dense product.
+template <typename Visit>
+void in_groups(size_t count, Visit visit) {
+  for (size_t first = 0; first < count; first += kLanes) {
+    visit(first, count - first < kLanes ? count - first : kLanes);
+  }
+}
+
+// A polynomial, with slack, for each operation of a group.
+class Group {
+ public:
+  explicit Group(size_t n) : n_(n), stride_(round_up(n, 64) + 32), data_(kLanes * stride_) {}
+
+  u16* operator[](size_t way) const { return data_ + way * stride_; }
+  Rows<const u16> rows() const { return {data_, std::ptrdiff_t(stride_), n_}; }
+
+ private:
+  size_t n_, stride_;
+  Buffer<u16> data_;
+};
+
+// r*h for each r of a group.
+class Blinder {
+ public:
+  Blinder(const Suite& suite, const Batch& batch)
+      : n_(suite.n), group_(n_), coefficients_(n_, suite.weight()), multiply_(n_), h_(n_) {
+    h_.assign(batch.h.data);
+    if (!batch.variable_time) dense_.emplace(batch.h.data, n_, batch.count);
+  }
+
+  void assign(size_t way, const Small& r) {
+    if (dense_) return coefficients_.write(r, group_[way]);
+    multiply_.small(r, h_, group_[way]);
+  }
+
+  // Once all are assigned, and in order.
+  const u16* product(size_t way, size_t ways) {
+    return dense_ ? dense_->product(group_.rows(), way, ways) : group_[way];
+  }
+
+ private:
+  size_t n_;
+  Group group_;
+  Coefficients coefficients_;
+  std::optional<SharedProducts> dense_;
+  Multiplier multiply_;
+  Rotations h_;
+};
+
+// F*e for each e of a group.
+class Unblinder {
+ public:
+  Unblinder(const Suite& suite, const Batch& batch)
+      : secret_(suite.small(batch.secret.data, false)),
+        multiply_(suite.n),
+        e_(suite.n),
+        result_(suite.n) {
+    if (batch.variable_time) return;
+    Coefficients(suite.n, suite.weight()).write(secret_, result_);
+    dense_.emplace(result_, suite.n, batch.count);
+  }
+
+  // In order. Each e may be overwritten once its product has been given.
+  const u16* product(const Group& e, size_t way, size_t ways) {
+    if (dense_) return dense_->product(e.rows(), way, ways);
+    e_.assign(e[way]);
+    multiply_.small(secret_, e_, result_);
+    return result_;
+  }
+
+ private:
+  Small secret_;
+  std::optional<SharedProducts> dense_;
+  Multiplier multiply_;
+  Rotations e_;
+  Buffer<u16> result_;
+};
+
 // h, bs, messages, lengths -> ciphertexts, faults
 inline void encrypt(const Suite& suite, const Batch& batch) {
   Steps steps(suite, batch.h.data, Direction::kEncrypt);
-  Multiplier multiply(suite.n);
-  Rotations h(suite.n);
-  h.assign(batch.h.data);
-  for (size_t row = 0; row < batch.count; ++row) {
-    multiply.small(steps.blinding_polynomial(batch.plaintext(row)), h, steps.blinded);
-    batch.faults.data[row] = kA * !steps.seal(batch.plaintext(row), batch.ciphertexts[row]);
-  }
+  Blinder blinder(suite, batch);
+  in_groups(batch.count, [&](size_t first, size_t ways) {
+    u8* faults = batch.faults.data + first;
+    for (size_t way = 0; way < ways; ++way) {
+      faults[way] = 0;
+      blinder.assign(way, steps.blinding_polynomial(batch.plaintext(first + way), faults[way]));
+    }
+    for (size_t way = 0; way < ways; ++way) {
+      std::memcpy(steps.blinded, blinder.product(way, ways), suite.n * sizeof(u16));
+      faults[way] |= steps.seal(batch.plaintext(first + way), batch.ciphertexts[first + way]);
+    }
+  });
 }
 
 // h, secret, ciphertexts -> messages, lengths, faults
 inline void decrypt(const Suite& suite, const Batch& batch) {
-  const size_t n = suite.n;
-  const Small secret = suite.small(batch.secret.data, false);
+  const size_t n = suite.n, size = n * sizeof(u16);
   const Centring centred(kQ, suite.half_positive);
   Steps steps(suite, batch.h.data, Direction::kDecrypt);
-  Multiplier multiply(n);
-  Rotations h(n), e(n);
-  const Buffer<u16> product(n);
-  h.assign(batch.h.data);
-  for (size_t row = 0; row < batch.count; ++row) {
-    u8 faults = steps.unpack(batch.ciphertexts[row]);
-    e.assign(steps.dense);
-    multiply.small(secret, e, product);
-    const u16 *dense = steps.dense, *sum = product;
-    u8* __restrict masked = steps.masked;
-    for (size_t k = 0; k < round_up(n, 32); ++k) {
-      masked[k] = centred(u16(dense[k] + 3 * sum[k]) & (kQ - 1));
+  Unblinder unblinder(suite, batch);
+  Blinder blinder(suite, batch);
+  const Group group(n);  // Each e, and then R.
+  in_groups(batch.count, [&](size_t first, size_t ways) {
+    u8* faults = batch.faults.data + first;
+    for (size_t way = 0; way < ways; ++way) {
+      faults[way] = steps.unpack(batch.ciphertexts[first + way]);
+      std::memcpy(group[way], steps.dense, size);
     }
+    for (size_t way = 0; way < ways; ++way) {
+      const u16 *e = group[way], *sum = unblinder.product(group, way, ways);
+      u8* __restrict masked = steps.masked;
+      for (size_t k = 0, end = round_up(n, 32); k < end; ++k) {
+        masked[k] = centred(u16(e[k] + 3 * sum[k]) & (kQ - 1));
+      }
+      std::memcpy(steps.dense, e, size);
 
-    Plaintext candidate{};
-    faults |= steps.open(candidate);
-    multiply.small(steps.blinding_polynomial(candidate), h, product);
-    batch.faults.data[row] = faults | compare(steps.blinded, product, n);
-    batch.put(row, candidate);
-  }
+      Plaintext candidate{};
+      faults[way] |= steps.open(candidate);
+      std::memcpy(group[way], steps.blinded, size);
+      blinder.assign(way, steps.blinding_polynomial(candidate, faults[way]));
+      batch.put(first + way, candidate);
+    }
+    for (size_t way = 0; way < ways; ++way) {
+      faults[way] |= compare(group[way], blinder.product(way, ways), n);
+    }
+  });
 }
 
-// h, bs, messages, lengths -> indices
+// h, bs, messages, lengths -> indices, faults
 inline void draw(const Suite& suite, const Batch& batch) {
   Steps steps(suite, batch.h.data, Direction::kEncrypt);
   for (size_t row = 0; row < batch.count; ++row) {
-    batch.put(row, steps.blinding_polynomial(batch.plaintext(row)));
+    batch.faults.data[row] = 0;
+    batch.put(row, steps.blinding_polynomial(batch.plaintext(row), batch.faults.data[row]));
   }
 }
 
-// h, bs, messages, lengths, products (r*h) -> ciphertexts, faults
+// h, bs, messages, lengths, products (r*h), faults -> ciphertexts, faults
 inline void seal(const Suite& suite, const Batch& batch) {
   Steps steps(suite, batch.h.data, Direction::kEncrypt);
   for (size_t row = 0; row < batch.count; ++row) {
     std::memcpy(steps.blinded, batch.products[row], suite.n * sizeof(u16));
-    batch.faults.data[row] = kA * !steps.seal(batch.plaintext(row), batch.ciphertexts[row]);
+    batch.faults.data[row] |= steps.seal(batch.plaintext(row), batch.ciphertexts[row]);
   }
 }
 
@@ -125,7 +217,7 @@ inline void open(const Suite& suite, const Batch& batch) {
     Plaintext candidate{};
     batch.faults.data[row] |= steps.open(candidate);
     std::memcpy(batch.blinded[row], steps.blinded, n * sizeof(u16));
-    batch.put(row, steps.blinding_polynomial(candidate));
+    batch.put(row, steps.blinding_polynomial(candidate, batch.faults.data[row]));
     batch.put(row, candidate);
   }
 }

@@ -1,105 +1,194 @@
-// Key generation, as in ntru_accel/sves/_key_pairs.py.
+// Making and reading keys, as in ntru_accel/sves/_key_pairs.py and _key_formats.py.
+//
+// No branch or address depends on a key or on its labels. Verdicts are returned, not acted on.
+// F is written as each factor's +1 indices, then its -1 indices.
 #pragma once
 
 #include "inverse.hpp"
+#include "sorting.hpp"
 #include "sves_expansion.hpp"
+#include "ternary.hpp"
 
 namespace ntru::sves {
 
-// Orders N positions by their 32-bit labels. Writes the first `plus` of them in ascending order,
-// then the next `minus` likewise. Returns false if two labels are equal.
-inline bool select(const u8* labels, size_t n, size_t plus, size_t minus, u16* indices) {
-  // A counting sort on the top bits leaves random labels all but sorted.
-  constexpr unsigned kBucketBits = 11;
-  const auto label = [&](size_t i) { return load<u32>(labels + 4 * i); };
-  const Buffer<u16> starts(1 << kBucketBits);
-  const Buffer<u64> order(n);  // A label above its position.
-  for (size_t i = 0; i < n; ++i) ++starts[(label(i) >> (32 - kBucketBits)) + 1];
-  for (size_t i = 1; i < 1 << kBucketBits; ++i) starts[i] += starts[i - 1];
-  for (size_t i = 0; i < n; ++i) {
-    order[starts[label(i) >> (32 - kBucketBits)]++] = u64(label(i)) << 32 | i;
-  }
-  for (size_t i = 1; i < n; ++i) {
-    const u64 entry = order[i];
-    size_t place = i;
-    for (; place && order[place - 1] > entry; --place) order[place] = order[place - 1];
-    order[place] = entry;
+// Lists the places at which a polynomial has a given coefficient.
+class Places {
+ public:
+  explicit Places(size_t n) : n_(n), compactor_(n), places_(n), marks_(n) {
+    for (size_t k = 0; k < n; ++k) places_[k] = k;
   }
 
-  // No two labels are equal, or the result is dropped, so thresholds choose the positions.
-  const Buffer<u16> chosen(n);
-  const auto choose = [&](size_t first, size_t count) {
-    const u32 lowest = order[first] >> 32, span = u32(order[first + count - 1] >> 32) - lowest;
-    u16* to = chosen;
-    for (size_t i = 0; i < n; ++i) {
-      *to = i;
-      to += label(i) - lowest <= span;
+  // Writes the first `wanted` in ascending order, and says whether there are just so many.
+  bool list(const u16* coefficients, u16 value, size_t wanted, u16* indices) {
+    for (size_t k = 0; k < n_; ++k) marks_[k] = mask_below((coefficients[k] ^ value) & 3, 1) & 1;
+    return compactor_.run(places_, marks_, n_, wanted, indices) == wanted;
+  }
+
+ private:
+  size_t n_;
+  IndexCompactor compactor_;
+  Buffer<u16> places_, marks_;
+};
+
+// Samples up to four ternary polynomials, each by ordering its N places by 32-bit labels.
+class TernarySampler {
+ public:
+  TernarySampler(const u8* labels, size_t n, size_t count) : labels_(labels), n_(n), network_(n) {
+    SortingNetwork::Keys* keys = network_.keys();
+    for (size_t way = 0; way < count; ++way) {
+      for (size_t k = 0; k < n; ++k) keys[k][way] = std::int32_t(label(way, k) ^ kSign);
     }
-    std::memcpy(indices + first, chosen, count * sizeof(u16));
-  };
-  choose(0, plus);
-  choose(plus, minus);
+    network_.sort();
+    for (size_t k = 1; k < n; ++k) ties_ |= keys[k] == keys[k - 1];
+  }
 
-  bool tie = false;
-  for (size_t i = 1; i < n; ++i) tie |= order[i] >> 32 == order[i - 1] >> 32;
-  return !tie;
+  // 1 if two labels are equal, which would bias the order.
+  unsigned has_tie(size_t way) const { return ties_[way] & 1; }
+
+  // The first `plus` places in the order get 1, and the next `minus` get -1.
+  void write(size_t way, size_t plus, size_t minus, u16* __restrict coefficients) const {
+    const SortingNetwork::Keys* keys = network_.keys();
+    const u64 last_plus = u32(keys[plus - 1][way]) ^ kSign;
+    const u64 last_minus = u32(keys[plus + minus - 1][way]) ^ kSign;
+    for (size_t k = 0; k < n_; ++k) {
+      const u64 own = label(way, k);
+      coefficients[k] = 1 - 2 * ((last_plus - own) >> 63) + ((last_minus - own) >> 63);
+    }
+  }
+
+ private:
+  static constexpr u32 kSign = 0x80000000;  // The network compares signed keys.
+
+  u32 label(size_t way, size_t k) const { return load<u32>(labels_ + 4 * (way * n_ + k)); }
+
+  const u8* labels_;
+  size_t n_;
+  SortingNetwork network_;
+  SortingNetwork::Keys ties_{};
+};
+
+// f = 1 + 3F.
+inline void write_f(const Suite& suite, const u16* secret, const Buffer<u16>& f) {
+  Coefficients(suite.n, suite.weight()).write(suite.small(secret, false), f);
+  for (size_t k = 0; k < suite.n; ++k) f[k] *= 3;
+  f[0] += 1;
 }
 
-// Inverts f = 1 + 3F modulo q, and says whether it has an inverse.
-inline bool invert_f(const Suite& suite, const u16* secret, u16* inverse) {
+constexpr unsigned kNoInverse = 1 << 4;
+
+// `labels` has 4N bytes for each factor of F, and then for g. Returns 0, or bit i for a tie in
+// polynomial i, or kNoInverse.
+inline unsigned generate(const Suite& suite, const u8* labels, u16* secret, u16* h) {
   const size_t n = suite.n;
-  const Small small = suite.small(secret, false);
+  const TernarySampler sampler(labels, n, suite.factors + 1);
+  const Buffer<u16> ternary(n), f(n), v(n), product(n);
+  Places places(n);
+  unsigned faults = 0;
+  u16* indices = secret;
+  for (size_t way = 0; way < suite.factors; indices += 2 * suite.d[way++]) {
+    const size_t d = suite.d[way];
+    faults |= sampler.has_tie(way) << way;
+    sampler.write(way, d, d, ternary);
+    places.list(ternary, 1, d, indices);
+    places.list(ternary, -1, d, indices + d);
+  }
+
+  write_f(suite, secret, f);
+  faults |= kNoInverse & ~mask_if<unsigned>(invert_mod2(f, n, v));
+  // Newton's step v <- v (2 - f v) doubles the number of bits in which f v = 1 holds.
   Multiplier multiply(n);
   Rotations rotations(n);
-  const Buffer<u16> v_buffer(n), product(n);
-  u16* v = v_buffer;
-  const auto times_f = [&] {
-    rotations.assign(v);
-    multiply.small(small, rotations, product);
-    for (size_t k = 0; k < n; ++k) product[k] = v[k] + 3 * product[k];
-  };
-
-  v[0] = 1;
-  times_f();
-  if (!invert_mod2(product, n, v)) return false;
-  // Newton's step v <- v (2 - f v) doubles the number of bits in which f v = 1 holds.
+  rotations.assign(v);
   for (unsigned bits = 1; bits < kQBits; bits *= 2) {
-    times_f();
+    multiply.dense(f, rotations, product);
     multiply.dense(product, rotations, product);
     for (size_t k = 0; k < n; ++k) v[k] = 2 * v[k] - product[k];
+    rotations.assign(v);
   }
-  for (size_t k = 0; k < n; ++k) inverse[k] = v[k] & (kQ - 1);
-  return true;
+
+  faults |= sampler.has_tie(suite.factors) << suite.factors;
+  sampler.write(suite.factors, suite.g_plus, suite.g_minus, ternary);
+  multiply.dense(ternary, rotations, product);
+  for (size_t k = 0; k < n; ++k) h[k] = 3 * product[k] & (kQ - 1);
+  return faults;
 }
 
-// Takes each ternary polynomial in turn from the next 4N bytes of `labels`, or from the next after
-// those if they tie. Returns false if they run out. F goes to `secret`, as Batch::secret has it.
-inline bool generate(const Suite& suite, const u8* labels, size_t size, u16* secret, u16* h) {
-  const size_t n = suite.n;
-  const auto sample = [&](size_t plus, size_t minus, u16* indices) {
-    while (size >= 4 * n) {
-      const bool found = select(labels, n, plus, minus, indices);
-      labels += 4 * n, size -= 4 * n;
-      if (found) return true;
-    }
-    return false;
+enum SecretForm : size_t { kBlocks, kIndices, kTrits };
+
+// In the order of `KeyFault` in _key_formats.py.
+enum KeyFault : unsigned { kCounts = 1, kTritByte = 2, kPadding = 4, kRange = 8, kRepeat = 16 };
+
+inline unsigned fault_if(bool condition, KeyFault fault) {
+  return fault & mask_if<unsigned>(condition);
+}
+
+inline unsigned read_trits(const Suite& suite, const u8* data, u16* secret) {
+  const size_t n = suite.n, d = suite.d[0], size = ceil_div(n, kTritsInByte);
+  const Buffer<u16> values(n);
+  const Buffer<u8> trits(n);
+  u16 too_large = 0, padding = 0;
+  for (size_t i = 0; i < size; ++i) {
+    values[i] = data[i];
+    too_large |= ~mask_below(data[i], kTritByteLimit);
+  }
+  TritUnpacker(size).unpack(values, trits);
+  for (size_t k = 0; k < n; ++k) values[k] = trits[k];
+  for (size_t k = n; k < kTritsInByte * size; ++k) padding |= trits[k];
+  Places places(n);
+  return fault_if(too_large, kTritByte) | fault_if(padding, kPadding) |
+         fault_if(!places.list(values, 1, d, secret), kCounts) |
+         fault_if(!places.list(values, 2, d, secret + d), kCounts);
+}
+
+// Decodes F from bytes of the form's size. Returns its KeyFaults.
+inline unsigned read_secret(const Suite& suite, SecretForm form, const u8* data, u16* secret) {
+  if (form == kTrits) return read_trits(suite, data, secret);
+  const size_t n = suite.n, weight = suite.weight();
+  unsigned width = 1, faults = 0;
+  while ((n - 1) >> width) ++width;
+  Packer packer(weight, form == kIndices);
+  const Buffer<u16> indices(weight), marks(weight);
+  const auto read = [&](size_t count, u16* to) {
+    packer.unpack(data, count, width, indices);
+    faults |= fault_if(packer.spare_bits(data, count, width), kPadding);
+    std::memcpy(to, indices, count * sizeof(u16));
+    data += packed_size(count, width);
   };
+  if (form == kIndices) read(weight, secret);
 
-  const Buffer<u16> f_inverse(n), g(n), product(n);
-  do {
-    u16* indices = secret;
-    for (size_t f = 0; f < suite.factors; indices += 2 * suite.d[f++]) {
-      if (!sample(suite.d[f], suite.d[f], indices)) return false;
+  Newcomers newcomers(n, weight);
+  for (size_t f = 0; f < suite.factors; secret += 2 * suite.d[f++]) {
+    const size_t d = suite.d[f];
+    if (form == kBlocks) {
+      faults |= fault_if(__builtin_bswap32(load<u32>(data)) != d * 0x10001, kCounts);
+      data += sizeof(u32);
+      read(2 * d, secret);
     }
-  } while (!invert_f(suite, secret, f_inverse));
-  if (!sample(suite.g_plus, suite.g_minus, g)) return false;
+    std::memcpy(indices, secret, 2 * d * sizeof(u16));
+    newcomers.mark(indices, 2 * d, marks);
+    u16 all_in_range = 1, all_new = 1;
+    for (size_t i = 0; i < 2 * d; ++i)
+      all_in_range &= mask_below(indices[i], n), all_new &= marks[i];
+    faults |= fault_if(!all_in_range, kRange) | fault_if(!all_new, kRepeat);
+  }
+  return faults;
+}
 
+// Whether f*h is 3g, for a g of either dialect: with as many +1s as -1s, or one more.
+inline bool is_pair(const Suite& suite, const u16* secret, const u16* h) {
+  const size_t n = suite.n;
+  const Buffer<u16> f(n), three_g(n);
   Rotations rotations(n);
-  rotations.assign(f_inverse);
-  Multiplier(n).small({{{g, suite.g_plus, g + suite.g_plus, suite.g_minus}}, 1}, rotations,
-                      product);
-  for (size_t k = 0; k < n; ++k) h[k] = 3 * product[k] & (kQ - 1);
-  return true;
+  write_f(suite, secret, f);
+  rotations.assign(h);
+  Multiplier(n).dense(f, rotations, three_g);
+  const auto count = [&](u16 value) {
+    u16 found = 0;
+    for (size_t k = 0; k < n; ++k) found -= mask_below((three_g[k] ^ value) & (kQ - 1), 1);
+    return found;
+  };
+  const size_t plus = count(3), minus = count(-3);
+  return !((plus + minus + count(0) - n) | (minus - suite.g_minus) | (plus - minus) >> 1);
 }
 
 }  // namespace ntru::sves

@@ -1,17 +1,20 @@
 // The work of one SVES operation between its products. ntru_accel/sves/_scheme.py is the readable
-// form, and explains the names.
+// form, and explains the names. No branch or address depends on a secret.
 #pragma once
 
 #include "sves_expansion.hpp"
 
 namespace ntru::sves {
 
-// The checks of decryption, as bits that are set where one fails.
-enum Fault : u8 { kA = 1, kB = 2, kC = 4, kD = 8, kE = 16, kF = 32, kG = 64 };
+// The checks of decryption, as bits that are set where one fails. kRanOut says that the hash blocks
+// fell short, which has a chance below 2^-128.
+enum Fault : u8 { kA = 1, kB = 2, kC = 4, kD = 8, kE = 16, kF = 32, kG = 64, kRanOut = 128 };
+
+inline u8 fault_if(bool condition, Fault fault) { return fault & mask_if<u8>(condition); }
 
 struct Plaintext {
   const u8* b;
-  const u8* message;
+  const u8* message;  // When decrypting, it is followed by zeros up to the longest.
   size_t length;
 };
 
@@ -27,34 +30,45 @@ class Steps {
         n_(suite.n),
         whole_(round_up(n_, 32)),
         decrypts_(direction == Direction::kDecrypt),
-        indices_(suite, (decrypts_ ? suite.decryption : suite.encryption).index_blocks),
-        masks_(suite, (decrypts_ ? suite.decryption : suite.encryption).mask_blocks),
+        indices_(suite),
+        masks_(suite),
         packer_(n_, suite.big_order),
         groups_(n_),
         trits_(n_),
         plain_(packed_size(n_ / 2, 3)),
-        seed_end_(seed_size(suite.max_message_size) + Expander::kBlock),
-        seed_(seed_size(suite.max_message_size) + suite.max_message_size + Expander::kBlock) {
+        ending_(3 * suite.max_message_size + seed_size(suite.max_message_size)),
+        window_(2 * suite.max_message_size + seed_size(suite.max_message_size)),
+        seed_(seed_size(suite.max_message_size) + Expander::kBlock) {
     std::memcpy(dense, h, n_ * sizeof(u16));
     const Buffer<u8> packed_h(packed_size(n_, kQBits));
     packer_.pack(dense, n_, kQBits, packed_h);
-    append(seed_end_ + suite.b_size, packed_h, suite.h_start_size);
+    append(ending_ + suite.max_message_size + suite.b_size, packed_h, suite.h_start_size);
   }
 
-  // Returns r. When decrypting the length is secret, so every copy has the size of the longest.
-  Small blinding_polynomial(const Plaintext& plaintext) {
-    const size_t longest = decrypts_ ? suite_.max_message_size : plaintext.length;
+  // Returns r, which lasts until the next call.
+  Small blinding_polynomial(const Plaintext& plaintext, u8& faults) {
+    const size_t most = suite_.max_message_size, size = seed_size(most) - 3;
     const u32 oid = __builtin_bswap32(u32(suite_.oid) << 8);
-    u8* to = seed_;
-    to = append(to, &oid, 3);
-    append(to, plaintext.message, longest);
-    append(seed_end_, plaintext.b, suite_.b_size);
-    copy_to_secret_place(to + plaintext.length, seed_end_, seed_size(longest) + Expander::kBlock);
-    return indices_.generate(seed_, seed_size(plaintext.length), seed_size(longest), decrypts_);
+    u8* __restrict to = append(seed_, &oid, 3);
+    append(ending_ + most, plaintext.b, suite_.b_size);
+    if (decrypts_) {
+      // The length is secret, so the ending is shifted into place.
+      copy_window(ending_, most - plaintext.length, most, 1, size, window_);
+      std::memcpy(to, window_, size);
+      for (size_t i = 0; i < most; ++i) to[i] |= plaintext.message[i];
+    } else {
+      std::memcpy(to, ending_ + (most - plaintext.length), size);
+      append(to, plaintext.message, plaintext.length);
+    }
+    const size_t longest = decrypts_ ? most : plaintext.length;
+    const Small r =
+        indices_.generate({seed_, seed_size(plaintext.length), seed_size(longest), decrypts_});
+    faults |= kRanOut * indices_.ran_out();
+    return r;
   }
 
-  // Makes the ciphertext from `blinded`, and returns the verdict of the dm0 test.
-  bool seal(const Plaintext& plaintext, u8* ciphertext) {
+  // Makes the ciphertext from `blinded`. Returns the faults: kA if the dm0 test fails.
+  u8 seal(const Plaintext& plaintext, u8* ciphertext) {
     std::memset(plain_, 0, packed_size(n_ / 2, 3));
     u8* to = append(plain_, plaintext.b, suite_.b_size);
     *to = plaintext.length;
@@ -73,13 +87,13 @@ class Steps {
     add_mask(t, masks_.generate(blinded), masked);
     add_masked(blinded, 1, dense);
     packer_.pack(dense, n_, kQBits, ciphertext);
-    return is_balanced();
+    return fault_if(!is_balanced(), kA) | kRanOut * masks_.ran_out();
   }
 
   // Puts e in `dense`, and returns the faults so far.
   u8 unpack(const u8* ciphertext) {
     packer_.unpack(ciphertext, n_, kQBits, dense);
-    return kG * (packer_.spare_bits(ciphertext, n_, kQBits) != 0);
+    return fault_if(packer_.spare_bits(ciphertext, n_, kQBits), kG);
   }
 
   // From `dense` and `masked`, finds `blinded` and a candidate, which lasts until the next call.
@@ -100,17 +114,21 @@ class Steps {
     }
     packer_.pack(groups_, n_ / 2, 3, plain_);
 
-    const u8* body = plain_ + suite_.b_size + 1;
+    u8* __restrict body = plain_ + suite_.b_size + 1;
     const u16 stated = body[-1], limit = suite_.max_message_size;
     const u16 length = stated ^ ((stated ^ limit) & mask_if<u16>(stated > limit));
     const u16 body_size = packed_size(n_ / 2, 3) - suite_.b_size - 1;
     u8 padding = 0;
-    // Below `length` the difference is negative, and its high byte is all ones.
-    for (u16 i = 0; i < body_size; ++i) padding |= body[i] & ~(u16(i - length) >> 8);
+    for (u16 i = 0; i < body_size; ++i) {
+      const u8 in_message = mask_below(i, length);
+      padding |= body[i] & ~in_message;
+      body[i] &= in_message;
+    }
 
     candidate = {plain_, body, length};
-    return kA * !is_balanced() | kB * (any_group >> 3 & 1) | kC * (stated != length) |
-           kD * (padding != 0) | kF * (last_trit != 0);
+    return fault_if(!is_balanced(), kA) | fault_if(any_group & 8, kB) |
+           fault_if(stated != length, kC) | fault_if(padding, kD) | fault_if(last_trit, kF) |
+           kRanOut * masks_.ran_out();
   }
 
   // Polynomials pass in and out through these. Residues may have junk above q.
@@ -121,15 +139,6 @@ class Steps {
   static u8* append(u8* to, const void* from, size_t size) {
     if (size) std::memcpy(to, from, size);
     return to + size;
-  }
-
-  // The C library's copies branch on an address's alignment. This runs up to 15 bytes over.
-  static void copy_to_secret_place(u8* to, const u8* from, size_t size) {
-    using Block = u8 __attribute__((vector_size(16)));
-    for (size_t at = 0; at < size; at += sizeof(Block)) {
-      store(to + at, load<Block>(from + at));
-      __asm__("" : "+r"(at));  // Or the compiler calls the library after all.
-    }
   }
 
   static u8 below_3(u8 below_6) {
@@ -179,15 +188,15 @@ class Steps {
   Packer packer_;
   Buffer<u16> groups_;
   Buffer<u8> trits_, plain_;
-  Buffer<u8> seed_end_;  // b, the start of the packed h, and zeros.
-  Buffer<u8> seed_;
+  Buffer<u8> ending_;  // Zeros for the longest message, b, the start of the packed h, and zeros.
+  Buffer<u8> window_, seed_;
 };
 
 // Check E.
 inline u8 compare(const u16* blinded, const u16* again, size_t n) {
   u16 differences = 0;
   for (size_t k = 0; k < n; ++k) differences |= blinded[k] ^ again[k];
-  return kE * ((differences & (kQ - 1)) != 0);
+  return fault_if(differences & (kQ - 1), kE);
 }
 
 }  // namespace ntru::sves

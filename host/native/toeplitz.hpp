@@ -10,6 +10,8 @@
 // no branch or address depends on a coefficient.
 #pragma once
 
+#include <optional>
+
 #include "ring.hpp"
 
 namespace ntru {
@@ -43,6 +45,7 @@ class Toeplitz {
       const auto multiply = shape_.leaf == 8    ? halves<8>
                             : shape_.leaf == 10 ? halves<10>
                             : shape_.leaf == 11 ? halves<11>
+                            : shape_.leaf == 12 ? halves<12>
                                                 : halves<13>;
       multiply(shape_.size, table_, x, y, scratch);
       scatter(y);
@@ -62,7 +65,7 @@ class Toeplitz {
       size_t parts = 1;
       for (; ceil_div(n, parts) > 13; parts *= 2) leaves *= 3;
       const size_t least = ceil_div(n, parts);
-      leaf = least <= 8 ? 8 : least <= 10 ? 10 : least <= 11 ? 11 : 13;
+      leaf = least <= 8 ? 8 : least <= 10 ? 10 : least;
       size = leaf * parts;
     }
   };
@@ -190,6 +193,28 @@ class Toeplitz {
   Buffer<u32> table_;
   Buffer<Vector> vectors_;
   Buffer<u16> results_;
+};
+
+// `count` dense products with one h, by whichever method is quicker. Both are constant-time.
+class SharedProducts {
+ public:
+  SharedProducts(const u16* h, size_t n, size_t count) : multiply_(n), h_(n), result_(n) {
+    h_.assign(h);
+    if (kHasVectorUnit && Toeplitz::suits(n, count)) toeplitz_.emplace(h, n);
+  }
+
+  // As Toeplitz::product. The result has slack, and lasts until the next call.
+  const u16* product(const Rows<const u16>& r, size_t row, size_t count) {
+    if (kHasVectorUnit && toeplitz_) return toeplitz_->product(r, row, count);
+    multiply_.dense(r[row], h_, result_);
+    return result_;
+  }
+
+ private:
+  std::optional<Toeplitz> toeplitz_;
+  Multiplier multiply_;
+  Rotations h_;
+  Buffer<u16> result_;
 };
 
 }  // namespace ntru

@@ -9,10 +9,9 @@ import contextlib
 import ctypes
 import os
 import platform
-import re
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,9 @@ from ._errors import BuildError, InvalidInput, MissingTool, Unsupported
 from ._flows.cache import cached
 from ._flows.emulator import open_library
 from ._flows.tools import CXX
+from ._includes import with_includes
 from ._paths import NATIVE
+from ._wiping import secret_copy
 
 UNAVAILABLE = (BuildError, MissingTool, Unsupported)
 """What `library` raises where there can be no native code."""
@@ -42,50 +43,82 @@ _SWITCH = "NTRU_ACCEL_NATIVE"
 
 
 class Rows(ctypes.Structure):
-    """`Rows` of host/native/memory.hpp. It keeps its array alive."""
+    """`Rows` of host/native/memory.hpp, from `reading` or `writing`. It keeps its array alive."""
 
     _fields_ = (("data", ctypes.c_void_p), ("stride", ctypes.c_ssize_t), ("width", ctypes.c_size_t))
+    array: NDArray[Any]
 
-    def __init__(self, array: NDArray[Any]) -> None:
-        """A vector serves every row. An output must be contiguous along its rows."""
-        if not array.flags.aligned or (array.size and array.strides[-1] != array.itemsize):
-            array = np.array(array, order="C")
-        stride = array.strides[0] // array.itemsize if array.ndim == 2 else 0
-        super().__init__(array.ctypes.data, stride, array.shape[-1])
-        self.array = array
+
+Signatures: TypeAlias = Mapping[str, Sequence[type[ctypes.Structure] | type[ctypes.c_size_t]]]
+"""The arguments of each `ntru_<name>`. A struct is passed by its address."""
+
+
+def reading(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
+    """An input, with any strides. In place of a matrix, a vector serves every row."""
+    _check(array, dtype, shape[-array.ndim :])
+    return _rows(array if _has_plain_rows(array) else secret_copy(array))
+
+
+def writing(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
+    _check(array, dtype, shape)
+    overlaps = array.size > shape[-1] and abs(array.strides[0]) < shape[-1] * array.itemsize
+    if overlaps or not array.flags.writeable or not _has_plain_rows(array):
+        raise InvalidInput("an output must be writable, with separate and contiguous rows")
+    return _rows(array)
+
+
+def _check(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> None:
+    if array.dtype != dtype or array.shape != shape:
+        raise InvalidInput(
+            f"expected {np.dtype(dtype)} of shape {shape}, not {array.dtype} of shape {array.shape}"
+        )
+
+
+def _has_plain_rows(array: NDArray[Any]) -> bool:
+    is_spread = array.size and array.shape[-1] > 1 and array.strides[-1] != array.itemsize
+    return array.flags.aligned and not is_spread
+
+
+def _rows(array: NDArray[Any]) -> Rows:
+    stride = array.strides[0] // array.itemsize if array.ndim == 2 else 0
+    rows = Rows(array.ctypes.data, stride, array.shape[-1])
+    rows.array = array
+    return rows
 
 
 class Library:
-    def __init__(self, path: Path, instructions: str) -> None:
-        self._functions = open_library(path)
-        self.instructions = instructions
+    def __init__(self, path: Path, instructions: str, signatures: Signatures) -> None:
+        self.path, self.instructions = path, instructions
+        library = open_library(path)
+        self._functions = {name: library[f"ntru_{name}"] for name in signatures}
+        for name, kinds in signatures.items():
+            self._functions[name].argtypes = [
+                kind if kind is ctypes.c_size_t else ctypes.POINTER(kind) for kind in kinds
+            ]
+        for kind in {kind for kinds in signatures.values() for kind in kinds} - {ctypes.c_size_t}:
+            name = kind.__name__.lstrip("_")
+            if library[f"ntru_size_of_{name}"]() != ctypes.sizeof(kind):
+                raise BuildError(f"struct {name} in {path.name} differs from its copy in Python")
 
-    def call(self, name: str, *arguments: int | NDArray[Any] | ctypes.Structure) -> int:
-        """Call `ntru_<name>`, with a size_t for each integer and a pointer for all else.
-
-        An array arrives as a pointer to its `Rows`.
-        """
-        result: int = getattr(self._functions, f"ntru_{name}")(*map(_argument, arguments))
+    def call(self, name: str, *arguments: int | ctypes.Structure) -> int:
+        function = self._functions[name]
+        if len(arguments) != len(function.argtypes):  # ctypes lets extra ones through.
+            raise TypeError(f"{name} takes {len(function.argtypes)} arguments")
+        result: int = function(*arguments)
         if result < 0:
             raise MemoryError
         return result
 
 
-def _argument(value: int | NDArray[Any] | ctypes.Structure) -> object:
-    if isinstance(value, int):
-        return ctypes.c_size_t(value)
-    return ctypes.byref(Rows(value) if isinstance(value, np.ndarray) else value)
-
-
 _loaded: dict[tuple[str, str], Library | Exception] = {}
 
 
-def library(name: str) -> Library:
+def library(name: str, signatures: Signatures) -> Library:
     """Return host/native/<name>.cpp, or raise one of `UNAVAILABLE`. A process tries only once."""
     choice = os.environ.get(_SWITCH, "")
     if (name, choice) not in _loaded:
         try:
-            _loaded[name, choice] = _load(name, choice)
+            _loaded[name, choice] = _load(name, choice, signatures)
         except UNAVAILABLE as error:
             _loaded[name, choice] = error
     outcome = _loaded[name, choice]
@@ -94,7 +127,7 @@ def library(name: str) -> Library:
     return outcome
 
 
-def _load(name: str, choice: str) -> Library:
+def _load(name: str, choice: str, signatures: Signatures) -> Library:
     if choice == "off":
         raise Unsupported(f"{_SWITCH} is off")
     if choice not in ("", "portable"):
@@ -106,8 +139,9 @@ def _load(name: str, choice: str) -> Library:
         CXX.run([*flags, source, "-o", folder / f"{name}.so"], deadline=1800)
 
     # The compiler is no part of the key, so a library outlives it and loading starts no process.
-    inputs: list[str | Path] = [*sorted(set(_with_includes(source))), *flags, *_platform()]
-    return Library(cached(f"native-{name}", inputs, compile_into) / f"{name}.so", instructions)
+    inputs: list[str | Path] = [*with_includes(source), *flags, *_platform()]
+    path = cached(f"native-{name}", inputs, compile_into) / f"{name}.so"
+    return Library(path, instructions, signatures)
 
 
 def best_instructions() -> tuple[str, tuple[str, ...]]:
@@ -134,16 +168,6 @@ def _platform() -> list[str]:
     """What tells apart the machines that share a cache."""
     pointer_size = str(ctypes.sizeof(ctypes.c_void_p))
     return [platform.system(), platform.machine(), pointer_size, *platform.libc_ver()]
-
-
-def _with_includes(source: Path) -> Iterator[Path]:
-    yield source
-    try:
-        text = source.read_text(encoding="utf-8")
-    except OSError as error:
-        raise BuildError(f"cannot read {source}: {error.strerror}") from None
-    for name in re.findall(r'^#include "(.+)"', text, re.MULTILINE):
-        yield from _with_includes(source.parent / name)
 
 
 def usable_cores() -> int:

@@ -5,13 +5,14 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._bytes import checked_bytes
 from ._errors import InvalidInput
+from ._wiping import secret_array, secret_copy
 
 Octets: TypeAlias = "NDArray[np.uint8]"
 Strings: TypeAlias = "list[bytes] | Octets"
@@ -32,40 +33,56 @@ class Packed:
         """A string that is longer than `width` is cut, and its length becomes `width` + 1."""
         count = len(strings)
         if isinstance(strings, list):
-            lengths = np.fromiter(map(len, strings), np.int64, count)
-            data = np.array(strings, f"S{width}").view(np.uint8).reshape(count, width)
+            lengths, data = np.fromiter(map(len, strings), np.int64, count), _matrix(strings, width)
         else:
             lengths, data = np.full(count, strings.shape[1]), strings[:, :width]
             if data.shape[1] < width:
-                data = np.hstack([data, np.zeros((count, width - data.shape[1]), np.uint8)])
+                data = secret_array((count, width), np.uint8)
+                data[:, : strings.shape[1]], data[:, strings.shape[1] :] = strings, 0
         return cls(data, np.minimum(lengths, width + 1).astype(np.int32))
 
     def __len__(self) -> int:
         return len(self.lengths)
 
     def take(self, rows: NDArray[np.intp]) -> Packed:
-        return Packed(self.data[rows], self.lengths[rows])
+        data = secret_array((len(rows), self.data.shape[1]), np.uint8)
+        for place, row in enumerate(rows.tolist()):  # Indexing would copy by way of plain memory.
+            data[place] = self.data[row]
+        return Packed(data, self.lengths[rows])
 
     def strings(self) -> list[Any]:
         """Return bytes for each row, or None where it is `ABSENT`."""
         lengths = self.lengths.tolist()
         if lengths and lengths[0] > 0 and lengths.count(lengths[0]) == len(lengths):
             return rows_of(self.data[:, : lengths[0]])
-        rows = zip(rows_of(self.data), lengths, strict=True)
-        return [None if length == ABSENT else row[:length] for row, length in rows]
+        flat, width = _contiguous(self.data).reshape(-1).data, self.data.shape[1]
+        return [
+            None if length == ABSENT else flat[start : start + length].tobytes()
+            for start, length in zip(itertools.count(0, width), lengths)
+        ]
 
 
 def rows_of(matrix: Octets) -> list[bytes]:
     """Return each row of a matrix with at least one column, with no loop in Python."""
-    rows: list[bytes] = np.ascontiguousarray(matrix).view(f"V{matrix.shape[1]}")[:, 0].tolist()
+    rows: list[bytes] = _contiguous(matrix).view(f"V{matrix.shape[1]}")[:, 0].tolist()
     return rows
+
+
+def _contiguous(matrix: Octets) -> Octets:
+    return matrix if matrix.flags.c_contiguous else secret_copy(matrix)
+
+
+def _matrix(strings: list[bytes], width: int) -> Octets:
+    rows = secret_array(len(strings), f"S{width}")
+    rows[:] = strings
+    return rows.view(np.uint8).reshape(len(strings), width)
 
 
 def compact(strings: Strings) -> Strings:
     """Strings of one length as a matrix, which is checked, packed and pickled in one piece."""
     if not isinstance(strings, list) or len(set(map(len, strings))) != 1 or not strings[0]:
         return strings
-    return np.frombuffer(b"".join(strings), np.uint8).reshape(len(strings), -1)
+    return _matrix(strings, len(strings[0]))
 
 
 def longest(strings: Strings) -> int:
@@ -74,24 +91,29 @@ def longest(strings: Strings) -> int:
     return int(strings.shape[1])
 
 
-def checked_batch(items: object, noun: str) -> Strings:
-    """Take in a whole batch: a `uint8` matrix, or any iterable of byte strings."""
-    if _is_matrix(items):
-        return items
+def checked_batch(items: object, noun: str, fixed_size: int | None = None) -> Strings:
+    """Take in a whole batch: a `uint8` matrix, or any iterable of byte strings.
+
+    `fixed_size` is the size that each should have, if there is one.
+    """
+    if (matrix := _as_matrix(items, noun, fixed_size)) is not None:
+        return matrix
     if isinstance(items, list | tuple) and set(map(type, items)) <= {bytes}:
         return list(items)
-    return list(_checked_strings(items, noun))
+    return list(_checked_strings(items, noun, fixed_size))
 
 
 def chunks_of(strings: Strings, size: int) -> Iterator[Strings]:
     return (strings[start : start + size] for start in range(0, len(strings), size))
 
 
-def checked_chunks(items: object, noun: str, size: int) -> Iterator[Strings]:
+def checked_chunks(
+    items: object, noun: str, size: int, fixed_size: int | None = None
+) -> Iterator[Strings]:
     """Take in a batch a chunk at a time. What comes before an error is given before it."""
-    if _is_matrix(items):
-        return chunks_of(items, size)
-    return _gathered(_checked_strings(items, noun), size)
+    if (matrix := _as_matrix(items, noun, fixed_size)) is not None:
+        return chunks_of(matrix, size)
+    return _gathered(_checked_strings(items, noun, fixed_size), size)
 
 
 def _gathered(strings: Iterator[bytes], size: int) -> Iterator[Strings]:
@@ -108,19 +130,41 @@ def _gathered(strings: Iterator[bytes], size: int) -> Iterator[Strings]:
         yield chunk
 
 
-def _is_matrix(items: object) -> TypeGuard[Octets]:
-    is_plain = type(items) in (np.ndarray, np.memmap)
-    return is_plain and isinstance(items, np.ndarray) and (items.ndim, items.dtype) == (2, np.uint8)
+def _as_matrix(items: object, noun: str, fixed_size: int | None) -> Octets | None:
+    if not isinstance(items, np.ndarray):
+        return None
+    if np.ma.is_masked(items):
+        raise InvalidInput(f"some {noun}s are masked: fill them, or leave them out")
+    array = np.asarray(items)
+    if array.ndim == 1 and array.dtype.kind == "S":
+        if array.itemsize != fixed_size:
+            raise _lost_zeros(f"an array of dtype {array.dtype}", noun)
+        return np.ascontiguousarray(array).view(np.uint8).reshape(len(array), fixed_size)
+    return array if array.ndim == 2 and array.dtype == np.uint8 else None
 
 
-def _checked_strings(items: object, noun: str) -> Iterator[bytes]:
+def _lost_zeros(holder: str, noun: str) -> InvalidInput:
+    return InvalidInput(
+        f"{holder} drops the zero bytes that end a {noun}, so its length is lost. Pass a list of "
+        f"bytes or, for {noun}s of one length, the uint8 matrix "
+        f'np.frombuffer(b"".join({noun}s), np.uint8).reshape(len({noun}s), -1)'
+    )
+
+
+def _checked_strings(items: object, noun: str, fixed_size: int | None) -> Iterator[bytes]:
     """Each is copied as it arrives, since a generator may refill one buffer."""
     is_one = isinstance(items, str | bytes | bytearray | memoryview)
     if is_one or not isinstance(items, Iterable) or getattr(items, "ndim", 1) == 0:
         raise InvalidInput(f"{noun}s must be a sequence of bytes, not {type(items).__name__}")
     if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.itemsize > 1:
         raise InvalidInput(f"a matrix of {noun}s must be uint8, not {items.dtype}")
+
+    def checked(item: object, position: int) -> bytes:
+        if isinstance(item, np.bytes_) and len(item) != fixed_size:
+            raise _lost_zeros("numpy.bytes_", noun)
+        return checked_bytes(item, f"{noun} {position}")
+
     return (
-        item if type(item) is bytes else checked_bytes(item, f"{noun} {position}")
+        item if type(item) is bytes else checked(item, position)
         for position, item in enumerate(items)
     )

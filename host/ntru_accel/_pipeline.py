@@ -102,6 +102,10 @@ def overlapped(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result
 
 def recorded(results: Iterator[_Result], device: Device) -> Iterator[_Result]:
     """Make `last_run` cover all of a stream so far, and nothing that its reader does meanwhile."""
+    return device._spanning(_recorded_steps(results, device))
+
+
+def _recorded_steps(results: Iterator[_Result], device: Device) -> Iterator[_Result]:
     so_far = None
     while True:
         with device._recording(so_far):

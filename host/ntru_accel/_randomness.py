@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import hmac
+import itertools
 import numbers
 import os
 import threading
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NoReturn, Protocol, TypeAlias
+from typing import NoReturn, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._bytes import BytesLike, checked_bytes
 from ._errors import InvalidInput, RandomnessError, Unsupported
-
-if TYPE_CHECKING:
-    import numpy as np
+from ._wiping import moved, secret_array
 
 # SP 800-90A, table 2, for SHA-256 at a strength of 256 bits.
 _MIN_ENTROPY_BYTES = 32
@@ -57,6 +59,39 @@ def checked_source(rng: Rng | None) -> Draw:
         return data
 
     return draw
+
+
+def system_bytes(count: int, size: int) -> NDArray[np.uint8]:
+    """A matrix from the operating system's generator."""
+    return moved(os.urandom(count * size)).reshape(count, size)
+
+
+def drawn(draw: Draw, count: int, *sizes: int) -> NDArray[np.uint8]:
+    """A row for each operation, from one request of each size, as known answers require."""
+    if draw is os.urandom:
+        return system_bytes(count, sum(sizes))
+    rows: NDArray[np.uint8] = secret_array((count, sum(sizes)), np.uint8)
+    memory, start = rows.reshape(-1).data, 0
+    for size in sizes * count:
+        memory[start : start + size] = draw(size)
+        start += size
+    for size, end in zip(sizes, itertools.accumulate(sizes), strict=True):
+        _check_health(rows[:, end - size : end])
+    return rows
+
+
+def _check_health(requests: NDArray[np.uint8]) -> None:
+    """Refuse a source that is stuck on a few bytes, or gives one answer twice running.
+
+    For requests of 14 bytes or more, a sound source fails with a chance below 2^-60.
+    """
+    size = requests.shape[1]
+    period = 4 if size < 64 else 48
+    echoes = (requests[:, period:] == requests[:, :-period]).sum(axis=1, dtype=np.uint16)
+    if (echoes >= max(10, size // 4)).any():
+        raise RandomnessError("rng is not random: it is stuck on a few bytes")
+    if ((requests[1:] == requests[:-1]).sum(axis=1, dtype=np.uint16) == size).any():
+        raise RandomnessError("rng is not random: it gave the same bytes twice running")
 
 
 class HmacDrbg:

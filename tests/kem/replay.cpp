@@ -2,22 +2,15 @@
 //
 // A call is its name in 16 bytes, then N, bits, weight, count and the number of matrices. A matrix
 // is its rows, width and element size, then its data. Numbers have 32 bits.
-// Each matrix has exactly its own memory, for the sanitizers. Valgrind is told that all of them are
-// uninitialised, so it reports any branch or address that depends on one.
+// Each matrix has exactly its own memory, for the sanitizers. To Valgrind, all are secret.
 #include <cstdio>
 #include <cstdlib>
 #include <string>
 #include <vector>
 
+#include "../native/secrets.hpp"
 #include "kem.cpp"  // NOLINT(bugprone-suspicious-include)
 #include "products.hpp"
-
-#ifdef WITH_VALGRIND
-#include <valgrind/memcheck.h>
-#else
-#define VALGRIND_MAKE_MEM_UNDEFINED(data, size)
-#define VALGRIND_MAKE_MEM_DEFINED(data, size)
-#endif
 
 namespace {
 
@@ -62,6 +55,10 @@ void replay(const std::string& name, const Parameters& set, size_t count, Matrix
   if (name == "unpack3") return call(ntru_unpack3, set, count, m);
   if (name == "packq") return call(ntru_packq, set, count, m);
   if (name == "unpackq") return call(ntru_unpackq, set, count, m);
+  if (name == "leaky") {
+    if (m[0].bytes[0]) std::fflush(stdout);
+    return;
+  }
   const auto centre = name == "product_mod3" ? ntru::kHalfNegative : ntru::kNoCentre;
   ntru::evaluate({count, size_t(1) << set.bits, 0, centre, 0, m[0], {}, {m[1]}, m[2]});
 }
@@ -77,11 +74,11 @@ int main() {
     for (size_t left = number(); left; --left) {
       auto& bytes = matrices.emplace_back().bytes;
       read_into(bytes.data(), bytes.size());
-      VALGRIND_MAKE_MEM_UNDEFINED(bytes.data(), bytes.size());
+      conceal(bytes);
     }
     replay(name, set, count, matrices.data());
     for (auto& matrix : matrices) {
-      VALGRIND_MAKE_MEM_DEFINED(matrix.bytes.data(), matrix.bytes.size());
+      reveal(matrix.bytes);
       std::fwrite(matrix.bytes.data(), 1, matrix.bytes.size(), stdout);
     }
   }

@@ -19,9 +19,11 @@ from support import require
 MODEL = na.open("numpy")
 HERE = _native.best_instructions()[1]
 SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+VALGRIND = ["valgrind", "-q", "--error-exitcode=1"]
 # The compiler, its further flags, and what runs the program.
 BUILDS = {
-    "constant-time": ("g++", [*HERE, "-DWITH_VALGRIND"], ["valgrind", "-q", "--error-exitcode=1"]),
+    "constant-time": ("g++", HERE, VALGRIND),
+    "constant-time, portable": ("g++", [], VALGRIND),
     "sanitizers": ("g++", [*HERE, *SANITIZERS], []),
     "arm64": ("aarch64-linux-gnu-g++", ["-static"], ["qemu-aarch64"]),
     "arm32": ("arm-linux-gnueabihf-g++", ["-static", "-mfpu=neon"], ["qemu-arm"]),
@@ -91,6 +93,12 @@ def test_every_step_equals_the_model(build, recording, tmp_path):
             wrong.append(call)
         start += len(data)
     assert (wrong, len(outcome.stdout)) == ([], start)
+
+    if runner == VALGRIND:
+        control = struct.pack("<16s8IB", b"leaky", 0, 0, 0, 1, 1, 1, 1, 1, 7)
+        outcome = subprocess.run([*runner, program], input=control, capture_output=True, timeout=60)
+        assert outcome.returncode == 1
+        assert b"depends on uninitialised" in outcome.stderr
 
 
 @pytest.mark.parametrize("choice", ["", "portable"], ids=["best", "portable"])

@@ -3,6 +3,8 @@
 //
 // A case is a series of fields, each a 32-bit size in bytes and then the bytes. Every array is a
 // heap block of its exact size, so AddressSanitizer sees any access past its end.
+// Secrets are marked for Valgrind. SVES is called through its library, so that this can be linked
+// with the very file that Python loads.
 #include <cstdio>
 #include <cstdlib>
 #include <random>
@@ -10,12 +12,22 @@
 
 #include "plain_sha.hpp"
 #include "products.hpp"
+#include "secrets.hpp"
 #include "sves_batches.hpp"
 #include "sves_keys.hpp"
 
+using namespace ntru;
+
+extern "C" {
+using Stage = int(const sves::Suite&, const sves::Batch&);
+Stage ntru_encrypt, ntru_decrypt, ntru_draw, ntru_seal, ntru_unpack, ntru_open, ntru_confirm;
+int ntru_generate(const sves::Suite&, const Rows<const u8>&, const Rows<u16>&, const Rows<u16>&);
+int ntru_read_secret(const sves::Suite&, size_t, const Rows<const u8>&, const Rows<u16>&);
+int ntru_is_pair(const sves::Suite&, const Rows<u16>&, const Rows<u16>&);
+}
+
 namespace {
 
-using namespace ntru;
 using Bytes = std::vector<u8>;
 using Values = std::vector<u16>;
 
@@ -41,6 +53,11 @@ size_t number() { return field<u32>()[0]; }
 template <typename T, typename Vector>
 Rows<T> rows(Vector& values, size_t width) {
   return {values.data(), values.size() == width ? 0 : std::ptrdiff_t(width), width};
+}
+
+template <typename T, typename Vector>
+Rows<T> row(Vector& values) {
+  return {values.data(), 0, values.size()};
 }
 
 sves::Suite read_suite() {
@@ -93,13 +110,31 @@ void check_key_generation() {
   const sves::Suite suite = read_suite();
   const Bytes labels = field<u8>();
   Values secret(suite.weight()), h(suite.n);
-  const auto generate = [&](size_t size) {
-    return sves::generate(suite, labels.data(), size, secret.data(), h.data());
-  };
-  expect(!generate(labels.size() - 1), "a key from too few labels");
-  expect(generate(labels.size()), "no key");
-  expect(secret == field<u16>() && h == field<u16>(), "wrong key");
+  conceal(labels);
+  const int faults =
+      revealed(ntru_generate(suite, row<const u8>(labels), row<u16>(secret), row<u16>(h)));
+  reveal(secret, h);
+  expect(size_t(faults) == number(), "wrong faults of a key");
+  const Values right_secret = field<u16>(), right_h = field<u16>();
+  expect(faults || (secret == right_secret && h == right_h), "wrong key");
 }
+
+void check_key_import() {
+  const sves::Suite suite = read_suite();
+  const size_t form = number();
+  const Bytes data = field<u8>();
+  Values secret(suite.weight()), h = field<u16>();
+  conceal(data);
+  const int faults = revealed(ntru_read_secret(suite, form, row<const u8>(data), row<u16>(secret)));
+  const int is_pair = revealed(ntru_is_pair(suite, row<u16>(secret), row<u16>(h)));
+  reveal(secret);
+  const Values expected = field<u16>();  // Empty if the bytes are to be refused.
+  expect(expected.empty() ? faults : !faults && secret == expected, "wrong import");
+  const size_t right_verdict = number();
+  expect(faults || size_t(is_pair) == right_verdict, "wrong verdict on a pair");
+}
+
+enum Path : size_t { kWhole = 1, kStaged = 2, kSparse = 4 };
 
 // The arrays of a sves::Batch, and its stages in their order.
 struct Operations {
@@ -111,8 +146,9 @@ struct Operations {
   std::vector<int> lengths = std::vector<int>(count);
   Values dense = Values(count * n), products = dense, indices = Values(count * suite.weight());
 
-  sves::Batch batch() {
+  sves::Batch batch(Path path = kStaged) {
     return {count,
+            path == kSparse,
             rows<const u16>(h, n),
             rows<const u16>(secret, secret.size()),
             rows<u8>(bs, suite.b_size),
@@ -126,8 +162,9 @@ struct Operations {
             rows<u16>(indices, indices.size())};
   }
 
-  // e + 3 F*e, centred, or else r*h.
+  // e + 3 F*e, centred, or else r*h. It stands for a device, which is trusted with the indices.
   void multiply(bool by_secret) {
+    reveal(secret, indices);
     Products batch{};
     batch.count = count, batch.q = sves::kQ, batch.factors = suite.factors;
     batch.h = rows<const u16>(by_secret ? dense : h, n), batch.out = rows<u16>(products, n);
@@ -142,32 +179,45 @@ struct Operations {
       from += by_secret ? d : d * count;
     }
     evaluate(batch);
+    conceal(products);
   }
 
-  void encrypt(bool staged) {
-    if (!staged) return sves::encrypt(suite, batch());
-    sves::draw(suite, batch());
-    multiply(false);
-    sves::seal(suite, batch());
+  void encrypt(Path path) {
+    conceal(bs, messages);
+    if (path == kStaged) {
+      ntru_draw(suite, batch());
+      multiply(false);
+      ntru_seal(suite, batch());
+    } else {
+      ntru_encrypt(suite, batch(path));
+    }
+    reveal(ciphertexts, faults);
   }
 
-  void decrypt(bool staged) {
-    if (!staged) return sves::decrypt(suite, batch());
-    sves::unpack(suite, batch());
-    multiply(true);
-    sves::open(suite, batch());
-    multiply(false);
-    sves::confirm(suite, batch());
+  void decrypt(Path path) {
+    conceal(secret);
+    if (path == kStaged) {
+      ntru_unpack(suite, batch());
+      multiply(true);
+      ntru_open(suite, batch());
+      multiply(false);
+      ntru_confirm(suite, batch());
+    } else {
+      ntru_decrypt(suite, batch(path));
+    }
+    reveal(messages, lengths, faults);
   }
 };
 
 void check_encryption() {
   Operations given;
+  const size_t paths = number();
   given.bs = field<u8>(), given.messages = field<u8>(), given.lengths = field<int>();
   const Bytes ciphertexts = field<u8>(), faults = field<u8>();
-  for (const bool staged : {false, true}) {
+  for (const Path path : {kWhole, kStaged, kSparse}) {
+    if (!(path & paths)) continue;
     Operations run = given;
-    run.encrypt(staged);
+    run.encrypt(path);
     expect(run.ciphertexts == ciphertexts, "wrong ciphertexts");
     expect(run.faults == faults, "wrong verdicts of the dm0 test");
   }
@@ -175,12 +225,14 @@ void check_encryption() {
 
 void check_decryption() {
   Operations given;
+  const size_t paths = number();
   given.ciphertexts = field<u8>();
   const Bytes messages = field<u8>(), faults = field<u8>();
   const std::vector<int> lengths = field<int>();
-  for (const bool staged : {false, true}) {
+  for (const Path path : {kWhole, kStaged, kSparse}) {
+    if (!(path & paths)) continue;
     Operations run = given;
-    run.decrypt(staged);
+    run.decrypt(path);
     expect(run.messages == messages && run.lengths == lengths, "wrong candidates");
     expect(run.faults == faults, "wrong faults");
   }
@@ -190,12 +242,12 @@ void check_decryption() {
 void fuzz_decryption() {
   Operations run;
   const Bytes valid = run.ciphertexts = field<u8>();
-  const auto compressions = [&](bool staged) {
+  const auto compressions = [&](Path path) {
     plain_sha::compressions = 0;
-    run.decrypt(staged);
+    run.decrypt(path);
     return plain_sha::compressions;
   };
-  const auto honest = compressions(false);
+  const auto honest = compressions(kWhole);
   expect(!run.faults[0], "the valid ciphertext was rejected");
 
   std::minstd_rand random(run.n);
@@ -209,7 +261,8 @@ void fuzz_decryption() {
       const size_t end = round % 3 == 2 ? valid.size() : first + random() % (valid.size() - first);
       for (size_t i = first; i < end; ++i) run.ciphertexts[i] = all ^ (random() & kept);
     }
-    expect(compressions(round % 2) == honest, "the number of compressions varies");
+    expect(compressions(round % 4 ? kStaged : kWhole) == honest,
+           "the number of compressions varies");
     expect(!run.faults[0] == (run.ciphertexts == valid), "a damaged ciphertext was accepted");
     expect(size_t(run.lengths[0]) <= run.suite.max_message_size, "a length is out of range");
   }
@@ -220,7 +273,7 @@ void fuzz_decryption() {
 int main() {
   void (*const checks[])() = {check_product,        check_packing,    check_inverse,
                               check_key_generation, check_encryption, check_decryption,
-                              fuzz_decryption};
+                              fuzz_decryption,      check_key_import};
   for (int kind = 0; (kind = std::getchar()) != EOF; ++passed) checks[kind]();
   std::printf("%d\n", passed);
 }

@@ -1,14 +1,37 @@
 """Building on first use, and doing without."""
 
+import ctypes
 import shutil
 
+import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _native, _native_hashes, sves
-from ntru_accel._cli import main
+from ntru_accel import _native, _native_hashes, kem, sves
 from ntru_accel._devices import default_device
 from ntru_accel.sves import _native_code
+
+SVES = sves.PrivateKey.generate("EES443EP1", dialect="reference")
+KEM = kem.PrivateKey.generate("ntruhps2048509")
+SVES_BYTES, KEM_BYTES = SVES.to_bytes(), KEM.to_bytes()
+SEALED, SENT = SVES.public_key().encrypt(b"secret"), KEM.public_key().encapsulate()
+
+SVES_WORK = [
+    lambda device: sves.PrivateKey.generate("EES443EP1", device=device),
+    lambda device: SVES.public_key().encrypt(b"secret", device=device),
+    lambda device: list(SVES.public_key().encrypt_stream([b"secret"], device=device)),
+    lambda device: SVES.decrypt(SEALED, device=device) == b"secret",
+    lambda device: sves.PrivateKey.from_bytes(SVES_BYTES).decrypt(SEALED, device=device),
+    lambda device: sves.PrivateKey.from_bytes(SVES_BYTES, device=device).to_dialect("libntru"),
+]
+KEM_WORK = [
+    lambda device: kem.PrivateKey.generate("ntruhps2048509", device=device).to_bytes(),
+    lambda device: KEM.public_key().encapsulate(device=device),
+    lambda device: kem.PrivateKey.from_bytes(KEM_BYTES, device=device).public_key(),
+    lambda device: (
+        kem.PrivateKey.from_bytes(KEM_BYTES).decapsulate(SENT[0], device=device) == SENT[1]
+    ),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -16,41 +39,59 @@ def nothing_loaded(monkeypatch):
     monkeypatch.setattr(_native, "_loaded", {})
 
 
-def state_after_a_round_trip(capsys):
-    key = sves.PrivateKey.generate("EES443EP1")
-    assert key.decrypt(key.public_key().encrypt(b"still works")) == b"still works"
-    assert main(["info"]) == 0
-    return next(line for line in capsys.readouterr().out.splitlines() if "target cpu" in line)
-
-
-def test_it_is_the_default(capsys):
-    assert "ready" in state_after_a_round_trip(capsys)
-    assert default_device().target == "cpu"
+def test_it_is_the_default():
+    assert default_device().target == default_device(allow_variable_time=True).target == "cpu"
 
 
 @pytest.mark.parametrize(
     ("variable", "value", "reason"),
     [
-        ("CXX", "no-such-compiler", "apt install g++"),
+        ("CXX", "no-such-compiler", "apt install g"),
         ("CXX", "false", "failed with status 1"),
-        ("NTRU_ACCEL_CACHE", "/dev/null/cache", "Set NTRU_ACCEL_CACHE"),
         ("NTRU_ACCEL_NATIVE", "off", "NTRU_ACCEL_NATIVE is off"),
     ],
 )
-def test_without_native_code(variable, value, reason, capsys, monkeypatch, tmp_path):
+def test_without_native_code_secrets_need_consent(variable, value, reason, monkeypatch, tmp_path):
+    overlay = na.open("emu", "mac-701")
+    lenient = na.open("emu", "mac-701", allow_variable_time=True)
     monkeypatch.setenv("NTRU_ACCEL_CACHE", str(tmp_path))
     monkeypatch.setenv(variable, value)
-    assert reason in state_after_a_round_trip(capsys)
-    assert default_device().target == "numpy"
+    for work in SVES_WORK + KEM_WORK:
+        for device in (None, overlay):
+            with pytest.raises(na.Error, match=f"(?s){reason}.*name target numpy"):
+                work(device)
+        assert work(na.open("numpy"))
+        assert work(lenient)
+    assert default_device(allow_variable_time=True).target == "numpy"
     with pytest.raises(na.Error, match="native code is unavailable"):
-        na.open("cpu")
+        na.open("cpu", allow_variable_time=True)
 
 
-def test_without_openssl(capsys, monkeypatch):
+def test_a_key_that_waited_for_consent_is_still_checked(monkeypatch):
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
+    model = na.open("numpy")
+    for scheme, data, use in (
+        (sves, SVES_BYTES, lambda key: key.decrypt(SEALED, device=model)),
+        (kem, KEM_BYTES, lambda key: key.decapsulate(SENT[0], device=model)),
+    ):
+        assert scheme.PrivateKey.from_bytes(data).to_bytes() == data
+        damaged = data[:40] + bytes([data[40] ^ 1]) + data[41:]
+        with pytest.raises(na.InvalidInput, match="corrupt"):
+            use(scheme.PrivateKey.from_bytes(damaged))
+
+
+def test_target_cpu_never_runs_numpy_in_place_of_a_missing_part(monkeypatch):
     monkeypatch.setattr(_native_hashes, "_libraries", list)
     _native_hashes.hash_named.cache_clear()
     _native_code._described.cache_clear()
-    assert "no OpenSSL library" in state_after_a_round_trip(capsys)
+    for work in SVES_WORK:
+        with pytest.raises(na.MissingTool, match="no OpenSSL library"):
+            work(na.open("cpu"))
+
+
+def test_an_unwritable_cache_is_no_reason_to_do_without(monkeypatch):
+    monkeypatch.setenv("NTRU_ACCEL_CACHE", "/dev/null/cache")
+    assert default_device().target == "cpu"
 
 
 def test_a_misspelt_switch_is_an_error(monkeypatch):
@@ -59,18 +100,58 @@ def test_a_misspelt_switch_is_an_error(monkeypatch):
         default_device()
 
 
-def test_a_change_to_a_header_is_never_missed(monkeypatch, tmp_path):
-    shutil.copy(_native.NATIVE / "binding.hpp", tmp_path)
+@pytest.fixture
+def probe(monkeypatch, tmp_path):
+    """Builds a library whose inner header is the given text."""
+    for name in ("binding.hpp", "memory.hpp"):
+        shutil.copy(_native.NATIVE / name, tmp_path)
     monkeypatch.setattr(_native, "NATIVE", tmp_path)
     monkeypatch.setenv("NTRU_ACCEL_CACHE", str(tmp_path / "cache"))
     (tmp_path / "outer.hpp").write_text('#include "binding.hpp"\n#include "inner.hpp"\n')
     (tmp_path / "probe.cpp").write_text(
         '#include "outer.hpp"\nNTRU_EXPORT int ntru_answer() { return kAnswer; }\n'
     )
-    for answer in (1, 2):
-        (tmp_path / "inner.hpp").write_text(f"constexpr int kAnswer = {answer};\n")
+
+    def build(inner, *arguments):
+        (tmp_path / "inner.hpp").write_text(inner)
         _native._loaded.clear()
-        assert _native.library("probe").call("answer") == answer
+        return _native.library("probe", {"answer": arguments})
+
+    return build
+
+
+def test_a_change_to_a_header_is_never_missed(probe):
+    for answer in (1, 2):
+        assert probe(f"constexpr int kAnswer = {answer};").call("answer") == answer
+
+
+def test_a_call_must_fit_its_signature(probe):
+    class Pair(ctypes.Structure):
+        _fields_ = (("first", ctypes.c_size_t), ("second", ctypes.c_size_t))
+
+    inner = "constexpr int kAnswer = 1; NTRU_EXPORT_SIZE(Pair, ntru::size_t[%d])"
+    with pytest.raises(na.BuildError, match="struct Pair"):
+        probe(inner % 3, Pair)
+    library = probe(inner % 2, Pair)
+    assert library.call("answer", Pair()) == 1
+    for arguments in ((), (Pair(), 1), (_native.Rows(),), (5,)):
+        with pytest.raises((TypeError, ctypes.ArgumentError)):
+            library.call("answer", *arguments)
+
+
+def test_an_unfit_array_never_reaches_native_code():
+    matrix = np.zeros((4, 12), np.uint16)
+    sound = matrix[:, :6]
+    assert _native.writing(sound, np.uint16, (4, 6)).stride == 12
+    for unfit in (sound.astype(np.int64), sound.astype(">u2"), sound[:3], matrix, sound[None]):
+        for use in (_native.reading, _native.writing):
+            with pytest.raises(na.InvalidInput, match="expected uint16"):
+                use(unfit, np.uint16, (4, 6))
+    overlapping = np.lib.stride_tricks.as_strided(matrix, (4, 6), (2, 2))
+    for unfit in (matrix[:, ::2], np.broadcast_to(sound[0], (4, 6)), overlapping):
+        assert _native.reading(unfit, np.uint16, (4, 6)).array.strides[1] == 2
+        with pytest.raises(na.InvalidInput, match="an output must be"):
+            _native.writing(unfit, np.uint16, (4, 6))
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The native code without Python: under sanitizers, on ARM, and with its branches traced."""
+"""The native code without Python: under Valgrind and sanitizers, on ARM, and traced."""
 
 import functools
 import hashlib
@@ -10,11 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from native_cases import Key, all_cases
+from native_cases import SPARSE, STAGED, WHOLE, Key, all_cases, suites
 from ntru_accel import _native
 from ntru_accel._flows.cache import cached
 from ntru_accel._flows.tools import CXX, Tool, on_path
 from ntru_accel._paths import NATIVE
+from ntru_accel.sves._native_code import _SIGNATURES
 from ntru_accel.sves._parameters import Suite, dialect_named, set_named
 from support import require
 
@@ -44,16 +45,16 @@ EMULATED = {
 
 
 @functools.cache
-def program(compiler, *flags):
+def program(compiler, *flags, library=NATIVE / "sves.cpp"):
     require(compiler)
     flags = (*_native.FLAGS, *flags, "-Wall", "-Wextra", "-Werror", "-Wno-psabi")
 
     def build(folder):
-        arguments = [*flags, f"-I{NATIVE}", HERE / "replay.cpp", "-o", folder / "replay"]
+        arguments = [*flags, f"-I{NATIVE}", HERE / "replay.cpp", library, "-o", folder / "replay"]
         compiler.run(arguments, deadline=600)
 
     sources = sorted([*NATIVE.glob("*.hpp"), *HERE.glob("*.?pp")])
-    return cached("replay", [*sources, *flags, compiler.version()], build) / "replay"
+    return cached("replay", [*sources, library, *flags, compiler.version()], build) / "replay"
 
 
 def emulated(name, *options):
@@ -67,6 +68,34 @@ def replay(command, cases):
     assert (outcome.returncode, outcome.stdout) == (0, b"%d\n" % len(cases)), (
         outcome.stderr.decode()
     )
+
+
+@pytest.fixture(params=["", "portable"], ids=["best", "portable"])
+def under_valgrind(request, monkeypatch):
+    """With the very library that target cpu loads."""
+    valgrind = tool("valgrind", "valgrind")
+    require(valgrind)
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", request.param)
+    library = _native.library("sves", _SIGNATURES).path
+    replayer = program(CXX, "-O1", f"-Wl,-rpath,{library.parent}", library=library)
+    return [*valgrind.command(), "-q", "--error-exitcode=1", replayer]
+
+
+@functools.cache
+def constant_time_cases():
+    return list(suites(np.random.default_rng(7), 0, WHOLE | STAGED))
+
+
+def test_no_branch_or_address_of_sves_depends_on_a_secret(under_valgrind):
+    replay(under_valgrind, constant_time_cases())
+
+
+def test_valgrind_notices_the_sparse_products(under_valgrind, rng):
+    key = Key(Suite(set_named("EES443EP1"), dialect_named("libntru")), rng, SPARSE)
+    encryption, valid = key.encryption([5] * 4)
+    for leaky in (encryption, key.decryption(valid[:1])):
+        with pytest.raises(AssertionError, match="Use of uninitialised value"):
+            replay(under_valgrind, [leaky])
 
 
 def test_clean_under_sanitizers_and_fuzzing():
@@ -95,7 +124,10 @@ def test_on_arm(name):
 )
 def test_decryption_takes_the_same_branches_for_any_key_and_ciphertext(name, suite, tmp_path, rng):
     parameters, dialect = suite.split()
-    keys = [Key(Suite(set_named(parameters), dialect_named(dialect)), rng) for _ in range(2)]
+    keys = [
+        Key(Suite(set_named(parameters), dialect_named(dialect)), rng, WHOLE | STAGED)
+        for _ in range(2)
+    ]
     shortest, longest = (keys[0].encryption([size] * 4)[1][0] for size in (0, 49))
     ciphertexts = [shortest, longest, *keys[0].damaged(longest)[:2]]
     cases = [keys[0].decryption(x[np.newaxis]) for x in ciphertexts]

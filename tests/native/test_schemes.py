@@ -1,5 +1,7 @@
 """SVES in native code, through the public interface, against the model."""
 
+import dataclasses
+import itertools
 import random
 
 import numpy as np
@@ -8,8 +10,8 @@ import pytest
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._devices.model import ModelDevice
-from ntru_accel.sves import _batches
-from ntru_accel.sves._native_code import _described
+from ntru_accel.sves import _batches, _key_pairs
+from ntru_accel.sves._native_code import Code, _described
 from ntru_accel.sves._parameters import LIBNTRU, SETS, Suite
 
 MODEL = na.open("numpy")
@@ -18,15 +20,15 @@ MODEL = na.open("numpy")
 class ProductsOnly(ModelDevice):
     """Like a GPU or an overlay, it gets the products, and native code does the rest."""
 
-    _is_reference = False
+    _is_reference = _allows_variable_time = False
 
 
 @pytest.mark.parametrize("dialect", sves.DIALECTS)
 @pytest.mark.parametrize("name", sves.PARAMETER_SETS)
-def test_equal_bytes(name, dialect, rng, monkeypatch):
-    def generate():
+def test_equal_bytes(name, dialect, rng):
+    def generate(device=None):
         source = random.Random(name)
-        key = sves.PrivateKey.generate(name, dialect=dialect, rng=source)
+        key = sves.PrivateKey.generate(name, dialect=dialect, device=device, rng=source)
         return key, (key.to_bytes(), key.public_key().to_bytes(), source.random())
 
     def outcome(device):
@@ -40,12 +42,42 @@ def test_equal_bytes(name, dialect, rng, monkeypatch):
 
     key, made = generate()
     messages = [rng.bytes(size) for size in range(key.max_message_size + 1)]
-    assert outcome(na.open("cpu")) == outcome(ProductsOnly()) == outcome(MODEL)
-    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
-    assert generate()[1] == made
+    devices = na.open("cpu"), na.open("cpu", allow_variable_time=True), ProductsOnly()
+    assert list(map(outcome, devices)) == [outcome(MODEL)] * 3
+    assert generate(MODEL)[1] == made
 
 
-def test_each_device_gets_its_back_end(monkeypatch):
+@pytest.mark.parametrize("name", ["EES401EP1", "EES401EP2"])
+@pytest.mark.parametrize("tied", [{0}, {1}, {0, 1, 3}, {2, 3, 4}])
+def test_labels_that_tie_are_drawn_again_as_by_the_model(name, tied):
+    def generate(device):
+        source, requests = random.Random(0), itertools.count()
+
+        def draw(size):
+            labels = source.randbytes(size)
+            return labels[:4] + labels[:-4] if next(requests) in tied else labels
+
+        key = sves.PrivateKey.generate(name, device=device, rng=draw)
+        return key.to_bytes(), key.public_key(), next(requests)
+
+    assert generate(None) == generate(MODEL)
+
+
+def test_an_f_with_no_inverse_is_drawn_again_as_by_the_model():
+    toy = Suite(dataclasses.replace(SETS[0], n=31, d=(5,), dg=9, db=8), LIBNTRU)
+    states = set()
+    for seed in range(40):
+        sources = random.Random(seed), random.Random(seed)
+        (_, h), (_, expected) = (
+            _key_pairs.generate(toy, source.randbytes, code)
+            for source, code in zip(sources, (Code(toy), None), strict=True)
+        )
+        assert (h.tolist(), sources[0].getstate()) == (expected.tolist(), sources[1].getstate())
+        states.add(sources[0].getstate()[1][-1])
+    assert len(states) > 1  # Some needed more labels than others.
+
+
+def test_each_device_gets_its_back_end():
     public = sves.PrivateKey.generate("EES443EP1").public_key()
 
     def back_end(device):
@@ -56,8 +88,6 @@ def test_each_device_gets_its_back_end(monkeypatch):
         "Whole",
         "Staged",
     ]
-    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
-    assert back_end(ProductsOnly()) == "Model"
 
 
 def test_an_rng_is_asked_in_the_same_order_whatever_the_threads_and_chunks(monkeypatch):
@@ -94,7 +124,7 @@ def test_matrices_of_any_layout_and_width(rng):
 
 
 @pytest.mark.parametrize("parameters", SETS, ids=lambda parameters: parameters.name)
-def test_decryption_all_but_never_hashes_more_than_its_fixed_blocks(parameters):
+def test_the_fixed_hash_blocks_all_but_never_run_out(parameters):
     def shortfall(chances, tries):
         waiting = np.eye(1, len(chances))[0]  # Entry i: the chance of exactly i successes.
         for _ in range(tries):
@@ -102,7 +132,29 @@ def test_decryption_all_but_never_hashes_more_than_its_fixed_blocks(parameters):
         return waiting.sum()
 
     described, n, c = _described(Suite(parameters, LIBNTRU)), parameters.n, parameters.c
-    index_bytes, mask_bytes = (blocks * described.hash.size for blocks in described.decryption)
     unused = n - np.concatenate([np.arange(2 * d) for d in parameters.d])
-    assert shortfall(unused * (2**c // n) / 2**c, 8 * index_bytes // c) < 2**-80
-    assert shortfall(np.full(-(-n // 5), 243 / 256), mask_bytes) < 2**-80
+    mask_bytes = described.mask_blocks * described.hash.size
+    indices = shortfall(unused * (2**c // n) / 2**c, described.index_draws)
+    assert 0 < indices + shortfall(np.full(-(-n // 5), 243 / 256), mask_bytes) < 2**-128
+    assert mask_bytes - -(-n // 5) < 256  # The distance that a ByteCompactor can carry.
+
+
+@pytest.mark.parametrize(
+    ("name", "field", "scant"),
+    [
+        ("EES401EP1", "index_draws", 340),
+        ("EES743EP1", "index_draws", 75),
+        ("EES743EP1", "mask_blocks", 5),
+    ],
+)
+def test_running_out_of_blocks_is_a_retry_or_a_rejection(name, field, scant, rng, monkeypatch):
+    key = sves.PrivateKey.generate(name, rng=rng)
+    messages = [b"%d" % number for number in range(200)]
+    made_with_plenty = key.public_key().encrypt_batch(messages, rng=rng)
+    monkeypatch.setattr(_described(key._suite), field, scant)
+
+    opened = key.decrypt_batch(made_with_plenty, errors="none")
+    assert all(got in (None, sent) for got, sent in zip(opened, messages, strict=True))
+    assert 0 < opened.count(None) < len(messages)
+    ciphertexts = key.public_key().encrypt_batch(messages, rng=rng)
+    assert key.decrypt_batch(ciphertexts, device=MODEL) == messages

@@ -13,17 +13,20 @@ from ntru_accel import sves
 PUBLIC = sves.PrivateKey.generate("EES443EP1", rng=np.random.default_rng(3)).public_key()
 
 
-def test_a_flipped_bit_in_a_public_key_draws_a_warning():
-    data = bytearray(PUBLIC.to_bytes())
-    data[500] ^= 1
-    with pytest.warns(UserWarning, match="looks corrupt"):
-        sves.PublicKey.from_bytes(data)
+def test_a_flipped_bit_in_a_public_key_is_refused_unless_allowed(dialect, rng):
+    sound = PUBLIC.to_dialect(dialect).to_bytes()
+    for bit in rng.integers(8 * 5, 8 * (len(sound) - 1), 50):
+        data = bytearray(sound)
+        data[bit // 8] ^= 1 << bit % 8
+        with pytest.raises(na.InvalidInput, match="public key is corrupt"):
+            sves.PublicKey.from_bytes(data)
+        assert sves.PublicKey.from_bytes(data, allow_corrupt=True).to_bytes() == data
 
 
 def test_a_public_key_of_zeros_is_refused():
     data = PUBLIC.to_bytes()
     with pytest.raises(na.InvalidInput, match="all zeros"):
-        sves.PublicKey.from_bytes(data[:4].ljust(len(data), b"\0"))
+        sves.PublicKey.from_bytes(data[:4].ljust(len(data), b"\0"), allow_corrupt=True)
 
 
 @pytest.mark.parametrize("rng", [random.random, na.HmacDrbg])

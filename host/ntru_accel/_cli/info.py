@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import _native
 from .._devices import BOARD_TARGETS, bitstreams
+from .._devices.cpu import CpuDevice
 from .._devices.cuda import CudaDevice
 from .._errors import Error, MissingTool
 from .._flows import tools
@@ -73,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _native_state() -> str:
     try:
-        instructions = _native.library("products").instructions
+        instructions = CpuDevice().instructions
         Code(Suite(SETS[0], LIBNTRU))
     except Error as error:
         return f"{error}; schemes use NumPy instead"

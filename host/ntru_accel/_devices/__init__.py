@@ -5,7 +5,7 @@ from __future__ import annotations
 import inspect
 import os
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from .._errors import InvalidInput, Unsupported
 from .._native import UNAVAILABLE
@@ -14,12 +14,14 @@ from .base import Device
 from .board import BoardTransport
 from .cpu import CpuDevice
 from .cuda import CudaDevice
-from .driver import DEFAULT_OVERLAY, OverlayDevice, Transport
+from .driver import OverlayDevice, Transport
 from .model import ModelDevice
 from .pynq_board import PynqBoard
 from .rtl import RtlSimulator
 from .simulator import Emulator
 from .xrt_board import XrtBoard
+
+_Code = TypeVar("_Code")
 
 BOARD_TARGETS: dict[str, type[BoardTransport]] = {"pynq": PynqBoard, "xrt": XrtBoard}
 _PROCESSORS: dict[str, Callable[..., Device]] = {
@@ -49,8 +51,9 @@ def open(
     kernel as Verilog, in Verilator). `overlay` is a shipped name or a TOML path, "sparse-64" by
     default. The simulators are built on first use and cached.
 
-    An overlay whose clocks depend on the secret refuses to encrypt or decrypt, unless
-    `allow_variable_time` is set.
+    `allow_variable_time` trades the secrecy of keys and messages for speed or convenience. The
+    schemes then use sparse products on "cpu", accept an overlay whose clocks depend on the secret,
+    and do the host's work in NumPy if the native code cannot be built.
 
     "cpu" is native code, likewise built on first use. Its option:
         threads: how many a call may use. By default, one for each core.
@@ -63,7 +66,8 @@ def open(
     Options of "emu" and "rtl":
         stalls: the chance that either end of the stream pauses in a clock.
         seed: of those pauses.
-        waveform: "rtl" only. A VCD file that each kernel call overwrites.
+        waveform: "rtl" only. A VCD file that shows all of the latest call. It replaces only an
+            empty file or an earlier waveform.
 
     The boards are "pynq" (a Zynq) and "xrt" (an Alveo card). `bitstream` names a file from
     `ntru-accel build`; without it, the usual places are searched. Their options:
@@ -84,7 +88,9 @@ def open(
     if name in _PROCESSORS:
         if overlay is not None or bitstream is not None:
             raise Unsupported(f"target {name} has no overlays; target emu runs them")
-        return _PROCESSORS[name](**options)
+        processor = _PROCESSORS[name](**options)
+        processor._allows_variable_time |= allow_variable_time
+        return processor
 
     device = OverlayDevice(name, _TRANSPORTS[name](**options))
     device._allows_variable_time = allow_variable_time
@@ -96,25 +102,41 @@ def open(
     return device
 
 
-def default_device() -> Device:
+def default_device(allow_variable_time: bool = False) -> Device:
     """What a scheme uses when its caller names no device."""
+    device = _native_unless_allowed(CpuDevice, allow_variable_time) or ModelDevice()
+    device._allows_variable_time |= allow_variable_time
+    return device
+
+
+def host_code(load: Callable[[], _Code], device: Device | None) -> _Code | None:
+    """A scheme's native code, or None where the caller's device stands for NumPy in its place."""
+    if device is not None and device._is_reference:
+        return None
+    return _native_unless_allowed(load, device is not None and device._allows_variable_time)
+
+
+def _native_unless_allowed(load: Callable[[], _Code], allow_variable_time: bool) -> _Code | None:
     try:
-        return CpuDevice()
+        return load()
     except UNAVAILABLE as error:
-        model = ModelDevice()
-        model._fallback_cause = str(error)
-        return model
+        if allow_variable_time:
+            return None
+        raise type(error)(
+            f"{error}\nNumPy can do the same work, but its timing reveals secrets. To accept that, "
+            "name target numpy, or allow variable time."
+        ) from None
+
+
+def checked_device(device: object) -> Device | None:
+    if device is None or isinstance(device, Device):
+        return device
+    raise InvalidInput(f"device must come from ntru_accel.open, not be {type(device).__name__}")
 
 
 def scheme_device(device: object, *, guard_timing: bool = True) -> Device:
     """Check a scheme's `device` argument. Only a scheme that protects nothing skips the guard."""
-    if device is None:
-        return default_device()
-    if not isinstance(device, Device):
-        raise InvalidInput(f"device must come from ntru_accel.open, not be {type(device).__name__}")
-    if guard_timing and (overlay := device._leaky_overlay()):
-        raise Unsupported(
-            f"the clocks of overlay {overlay.name} depend on the secret: set padded = true in its "
-            f"file, use overlay {DEFAULT_OVERLAY}, or accept the leak with allow_variable_time"
-        )
-    return device
+    chosen = checked_device(device) or default_device(allow_variable_time=not guard_timing)
+    if guard_timing:
+        chosen._check_timing()
+    return chosen

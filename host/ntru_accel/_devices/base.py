@@ -11,7 +11,7 @@ import weakref
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from numpy.typing import ArrayLike
 
@@ -34,6 +34,11 @@ if TYPE_CHECKING:
     from .._wire.calls import Batch
 
 _Device = TypeVar("_Device", bound="Device")
+_Step = TypeVar("_Step")
+
+OUT_OF_MEMORY = "there is not enough memory for this batch: work in smaller ones"
+MaybeNone: TypeAlias = Any
+"""None, where callers know from their target whether to expect it and should not have to test."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Run:
     """Where the figures come from: "model", "cpu", "gpu", "emu", "rtl", "vitis" or "board"."""
     seconds: float
     """Wall time on the host. For a simulator this says nothing about an FPGA."""
-    cycles: int | None
+    cycles: int | MaybeNone
     """Kernel clocks, or None where the target counts none."""
     products: int
     """The number of ring products. One SVES decryption makes two."""
@@ -89,8 +94,6 @@ class Device(abc.ABC):
     _takes_gpu_arrays = False
     _is_reference = False
     """Whether schemes must do their own work in NumPy too, so that all of a call is the model."""
-    _fallback_cause: str | None = None
-    """Why a scheme got this device in place of the native code."""
     _is_native_code = False
     """Whether it is host/native, so that a scheme's native code may make the products itself."""
     _threads: int | None = None
@@ -112,12 +115,12 @@ class Device(abc.ABC):
         return self._target
 
     @property
-    def overlay(self) -> Overlay | None:
+    def overlay(self) -> Overlay | MaybeNone:
         """The loaded overlay, or None on a target that has none."""
         return None
 
     @property
-    def last_run(self) -> Run | None:
+    def last_run(self) -> Run | MaybeNone:
         """The cost of this thread's latest call, or None if there was none or it failed."""
         return self._record.last_run
 
@@ -206,15 +209,23 @@ class Device(abc.ABC):
             start -= so_far.seconds
         try:
             yield
+        except MemoryError as error:
+            raise Unsupported(OUT_OF_MEMORY) from error
         finally:
             record.recording = False
         seconds = time.perf_counter() - start
         record.last_run = Run(self._origin, seconds, record.cycles, record.products, record.path)
 
+    def _spanning(self, steps: Iterator[_Step]) -> Iterator[_Step]:
+        """Learn that these steps are one public call, each with a `_recording` of its own."""
+        return steps
+
     def _run(self, product: Product) -> Residues:
         """Return the results: (N,) if no operand has a batch, else (batch, N)."""
         with self._recording(), self._turn:
             self._check_open()
+            if product.secret:
+                self._check_timing()
             if not self._takes_gpu_arrays:
                 product = product.on_host()
             if not self._takes_operands_in_place:
@@ -239,10 +250,19 @@ class Device(abc.ABC):
             None if self._allows_variable_time or (overlay and overlay.constant_time) else overlay
         )
 
+    def _check_timing(self) -> None:
+        """Another thread, or a stream's reader, may load an overlay between two chunks."""
+        if overlay := self._leaky_overlay():
+            raise Unsupported(
+                f"the clocks of overlay {overlay.name} depend on the secret: set padded = true in "
+                "its file, use a sparse overlay, or accept the leak with allow_variable_time"
+            )
+
     def _run_whole(self, batch: Batch, products: int) -> None:
         """Run a scheme's own commands, which `_takes` has accepted."""
         with self._recording(), self._turn:
             self._check_open()
+            self._check_timing()
             start = time.perf_counter()
             self._account(start, products, self._carry(batch))
             self._record.path = "whole"

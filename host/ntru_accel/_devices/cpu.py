@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _native
 from .._errors import InvalidInput
-from .._native import Rows
+from .._native import Rows, reading, writing
 from .._ring.operands import Residues
 from .._ring.product import Centre, Product, arrays_of, factors_of
 from .._threads import Threads
@@ -47,13 +47,17 @@ class CpuDevice(Device):
             if not is_integer or not 1 <= threads <= _MAX_THREADS:
                 raise InvalidInput(f"threads must be from 1 to {_MAX_THREADS}, not {threads!r}")
             self._threads = int(threads)
-        self._library = _native.library("products")
+        self._library = _native.library("products", {"evaluate": (_Products,)})
+
+    @property
+    def instructions(self) -> str:
+        return self._library.instructions
 
     def _twin(self) -> Device:
         return CpuDevice(threads=1)
 
     def _execute(self, product: Product) -> tuple[Residues, None]:
-        results = np.empty((product.count, product.n), np.uint16)
+        results = product.empty_results()
         factors = factors_of(product.r)
         terms = sum(factor.weight for factor in factors) if factors else product.n
         size = max(1, _CALL_ADDITIONS // (product.n * (terms + _ROW_OVERHEAD)))
@@ -73,8 +77,10 @@ class CpuDevice(Device):
 
     def _evaluate(self, product: Product, out: Residues) -> None:
         # `batch` takes copies of these, which keep no array alive.
-        h, results, *r = map(Rows, (product.h, out, *arrays_of(product.r)))
-        add = None if product.add is None else Rows(product.add)
+        shape = product.count, product.n
+        h, results = reading(product.h, np.uint16, shape), writing(out, np.uint16, shape)
+        r = [reading(x, np.uint16, (product.count, x.shape[-1])) for x in arrays_of(product.r)]
+        add = None if product.add is None else reading(product.add, np.uint16, shape)
         settings = product.count, product.q, product.triple, _CENTRES[product.centre]
         batch = _Products(*settings, len(factors_of(product.r)), h=h, r=tuple(r), out=results)
         if add is not None:

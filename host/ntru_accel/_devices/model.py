@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from .._ring import model
 from .._ring.operands import Residues
 from .._ring.product import Product
@@ -15,14 +13,14 @@ _CHUNK_COEFFICIENTS = 1 << 17
 
 class ModelDevice(Device):
     _is_reference = True
-
+    _allows_variable_time = True  # By naming it, the caller has accepted that.
     _takes_operands_in_place = True
 
     def __init__(self) -> None:
         super().__init__("numpy", origin="model")
 
     def _execute(self, product: Product) -> tuple[Residues, None]:
-        results = np.empty((product.count, product.n), np.uint16)
+        results = product.empty_results()
         chunk = _CHUNK_COEFFICIENTS // product.n
         for start in range(0, product.count, chunk):
             results[start : start + chunk] = model.evaluate(product.rows(start, start + chunk))

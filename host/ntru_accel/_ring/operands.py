@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._errors import InvalidInput
+from .._wiping import secret_copy
 
 Integers: TypeAlias = "NDArray[np.integer[Any]]"
 Residues: TypeAlias = "NDArray[np.uint16]"
@@ -121,9 +123,11 @@ class Sparse:
     def __repr__(self) -> str:
         return f"<Sparse weight={self.weight} batch={self.batch}>"
 
-    def __reduce__(self) -> tuple[type[Sparse], tuple[Residues, Residues]]:
-        """A copy's arrays would be writable, so it is checked and frozen anew."""
-        return Sparse, (self._plus, self._minus)
+    def __reduce__(self) -> tuple[Callable[..., Sparse], tuple[object, ...]]:
+        """Indices that were checked are not read again, since they may be a private key's."""
+        if in_gpu_reach(self._plus) or in_gpu_reach(self._minus):
+            return Sparse, (self._plus, self._minus)
+        return _frozen_copy, (self._plus, self._minus, self._highest)
 
     @classmethod
     def _trusted(cls, plus: Residues, minus: Residues, highest: int) -> Sparse:
@@ -132,6 +136,12 @@ class Sparse:
         self._plus, self._minus, self._highest = plus, minus, highest
         self._batch = common_batch(plus=batch_of(plus), minus=batch_of(minus))
         return self
+
+
+def _frozen_copy(plus: Residues, minus: Residues, highest: int) -> Sparse:
+    plus, minus = secret_copy(plus), secret_copy(minus)
+    plus.flags.writeable = minus.flags.writeable = False
+    return Sparse._trusted(plus, minus, highest)
 
 
 class ProductForm:

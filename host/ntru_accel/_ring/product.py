@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._errors import InvalidInput, Unsupported
+from .._wiping import secret_array, secret_like
 from .operands import (
     MAX_N,
     ProductForm,
@@ -42,7 +43,8 @@ class Product:
     With `triple`, r*h is multiplied by 3 first. With `centre`, the result is centred and then
     reduced to 0..2 modulo 3. Together they give decryption's e + 3(F*e).
     An operand with one dimension is shared by the whole batch. With `hides_weight`, r is a plain
-    array whose weight is secret, and an engine that takes lists is sent all N entries.
+    array whose weight is secret, and an engine that takes lists is sent all N entries. A `secret`
+    product is a scheme's: no overlay with a variable time may run it, and its copies are wiped.
 
     Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
     any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
@@ -56,6 +58,7 @@ class Product:
     centre: Centre | None
     batch: int | None
     hides_weight: bool = False
+    secret: bool = False
 
     @classmethod
     def checked(
@@ -68,6 +71,7 @@ class Product:
         triple: bool = False,
         centre: Centre | None = None,
         hides_weight: bool = False,
+        secret: bool = False,
     ) -> Product:
         q = checked_modulus(q)
         dense = operand_array(h, "h")
@@ -80,7 +84,7 @@ class Product:
             add=None if addend is None else batch_of(addend),
         )
         dense = _residues(dense, "h", n, q)
-        return cls(dense, multiplier, q, addend, triple, centre, batch, hides_weight)
+        return cls(dense, multiplier, q, addend, triple, centre, batch, hides_weight, secret)
 
     @property
     def n(self) -> int:
@@ -96,6 +100,9 @@ class Product:
         """h, then the addend if there is one, then r or each factor's plus and minus."""
         return (self.h, *(() if self.add is None else (self.add,)), *arrays_of(self.r))
 
+    def empty_results(self) -> Residues:
+        return (secret_array if self.secret else np.empty)((self.count, self.n), np.uint16)
+
     def on_host(self) -> Product:
         """Return the same operations, fit for a target that is no GPU."""
         _require_on_host(self.h, self.add)
@@ -106,9 +113,9 @@ class Product:
         """Return the same operations with contiguous coefficients in 0..q-1."""
         return dataclasses.replace(
             self,
-            h=_reduced(self.h, self.q),
-            r=reduced_multiplier(self.r, self.q),
-            add=None if self.add is None else _reduced(self.add, self.q),
+            h=_reduced(self.h, self.q, self.secret),
+            r=reduced_multiplier(self.r, self.q, self.secret),
+            add=None if self.add is None else _reduced(self.add, self.q, self.secret),
         )
 
     def rows(self, start: int, stop: int) -> Product:
@@ -167,8 +174,8 @@ def arrays_of(r: Multiplier) -> tuple[Residues, ...]:
     return (r,)
 
 
-def reduced_multiplier(r: Multiplier, q: int) -> Multiplier:
-    return r if isinstance(r, Sparse | ProductForm) else _reduced(r, q)
+def reduced_multiplier(r: Multiplier, q: int, secret: bool = False) -> Multiplier:
+    return r if isinstance(r, Sparse | ProductForm) else _reduced(r, q, secret)
 
 
 def host_multiplier(r: Multiplier, n: int) -> Multiplier:
@@ -191,8 +198,9 @@ def _multiplier_batch(r: Multiplier) -> int | None:
     return r.batch if isinstance(r, Sparse | ProductForm) else batch_of(r)
 
 
-def _reduced(array: Residues, q: int) -> Residues:
-    residues: Residues = np.bitwise_and(array, np.uint16(q - 1), order="C")
+def _reduced(array: Residues, q: int, secret: bool) -> Residues:
+    out = secret_like(array) if secret else None
+    residues: Residues = np.bitwise_and(array, np.uint16(q - 1), out=out, order="C")
     return residues
 
 

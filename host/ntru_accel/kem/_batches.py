@@ -7,13 +7,12 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from .. import _pipeline
 from .._devices.base import Device
 from .._packed import Octets
 from .._pipeline import Job, Made
-from .._randomness import Draw
+from .._randomness import system_bytes
+from .._wiping import moved
 from ._scheme import Scheme
 
 _Result = TypeVar("_Result")
@@ -49,12 +48,6 @@ def _unaided(job: Job[_Result], own: Device) -> Job[_Result]:
     return result
 
 
-def drawn(draw: Draw, count: int, *sizes: int) -> Octets:
-    """A row for each operation, from one request of each size, as known answers require."""
-    data = b"".join([draw(size) for _ in range(count) for size in sizes])
-    return np.frombuffer(data, np.uint8).reshape(count, sum(sizes))
-
-
 def system_coins(count: int, size: int) -> Octets:
     """Rows from OpenSSL's generator, reseeded by the operating system for each chunk.
 
@@ -63,6 +56,6 @@ def system_coins(count: int, size: int) -> Octets:
     try:
         import ssl
     except ImportError:
-        return drawn(os.urandom, count, size)
+        return system_bytes(count, size)
     ssl.RAND_add(os.urandom(32), 32.0)
-    return np.frombuffer(ssl.RAND_bytes(count * size), np.uint8).reshape(count, size)
+    return moved(ssl.RAND_bytes(count * size)).reshape(count, size)

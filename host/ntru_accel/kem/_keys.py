@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
@@ -9,18 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from .._bytes import BytesLike, checked_bytes
-from .._devices import default_device, scheme_device
-from .._devices.base import Device
+from .._devices import checked_device, default_device, scheme_device
+from .._devices.base import OUT_OF_MEMORY, Device
 from .._devices.pool.base import Pool
 from .._errors import InvalidInput
+from .._native import UNAVAILABLE
 from .._packed import Octets, Strings, checked_batch, rows_of
 from .._pipeline import Job, in_turn
-from .._randomness import Rng, checked_source
+from .._randomness import Rng, checked_source, drawn
 from .._ring.operands import Residues
 from . import _pooled
-from ._batches import drawn, in_chunks, system_coins
+from ._batches import in_chunks, system_coins
 from ._parameters import SECRET_SIZE, Parameters, set_named, set_of_key
 from ._scheme import Scheme, Secret
+
+MAX_COUNT = 1 << 28
+# What Python adds to a string in a list, and to the arrays of a key.
+_STRING_BYTES, _KEY_BYTES = 48, 2048
 
 
 class Encapsulation(NamedTuple):
@@ -110,7 +116,8 @@ class PublicKey(_Key):
         """Encapsulate `count` times. `rng` gets one request for each, in order."""
         device = scheme_device(device)
         with device._recording():
-            count, size = _checked_count(count), self._parameters.coins_size
+            count = _checked_count(count, self.ciphertext_size + SECRET_SIZE + 2 * _STRING_BYTES)
+            size = self._parameters.coins_size
             draw = None if rng is None else checked_source(rng)
             scheme = Scheme(self._parameters, device)
             scheme.check_device("encapsulation", dense=False)
@@ -145,6 +152,8 @@ class PrivateKey(_Key):
 
     _secret: Secret
     _public: PublicKey
+    _unread: bytes | None = None
+    """A key that was imported with no native code, and waits for a device that allows NumPy."""
 
     @classmethod
     def _of(cls, parameters: Parameters, h: Residues, secret: Secret) -> PrivateKey:
@@ -166,7 +175,8 @@ class PrivateKey(_Key):
         """Make `count` key pairs. `rng` gets two requests for each, in order."""
         device = scheme_device(device)
         with device._recording():
-            parameters, count = set_named(parameter_set), _checked_count(count)
+            parameters = set_named(parameter_set)
+            count = _checked_count(count, 8 * parameters.n + _KEY_BYTES)
             draw, size = checked_source(rng), parameters.coins_size
             scheme = Scheme(parameters, device)
             scheme.check_device("key generation", dense=True)
@@ -190,18 +200,33 @@ class PrivateKey(_Key):
             return [cls._of(parameters, *pair) for chunk in chunks for pair in chunk]
 
     @classmethod
-    def from_bytes(cls, data: BytesLike, parameter_set: str | None = None) -> PrivateKey:
-        """Read a key, check it and derive its public key. Its size tells the set."""
-        data = checked_bytes(data, "the private key")
-        scheme = _on_host(set_of_key(len(data), "private", parameter_set))
-        (pair,) = in_turn(iter([scheme.read_private(data)]), scheme.device)
-        return cls._of(scheme.parameters, *pair)
+    def from_bytes(
+        cls, data: BytesLike, parameter_set: str | None = None, *, device: Device | None = None
+    ) -> PrivateKey:
+        """Read a key on the host, check it and derive its public key. Its size tells the set.
+
+        With no native code, that waits until a device allows NumPy to do so: `device`, or the
+        first that decapsulates.
+        """
+        key, data = cls.__new__(cls), checked_bytes(data, "the private key")
+        key._parameters, key._unread = set_of_key(len(data), "private", parameter_set), data
+        with contextlib.suppress(*UNAVAILABLE):
+            key._read(checked_device(device))
+        return key
+
+    def _read(self, device: Device | None) -> None:
+        if (data := self._unread) is not None:
+            host = default_device(device is not None and device._allows_variable_time)
+            (pair,) = in_turn(iter([Scheme(self._parameters, host).read_private(data)]), host)
+            self._public, self._secret = PublicKey._of(self._parameters, pair[0]), pair[1]
+            self._unread = None
 
     def to_bytes(self) -> bytes:
         """The key, unencrypted."""
-        return _on_host(self._parameters).private_bytes(self._secret)
+        return self._unread or _on_host(self._parameters).private_bytes(self._secret)
 
     def public_key(self) -> PublicKey:
+        self._read(None)
         return self._public
 
     def decapsulate(self, ciphertext: BytesLike, *, device: Device | None = None) -> bytes:
@@ -214,8 +239,9 @@ class PrivateKey(_Key):
         """Return a secret for each ciphertext. All lengths are checked before any work."""
         device = scheme_device(device)
         with device._recording():
-            batch = checked_batch(ciphertexts, "ciphertext")
+            batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
             self._check_sizes(batch)
+            self._read(device)
             scheme = Scheme(self._parameters, device)
             scheme.check_device("decapsulation", dense=True)
             if isinstance(device, Pool):
@@ -243,12 +269,19 @@ class PrivateKey(_Key):
 
 
 def _on_host(parameters: Parameters) -> Scheme:
-    return Scheme(parameters, default_device())
+    """For public keys, and for packing, whose time depends on no value in NumPy either."""
+    return Scheme(parameters, default_device(allow_variable_time=True))
 
 
-def _checked_count(count: object) -> int:
+def _checked_count(count: object, bytes_each: int) -> int:
     if isinstance(count, bool) or not isinstance(count, int | np.integer):
         raise InvalidInput(f"count must be an integer, not {type(count).__name__}")
     if int(count) < 0:
-        raise InvalidInput(f"count must be 0 or more, not {count}")
+        raise InvalidInput("count must be 0 or more")
+    if int(count) > MAX_COUNT:
+        raise InvalidInput(f"count must be at most {MAX_COUNT:,}: work in smaller batches")
+    try:
+        np.empty(int(count) * bytes_each, np.uint8)  # Never touched, so it only asks the system.
+    except (MemoryError, ValueError):
+        raise InvalidInput(OUT_OF_MEMORY) from None
     return int(count)

@@ -3,31 +3,18 @@
 from __future__ import annotations
 
 import ctypes
-import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._devices.base import Device
+from .._native import Rows, reading, writing
 from .._packed import Octets
 from .._ring.operands import Residues
+from .._wiping import secret_array
 from ._parameters import SECRET_SIZE, Parameters
 from ._steps import Steps
-
-
-def steps_for(parameters: Parameters, device: Device) -> Steps:
-    cause = device._fallback_cause
-    if not device._is_reference:
-        try:
-            return NativeSteps(parameters)
-        except _native.UNAVAILABLE as error:
-            cause = str(error)
-    if cause is not None:
-        message = f"the KEM is using NumPy, whose time depends on secrets, because {cause}"
-        warnings.warn(message, RuntimeWarning, stacklevel=1)  # From one place, so it shows once.
-    return Steps(parameters)
 
 
 class _Parameters(ctypes.Structure):
@@ -36,54 +23,74 @@ class _Parameters(ctypes.Structure):
     _fields_ = tuple((name, ctypes.c_size_t) for name in ("n", "bits", "weight"))
 
 
+# The kinds of row that each step reads, and then writes.
+_STEPS = {
+    "sample_keys": (["coins"], ["polynomial"] * 3),
+    "invert_mod2": (["polynomial"], ["polynomial"]),
+    "sample_messages": (["coins"], ["polynomial", "polynomial", "secret"]),
+    "remove_messages": (["polynomial"] * 2, ["polynomial"]),
+    "choose_secrets": (["polynomial", "polynomial", "dense", "secret"], ["secret"]),
+    "pack3": (["polynomial"], ["ternary"]),
+    "unpack3": (["ternary"], ["polynomial"]),
+    "packq": (["polynomial"], ["dense"]),
+    "unpackq": (["dense"], ["polynomial"]),
+}
+_SIGNATURES: _native.Signatures = {
+    step: (_Parameters, ctypes.c_size_t, *[Rows] * len(inputs + outputs))
+    for step, (inputs, outputs) in _STEPS.items()
+}
+
+
 class NativeSteps(Steps):
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(parameters)
-        self._library = _native.library("kem")
+        self._library = _native.library("kem", _SIGNATURES)
         self._parameters = _Parameters(parameters.n, parameters.bits, parameters.weight)
+        self._kinds: dict[str, tuple[type[np.generic], int]] = {
+            "polynomial": (np.uint16, parameters.n),
+            "coins": (np.uint8, parameters.coins_size),
+            "ternary": (np.uint8, parameters.ternary_size),
+            "dense": (np.uint8, parameters.dense_size),
+            "secret": (np.uint8, SECRET_SIZE),
+        }
 
     def sample_keys(self, coins: Octets) -> tuple[Residues, Residues, Residues]:
-        f, fp, g = (self._polynomials(coins) for _ in range(3))
-        self._call("sample_keys", coins, f, fp, g)
+        f, fp, g = self._call("sample_keys", coins)
         return f, fp, g
 
     def invert_mod2(self, a: Residues) -> Residues:
-        return self._to_polynomials("invert_mod2", a)
+        return self._call("invert_mod2", a)[0]
 
     def sample_messages(self, coins: Octets) -> tuple[Residues, Residues, Octets]:
-        r, lifted = self._polynomials(coins), self._polynomials(coins)
-        return r, lifted, self._to_bytes("sample_messages", SECRET_SIZE, coins, r, lifted)
+        r, lifted, secrets = self._call("sample_messages", coins)
+        return r, lifted, secrets
 
     def remove_messages(self, c: Residues, m: Residues) -> Residues:
-        return self._to_polynomials("remove_messages", c, m)
+        return self._call("remove_messages", c, m)[0]
 
     def choose_secrets(self, r: Residues, m: Residues, ciphertexts: Octets, s: Octets) -> Octets:
-        return self._to_bytes("choose_secrets", SECRET_SIZE, r, m, ciphertexts, s)
+        return self._call("choose_secrets", r, m, ciphertexts, s)[0]
 
     def pack3(self, a: Residues) -> Octets:
-        return self._to_bytes("pack3", self.parameters.ternary_size, a)
+        return self._call("pack3", a)[0]
 
     def unpack3(self, data: Octets) -> Residues:
-        return self._to_polynomials("unpack3", data)
+        return self._call("unpack3", data)[0]
 
     def packq(self, a: Residues) -> Octets:
-        return self._to_bytes("packq", self.parameters.dense_size, a)
+        return self._call("packq", a)[0]
 
     def unpackq(self, data: Octets) -> Residues:
-        return self._to_polynomials("unpackq", data)
+        return self._call("unpackq", data)[0]
 
-    def _polynomials(self, batch: NDArray[Any]) -> Residues:
-        return np.empty((len(batch), self.parameters.n), np.uint16)
-
-    def _to_polynomials(self, step: str, *matrices: NDArray[Any]) -> Residues:
-        result = self._polynomials(matrices[0])
-        self._call(step, *matrices, result)
-        return result
-
-    def _to_bytes(self, step: str, size: int, *matrices: NDArray[Any]) -> Octets:
-        result = np.empty((len(matrices[0]), size), np.uint8)
-        self._call(step, *matrices, result)
-        return result
-
-    def _call(self, step: str, *matrices: NDArray[Any]) -> None:
-        self._library.call(step, self._parameters, len(matrices[0]), *matrices)
+    def _call(self, step: str, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+        count, rows, outputs = len(inputs[0]), [], []
+        read, written = _STEPS[step]
+        for array, kind in zip(inputs, read, strict=True):
+            dtype, width = self._kinds[kind]
+            rows.append(reading(array, dtype, (count, width)))
+        for dtype, width in map(self._kinds.__getitem__, written):
+            outputs.append(secret_array((count, width), dtype))
+            rows.append(writing(outputs[-1], dtype, (count, width)))
+        self._library.call(step, self._parameters, count, *rows)
+        return outputs

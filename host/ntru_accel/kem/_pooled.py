@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 from .._devices.base import Device
 from .._devices.pool.base import Pool
 from .._packed import Strings, compact
-from .._randomness import Draw
-from ._batches import drawn
+from .._randomness import Draw, drawn
 
 _Result = TypeVar("_Result")
 

@@ -1,25 +1,31 @@
 """The three operations, on a chunk of a batch: host steps around the device's products.
 
 Every operand is a plain array, so no device sees a weight. A key is the operand that a batch
-shares, which a device then loads or prepares once.
+shares, which a device then loads or prepares once. Arithmetic here is in place, or into a
+`secret_array`, so that NumPy leaves no copy of a secret behind.
 """
 
 from __future__ import annotations
 
 import hmac
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._devices import host_code
 from .._devices.base import Device
 from .._errors import InvalidInput, RandomnessError, Unsupported
 from .._packed import Octets
 from .._pipeline import Job
 from .._ring.operands import Residues
 from .._ring.product import Centre, Product
-from ._native_steps import steps_for
+from .._wiping import secret_array, secret_copy, secret_like
+from ._native_steps import NativeSteps
 from ._parameters import Parameters
-from ._polynomials import times_x_minus_one
+from ._steps import Steps
 
 _NEWTON_STEPS = 4  # Each squares the modulus: from 2 to 2^16.
 _ONE, _THREE = np.uint16(1), np.uint16(3)
@@ -38,7 +44,12 @@ class Secret:
 class Scheme:
     def __init__(self, parameters: Parameters, device: Device) -> None:
         self.parameters, self.device = parameters, device
-        self._steps = steps_for(parameters, device)
+
+    @cached_property
+    def _steps(self) -> Steps:
+        """A pool's caller never asks for them, and so needs no compiler."""
+        native = host_code(partial(NativeSteps, self.parameters), self.device)
+        return native or Steps(self.parameters)
 
     def check_device(self, operation: str, *, dense: bool) -> None:
         """Ask the device about the operation's hardest product, before any is run."""
@@ -56,16 +67,22 @@ class Scheme:
     def generate(self, coins: Octets, s: Octets) -> Job[list[tuple[Residues, Secret]]]:
         """Return h and the private key for each row."""
         f, fp, g = self._steps.sample_keys(coins)
-        if not (f.any(axis=1) & g.any(axis=1)).all():
+        if not (_any(f) & _any(g)).all():
             raise RandomnessError("rng is not random: it gave a key of zeros")
-        big_g: Residues = _THREE * (times_x_minus_one(g) if self.parameters.is_hrss else g)
+        big_g = g
+        if self.parameters.is_hrss:  # Times x - 1.
+            big_g = secret_like(g)
+            big_g[:, 0], big_g[:, 1:] = g[:, -1], g[:, :-1]
+            big_g -= g
+        big_g *= _THREE
         v = yield from self._inverse((yield from self._times(big_g, f)))
         h = yield from self._times((yield from self._times(v, big_g)), big_g)
         hq = yield from self._times((yield from self._times(v, f)), f)
-        hq = (hq - hq[:, -1:]) & np.uint16(self.parameters.q - 1)
+        hq -= secret_copy(hq[:, -1:])
+        hq &= np.uint16(self.parameters.q - 1)
         # Copies, so that one key keeps no other key's secrets alive.
         return [
-            (h[row].copy(), Secret(*(part[row].copy() for part in (f, fp, hq, s))))
+            (h[row].copy(), Secret(*(secret_copy(part[row]) for part in (f, fp, hq, s))))
             for row in range(len(h))
         ]
 
@@ -87,8 +104,12 @@ class Scheme:
         return self._steps.packq(h[np.newaxis]).tobytes()
 
     def private_bytes(self, key: Secret) -> bytes:
-        ternaries = self._steps.pack3(np.stack([key.f, key.fp]))
-        return ternaries.tobytes() + self.public_bytes(key.hq) + key.s.tobytes()
+        return self._private_octets(key).tobytes()
+
+    def _private_octets(self, key: Secret) -> Octets:
+        parts = [self._steps.pack3(ternary[np.newaxis])[0] for ternary in (key.f, key.fp)]
+        parts += [self._steps.packq(key.hq[np.newaxis])[0], key.s]
+        return np.concatenate(parts, out=secret_array(self.parameters.private_key_size, np.uint8))
 
     def read_public(self, data: bytes) -> Residues:
         h: Residues = self._steps.unpackq(np.frombuffer(data, np.uint8)[np.newaxis])[0]
@@ -109,21 +130,29 @@ class Scheme:
         f, fp = self._steps.unpack3(ternaries.reshape(2, size))
         hq = self._steps.unpackq(dense[np.newaxis])
         hq[:, -1] = 0
-        key = Secret(f, fp, hq[0], s)
+        key = Secret(f, fp, hq[0], secret_copy(s))
 
         # Of the inverses modulo Phi, h is the one whose coefficients sum to zero.
         v = (yield from self._inverse(hq))[0]
         mean = v.sum(dtype=np.uint16, keepdims=True) * np.uint16(pow(n, -1, q))
         h = (v - mean) & np.uint16(q - 1)
-        g = (yield from self._times(h, f)) * np.uint16(pow(3, -1, q))
+        g = yield from self._times(h, f)
+        g *= np.uint16(pow(3, -1, q))
         if self.parameters.is_hrss:
-            g = np.cumsum(g, dtype=np.uint16)  # Divides by 1 - x.
-        one = yield from self._times(f, fp, mod3=True)
-        one = (one + _THREE - one[-1:]) % _THREE
+            g = np.cumsum(g, dtype=np.uint16, out=secret_like(g))  # Divides by 1 - x.
+        g_is_zero = not _any(g)
+        g += _ONE
+        g &= np.uint16(q - 1)
+
+        # f*fp is 1 modulo 3 and Phi if every difference here is -3 or 0.
+        differences = yield from self._times(f, fp, mod3=True)
+        differences -= differences[-1]
+        differences[:1] -= _ONE
         checks = (
-            hmac.compare_digest(self.private_bytes(key), data),
-            np.array_equal(one, np.arange(n) == 0),
-            bool(g.any() & np.all((g + _ONE) & np.uint16(q - 1) < 3)),
+            hmac.compare_digest(self._private_octets(key).data, data),
+            not _any(differences * (differences + _THREE)),
+            not g_is_zero,
+            not _any(g >= _THREE),
         )
         if not all(checks):
             raise InvalidInput("the private key is corrupt: its parts do not agree")
@@ -134,8 +163,9 @@ class Scheme:
         v = self._steps.invert_mod2(a)
         two = np.zeros(self.parameters.n, np.uint16)
         two[0] = 2
+        minus_a = np.negative(a, out=secret_like(a))
         for _ in range(_NEWTON_STEPS):
-            v = yield from self._times(v, (yield from self._times(-a, v, add=two)))
+            v = yield from self._times(v, (yield from self._times(minus_a, v, add=two)))
         return v
 
     def _times(
@@ -143,6 +173,14 @@ class Scheme:
     ) -> Job[Residues]:
         """a*b + add modulo q. With `mod3`, that is then centred and reduced to 0..2."""
         centre = Centre.HALF_NEGATIVE if mod3 else None
-        product = Product.checked(a, b, self.parameters.q, add, centre=centre, hides_weight=True)
+        product = Product.checked(
+            a, b, self.parameters.q, add, centre=centre, hides_weight=True, secret=True
+        )
         result: Residues = yield lambda: self.device._run(product)
         return result
+
+
+def _any(values: NDArray[Any]) -> NDArray[np.bool_]:
+    """Along the last axis. Unlike `any`, it does not stop at the first."""
+    found: NDArray[np.bool_] = np.bitwise_or.reduce(values, axis=-1, dtype=np.uint16) != 0
+    return found

@@ -9,19 +9,20 @@ from typing import TypeVar
 
 import numpy as np
 
-from .. import _native, _pipeline
+from .. import _pipeline
+from .._devices import host_code
 from .._devices.base import Device
 from .._devices.pool.base import Pool
 from .._errors import RandomnessError
 from .._packed import Octets, Packed, Strings
 from .._pipeline import Job
-from .._randomness import Draw
+from .._randomness import Draw, drawn
 from .._ring.operands import Residues
 from ._back_end import BackEnd, Model
 from ._native_back_ends import Staged, Whole
+from ._native_code import Code
 from ._overlay_back_end import OnOverlay
 from ._overlay_calls import is_spoken_by_overlays
-from ._packing import octets
 from ._parameters import Suite
 from ._pool_back_end import OnPool
 from ._scheme import Verdicts
@@ -41,12 +42,10 @@ def back_end_for(suite: Suite, h: Residues, device: Device) -> BackEnd:
         return OnPool(suite, h, device, back_end_for)
     if is_spoken_by_overlays(suite) and device._takes("encrypt", suite.parameters.n):
         return OnOverlay(suite, h, device)
-    if device._is_reference:
+    code = host_code(partial(Code, suite), device)
+    if code is None:
         return Model(suite, h, device)
-    try:
-        return (Whole if device._is_native_code else Staged)(suite, h, device)
-    except _native.UNAVAILABLE:
-        return Model(suite, h, device)
+    return (Whole if device._is_native_code else Staged)(suite, h, device, code)
 
 
 def chunk_size(device: Device, draw: Draw | None = None) -> int:
@@ -94,9 +93,8 @@ def _encryption(back_end: BackEnd, chunk: Strings, draw: Draw | None) -> Job[lis
     messages = Packed.of(chunk, back_end.suite.max_message_size)
 
     def attempt(pending: Packed) -> Job[tuple[Octets, Verdicts]]:
-        count, size = len(pending), back_end.suite.b_size
-        bs = [os.urandom(count * size)] if draw is None else [draw(size) for _ in range(count)]
-        return back_end.attempt(pending, octets(b"".join(bs)).reshape(count, size))
+        bs = drawn(draw or os.urandom, len(pending), back_end.suite.b_size)
+        return back_end.attempt(pending, bs)
 
     ciphertexts, balanced = yield from attempt(messages)
     failed = np.flatnonzero(~balanced)

@@ -10,6 +10,7 @@ A factor's +1 indices come before its -1 indices. Errors here never quote a key'
 
 from __future__ import annotations
 
+import enum
 import functools
 import struct
 from collections.abc import Sequence
@@ -36,6 +37,27 @@ from ._small import (
 SecretForm: TypeAlias = Literal["blocks", "indices", "trits"]
 
 _COUNTS = struct.Struct(">HH")
+
+
+class KeyFault(enum.IntEnum):
+    """What can be wrong with a key's fields, as the bits of host/native/sves_keys.hpp."""
+
+    COUNTS = 1
+    TRIT_BYTE = 2
+    PADDING = 4
+    RANGE = 8
+    REPEAT = 16
+
+    def error(self, parameters: ParameterSet) -> InvalidInput:
+        counts = ", ".join(map(str, parameters.d))
+        cause = {
+            KeyFault.COUNTS: f"{parameters.name} needs counts of {counts} for both +1 and -1",
+            KeyFault.TRIT_BYTE: f"a byte of trits exceeds {TRIT_BYTE_LIMIT - 1}",
+            KeyFault.PADDING: "its padding is not zero",
+            KeyFault.RANGE: f"an index exceeds the limit of {parameters.n - 1}",
+            KeyFault.REPEAT: "an index is repeated",
+        }[self]
+        return InvalidInput(f"the key is corrupt: {cause}")
 
 
 @dataclass(frozen=True)
@@ -69,9 +91,11 @@ class Layout:
 
     def decode_h(self, data: bytes) -> Residues:
         packed = data[len(self.header) : self.secret_offset]
-        return _fields(packed, self.suite.parameters.n, Q_BITS, self.suite.dialect.bit_order)
+        parameters = self.suite.parameters
+        return _fields(parameters, packed, parameters.n, Q_BITS, self.suite.dialect.bit_order)
 
     def decode_secret(self, data: bytes) -> Small:
+        """The model's way, whose time depends on the key."""
         parameters, packed = self.suite.parameters, data[self.secret_offset :]
         if self.secret_form == "blocks":
             return from_factors(_decode_blocks(parameters, packed))
@@ -171,9 +195,15 @@ def _encode_secret(
         )
     if form == "indices":
         return pack(np.concatenate(indices), parameters.index_bits, "big").tobytes()
-    trits = np.zeros(trit_bytes(parameters.n) * TRITS_PER_BYTE, np.uint8)
-    trits[factors[0].plus], trits[factors[0].minus] = 1, 2
-    return bytes((trits.reshape(-1, TRITS_PER_BYTE) @ TRIT_PLACES).tolist())
+    # Comparing every index with every place keeps the indices out of the addresses.
+    places = np.arange(trit_bytes(parameters.n) * TRITS_PER_BYTE, dtype=np.uint16)
+    plus, minus = (
+        (half[:, np.newaxis] == places).sum(axis=0, dtype=np.uint8)
+        for half in (factors[0].plus, factors[0].minus)
+    )
+    trits = (plus + np.uint8(2) * minus).reshape(-1, TRITS_PER_BYTE)
+    data: bytes = (trits @ TRIT_PLACES).astype(np.uint8).tobytes()
+    return data
 
 
 def _decode_blocks(parameters: ParameterSet, data: bytes) -> list[Sparse]:
@@ -182,23 +212,23 @@ def _decode_blocks(parameters: ParameterSet, data: bytes) -> list[Sparse]:
         size = _block_size(parameters, d)
         block, data = data[:size], data[size:]
         _check_counts(parameters, _COUNTS.unpack_from(block), d)
-        indices = _fields(block[_COUNTS.size :], 2 * d, parameters.index_bits, "little")
+        indices = _fields(parameters, block[_COUNTS.size :], 2 * d, parameters.index_bits, "little")
         factors.append(_factor(parameters, indices))
     return factors
 
 
 def _decode_indices(parameters: ParameterSet, data: bytes) -> list[Sparse]:
     ends = 2 * np.cumsum(parameters.d)
-    indices = _fields(data, int(ends[-1]), parameters.index_bits, "big")
+    indices = _fields(parameters, data, int(ends[-1]), parameters.index_bits, "big")
     return [_factor(parameters, part) for part in np.split(indices, ends[:-1])]
 
 
 def _decode_trits(parameters: ParameterSet, data: bytes) -> Sparse:
     if max(data) >= TRIT_BYTE_LIMIT:
-        raise InvalidInput(f"the key is corrupt: a byte of trits exceeds {TRIT_BYTE_LIMIT - 1}")
+        raise KeyFault.TRIT_BYTE.error(parameters)
     trits = unpack_trits(octets(data))
     if trits[parameters.n :].any():
-        raise InvalidInput("the key is corrupt: its padding is not zero")
+        raise KeyFault.PADDING.error(parameters)
     plus, minus = np.flatnonzero(trits == 1), np.flatnonzero(trits == 2)
     _check_counts(parameters, (len(plus), len(minus)), parameters.d[0])
     return Sparse(plus, minus)
@@ -206,20 +236,20 @@ def _decode_trits(parameters: ParameterSet, data: bytes) -> Sparse:
 
 def _check_counts(parameters: ParameterSet, counts: tuple[int, ...], d: int) -> None:
     if counts != (d, d):
-        raise InvalidInput(
-            f"the key is corrupt: {parameters.name} needs counts of {d} for both +1 and -1"
-        )
+        raise KeyFault.COUNTS.error(parameters)
 
 
 def _factor(parameters: ParameterSet, indices: Integers) -> Sparse:
     if indices.max() >= parameters.n:
-        raise InvalidInput(f"the key is corrupt: an index exceeds the limit of {parameters.n - 1}")
+        raise KeyFault.RANGE.error(parameters)
     if len(np.unique(indices)) != len(indices):
-        raise InvalidInput("the key is corrupt: an index is repeated")
+        raise KeyFault.REPEAT.error(parameters)
     return Sparse(*np.split(indices, 2))
 
 
-def _fields(data: bytes, count: int, width: int, order: BitOrder) -> Residues:
+def _fields(
+    parameters: ParameterSet, data: bytes, count: int, width: int, order: BitOrder
+) -> Residues:
     if spare_bits(octets(data), count, width, order):
-        raise InvalidInput("the key is corrupt: its padding is not zero")
+        raise KeyFault.PADDING.error(parameters)
     return unpack(octets(data), count, width, order)

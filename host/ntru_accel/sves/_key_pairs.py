@@ -2,35 +2,58 @@
 
 from __future__ import annotations
 
+import os
+
 import numpy as np
 
-from .._errors import RandomnessError
-from .._native import UNAVAILABLE
+from .._errors import InvalidInput, RandomnessError
 from .._randomness import Draw
 from .._ring.inverse import invert
 from .._ring.model import multiply
 from .._ring.operands import Residues, Sparse
-from ._native_code import Code
+from .._wiping import moved, secret_array
+from ._key_formats import Layout
+from ._native_code import NO_INVERSE, Code
+from ._packing import octets
 from ._parameters import ALL_DIALECTS, ParameterSet, Q, Suite
 from ._small import Small, from_factors
+
+NOT_A_PAIR = "the keys do not match: they are not a pair, or one is corrupt"
 
 # With a sound source, either retry below is needed less than once in 1,000 times.
 _MAX_ATTEMPTS = 32
 
 
-def generate(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
+def generate(suite: Suite, draw: Draw, code: Code | None) -> tuple[Small, Residues]:
     """Return F and h. Native code and the model make the same requests, and the same key."""
-    try:
-        code = Code(suite)
-    except UNAVAILABLE:
+    if code is None:
         return generate_in_model(suite, draw)
-    size = 4 * suite.parameters.n
-    labels = b"".join([draw(size) for _ in suite.parameters.d])
+    size, factors = 4 * suite.parameters.n, len(suite.parameters.d)
+    labels, kept = secret_array((factors + 1, size), np.uint8), 0
     for _ in range(_MAX_ATTEMPTS):
-        labels += draw(size)
-        if (pair := code.generate(labels)) is not None:
-            return pair
+        for row in labels[kept:]:
+            row[:] = (moved if draw is os.urandom else octets)(draw(size))
+        faults, secret, h = code.generate(labels.reshape(-1))
+        if not faults:
+            return secret, h
+        # The model meets F's ties first, then its want of an inverse, then g's tie.
+        tied = (faults & -faults).bit_length() - 1
+        spent = range(factors) if faults & NO_INVERSE and tied >= factors else [tied]
+        rest = [row for row in range(factors + 1) if row not in spent]
+        for place, source in enumerate(rest):
+            labels[place] = labels[source]
+        kept = len(rest)
     raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at a key all failed")
+
+
+def read_secret(layout: Layout, data: bytes, h: Residues, code: Code | None) -> Small:
+    """Decode F, and check that it belongs to h."""
+    secret = layout.decode_secret(data) if code is None else code.read_secret(layout, data)
+    if not (
+        is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
+    ):
+        raise InvalidInput(NOT_A_PAIR)
+    return secret
 
 
 def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:

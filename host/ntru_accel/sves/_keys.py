@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
-import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Literal, TypeAlias, TypeVar, overload
 
 from .._bytes import BytesLike, checked_bytes
-from .._devices import scheme_device
+from .._devices import checked_device, host_code, scheme_device
 from .._devices.base import Device
 from .._errors import DecryptionFailed, InvalidInput, Unsupported
+from .._native import UNAVAILABLE
 from .._packed import Octets, Strings, checked_batch, checked_chunks, chunks_of, compact, longest
 from .._pipeline import recorded
 from .._randomness import Rng, checked_source
 from .._ring.operands import Residues
 from . import _batches, _key_pairs
-from ._key_formats import identify, private_layout, public_layout
+from ._key_formats import Layout, identify, private_layout, public_layout
+from ._native_code import Code
 from ._parameters import Q, Suite, dialect_named, set_named
 from ._small import Small
 
@@ -76,24 +79,28 @@ class PublicKey(_Key):
         return key
 
     @classmethod
-    def from_bytes(cls, data: BytesLike, parameter_set: str | None = None) -> PublicKey:
+    def from_bytes(
+        cls, data: BytesLike, parameter_set: str | None = None, *, allow_corrupt: bool = False
+    ) -> PublicKey:
         """Read a key of either dialect.
 
         `parameter_set` is needed only for libntru keys with N = 401 or 1087, which two sets
-        share. Where the bytes tell the set, it is checked against them.
+        share. Where the bytes tell the set, it is checked against them. `allow_corrupt` accepts an
+        h that no key generator makes, though probably nobody can decrypt for it.
         """
         data = checked_bytes(data, "the public key")
         layout = identify(
             data, "public", None if parameter_set is None else set_named(parameter_set)
         )
         h = layout.decode_h(data)
-        if not h.any():
-            raise InvalidInput("the public key is all zeros, which would hide nothing")
-        # f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1. Other software takes any h, so only warn.
-        if int(h.sum()) % Q not in (0, 3):
-            warnings.warn(
-                "the public key looks corrupt: probably no private key can decrypt for it",
-                stacklevel=2,
+        if (h == h[0]).all():
+            values = "one value" if h[0] else "zeros"
+            raise InvalidInput(f"the public key is all {values}, which would hide nothing")
+        # f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1.
+        if int(h.sum()) % Q not in (0, 3) and not allow_corrupt:
+            raise InvalidInput(
+                "the public key is corrupt: its coefficients have the wrong sum, so nothing "
+                "encrypted with it could be decrypted"
             )
         return cls._of(layout.suite, h)
 
@@ -185,6 +192,8 @@ class PrivateKey(_Key):
 
     _secret: Small
     _public: PublicKey
+    _unread: tuple[Layout, bytes] | None = None
+    """A key that was imported with no native code, and waits for a device that allows NumPy."""
 
     @classmethod
     def _of(cls, secret: Small, public: PublicKey) -> PrivateKey:
@@ -194,23 +203,36 @@ class PrivateKey(_Key):
 
     @classmethod
     def generate(
-        cls, parameter_set: str, *, dialect: str = "libntru", rng: Rng | None = None
+        cls,
+        parameter_set: str,
+        *,
+        dialect: str = "libntru",
+        device: Device | None = None,
+        rng: Rng | None = None,
     ) -> PrivateKey:
-        """Make a key pair, on the host."""
+        """Make a key pair, on the host. `device` only decides whether NumPy may do so."""
         suite = Suite(set_named(parameter_set), dialect_named(dialect))
-        secret, h = _key_pairs.generate(suite, checked_source(rng))
+        code = host_code(partial(Code, suite), checked_device(device))
+        secret, h = _key_pairs.generate(suite, checked_source(rng), code)
         return cls._of(secret, PublicKey._of(suite, h))
 
     @classmethod
-    def from_bytes(cls, data: BytesLike, public: PublicKey | BytesLike | None = None) -> PrivateKey:
+    def from_bytes(
+        cls,
+        data: BytesLike,
+        public: PublicKey | BytesLike | None = None,
+        *,
+        device: Device | None = None,
+    ) -> PrivateKey:
         """Read a key of either dialect, and check that it belongs to `public`.
 
         Decryption needs both keys. A reference private key holds its public key; a libntru one
-        does not, so there `public` is required.
+        does not, so there `public` is required. With no native code, the secret is read and checked
+        only once a device allows NumPy to do so: `device`, or the first that decrypts.
         """
         data = checked_bytes(data, "the private key")
         layout = identify(data, "private")
-        suite, secret = layout.suite, layout.decode_secret(data)
+        suite = layout.suite
         held = PublicKey._of(suite, layout.decode_h(data)) if layout.holds_h else None
         if public is None:
             if held is None:
@@ -223,19 +245,31 @@ class PrivateKey(_Key):
                 f"the keys do not match: the private key is for {suite} "
                 f"and the public key for {public._suite}"
             )
-        if held not in (None, public) or not _key_pairs.is_pair(
-            suite.parameters, secret, public._h
-        ):
-            raise InvalidInput("the keys do not match: they are not a pair, or one is corrupt")
-        return cls._of(secret, public)
+        if held not in (None, public):
+            raise InvalidInput(_key_pairs.NOT_A_PAIR)
+        key = cls.__new__(cls)
+        key._suite, key._public, key._unread = suite, public, (layout, data)
+        with contextlib.suppress(*UNAVAILABLE):
+            key._secret_on(checked_device(device))
+        return key
+
+    def _secret_on(self, device: Device | None) -> Small:
+        if (unread := self._unread) is not None:
+            code = host_code(partial(Code, self._suite), device)
+            self._secret = _key_pairs.read_secret(*unread, self._public._h, code)
+            self._unread = None
+        return self._secret
 
     def to_bytes(self) -> bytes:
         """The key in its dialect's format, unencrypted."""
-        return private_layout(self._suite).encode(self._public._h, self._secret)
+        layout = private_layout(self._suite)
+        if (unread := self._unread) is not None and unread[0] == layout:
+            return unread[1]
+        return layout.encode(self._public._h, self._secret_on(None))
 
     def to_dialect(self, dialect: str) -> PrivateKey:
         """Return the same key in that dialect. Ciphertexts cannot be converted."""
-        return self._of(self._secret, self._public.to_dialect(dialect))
+        return self._of(self._secret_on(None), self._public.to_dialect(dialect))
 
     def public_key(self) -> PublicKey:
         return self._public
@@ -277,10 +311,11 @@ class PrivateKey(_Key):
         device = scheme_device(device)
         with device._recording():
             _check_errors(errors)
-            batch, size = checked_batch(ciphertexts, "ciphertext"), _batches.chunk_size(device)
+            batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
+            secret, size = self._secret_on(device), _batches.chunk_size(device)
             back_end = _batches.back_end_for(self._suite, self._public._h, device)
             chunks, is_short = chunks_of(batch, size), len(batch) <= size
-            messages = _joined(_batches.decrypt(back_end, self._secret, chunks, is_short=is_short))
+            messages = _joined(_batches.decrypt(back_end, secret, chunks, is_short=is_short))
         if errors == "raise" and None in messages:
             raise DecryptionFailed(_describe_rejections(messages), messages)
         return messages
@@ -312,9 +347,10 @@ class PrivateKey(_Key):
         """
         device = scheme_device(device)
         _check_errors(errors)
-        chunks = checked_chunks(ciphertexts, "ciphertext", _batches.chunk_size(device))
+        secret, size = self._secret_on(device), _batches.chunk_size(device)
+        chunks = checked_chunks(ciphertexts, "ciphertext", size, self.ciphertext_size)
         back_end = _batches.back_end_for(self._suite, self._public._h, device)
-        messages = _flattened(recorded(_batches.decrypt(back_end, self._secret, chunks), device))
+        messages = _flattened(recorded(_batches.decrypt(back_end, secret, chunks), device))
         return _until_rejection(messages) if errors == "raise" else messages
 
 

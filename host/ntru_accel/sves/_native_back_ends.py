@@ -14,6 +14,7 @@ from .._packed import Octets, Packed
 from .._pipeline import Job, Made
 from .._ring.operands import Residues, Sparse
 from .._ring.product import Product
+from .._wiping import secret_array
 from ._back_end import BackEnd
 from ._native_code import Code, flat_indices
 from ._parameters import Q, Suite
@@ -25,13 +26,13 @@ _Stage: TypeAlias = Callable[..., None]
 
 
 class _Native(BackEnd):
-    def __init__(self, suite: Suite, h: Residues, device: Device) -> None:
+    def __init__(self, suite: Suite, h: Residues, device: Device, code: Code) -> None:
         super().__init__(suite, h, device)
-        self._code = Code(suite)
+        self._code = code
 
     def attempt(self, messages: Packed, bs: Octets) -> Job[tuple[Octets, Verdicts]]:
         count = len(messages)
-        ciphertexts = np.empty((count, self.suite.ciphertext_size), np.uint8)
+        ciphertexts = secret_array((count, self.suite.ciphertext_size), np.uint8)  # Some fail.
         faults = np.empty(count, np.uint8)
         yield from self._attempt(partial(self._stage(messages, ciphertexts, faults), bs=bs), count)
         return ciphertexts, faults == 0
@@ -41,13 +42,14 @@ class _Native(BackEnd):
         return self.released(candidates, faults == 0, ciphertexts)
 
     def decrypt_unchecked(self, secret: Small, ciphertexts: Octets) -> Job[tuple[Packed, Octets]]:
-        """Return the candidates, and bits 0 to 6 set where checks A to G fail.
+        """Return the candidates, and the `Fault` bits of host/native/sves_steps.hpp.
 
         Neither may leave the package: both are oracles for the private key.
         """
         count = len(ciphertexts)
-        messages = np.empty((count, self.suite.max_message_size), np.uint8)
-        candidates, faults = Packed(messages, np.empty(count, np.int32)), np.empty(count, np.uint8)
+        messages = secret_array((count, self.suite.max_message_size), np.uint8)
+        candidates = Packed(messages, secret_array(count, np.int32))
+        faults = secret_array(count, np.uint8)
         yield from self._decrypt(self._stage(candidates, ciphertexts, faults), count, secret)
         return candidates, faults
 
@@ -55,6 +57,7 @@ class _Native(BackEnd):
         return partial(
             self._code.stage,
             count=len(messages),
+            variable_time=self.device._allows_variable_time,
             h=self.h,
             messages=messages.data,
             lengths=messages.lengths,
@@ -70,7 +73,7 @@ class _Native(BackEnd):
 
 
 class Whole(_Native):
-    """Each operation from start to end, products included, while it is in the first-level cache."""
+    """A few operations at a time from start to end, products included, while they are in cache."""
 
     @property
     def gains_from_threads(self) -> bool:
@@ -91,27 +94,27 @@ class Staged(_Native):
     def _attempt(self, stage: _Stage, count: int) -> Job[None]:
         indices, r = self._empty_r(count)
         stage("draw", indices=indices)
-        blinded = yield partial(self.device._run, Product.checked(self.h, r, Q))
+        blinded = yield partial(self.device._run, Product.checked(self.h, r, Q, secret=True))
         stage("seal", products=blinded)
 
     def _decrypt(self, stage: _Stage, count: int, secret: Small) -> Job[None]:
-        e = np.empty((count, self.suite.parameters.n), np.uint16)
+        e = secret_array((count, self.suite.parameters.n), np.uint16)
         stage("unpack", dense=e)
         centre = self.suite.dialect.centre
-        recover = Product.checked(e, secret, Q, add=e, triple=True, centre=centre)
+        recover = Product.checked(e, secret, Q, add=e, triple=True, centre=centre, secret=True)
         masked = yield partial(self.device._run, recover)
 
         indices, r = self._empty_r(count)
         blinded = e  # Overwritten a row at a time.
         stage("open", dense=e, products=masked, blinded=blinded, indices=indices)
         del masked
-        again = yield partial(self.device._run, Product.checked(self.h, r, Q))
+        again = yield partial(self.device._run, Product.checked(self.h, r, Q, secret=True))
         stage("confirm", blinded=blinded, products=again)
 
     def _empty_r(self, count: int) -> tuple[Residues, Small]:
         """Return room for the indices that a stage draws, and r as a view of it."""
         parameters = self.suite.parameters
-        indices = rest = np.empty(2 * sum(parameters.d) * count, np.uint16)
+        indices = rest = secret_array(2 * sum(parameters.d) * count, np.uint16)
         factors = []
         for d in parameters.d:
             (plus, minus), rest = rest[: 2 * d * count].reshape(2, count, d), rest[2 * d * count :]

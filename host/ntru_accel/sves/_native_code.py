@@ -7,22 +7,29 @@ import functools
 import math
 from collections.abc import Sequence
 from ctypes import c_size_t
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._native import Rows
+from .._native import Rows, reading, writing
 from .._native_hashes import Hash, hash_named
+from .._packed import Octets
 from .._ring.operands import Residues, Sparse
 from .._ring.product import Centre, arrays_of
+from .._wiping import secret_array
+from ._key_formats import KeyFault, Layout, SecretForm
 from ._packing import octets
 from ._parameters import ParameterSet, Q, Stream, Suite
 from ._small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
 
-# Decryption always hashes so many blocks that needing more has at most the chance 2^-80.
-_OVERRUN_BITS = 80
+# An operation always hashes so many blocks that needing more has at most the chance 2^-128. Its
+# index generator and its mask have half of that each.
+_OVERRUN_BITS = 129
+
+NO_INVERSE = 1 << 4
+"""From `Code.generate`. Below it, bit i is a tie in the labels of polynomial i."""
 
 
 def _sizes(names: str) -> list[tuple[str, type[c_size_t]]]:
@@ -30,7 +37,7 @@ def _sizes(names: str) -> list[tuple[str, type[c_size_t]]]:
 
 
 class _Suite(ctypes.Structure):
-    """`Suite` of host/native/sves_expansion.hpp."""
+    """`Suite` of host/native/sves_suite.hpp."""
 
     _fields_ = (
         ("hash", Hash),
@@ -41,9 +48,7 @@ class _Suite(ctypes.Structure):
         ("index_stream", c_size_t * 3),
         *_sizes("reads_indices_backwards draws_minus_first"),
         ("mask_stream", c_size_t * 3),
-        *_sizes("trit_two half_positive"),
-        ("encryption", c_size_t * 2),
-        ("decryption", c_size_t * 2),
+        *_sizes("trit_two half_positive index_draws mask_blocks"),
     )
 
 
@@ -51,17 +56,35 @@ class _Batch(ctypes.Structure):
     """`Batch` of host/native/sves_batches.hpp."""
 
     _fields_ = (
-        ("count", c_size_t),
+        *_sizes("count variable_time"),
         *[(name, Rows) for name in ("h", "secret", "bs", "messages", "lengths", "ciphertexts")],
         *[(name, Rows) for name in ("faults", "dense", "blinded", "products", "indices")],
     )
+
+
+# What each function of host/native/sves_batches.hpp reads, and what it writes.
+_STAGES = {
+    "encrypt": ("h bs messages lengths", "ciphertexts faults"),
+    "decrypt": ("h secret ciphertexts", "messages lengths faults"),
+    "draw": ("h bs messages lengths", "indices faults"),
+    "seal": ("h bs messages lengths products", "ciphertexts faults"),
+    "unpack": ("h ciphertexts", "dense faults"),
+    "open": ("h dense products", "messages lengths blinded indices faults"),
+    "confirm": ("blinded products", "faults"),
+}
+_SIGNATURES: _native.Signatures = {
+    **dict.fromkeys(_STAGES, (_Suite, _Batch)),
+    "generate": (_Suite, Rows, Rows, Rows),
+    "read_secret": (_Suite, c_size_t, Rows, Rows),
+    "is_pair": (_Suite, Rows, Rows),
+}
 
 
 @functools.cache
 def _described(suite: Suite) -> _Suite:
     parameters, dialect = suite.parameters, suite.dialect
     hashing = hash_named(parameters.hash_name)
-    usual, ample = _efforts(parameters, hashing.size)
+    mask_chances = [TRIT_BYTE_LIMIT / 256] * trit_bytes(parameters.n)
 
     def stream(of: Stream) -> tuple[int, ...]:
         return of.hashes_seed, of.counter_size, of.counter_order == "big"
@@ -87,57 +110,99 @@ def _described(suite: Suite) -> _Suite:
         mask_stream=stream(dialect.mask_stream),
         trit_two=dialect.trit_two % Q,
         half_positive=dialect.centre is Centre.HALF_POSITIVE,
-        encryption=usual,
-        decryption=ample,
+        index_draws=_most_tries(_index_chances(parameters)),
+        mask_blocks=math.ceil(_most_tries(mask_chances) / hashing.size),
     )
 
 
-def _efforts(parameters: ParameterSet, digest_size: int) -> list[tuple[int, int]]:
-    """Index blocks and mask blocks: those that are needed on average, then all but always."""
+def _index_chances(parameters: ParameterSet) -> list[float]:
+    """For each index of r, the chance that a draw is unbiased and new."""
     n, c = parameters.n, parameters.c
     unbiased = (1 << c) // n * n / (1 << c)
-    index_chances = [unbiased * (n - taken) / n for d in parameters.d for taken in range(2 * d)]
-    mask_chances = [TRIT_BYTE_LIMIT / 256] * trit_bytes(n)
-    return [
-        (math.ceil(draws * c / (8 * digest_size)), math.ceil(mask_bytes / digest_size))
-        for draws, mask_bytes in zip(_tries(index_chances), _tries(mask_chances), strict=True)
-    ]
+    return [unbiased * (n - taken) / n for d in parameters.d for taken in range(2 * d)]
 
 
-def _tries(chances: Sequence[float]) -> tuple[float, float]:
-    """Tries until each chance in turn has come up: their mean, and Chernoff's bound on them."""
+def _most_tries(chances: Sequence[float]) -> int:
+    """Chernoff's bound on the tries until each chance in turn has come up."""
     p = np.array(chances)
-    z = 1 / (1 - p.min() * np.linspace(0.5, 0.999, 32))[:, None]
+    z = 1 / (1 - p.min() * np.linspace(0.5, 0.999, 64))[:, None]
     log_moments = np.log(p * z / (1 - (1 - p) * z)).sum(axis=1)
     bounds = (log_moments + _OVERRUN_BITS * math.log(2)) / np.log(z[:, 0])
-    return float((1 / p).sum()), math.ceil(bounds.min())
+    return math.ceil(float(bounds.min()))
 
 
 class Code:
     """The library, set up for one suite. Raises one of `_native.UNAVAILABLE` if there is none."""
 
     def __init__(self, suite: Suite) -> None:
-        self._parameters = suite.parameters
-        self._library = _native.library("sves")
-        self._suite = _described(suite)
+        self._suite, self._n = suite, suite.parameters.n
+        self._weight = 2 * sum(suite.parameters.d)
+        self._library = _native.library("sves", _SIGNATURES)
+        self._described = _described(suite)
 
-    def stage(self, name: str, count: int, **arrays: NDArray[Any]) -> None:
-        """Run a function of host/native/sves_batches.hpp, which says what each reads and writes."""
-        rows = {field: Rows(array) for field, array in arrays.items()}
-        self._library.call(name, self._suite, _Batch(count, **rows))
+    def stage(
+        self, name: str, count: int, *, variable_time: bool = False, **arrays: NDArray[Any]
+    ) -> None:
+        """Run one of `_STAGES`, on those of the arrays that it uses."""
+        suite, polynomials = self._suite, (np.uint16, (count, self._n))
+        kinds: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {
+            "h": (np.uint16, (self._n,)),
+            "secret": (np.uint16, (self._weight,)),
+            "bs": (np.uint8, (count, suite.b_size)),
+            "messages": (np.uint8, (count, suite.max_message_size)),
+            "lengths": (np.int32, (count,)),
+            "ciphertexts": (np.uint8, (count, suite.ciphertext_size)),
+            "faults": (np.uint8, (count,)),
+            "indices": (np.uint16, (count * self._weight,)),
+            **dict.fromkeys(("dense", "blinded", "products"), polynomials),
+        }
+        rows = {
+            field: use(arrays[field], *kinds[field])
+            for use, fields in zip((reading, writing), _STAGES[name], strict=True)
+            for field in fields.split()
+        }
+        self._library.call(name, self._described, _Batch(count, variable_time, **rows))
 
-    def generate(self, labels: bytes) -> tuple[Small, Residues] | None:
-        """Return F and h, or None if ties or an f without an inverse call for more labels."""
-        n, ds = self._parameters.n, self._parameters.d
-        rest = np.empty(2 * sum(ds) + n, np.uint16)
-        if not self._library.call("generate", self._suite, octets(labels), rest):
-            return None
+    def generate(self, labels: Octets) -> tuple[int, Small, Residues]:
+        """Return the faults, then F and h, which are junk if there is any.
+
+        `labels` has 4N bytes for each factor of F, and then for g.
+        """
+        size = 4 * self._n * (len(self._suite.parameters.d) + 1)
+        indices, h = secret_array(self._weight, np.uint16), np.empty(self._n, np.uint16)
+        outputs = writing(indices, np.uint16, indices.shape), writing(h, np.uint16, h.shape)
+        faults = self._library.call(
+            "generate", self._described, reading(labels, np.uint8, (size,)), *outputs
+        )
+        return faults, self._small(indices), h
+
+    def read_secret(self, layout: Layout, data: bytes) -> Small:
+        """As `layout.decode_secret`."""
+        indices, size = secret_array(self._weight, np.uint16), layout.size - layout.secret_offset
+        faults = self._library.call(
+            "read_secret",
+            self._described,
+            get_args(SecretForm).index(layout.secret_form),
+            reading(octets(data)[layout.secret_offset :], np.uint8, (size,)),
+            writing(indices, np.uint16, indices.shape),
+        )
+        if faults:
+            raise KeyFault(faults & -faults).error(self._suite.parameters)
+        return self._small(indices)
+
+    def is_pair(self, secret: Small, h: Residues) -> bool:
+        indices = reading(flat_indices(secret), np.uint16, (self._weight,))
+        public = reading(h, np.uint16, (self._n,))
+        return bool(self._library.call("is_pair", self._described, indices, public))
+
+    def _small(self, indices: Residues) -> Small:
         factors = []
-        for d in ds:
-            factors.append(Sparse._trusted(rest[:d], rest[d : 2 * d], n - 1))
-            rest = rest[2 * d :]
-        return from_factors(factors), rest.copy()  # As a view, h would keep F within reach.
+        for d in self._suite.parameters.d:
+            factors.append(Sparse._trusted(indices[:d], indices[d : 2 * d], self._n - 1))
+            indices = indices[2 * d :]
+        return from_factors(factors)
 
 
 def flat_indices(secret: Small) -> Residues:
-    return np.concatenate(arrays_of(secret))
+    halves = arrays_of(secret)
+    return np.concatenate(halves, out=secret_array(sum(map(len, halves)), np.uint16))

@@ -11,6 +11,7 @@ from .._errors import DeviceError
 from .._packed import Octets, Packed
 from .._pipeline import Job
 from .._ring.operands import Residues
+from .._wiping import secret_array
 from ._back_end import BackEnd
 from ._overlay_calls import Opening, WholeOperations, text_size
 from ._parameters import Suite
@@ -31,7 +32,8 @@ class OnOverlay(BackEnd):
         return False  # Handing a chunk over costs as much as padding it.
 
     def attempt(self, messages: Packed, bs: Octets) -> Job[tuple[Octets, Verdicts]]:
-        texts = np.zeros((len(messages), text_size(self.suite)), np.uint8)
+        texts = secret_array((len(messages), text_size(self.suite)), np.uint8)
+        texts.fill(0)
         start = self.suite.b_size + 1
         texts[:, : start - 1] = bs
         texts[:, start - 1] = messages.lengths

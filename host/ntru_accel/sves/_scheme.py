@@ -49,7 +49,9 @@ def decrypt_unchecked(
     e = unpack(data, n, Q_BITS, order)
 
     # f*e = 3 r*g + m' + 3 F*m' is small enough not to wrap modulo q, and it is m' modulo 3.
-    recover = Product.checked(e, secret, Q, add=e, triple=True, centre=suite.dialect.centre)
+    recover = Product.checked(
+        e, secret, Q, add=e, triple=True, centre=suite.dialect.centre, secret=True
+    )
     masked = device._run(recover).astype(np.uint8)
     blinded = (e - _lift(suite, masked)) & np.uint16(Q - 1)
     t = _mod3(masked + np.uint8(3) - masks(suite, blinded))
@@ -80,7 +82,7 @@ def blind(
     oid = suite.parameters.oid
     h_start = pack(h, Q_BITS, suite.dialect.bit_order)[: suite.parameters.db // 8].tobytes()
     seeds = [oid + message + b + h_start for message, b in zip(messages, bs, strict=True)]
-    return device._run(Product.checked(h, blinding_polynomials(suite, seeds), Q))
+    return device._run(Product.checked(h, blinding_polynomials(suite, seeds), Q, secret=True))
 
 
 def padded(suite: Suite, messages: Sequence[bytes], bs: Sequence[bytes]) -> Octets:
