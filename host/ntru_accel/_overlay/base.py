@@ -39,8 +39,21 @@ def describe_choices(choices: Sequence[int] | Sequence[str]) -> str:
     return "one of " + ", ".join(str(choice).lower() for choice in choices)
 
 
+class _EngineKeys:
+    """The keys that only some engines have, so that a type checker accepts them on any overlay."""
+
+    lanes: int
+    taps: int
+    max_n: int
+    ram: str
+    n: int
+    shift: int
+    padded: bool
+    mod3: str
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Overlay(abc.ABC):
+class Overlay(_EngineKeys, abc.ABC):
     """A design point. Each key of its file is an attribute. Get one from `Overlay.load`."""
 
     engine: ClassVar[str]
