@@ -25,12 +25,16 @@ def setting(
     default: Any = dataclasses.MISSING,
     *,
     tag: str | None = None,
+    slot: str | None = None,
 ) -> Any:
     """Declare a key of the overlay file and its valid values.
 
     `tag` formats the value as part of a swept point's name; by default it follows the key.
+    `slot` names the identity slot that reports the value, if that is not named as the key is.
     """
-    return dataclasses.field(default=default, metadata={"choices": choices, "tag": tag})
+    return dataclasses.field(
+        default=default, metadata={"choices": choices, "tag": tag, "slot": slot}
+    )
 
 
 def describe_choices(choices: Sequence[int] | Sequence[str]) -> str:
@@ -65,6 +69,17 @@ class Overlay(_EngineKeys, abc.ABC):
     bus_bits: int = setting((64, 128, 256, 512), 128, tag="-bus{}")
     coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11, tag="-bits{}")
     compute_units: int = setting(range(1, 17), 1, tag="-cu{}")
+
+    def __init_subclass__(cls) -> None:
+        """Refuse a setting that has no identity slot of its own, since no load could check it."""
+        free = set(protocol.IDENTITY_SLOTS) - {"magic_number", "protocol_version", "engine"}
+        for key, slot in cls._identity_slots().items():
+            if slot not in free:
+                raise TypeError(
+                    f"the setting {key} of {cls.__name__} needs an identity slot of its own: "
+                    "add one to hls/ntru/protocol.hpp"
+                )
+            free.remove(slot)
 
     @staticmethod
     def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:
@@ -118,9 +133,22 @@ class Overlay(_EngineKeys, abc.ABC):
         """The design point, as a file would give it."""
         return {"engine": self.engine, **{key: getattr(self, key) for key in self._choices()}}
 
+    @classmethod
+    def _identity_slots(cls) -> dict[str, str]:
+        """The slot of each key that shapes the kernel. A unit cannot tell how many there are."""
+        declared: dict[str, Any] = {}
+        for kind in reversed(cls.__mro__):  # While it is being defined, `cls` is no dataclass yet.
+            declared |= {**vars(kind), **vars(kind).get("__dataclass_fields__", {})}
+        return {
+            key: field.metadata["slot"] or key
+            for key, field in declared.items()
+            if isinstance(field, dataclasses.Field) and field.metadata and key != "compute_units"
+        }
+
     def _identity(self) -> dict[str, int | str]:
         """What this design answers to an identify command. Unused slots hold zero."""
-        answer = {"protocol_version": protocol.VERSION, **self._settings()}
+        answer = {slot: getattr(self, key) for key, slot in self._identity_slots().items()}
+        answer |= {"protocol_version": protocol.VERSION, "engine": self.engine}
         return {key: answer.get(key, 0) for key in protocol.IDENTITY_SLOTS if key != "magic_number"}
 
     @property

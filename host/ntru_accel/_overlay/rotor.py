@@ -25,7 +25,7 @@ _PIPELINE_BOUND = 64
 class RotorOverlay(Overlay):
     engine: ClassVar[str] = "rotor"
 
-    n: int = setting(range(16, _LARGEST_ARRAY), tag="-{}")
+    n: int = setting(range(16, _LARGEST_ARRAY), tag="-{}", slot="max_n")
     shift: int = setting(range(1, _LARGEST_ARRAY), 1, tag="-s{}")
     padded: bool = setting((False, True), False, tag="-padded")
     mod3: str = setting(("table", "folding"), "table", tag="-{}")
@@ -41,9 +41,6 @@ class RotorOverlay(Overlay):
     @property
     def constant_time(self) -> bool:
         return self.padded or self.shift == 1
-
-    def _identity(self) -> dict[str, int | str]:
-        return {**super()._identity(), "max_n": self.n}
 
     def _limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
         limit = super()._limit_exceeded(n, q, r)
