@@ -4,10 +4,10 @@
 // host/ntru_accel/_flows/lowering/ports.py turns into wires.
 #pragma once
 
-// The lowering follows every call, unrolls every loop and keeps every array in registers.
-#define NTRU_INLINE
-#define NTRU_UNROLL
-#define NTRU_REGISTERS(name)
+// Marks, which the lowering demands wherever Vitis needs the pragma: see lowering/marks.py.
+#define NTRU_INLINE ntru_mark_inline();
+#define NTRU_UNROLL ntru_mark_unroll();
+#define NTRU_REGISTERS(name) ntru_mark_registers(&name, sizeof(name));
 
 // The graph function only has to parse: the wiring comes from the emulator's netlist.
 #define NTRU_DATAFLOW
@@ -15,23 +15,34 @@
 #define NTRU_STAGE(name, Stage, ...) ntru::lower::ignore<Stage>(__VA_ARGS__)
 
 extern "C" {
+void ntru_mark_inline();
+void ntru_mark_unroll();
+void ntru_mark_registers(const void* array, unsigned bytes);
 bool ntru_stream_read(void* stream, void* payload);
 void ntru_stream_write(void* stream, const void* payload);
 void ntru_ram_read(void* ram, int bank, unsigned row, void* word);
 void ntru_ram_write(void* ram, int bank, unsigned row, const void* word);
 }
 
+#include "../ntru/last_token.hpp"
+
 // From <new>, which a freestanding compile does not have.
 inline void* operator new(decltype(sizeof(0)), void* place) noexcept { return place; }
 
 namespace ntru {
 
+/// Unlike the one in ntru/ports.hpp, it needs no register to stop at a call's last token: the
+/// lowered core is reset whole for each call, so its FIFOs never hold a token of the next one.
 template <class Payload>
 class In {
   static_assert(sizeof(Payload) > 0, "the debug information must describe the payload");
 
  public:
-  bool read_nb(Payload& payload) { return ntru_stream_read(this, &payload); }
+  bool read_nb(Payload& payload) {
+    const bool got = ntru_stream_read(this, &payload);
+    ends_call(payload);  // Vitis runs it, so it must keep the rules.
+    return got;
+  }
 };
 
 template <class Payload>

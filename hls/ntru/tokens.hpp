@@ -1,7 +1,7 @@
 // What travels between the stages that every engine shares.
 //
 // A channel ends with a token that has `end` set and carries nothing else. A channel that holds
-// one token a call needs no other.
+// one token a call needs no other, and says so with an overload of `ends_call`.
 #pragma once
 
 #include "protocol.hpp"
@@ -62,6 +62,12 @@ struct Finish {
   bool mod3 = false;
   bool half_positive = false;
 };
+
+template <class Design>
+bool ends_call(const Finish<Design>& /*finish*/) {
+  NTRU_INLINE
+  return true;
+}
 
 /// One run over a list: a kFactor or a kProduct.
 template <class Design>

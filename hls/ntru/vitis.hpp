@@ -17,26 +17,38 @@
 #define NTRU_CHANNEL(Payload, name, words) \
   hls::stream<Payload> name(#name);        \
   NTRU_PRAGMA(stream variable = name depth = words)
-#define NTRU_STAGE(name, Stage, ...) ntru::Process<Stage>::run(__VA_ARGS__)
+// Vitis names a process after its function's template arguments, so this tag brings the stage's
+// name into logs and reports. The build flow reads it back from between `stage_` and `_end`.
+#define NTRU_STAGE(name, Stage, ...) \
+  ntru::Process<Stage>::template run<struct stage_##name##_end>(__VA_ARGS__)
 
 namespace ntru {
 
 template <class Payload>
 using Channel = hls::stream<Payload>;
-template <class Payload>
-using In = hls::stream<Payload>;
-template <class Payload>
-using Out = hls::stream<Payload>;
 template <class Shape>
 using Banks = typename Shape::Word[Shape::kBanks][Shape::kRows];
 
-template <class Stage, RamKind Kind = Stage::Ram::kKind>
+}  // namespace ntru
+
+#include "last_token.hpp"
+#include "ports.hpp"
+
+namespace ntru {
+
+/// Runs a stage for one call. The type of its step says which channels it reads.
+template <class Stage, RamKind Kind = Stage::Ram::kKind, class Step = decltype(&Stage::step)>
 struct Process;
 
-template <class Stage>
-struct Process<Stage, RamKind::kNone> {
-  template <class... Payloads>
-  static void run(hls::stream<Payloads>&... ports) {
+template <class Stage, class... Ports>
+struct Process<Stage, RamKind::kNone, void (Stage::*)(Ports&...)> {
+  template <class Name>
+  static void run(Channel<typename Ports::Payload>&... channels) {
+    loop(Ports(channels)...);
+  }
+
+  static void loop(Ports&&... ports) {
+    NTRU_INLINE
     Stage stage;
   steps:
     while (!stage.done) {
@@ -48,12 +60,17 @@ struct Process<Stage, RamKind::kNone> {
 
 // bind_storage takes its implementation as a keyword, so each kind of RAM has its own process.
 #define NTRU_PROCESS_WITH_RAM(kind, storage)                                               \
-  template <class Stage>                                                                   \
-  struct Process<Stage, kind> {                                                            \
-    template <class... Payloads>                                                           \
-    static void run(hls::stream<Payloads>&... ports) {                                     \
+  template <class Stage, class Ram, class... Ports>                                        \
+  struct Process<Stage, kind, void (Stage::*)(Ram&, Ports & ...)> {                        \
+    template <class Name>                                                                  \
+    static void run(Channel<typename Ports::Payload>&... channels) {                       \
+      loop(Ports(channels)...);                                                            \
+    }                                                                                      \
+                                                                                           \
+    static void loop(Ports&&... ports) {                                                   \
+      NTRU_INLINE                                                                          \
       Stage stage;                                                                         \
-      Banks<typename Stage::Ram> ram;                                                      \
+      Ram ram;                                                                             \
       NTRU_PRAGMA(array_partition variable = ram complete dim = 1)                         \
       NTRU_PRAGMA(bind_storage variable = ram type = ram_s2p impl = storage)               \
     steps:                                                                                 \

@@ -2,7 +2,6 @@
 // so that both count clocks and inject stalls in the same way.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 namespace ntru {
@@ -22,6 +21,7 @@ struct Call {
   std::uint64_t clock_limit;
   std::uint64_t clocks;  // written by the call
   char error[256];       // written by the call; empty on success
+  Call* next;            // emulator only: a call that begins before this one has ended, or null
 };
 
 /// SplitMix64.
@@ -39,6 +39,72 @@ class Noise {
   std::uint64_t state_;
 };
 
+class Stalls {
+ public:
+  explicit Stalls(const Call& call) : noise_(call.seed), chance_(call.stall_chance) {}
+  void roll() { dice_ = noise_.next(); }
+  bool source_runs() const { return (dice_ & 0xFFFF) >= chance_; }
+  bool sink_runs() const { return (dice_ >> 16 & 0xFFFF) >= chance_; }
+
+ private:
+  Noise noise_;
+  std::uint32_t chance_;
+  std::uint64_t dice_ = 0;
+};
+
+/// The mover that sends a call's commands, and then an end token.
+template <class Kernel>
+class Source {
+ public:
+  explicit Source(const Call& call) : call_(&call) {}
+  bool ended() const { return sent_ > call_->command_words; }
+
+  void step(Kernel& kernel) {
+    if (ended() || !kernel.command_room()) return;
+    const bool at_end = sent_ == call_->command_words;
+    kernel.push_command(at_end ? nullptr : call_->commands + sent_ * Kernel::kLimbs);
+    ++sent_;
+  }
+
+ private:
+  const Call* call_;
+  std::uint64_t sent_ = 0;
+};
+
+/// The mover that takes a call's results. It ends at the end token, or at a word too many.
+template <class Kernel>
+class Sink {
+ public:
+  explicit Sink(const Call& call) : call_(&call) {}
+  bool ended() const { return took_end_ || received_ > call_->result_words; }
+
+  void step(Kernel& kernel) {
+    if (!kernel.result_ready()) return;
+    std::uint64_t word[Kernel::kLimbs];
+    took_end_ = kernel.pop_result(word);
+    if (took_end_) return;
+    for (int limb = 0; limb < Kernel::kLimbs && received_ < call_->result_words; ++limb) {
+      call_->results[received_ * Kernel::kLimbs + limb] = word[limb];
+    }
+    ++received_;
+  }
+
+  /// Once it has ended: null, or what went wrong.
+  const char* problem(bool all_commands_sent) const {
+    if (received_ > call_->result_words) return "the kernel sent too many result words";
+    if (received_ < call_->result_words) return "the kernel sent too few result words";
+    return all_commands_sent ? nullptr : "the kernel ended before its commands did";
+  }
+
+ private:
+  const Call* call_;
+  std::uint64_t received_ = 0;
+  bool took_end_ = false;
+};
+
+constexpr const char* kStillRunning = "a stage is still running after the last result";
+constexpr const char* kDeadlineMissed = "the kernel missed its deadline in clocks";
+
 /// Plays the two movers against a kernel that has just been reset. Returns null or what went wrong.
 ///
 /// `Kernel` offers, as they stand at the start of a clock:
@@ -49,38 +115,22 @@ class Noise {
 /// and kLimbs, the 64-bit limbs in a bus word.
 template <class Kernel>
 const char* drive(Kernel& kernel, Call& call) {
-  Noise stalls(call.seed);
-  std::uint64_t sent = 0;  // The end token counts as one.
-  std::uint32_t received = 0;
-  std::uint64_t word[Kernel::kLimbs];
+  Stalls stalls(call);
+  Source<Kernel> source(call);
+  Sink<Kernel> sink(call);
 
   kernel.push_count(call.result_words);
   for (call.clocks = 1; call.clocks <= call.clock_limit; ++call.clocks) {
-    const std::uint64_t dice = stalls.next();
-    const bool source_runs = (dice & 0xFFFF) >= call.stall_chance;
-    const bool sink_runs = (dice >> 16 & 0xFFFF) >= call.stall_chance;
-
-    if (source_runs && sent <= call.command_words && kernel.command_room()) {
-      kernel.push_command(sent < call.command_words ? call.commands + sent * Kernel::kLimbs
-                                                    : nullptr);
-      ++sent;
-    }
-    if (sink_runs && kernel.result_ready()) {
-      if (kernel.pop_result(word)) {
-        kernel.tick();
-        if (received != call.result_words) return "the kernel sent too few result words";
-        if (sent <= call.command_words) return "the kernel ended before its commands did";
-        return kernel.finished() ? nullptr : "a stage is still running after the last result";
-      }
-      if (received == call.result_words) return "the kernel sent too many result words";
-      for (int limb = 0; limb < Kernel::kLimbs; ++limb) {
-        call.results[std::size_t(received) * Kernel::kLimbs + limb] = word[limb];
-      }
-      ++received;
-    }
+    stalls.roll();
+    if (stalls.source_runs()) source.step(kernel);
+    if (stalls.sink_runs()) sink.step(kernel);
     kernel.tick();
+    if (!sink.ended()) continue;
+
+    if (const char* problem = sink.problem(source.ended())) return problem;
+    return kernel.finished() ? nullptr : kStillRunning;
   }
-  return "the kernel missed its deadline in clocks";
+  return kDeadlineMissed;
 }
 
 }  // namespace sim

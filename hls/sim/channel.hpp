@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "../ntru/last_token.hpp"
+
 namespace ntru {
 namespace sim {
 
@@ -23,6 +25,7 @@ class Queue {
  public:
   /// A word written in clock t can be read in clock t + kLatency.
   static constexpr Clock kLatency = 2;
+  enum End { kReader, kWriter };
 
   Queue(std::string name, unsigned depth, Clock latency, const Clock& now)
       : name_(std::move(name)), depth_(depth), latency_(latency), now_(now), ready_at_(depth) {
@@ -36,6 +39,10 @@ class Queue {
   bool has_room() const { return written_ - read_ != depth_; }
   bool has_word() const { return !is_empty() && ready_at_[head()] <= now_; }
 
+  /// Each end is open from the start of its stage until the call's last token passes it.
+  void open(End end) { open_[end] = true; }
+  bool is_open(End end) const { return open_[end]; }
+
  protected:
   unsigned head() const { return read_ & (depth_ - 1); }
 
@@ -43,13 +50,16 @@ class Queue {
     if (read_at_ == now_) violation(name_, "was read twice in one step");
     read_at_ = now_;
     if (!has_word()) return false;
+    if (!open_[kReader]) violation(name_, "lost a token of the next call to its reader");
     ++read_;
     return true;
   }
+  void close(End end) { open_[end] = false; }
 
   /// Returns the cell for the new word.
   unsigned push() {
     if (written_at_ == now_) violation(name_, "was written twice in one step");
+    if (!open_[kWriter]) violation(name_, "was written after the last token of the call");
     written_at_ = now_;
     const unsigned tail = written_++ & (depth_ - 1);
     ready_at_[tail] = now_ + latency_;
@@ -66,6 +76,7 @@ class Queue {
   unsigned read_ = 0;
   Clock written_at_ = 0;
   Clock read_at_ = 0;
+  bool open_[2] = {};
 };
 
 template <class Payload>
@@ -79,11 +90,16 @@ class Fifo : public Queue {
 
   const Payload& front() const { return cells_[head()]; }
   /// A failed read leaves stale data in `value`, as hardware does.
-  bool take(Payload& value) {
+  bool read_nb(Payload& value) {
     value = front();
-    return pop();
+    if (!pop()) return false;
+    if (ends_call(value)) close(kReader);
+    return true;
   }
-  void put(const Payload& value) { cells_[push()] = value; }
+  void write(const Payload& value) {
+    cells_[push()] = value;
+    if (ends_call(value)) close(kWriter);
+  }
 
  private:
   static const Payload& blank() {
@@ -98,29 +114,5 @@ class Fifo : public Queue {
 
 template <class Payload>
 using Channel = sim::Fifo<Payload>;
-
-// A step has only these two calls. A blocking read could hold back finished results, and Vitis's C
-// simulation never sees a full FIFO, so code that asks about either would differ in hardware.
-template <class Payload>
-class In {
- public:
-  static constexpr bool kIsOutput = false;
-  explicit In(Channel<Payload>& channel) : channel_(channel) {}
-  bool read_nb(Payload& value) { return channel_.take(value); }
-
- private:
-  Channel<Payload>& channel_;
-};
-
-template <class Payload>
-class Out {
- public:
-  static constexpr bool kIsOutput = true;
-  explicit Out(Channel<Payload>& channel) : channel_(channel) {}
-  void write(const Payload& value) { channel_.put(value); }
-
- private:
-  Channel<Payload>& channel_;
-};
 
 }  // namespace ntru

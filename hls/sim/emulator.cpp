@@ -5,6 +5,7 @@
 #include <string>
 
 #include "design.hpp"
+#include "overlap.hpp"
 
 namespace ntru {
 namespace sim {
@@ -15,7 +16,7 @@ class Kernel {
   static constexpr int kLimbs = Design::kBusBits / 64;
 
   explicit Kernel(const Call& call)
-      : graph_(call.seed, call.added_latency, call.halve_depths != 0),
+      : graph_(call),
         commands_(graph_.add_channel<Beat<Design>>("commands", kBoundaryDepth)),
         result_count_(graph_.add_channel<WordCount>("result_count", kBoundaryDepth)),
         results_(graph_.add_channel<Beat<Design>>("results", kBoundaryDepth)) {
@@ -25,10 +26,17 @@ class Kernel {
     graph_.close(results_);
   }
 
+  bool count_room() const { return result_count_.has_room(); }
   bool command_room() const { return commands_.has_room(); }
   bool result_ready() const { return results_.has_word(); }
   bool finished() const { return graph_.all_done(); }
-  void push_count(std::uint32_t words) { result_count_.put(words); }
+
+  /// Begins a call.
+  void push_count(std::uint32_t words) {
+    result_count_.open(Queue::kWriter);
+    commands_.open(Queue::kWriter);
+    result_count_.write(words);
+  }
 
   void push_command(const std::uint64_t* word) {
     Beat<Design> beat;
@@ -36,7 +44,7 @@ class Kernel {
     for (int limb = 0; limb < kLimbs && word != nullptr; ++limb) {
       set_field<64>(beat.word, 64 * limb, word[limb]);
     }
-    commands_.put(beat);
+    commands_.write(beat);
   }
 
   bool pop_result(std::uint64_t* word) {
@@ -51,7 +59,8 @@ class Kernel {
   void tick() {
     graph_.step_stages();
     Beat<Design> popped;
-    if (popping_) results_.take(popped);  // After its writer, like every other read.
+    results_.open(Queue::kReader);
+    if (popping_) results_.read_nb(popped);  // After its writer, like every other read.
     popping_ = false;
     graph_.end_clock();
   }
@@ -98,7 +107,8 @@ class Kernel {
 extern "C" __attribute__((visibility("default"))) void ntru_run(ntru::sim::Call* call) {
   try {
     ntru::sim::Kernel kernel(*call);
-    const char* problem = ntru::sim::drive(kernel, *call);
+    const char* problem = call->next == nullptr ? ntru::sim::drive(kernel, *call)
+                                                : ntru::sim::drive_back_to_back(kernel, *call);
     std::snprintf(call->error, sizeof call->error, "%s", problem != nullptr ? problem : "");
   } catch (const std::exception& error) {
     std::snprintf(call->error, sizeof call->error, "%s", error.what());

@@ -30,6 +30,7 @@ struct Stage {{
   {members}
   void step(ntru::Banks<Ram>& ram, ntru::In<ap_uint<8>>& in, ntru::In<ap_uint<8>>& other,
             ntru::Out<ap_uint<8>>& out) {{
+    NTRU_INLINE
     ap_uint<8> x;
     const bool got = in.read_nb(x);
     {step}

@@ -37,8 +37,9 @@ class Program:
         return "\n".join(
             [
                 *(f"struct {name} {{", *members),
-                *("void step(const ap_uint<512>& word) {", *inputs, *body, "}"),
-                *("ap_uint<512> registers() { ap_uint<512> word = 0;", *outputs, "return word; }"),
+                *("void step(const ap_uint<512>& word) { NTRU_INLINE", *inputs, *body, "}"),
+                "ap_uint<512> registers() { NTRU_INLINE ap_uint<512> word = 0;",
+                *(*outputs, "return word; }"),
                 "};",
             ]
         )
@@ -78,7 +79,8 @@ class Program:
             cases.insert(self.random.randrange(4), f"default: {inner} break;")
             return f"switch (int({self.expression(1)}) & 7) {{ {' '.join(cases)} }}"
         if kind == 7:
-            return f"for (int i = 0; i < 2; ++i) {{ if ({condition}) continue; {inner} }}"
+            body = f"NTRU_UNROLL if ({condition}) continue; {inner}"
+            return f"for (int i = 0; i < 2; ++i) {{ {body} }}"
         if kind == 8:
             return f"(({condition}) ? r0 : r1) = {self.converted('r0', self.expression(2))};"
         return f"if (({condition}) && (x0 & 1) && (x1 & 2)) {{ {inner} return; }}"
@@ -130,8 +132,9 @@ def kernel(programs):
         *("namespace ntru {", *programs, "struct Programs {"),
         f"static constexpr int kCount = {len(programs)};",
         *(f"Program{n} p{n};" for n in numbers),
-        *("void step(const ap_uint<512>& word) {", *(f"p{n}.step(word);" for n in numbers), "}"),
-        "ap_uint<512> registers(int program) { switch (program) {",
+        "void step(const ap_uint<512>& word) { NTRU_INLINE",
+        *(*(f"p{n}.step(word);" for n in numbers), "}"),
+        "ap_uint<512> registers(int program) { NTRU_INLINE switch (program) {",
         *(f"case {n}: return p{n}.registers();" for n in numbers),
         *("default: return 0; } }", "};", "}", (KERNELS / "programs.hpp").read_text()),
     ]

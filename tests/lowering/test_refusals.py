@@ -9,6 +9,8 @@ from ntru_accel._flows import lowering
 ARRAY = "int a[4] = {};"
 SECOND = "ap_uint<8> s = 0;"
 READ = "r = ram[0][x];"
+LOOP = "for (int i = 0; i < 2; ++i)"
+PAIR = f"struct Pair {{ int first = 0; {ARRAY} }}; /*!*/"
 
 # (what the message says, the step, more members, what comes before the stage)
 CASES = [
@@ -79,6 +81,30 @@ CASES = [
     (
         "multiplier output that reaches the decision",
         "if (r == 4) other.read_nb(x); /*!*/\nr = x*x;",
+    ),
+    ("function without NTRU_INLINE", "r = f(x);", "", "int f(int v) { return v; } /*!*/"),
+    ("function without NTRU_INLINE", "r = f(1);", "", "constexpr int f(int v) { return v; } /*!*/"),
+    ("function without NTRU_INLINE", "", "Stage() {} /*!*/"),
+    ("function without NTRU_INLINE", "[&] { r = x; }(); /*!*/"),
+    ("function without NTRU_INLINE", "f();", "void f() { if (r) { NTRU_INLINE } } /*!*/"),
+    ("loop without NTRU_UNROLL", "int i = 0;\nwhile (i < 2) /*!*/\n++i;"),
+    ("loop without NTRU_UNROLL", "int i = 0;\ndo { /*!*/\n++i; } while (i < 2);"),
+    ("loop without NTRU_UNROLL", "int i = 0; again: if (++i < 2)\ngoto again; /*!*/"),
+    ("loop without NTRU_UNROLL", f"NTRU_UNROLL {LOOP} {{}} /*!*/"),
+    ("loop without NTRU_UNROLL", f"{LOOP} {{ /*!*/\n{LOOP} {{ NTRU_UNROLL }} }}"),
+    ("loop without NTRU_UNROLL", f"{LOOP} {{ NTRU_UNROLL\n{LOOP} {{}} /*!*/\n}}"),
+    ("array without NTRU_REGISTERS, 'counts'", "", "int counts[3] = {0, 0, 0}; /*!*/"),
+    ("array without NTRU_REGISTERS, 'b'", "int b[2][2] = {}; /*!*/"),
+    ("array without NTRU_REGISTERS, 'b'", f"{LOOP} {{ NTRU_UNROLL\nint b[2]; /*!*/\n}}"),
+    ("array without NTRU_REGISTERS, 'b'", "Row b; /*!*/", "using Row = int[2];"),
+    ("array without NTRU_REGISTERS, 'b'", "int b[2][2]; /*!*/\nNTRU_REGISTERS(b[0])"),
+    ("array without NTRU_REGISTERS, 'a'", "Pair local;", "", PAIR),
+    ("array without NTRU_REGISTERS, 'a'", "", "struct : Pair {} derived;", PAIR),
+    (
+        "array without NTRU_REGISTERS, 'a'",
+        "Pair p[2]; NTRU_REGISTERS(p) NTRU_REGISTERS(p[0].a)",
+        "",
+        PAIR,
     ),
 ]
 

@@ -61,6 +61,7 @@ def test_unused_registers_and_their_logic_are_dropped(tmp_path):
 
 def test_members_keep_their_names_even_where_verilog_would_not(tmp_path):
     members = "struct { bool end = false; } wire[2]; bool wire_1_end = true; ap_uint<3> _1 = 5;"
+    members += "Stage() { NTRU_INLINE NTRU_REGISTERS(wire) }"
     step = "out.write(wire[1].end + 2 * wire_1_end + 4 * _1);"
     registers = re.findall(r"reg (?:\[2:0\] )?(\w+);", lower_stage(tmp_path, step, members))
     assert registers == ["done_q", "wire_1_end_q", "wire_1_end_q_", "_1_q"]

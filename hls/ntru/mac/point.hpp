@@ -75,5 +75,11 @@ struct Move {
   typename Design::Packed dense = 0;
 };
 
+template <class Design>
+bool ends_call(const Move<Design>& move) {
+  NTRU_INLINE
+  return move.turn.end;
+}
+
 }  // namespace mac
 }  // namespace ntru

@@ -96,7 +96,7 @@ struct Window {
 /// every read and write, however the channel between them stalls.
 template <class Design>
 struct Instruction {
-  Window<Design> windows[Design::kTaps];  // packed by its stream
+  Window<Design> windows[Design::kTaps];  // Its stream packs it, so it needs no pragma.
   bool closes_block = false;
 
   /// Pick a word of the last closed block. The next instruction says where it goes.

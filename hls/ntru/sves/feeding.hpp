@@ -17,7 +17,7 @@ class Replayer {
   using Ram = RamShape<ap_uint<kValueBits + 2>, 1, kHeadRows + kMaxListEntries, RamKind::kBlock>;
   bool done = false;
 
-  void step(Banks<Ram>& ram, In<Suite>& suite, In<Piece<Engine>>& secret,
+  void step(Banks<Ram>& ram, In<Suite>& suite, In<Once<Piece<Engine>>>& secret,
             In<Item<kQBits>>& coefficients, Out<Piece<Engine>>& pieces, Out<Item<kQBits>>& copies) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
@@ -50,14 +50,14 @@ class Replayer {
   using Row = UpTo<Ram::kRows>;
   enum Phase { kTakingSecret, kPassing, kContinuing, kListing };
 
-  bool take_secret(In<Piece<Engine>>& secret, typename Ram::Word& word) {
+  bool take_secret(In<Once<Piece<Engine>>>& secret, typename Ram::Word& word) {
     NTRU_INLINE
-    Piece<Engine> entry;
+    Once<Piece<Engine>> entry;
     if (!secret.read_nb(entry)) return false;
     word = entry.value;
     set_field<1>(word, kValueBits, entry.factor);
     set_field<1>(word, kValueBits + 1, entry.last);
-    move_on(entry.last && !entry.factor, kPassing, 0);
+    move_on(ends_call(entry), kPassing, 0);
     return true;
   }
 
@@ -106,10 +106,10 @@ class Gate {
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Piece<Engine>>& key, In<Signal>& complete, In<Piece<Engine>>& lists,
+  void step(In<Once<Piece<Engine>>>& key, In<Signal>& complete, In<Piece<Engine>>& lists,
             Out<Piece<Engine>>& pieces) {
     NTRU_INLINE
-    Piece<Engine> piece;
+    Once<Piece<Engine>> piece;
     Signal signal;
     bool got = false;
     if (!keyed_) {

@@ -75,9 +75,9 @@ void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
   // The call.
   NTRU_CHANNEL(Slot, slots, 4);
   NTRU_CHANNEL(Suite, suite, 4);
-  NTRU_CHANNEL(Item<8>, constants, 4);
-  NTRU_CHANNEL(Piece<Design>, key, 4);
-  NTRU_CHANNEL(Piece<Design>, secret, 4);
+  NTRU_CHANNEL(Once<Item<8>>, constants, 4);
+  NTRU_CHANNEL(Once<Piece<Design>>, key, 4);
+  NTRU_CHANNEL(Once<Piece<Design>>, secret, 4);
   NTRU_CHANNEL(Slot, text_slots, 4);
   NTRU_CHANNEL(Slot, ciphertext_slots, 4);
   NTRU_CHANNEL(Slot, originals, 8192);

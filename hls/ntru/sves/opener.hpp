@@ -17,11 +17,10 @@ class Opener {
   using Ram = NoRam;
   bool done = false;
 
-  /// `constants`, `key` and `secret` carry one sequence a call, which its last value ends.
   void step(In<Slot>& slots, In<StatusCode>& plain_verdict, Out<Suite>& suite,
-            Out<Item<8>>& constants, Out<Piece<Engine>>& key, Out<Piece<Engine>>& secret,
-            Out<Slot>& texts, Out<Slot>& ciphertexts, Out<Slot>& originals,
-            Out<StatusCode>& verdict) {
+            Out<Once<Item<8>>>& constants, Out<Once<Piece<Engine>>>& key,
+            Out<Once<Piece<Engine>>>& secret, Out<Slot>& texts, Out<Slot>& ciphertexts,
+            Out<Slot>& originals, Out<StatusCode>& verdict) {
     NTRU_INLINE
     const bool ended = slot_.ended();
     const bool reading =

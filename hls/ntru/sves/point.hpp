@@ -60,6 +60,11 @@ struct Suite {
   ap_uint<11> ciphertext_slots = 0;
 };
 
+inline bool ends_call(const Suite& /*suite*/) {
+  NTRU_INLINE
+  return true;
+}
+
 /// One value of an operation's sequence.
 template <int Bits>
 struct Item {
@@ -84,6 +89,24 @@ struct Piece {
   bool last = false;  // of its payload
   bool end = false;
 };
+
+/// A value of a sequence that comes once in a call, and so has no end token after it.
+template <class Value>
+struct Once : Value {
+  Once() { NTRU_INLINE }
+  Once(const Value& value) : Value(value) { NTRU_INLINE }
+};
+
+inline bool ends_call(const Once<Item<8>>& byte) {
+  NTRU_INLINE
+  return byte.last;
+}
+
+template <class Engine>
+bool ends_call(const Once<Piece<Engine>>& piece) {
+  NTRU_INLINE
+  return piece.last && !piece.factor;
+}
 
 /// The head of a channel.
 template <class Token>

@@ -24,6 +24,11 @@ struct Sighting {
   Stamp previous = 0;  // the latest draw of the same position, or 0
 };
 
+inline bool ends_call(const Sighting& sighting) {
+  NTRU_INLINE
+  return sighting.draw.end;
+}
+
 /// Cuts the bits into values, highest first, rejects those that would be biased, and reduces the
 /// others modulo N.
 class Drawer {

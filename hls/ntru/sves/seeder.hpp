@@ -24,7 +24,7 @@ class Seeder {
   }
 
   /// `flaws` says whether the length is too large or the zeros are not zeros.
-  void step(Banks<Ram>& ram, In<Suite>& suite, In<Item<8>>& constants, In<Item<8>>& texts,
+  void step(Banks<Ram>& ram, In<Suite>& suite, In<Once<Item<8>>>& constants, In<Item<8>>& texts,
             Out<HashWord>& words, Out<Item<8>>& copies, Out<Item<8>>& messages,
             Out<Signal>& flaws) {
     NTRU_INLINE
@@ -37,7 +37,7 @@ class Seeder {
     shift_in(line_, source());
 
     const ap_uint<9> row = row_;
-    Item<8> byte;
+    Once<Item<8>> byte;
     bool storing = false;
     if (phase_ == kTakingConstants) {
       storing = constants.read_nb(byte);

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import abc
 import ctypes
+import itertools
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._flows import emulator
 from .._overlay import Overlay
 from .._wire.calls import Call
 from .driver import Reply, Transport
+from .overlap import trains
 
 _MAX_STALLS = 0.99
 
@@ -35,6 +37,7 @@ class _Call(ctypes.Structure):
         ("clock_limit", ctypes.c_uint64),
         ("clocks", ctypes.c_uint64),
         ("error", ctypes.c_char * 256),
+        ("next", ctypes.c_void_p),
     )
 
 
@@ -70,29 +73,54 @@ class Simulator(Transport):
     def _build(self, overlay: Overlay) -> Path: ...
 
     def _simulate(self, call: Call) -> Reply:
-        commands = np.ascontiguousarray(call.commands)
-        results = np.empty((call.result_words, commands.shape[1]), np.uint16)
+        return self._run_back_to_back([call], self._seed)[0]
+
+    def _run_back_to_back(self, calls: Sequence[Call], seed: int) -> list[Reply]:
+        """Only the emulator takes more than one call."""
+        commands = [np.ascontiguousarray(call.commands) for call in calls]
+        results = [np.empty((c.result_words, c.commands.shape[1]), np.uint16) for c in calls]
         slowdown = (2 + self.added_latency) * 4 / (1 - self._stalls)
-        arguments = _Call(
-            commands=commands.ctypes.data,
-            results=results.ctypes.data,
-            waveform=None if self.waveform is None else os.fsencode(self.waveform),
-            command_words=len(commands),
-            result_words=call.result_words,
-            stall_chance=round(self._stalls * 65536),
-            seed=self._seed,
-            added_latency=self.added_latency,
-            halve_depths=self.halve_depths,
-            clock_limit=int(call.clock_bound * slowdown),
-        )
-        self._run(ctypes.byref(arguments))
-        if arguments.error:
-            raise DeviceError(f"{self.origin}: {arguments.error.decode(errors='replace')}")
-        return Reply(results, arguments.clocks)
+        clock_limit = int(sum(call.clock_bound for call in calls) * slowdown)
+        chain = [
+            _Call(
+                commands=sent.ctypes.data,
+                results=received.ctypes.data,
+                waveform=None if self.waveform is None else os.fsencode(self.waveform),
+                command_words=len(sent),
+                result_words=len(received),
+                stall_chance=round(self._stalls * 65536),
+                seed=seed,
+                added_latency=self.added_latency,
+                halve_depths=self.halve_depths,
+                clock_limit=clock_limit,
+            )
+            for sent, received in zip(commands, results, strict=True)
+        ]
+        for earlier, later in itertools.pairwise(chain):
+            earlier.next = ctypes.addressof(later)
+        self._run(ctypes.byref(chain[0]))
+        if chain[0].error:
+            raise DeviceError(f"{self.origin}: {chain[0].error.decode(errors='replace')}")
+        return [Reply(words, link.clocks) for words, link in zip(results, chain, strict=True)]
 
 
 class Emulator(Simulator):
     origin = "emu"
+
+    def __init__(self, *, stalls: float = 0.0, seed: int = 0, overlap: bool = False) -> None:
+        super().__init__(stalls=stalls, seed=seed)
+        if not isinstance(overlap, bool):
+            raise InvalidInput(f"overlap must be True or False, not {overlap!r}")
+        self._overlap = overlap
+        self._rng = np.random.default_rng(self._seed)
+
+    def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
+        if not self._overlap:
+            yield from super().exchange(calls)
+            return
+        for train in trains(calls, self._rng):
+            replies = self._run_back_to_back(train.calls, int(self._rng.integers(1 << 32)))
+            yield from (replies[place] for place in train.callers_places)
 
     def _build(self, overlay: Overlay) -> Path:
         return emulator.build(overlay)

@@ -12,6 +12,7 @@ struct Padder {
   sves::WordBuilder builder;
 
   void step(In<Beat<Design>>& commands, Out<sves::HashWord>& words) {
+    NTRU_INLINE
     Beat<Design> beat;
     const bool got = commands.read_nb(beat);
     const unsigned position = get_field<16>(beat.word, 64);
@@ -30,6 +31,7 @@ struct Reporter {
   bool done = false;
 
   void step(In<WordCount>& result_count, In<sves::Item<8>>& digests, Out<Beat<Design>>& results) {
+    NTRU_INLINE
     WordCount unused;
     result_count.read_nb(unused);
     sves::Item<8> item;

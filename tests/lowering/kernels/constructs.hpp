@@ -14,6 +14,7 @@ struct Item {
 constexpr short kPrimes[] = {2, -3, 5, -7};
 
 inline Mode mode_of(unsigned code) {
+  NTRU_INLINE
   switch (code) {
     case 0:
     case 5:
@@ -34,6 +35,7 @@ struct Unpack {
   bool done = false;
 
   void step(In<WordCount>& count, In<Word>& commands, Out<Item>& items) {
+    NTRU_INLINE
     WordCount ignored;
     count.read_nb(ignored);
     Word beat;
@@ -43,7 +45,11 @@ struct Unpack {
     item.delta = static_cast<signed char>(get_field<8>(beat.word, 64));
     int low = 120;  // The fields straddle two limbs.
     for (auto& row : item.grid) {
-      for (auto& cell : row) cell = get_field<5>(beat.word, low += 5);
+      NTRU_UNROLL
+      for (auto& cell : row) {
+        NTRU_UNROLL
+        cell = get_field<5>(beat.word, low += 5);
+      }
     }
     set_field<60>(item.wide, 10, beat.word.range(259, 200).to_uint64());
     item.end = done = beat.end;
@@ -58,6 +64,7 @@ struct Pause {
   ap_uint<9> clock = 0;
 
   void step(In<Item>& early, Out<Item>& late) {
+    NTRU_INLINE
     clock = clock + 1;
     Item item;
     // One call site with two ways in.
@@ -69,11 +76,17 @@ struct Pause {
 };
 
 struct Counters {
+  Counters() {
+    NTRU_INLINE
+    NTRU_REGISTERS(pair)
+  }
+
   int total = -5;
   ap_uint<13> pair[2] = {1, 2};
 };
 
 inline int spoil_copy(Item copy) {
+  NTRU_INLINE
   copy.delta = static_cast<signed char>(copy.delta / 4);
   return copy.delta;
 }
@@ -87,6 +100,7 @@ struct Delay {
   ap_uint<70> first = 1, second = 2;
 
   void step(Banks<Ram>& ram, In<Item>& early, Out<Item>& late) {
+    NTRU_INLINE
     Item item;
     if (!early.read_nb(item)) return;
     const ap_uint<70> incoming = item.wide, passed_on = first;
@@ -111,6 +125,7 @@ struct Compute : Counters {
   ap_uint<96> fields = 0;
 
   int signed_delta(const Item& item) const {
+    NTRU_INLINE
     switch (item.mode) {  // No default: the way past the cases is undefined.
       case Mode::kSubtract:
         return -item.delta;
@@ -124,6 +139,7 @@ struct Compute : Counters {
   }
 
   void step(In<Item>& items, Out<Word>& results) {
+    NTRU_INLINE
     Item item;
     if (!items.read_nb(item)) return;
     const int spoiled = spoil_copy(item);
@@ -140,11 +156,16 @@ struct Compute : Counters {
         break;
     }
     const Counters& counters = *this;
-    const auto weigh = [&](int index) { return kPrimes[index] * item.grid[index / 2][index % 2]; };
+    const auto weigh = [&](int index) {
+      NTRU_INLINE
+      return kPrimes[index] * item.grid[index / 2][index % 2];
+    };
     const bool skipped[] = {false, true, false, false};
+    NTRU_REGISTERS(skipped)
     int weighed = 0;
     int index = -1;
     while (index < 3) {
+      NTRU_UNROLL
       ++index;
       if (skipped[index] || item.grid[0][0] == index) continue;
       weighed += weigh(index);

@@ -8,6 +8,7 @@ struct Runner {
   UpTo<Programs::kCount> unsent = 0;
 
   void step(In<WordCount>& count, In<Word>& commands, Out<Word>& results) {
+    NTRU_INLINE
     WordCount ignored;
     count.read_nb(ignored);
     Word command, result;

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .function import location
 from .refusal import Refusal
 
 _NODE = re.compile(r"^(!\d+) = (?:distinct )?!(.*)$", re.MULTILINE)
@@ -40,10 +41,20 @@ class Field:
         return sum(piece.used for piece in self.pieces)
 
 
+class Array(NamedTuple):
+    """Within an object, in bytes."""
+
+    name: str
+    offset: int
+    size: int
+    declaration: str
+
+
 class DebugInfo:
     def __init__(self, text: str) -> None:
         self._texts: dict[str, str] = dict(_NODE.findall(text))
         self._nodes: dict[str, dict[str, str]] = {}
+        self._arrays: dict[tuple[str, frozenset[str]], list[Array]] = {}
 
     def _node(self, key: str) -> dict[str, str]:
         if key not in self._nodes:
@@ -123,16 +134,74 @@ class DebugInfo:
             raise Refusal(f"a {kind} type in a register or payload", [declaration])
         return 1 if encoding == "DW_ATE_boolean" else int(node["size"])
 
+    def payloads(self, port_types: list[str]) -> frozenset[str]:
+        templates = map(self.template, port_types)
+        return frozenset(
+            self._resolve(arguments[0]) for name, arguments in templates if name in ("In", "Out")
+        )
+
+    def arrays(self, key: str, packed: frozenset[str]) -> list[Array]:
+        """Those that a variable or type holds itself, outside ap_uint and the `packed` types."""
+        if (key, packed) not in self._arrays:
+            self._arrays[key, packed] = list(self._arrays_in(key, packed))
+        return self._arrays[key, packed]
+
+    def _arrays_in(self, key: str, packed: frozenset[str]) -> Iterator[Array]:
+        node = self._node(key)
+        tag, name = node.get("tag", "variable"), node.get("name", "")
+        if key in packed or name.startswith("ap_uint<") or "StaticMember" in node.get("flags", ""):
+            return
+        if tag in ("DW_TAG_structure_type", "DW_TAG_class_type"):
+            for member in self._list(node.get("elements")):
+                if self._node(member).get("tag") in ("DW_TAG_member", "DW_TAG_inheritance"):
+                    yield from self.arrays(member, packed)
+        elif tag == "DW_TAG_array_type":
+            size = int(node.get("size", 0)) // 8
+            yield Array("", 0, size, "")
+            inner = [array for array in self.arrays(node["baseType"], packed) if array.name]
+            stride = self._size(node["baseType"])
+            for start in range(0, size, stride) if inner else ():
+                yield from (array._replace(offset=start + array.offset) for array in inner)
+        elif tag in ("DW_TAG_typedef", "DW_TAG_const_type"):
+            yield from self.arrays(node["baseType"], packed)
+        elif tag in ("DW_TAG_member", "DW_TAG_inheritance", "variable"):
+            start = int(node.get("offset", 0)) // 8
+            inner_type = node.get("baseType") or node.get("type")
+            for array in self.arrays(inner_type, packed) if inner_type else ():
+                yield Array(
+                    array.name or name, start + array.offset, array.size, array.declaration or key
+                )
+
+    def _size(self, key: str) -> int:
+        return int(self._node(self._resolve(key)).get("size", 0)) // 8
+
+    def is_kernel_code(self, subprogram: str) -> bool:
+        """Whether a function has a body that the kernel's author wrote."""
+        node = self._node(subprogram)
+        generated = "Artificial" in node.get("flags", "")
+        return not generated and self._file(node) not in _LIBRARY_FILES
+
+    def is_outermost(self, place: str, subprogram: str) -> bool:
+        """Whether a statement stands directly in a function's body."""
+        scope = self._node(place)["scope"]
+        return scope == subprogram or self._node(scope).get("scope") == subprogram
+
+    def loop_start(self, jump: str) -> str:
+        """The place of the loop that an instruction closes."""
+        loop = re.search(r"!llvm.loop (!\d+)", jump)
+        return self._list(loop[1])[1] if loop else location(jump)
+
+    def _file(self, node: dict[str, str]) -> str:
+        while "file" not in node and "scope" in node:
+            node = self._node(node["scope"])
+        return os.path.basename(self._node(node["file"])["filename"]) if "file" in node else ""
+
     def where(self, trail: Sequence[str]) -> str:
         """The places on a trail that are in the kernel's own files."""
         places = []
         for key in filter(None, trail):
             node = self._node(key)
-            line = node.get("line", "0")
-            while "file" not in node and "scope" in node:
-                node = self._node(node["scope"])
-            if line != "0" and "file" in node:
-                file = os.path.basename(self._node(node["file"])["filename"])
-                if file not in _LIBRARY_FILES:
-                    places.append(f"{file}:{line}")
+            line, file = node.get("line", "0"), self._file(node)
+            if line != "0" and file and file not in _LIBRARY_FILES:
+                places.append(f"{file}:{line}")
         return ", called from ".join(list(dict.fromkeys(places))[: 1 + _CALLERS_SHOWN])

@@ -34,18 +34,20 @@ def parameters(head: str) -> list[str]:
 
 def split_blocks(head: str, body: str) -> list[TextBlock]:
     """In clang's order, which is the source's: only a loop jumps backwards."""
-    names = parameters(head)
-    blocks = [TextBlock(str(len(names)))]
+    blocks = [TextBlock(str(len(parameters(head))))]
     body = re.sub(r"\n +(?=i\d+ -?\w+, label|\])", " ", body)  # A switch has a line for each case.
     for line in body.splitlines():
         if line.startswith(" "):
-            # Only a declaration in a loop matters: it forgets the value of the last round.
-            if len(blocks) > 1 or "#dbg_" not in line:
-                blocks[-1].lines.append(line.strip())
+            blocks[-1].lines.append(line.strip())
         elif line:
             blocks.append(TextBlock(line.partition(":")[0]))
-    _forward_parameters(blocks, names)
     return blocks
+
+
+def simplify(head: str, blocks: list[TextBlock]) -> None:
+    # Only a declaration in a loop matters: it forgets the value of the last round.
+    blocks[0].lines = [line for line in blocks[0].lines if "#dbg_" not in line]
+    _forward_parameters(blocks, parameters(head))
 
 
 def _forward_parameters(blocks: list[TextBlock], names: list[str]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from .arithmetic import sign_extend, zero_extend
-from .function import TextBlock, join_points, location, parameters, split_blocks
+from .function import TextBlock, join_points, location, parameters, simplify, split_blocks
 from .ir import POINTER, Reader, Type, literal
 from .memory import Pointer, Value, advance, from_bits, to_bits
 from .operators import BINARY, COMPARISONS, Operator, signed
@@ -46,6 +46,8 @@ class Function:
         self.frame: Frame = [None] * (len(self._slots) + 1)  # Slot 0 exists even if it is unused.
         self._allocated: set[int] = set()
         texts = split_blocks(head, body)
+        machine.marks.read(head, texts)
+        simplify(head, texts)
         self._labels = {f"%{text.label}": index for index, text in enumerate(texts)}
         self._impossible = {index for index, text in enumerate(texts) if text.is_impossible}
         self.blocks = [self._block(text) for text in texts]

@@ -14,6 +14,7 @@ from .arithmetic import equal
 from .circuit import Circuit, constant
 from .instructions import Block, Frame, Function
 from .ir import Module, Reader
+from .marks import Marks
 from .memory import Address, Memory, Pointer, Value
 from .refusal import Refusal
 
@@ -34,9 +35,10 @@ def _anywhere(_block: int) -> bool:
 
 
 class Interpreter:
-    def __init__(self, module: Module, circuit: Circuit) -> None:
+    def __init__(self, module: Module, circuit: Circuit, marks: Marks) -> None:
         self.module = module
         self.circuit = circuit
+        self.marks = marks
         self.memory = Memory(circuit)
         self.path = 1  # The bit that says whether the present instruction runs.
         self.externals: dict[str, Callable[..., Value]] = {
@@ -48,6 +50,7 @@ class Interpreter:
             )
             for length in ("i32", "i64")
         }
+        self.externals |= marks.externals
         self._functions: dict[str, Function] = {}
         self._globals: dict[str, Pointer] = {}
         self._calls: dict[str, str] = {}  # From each running function to where it was called.

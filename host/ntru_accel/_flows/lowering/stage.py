@@ -10,6 +10,7 @@ from .debug_info import DebugInfo, Field
 from .function import location
 from .interpreter import Interpreter
 from .ir import Module
+from .marks import Marks
 from .memory import Pointer
 from .ports import Ports, Ram, Stream, pack, unpack
 from .refusal import Refusal
@@ -41,11 +42,13 @@ def build_stage(module: Module, debug: DebugInfo, entry: str, channels: list[str
     construct, step = re.findall(r"ptr (@[\w.$]+)", module.definitions[entry])
     stage_type, *port_types = debug.parameter_types(location(module.functions[step][0]))
     circuit = Circuit()
-    machine = Interpreter(module, circuit)
+    marks = Marks(debug, port_types)
+    machine = Interpreter(module, circuit, marks)
     fields = debug.fields(stage_type)
     stage = machine.memory.allocate(
         {piece.offset: piece.stored for field in fields for piece in field.pieces}
     )
+    marks.declare(stage, stage_type)
 
     machine.call(construct, [stage])
     initial = [_content(machine, stage, field) for field in fields]
@@ -63,6 +66,7 @@ def build_stage(module: Module, debug: DebugInfo, entry: str, channels: list[str
     done = [register.output for register in registers if register.field.name == "done"]
     if [len(output) for output in done] != [1]:
         raise Refusal("a stage without one `bool done`", [stage_type])
+    marks.check()
     return Stage(circuit, registers, ports.streams, ports.ram, done[0][0])
 
 
