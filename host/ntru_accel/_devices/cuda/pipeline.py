@@ -57,6 +57,11 @@ class _Lane:
         self._process = os.getpid()
         self._hold_nothing()
 
+    def _hold_nothing(self) -> None:
+        self.pinned = np.empty(0, np.uint8)
+        self.address = self._gpu_size = 0
+        self._memory: object = None
+
     def release(self) -> None:
         """The buffers may hold secrets, and CuPy's pools would pass them on as they are."""
         if os.getpid() == self._process:  # In a forked child they are the parent's.
@@ -77,11 +82,6 @@ class _Lane:
                 if gpu_size:
                     self._memory, self.address = self.stream.allocate(gpu_size)
                 self.pinned, self._gpu_size = self.gpu.allocate_pinned(pinned_size), gpu_size
-
-    def _hold_nothing(self) -> None:
-        self.pinned = np.empty(0, np.uint8)
-        self.address = self._gpu_size = 0
-        self._memory: object = None
 
     def staging(self, offset: int, like: Residues) -> Residues:
         return self.pinned[offset : offset + like.nbytes].view(np.uint16).reshape(like.shape)
