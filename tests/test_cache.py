@@ -1,4 +1,4 @@
-"""The build cache under concurrency, interruption and damage, and the tool runner."""
+"""The build cache under concurrency, interruption and damage, and where it cannot be written."""
 
 import errno
 import os
@@ -12,8 +12,8 @@ from unittest.mock import Mock
 import pytest
 
 import ntru_accel as na
+from limits import AS_A_USER
 from ntru_accel._flows.cache import cached
-from ntru_accel._flows.tools import Tool
 
 SLOW_BUILD = """
 import pathlib, sys, time
@@ -35,7 +35,6 @@ from ntru_accel._flows.cache import cached
 def write_whole(folder):
     (folder / "product").write_text("whole")
 """
-PYTHON = Tool("Python", "install it", lambda: [sys.executable])
 
 
 @pytest.fixture(autouse=True)
@@ -136,9 +135,8 @@ def test_a_user_with_no_home_gets_a_private_folder(tmp_path, monkeypatch):
 def test_a_read_only_cache_serves_what_it_has(tmp_path, root):
     stored = cached("stored", [], write_whole)
     root.chmod(0o555)
-    obey_modes = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
     program = 'print(cached("stored", [], None))' + USE_TWICE
-    printed = run_with_temporary_folder(tmp_path, program, *obey_modes)
+    printed = run_with_temporary_folder(tmp_path, program, *AS_A_USER)
     assert printed == f"{stored}\ntemporary 0o40700 whole\n"
 
 
@@ -196,17 +194,3 @@ def test_with_nowhere_to_build_the_error_names_both_causes_and_the_remedy(root):
     build = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
     with pytest.raises(na.BuildError, match=r"a cache \(File exists.*No space.*NTRU_ACCEL_CACHE"):
         cached("nowhere", [], build)
-
-
-@pytest.mark.parametrize("compiler", ["no-such-compiler", '"g++'])
-def test_a_missing_compiler_names_the_remedy(monkeypatch, compiler):
-    monkeypatch.setenv("CXX", compiler)
-    with pytest.raises(na.MissingTool, match="apt install"):
-        na.open("emu")
-
-
-def test_tools_have_deadlines_and_report_failures():
-    with pytest.raises(na.BuildError, match="did not finish"):
-        PYTHON.run(["-c", "import time; time.sleep(600)"], deadline=0.2)
-    with pytest.raises(na.BuildError, match="status 1\nbroken"):
-        PYTHON.run(["-c", "raise SystemExit('broken')"], deadline=60)

@@ -8,6 +8,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -17,6 +18,7 @@ from .._errors import BuildError
 
 _LOCK_DEADLINE_SECONDS = 3600.0
 _SEAL = "contents.sha256"
+_BLOCK_BYTES = 1 << 18
 _LARGEST_BUILD_BYTES = 256 << 20  # Yosys as machine code takes 205 MB.
 
 _private_roots: list[Path] = []
@@ -36,17 +38,24 @@ def digest(inputs: Iterable[str | Path]) -> str:
     """Hash strings, and the names and contents of files."""
     total = hashlib.sha256()
     for item in inputs:
-        data = item.encode() if isinstance(item, str) else item.name.encode() + item.read_bytes()
-        total.update(hashlib.sha256(data).digest())
+        part = hashlib.sha256((item if isinstance(item, str) else item.name).encode())
+        if not isinstance(item, str):
+            with item.open("rb") as file:
+                while block := file.read(_BLOCK_BYTES):
+                    part.update(block)
+        total.update(part.digest())
     return total.hexdigest()
 
 
-def cached(kind: str, inputs: Iterable[str | Path], build: Callable[[Path], None]) -> Path:
+def cached(
+    kind: str, inputs: Iterable[str | Path], build: Callable[[Path], None], *, notice: str = ""
+) -> Path:
     """Return the folder that `build` fills for these inputs, calling it only if need be.
 
     `build` works in a scratch folder that is sealed and renamed once it returns, so it must not
     record that folder's path. An entry that no longer matches its seal is built again. Where the
     cache cannot take an entry, it goes in a private folder that lasts as long as this process.
+    A `notice` goes to stderr before any wait for the build.
     """
     try:
         name = f"{kind}-{digest(inputs)[:24]}"
@@ -56,6 +65,8 @@ def cached(kind: str, inputs: Iterable[str | Path], build: Callable[[Path], None
     for entry in (folder / name for folder in (root, *filter(_is_private, _private_roots))):
         if _is_intact(entry):
             return entry
+    if notice and sys.stderr is not None:
+        sys.stderr.write(f"ntru-accel: {notice}\n")
     try:
         return _filled(root / name, build)
     except OSError as error:

@@ -1,0 +1,105 @@
+"""Running outside tools: their failures, and YoWASP's first start."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import ntru_accel as na
+from limits import COMMAND, run
+from ntru_accel._flows.cache import cache_root
+from ntru_accel._flows.tools import CLANG, YOSYS, Tool
+from support import require
+
+PYTHON = Tool("Python", "install it", lambda: [sys.executable])
+
+# Like YoWASP, it writes its machine code in place, but slowly enough for another start to see half.
+SLOW_STARTER = """
+import os, pathlib, time
+
+def run_slow(arguments):
+    code = pathlib.Path(os.environ["YOWASP_CACHE_DIR"], "code")
+    if not code.exists():
+        with open(os.environ["STARTS"], "a") as log:
+            log.write("compiled ")
+        code.write_text("half")
+        time.sleep(1)
+        code.write_text("whole")
+    print(code.read_text())
+"""
+USE_SLOW_STARTER = """
+from ntru_accel._flows.tools import yowasp
+print(yowasp("Slow", "install it", "slow").run([], deadline=300), end="")
+"""
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", '"g++'])
+def test_a_missing_compiler_names_the_remedy(monkeypatch, compiler):
+    monkeypatch.setenv("CXX", compiler)
+    with pytest.raises(na.MissingTool, match="apt install"):
+        na.open("emu")
+
+
+def test_tools_have_deadlines_and_report_failures():
+    with pytest.raises(na.BuildError, match="did not finish"):
+        PYTHON.run(["-c", "import time; time.sleep(600)"], deadline=0.2)
+    with pytest.raises(na.BuildError, match="status 1\nbroken"):
+        PYTHON.run(["-c", "raise SystemExit('broken')"], deadline=60)
+    with pytest.raises(na.BuildError, match=r"status -9 \(Killed"):
+        PYTHON.run(["-c", "import os; os.kill(os.getpid(), 9)"], deadline=60)
+
+
+def test_a_long_complaint_keeps_its_first_and_last_lines():
+    with pytest.raises(na.BuildError) as caught:
+        PYTHON.run(["-c", "print(*range(1000), sep='\\n'); raise SystemExit(1)"], deadline=60)
+    quoted = [*map(str, range(30)), "[940 lines left out]", *map(str, range(970, 1000))]
+    assert str(caught.value).splitlines()[1:] == quoted
+
+
+def test_the_command_line_quotes_a_compiler_line_by_line(tmp_path):
+    complaint = "stage.hpp:7:3: error: no lane\n    7 |   lane = 0;\n      |   ^~~~\n"
+    compiler = tmp_path / "c++"
+    compiler.write_text(f"#!/bin/sh\n[ $1 = --version ] && exit\nprintf '{complaint}'\nexit 1\n")
+    compiler.chmod(0o755)
+    environment = {**os.environ, "CXX": str(compiler), "NTRU_ACCEL_CACHE": str(tmp_path)}
+    result = run(*COMMAND, "selftest", "--target", "emu", env=environment)
+    assert result.returncode == 1
+    assert result.stderr.endswith(f"failed with status 1\n{complaint}")
+
+
+def test_first_starts_of_a_webassembly_tool_take_turns_and_say_why(tmp_path):
+    require(YOSYS)
+    (tmp_path / "yowasp_slow.py").write_text(SLOW_STARTER)
+    (tmp_path / "yowasp_slow-1.dist-info").mkdir()
+    (tmp_path / "yowasp_slow-1.dist-info" / "METADATA").write_text("Name: yowasp-slow\nVersion: 1")
+    environment = {
+        **os.environ,
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path]),
+        "NTRU_ACCEL_CACHE": str(tmp_path / "cache"),
+        "STARTS": str(tmp_path / "log"),
+    }
+    command = [sys.executable, "-c", USE_SLOW_STARTER]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    firsts = [subprocess.Popen(command, env=environment, **pipes) for _ in range(3)]
+    outputs, notices = zip(*(first.communicate(timeout=300) for first in firsts), strict=True)
+    assert outputs == ("whole\n",) * 3
+    assert (tmp_path / "log").read_text() == "compiled "
+    (notice,) = set(notices) - {""}
+    assert notice.startswith("ntru-accel: compiling Slow")
+    assert notice.count("\n") == 1
+    later = run(*command, env=environment)
+    assert (later.stdout, later.stderr) == ("whole\n", "")
+
+
+def test_yosys_and_clang_keep_nothing_in_the_home_folder(tmp_path, monkeypatch):
+    require(CLANG, YOSYS)
+    home = tmp_path / "home"
+    home.mkdir()
+    monkeypatch.setenv("NTRU_ACCEL_CACHE", str(cache_root()))
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    assert YOSYS.version().startswith("Yosys 0.")
+    (tmp_path / "empty.cpp").touch()
+    CLANG.run(["-S", "-emit-llvm", "empty.cpp"], deadline=300, cwd=tmp_path)
+    assert not list(home.iterdir())
