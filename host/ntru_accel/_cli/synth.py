@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import dataclasses
 import json
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,19 +27,22 @@ def register(commands: Commands) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
     parser.add_argument("--verilog", metavar="DIR", type=Path, help="also write the Verilog there")
+    parser.add_argument(
+        "--force",
+        action="store_true",
+        help="let --verilog replace files that it did not write, or that were edited since",
+    )
     parser.set_defaults(run=_run)
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from .._flows import synthesis, verilog  # The lowering would slow every command's start.
+    # The lowering would slow every command's start.
+    from .._flows import synthesis, verilog_export
 
+    synthesis.check_family(arguments.family)
     overlay = Overlay.load(arguments.overlay)
     if arguments.verilog is not None:  # First, so that a bad folder does not cost a synthesis.
-        sources = verilog.build(overlay)
-        arguments.verilog.mkdir(parents=True, exist_ok=True)
-        for source in sources:
-            shutil.copyfile(source, arguments.verilog / source.name)
-        verilog.write_axi_stream_top(overlay, arguments.verilog)
+        verilog_export.export(overlay, arguments.verilog, force=arguments.force)
     report = synthesis.synthesise(overlay, arguments.family)
     fields = dataclasses.asdict(report)
     print(json.dumps(fields, indent=2) if arguments.json else report_table(report))
