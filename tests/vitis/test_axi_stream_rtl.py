@@ -81,7 +81,8 @@ class Bench:
 @pytest.fixture(scope="module")
 def library(tmp_path_factory):
     require(CLANG, VERILATOR)
-    top = verilog.write_axi_stream_top(OVERLAY, tmp_path_factory.mktemp("top"))
+    top = tmp_path_factory.mktemp("top") / f"{verilog.AXI_STREAM_TOP}.v"
+    top.write_text(verilog.axi_stream_top(OVERLAY))
     pins = Path(__file__).with_name("axi_stream_pins.cpp")
     sources = [*verilog.build(OVERLAY), top]
     loaded = ctypes.CDLL(verilator.build_files(sources, top=verilog.AXI_STREAM_TOP, bench=pins))

@@ -6,8 +6,9 @@ import abc
 import ctypes
 import itertools
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -59,8 +60,7 @@ class Simulator(Transport):
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         if bitstream is not None:
             raise Unsupported(f"target {self.origin} simulates an overlay and takes no bitstream")
-        self._run = emulator.open_library(self._build(overlay)).ntru_run
-        self._run.restype = None
+        self._run = self._entry(emulator.open_library(self._build(overlay)))
 
     def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
         for call in calls:
@@ -71,6 +71,11 @@ class Simulator(Transport):
 
     @abc.abstractmethod
     def _build(self, overlay: Overlay) -> Path: ...
+
+    def _entry(self, library: ctypes.CDLL) -> Callable[[Any], object]:
+        """What runs one call, given a pointer to its `_Call`."""
+        library.ntru_run.restype = None
+        return library.ntru_run
 
     def _simulate(self, call: Call) -> Reply:
         return self._run_back_to_back([call], self._seed)[0]

@@ -37,12 +37,10 @@ def build(overlay: Overlay) -> list[Path]:
     return sorted(cached("verilog", inputs, lower_into).glob("*.v"))
 
 
-def write_axi_stream_top(overlay: Overlay, folder: Path) -> Path:
-    """Write the module that puts TOP between two AXI-Streams."""
+def axi_stream_top(overlay: Overlay) -> str:
+    """The module that puts TOP between two AXI-Streams."""
     text = (HLS / "rtl" / "axi_stream.v").read_text()
-    path = folder / f"{AXI_STREAM_TOP}.v"
-    path.write_text(text.replace("`NTRU_BUS_BITS", str(overlay.bus_bits)))
-    return path
+    return text.replace("`NTRU_BUS_BITS", str(overlay.bus_bits))
 
 
 def write_graph(header: Path, netlist: Netlist, folder: Path) -> list[Path]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import tempfile
 from pathlib import Path
 
 from .._files import GeneratedFolder
@@ -18,9 +17,7 @@ def export(overlay: Overlay, path: Path, *, force: bool = False) -> None:
     folder = GeneratedFolder(path, "verilog")
     folder.check({}, force=force)  # Before the lowering spends any time.
     files = {source.name: source.read_bytes() for source in verilog.build(overlay)}
-    with tempfile.TemporaryDirectory() as scratch:
-        top = verilog.write_axi_stream_top(overlay, Path(scratch))
-        files[top.name] = top.read_bytes()
+    files[f"{verilog.AXI_STREAM_TOP}.v"] = verilog.axi_stream_top(overlay).encode()
     folder.write(files, force=force, adopt=_unrecorded_export(folder.path))
 
 
