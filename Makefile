@@ -36,6 +36,7 @@ lint: $(VENV)/lint.stamp system-tools ## Check style and types
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 	$(BIN)/python .ci/tidy.py
 

@@ -37,7 +37,7 @@ def machine():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{processor[1] if processor else platform.machine()}, {_native.usable_cores()} cores, "
-        f"{_native.library('products').instructions}, Python {platform.python_version()}, "
+        f"{na.open('cpu')._instructions}, Python {platform.python_version()}, "
         f"load average {os.getloadavg()[0]:.1f}"
     )
 
@@ -124,7 +124,7 @@ def against_libntru(options):
     device = na.open("cpu", threads=1)
 
     def rows():
-        for name in SETS:
+        for name in sves.PARAMETER_SETS if options.all_sets else SETS:
             ours = {
                 operation: timed(time.thread_time, partial(work, device=device), 4 * CHUNK)
                 for operation, work in operations(name, 4 * CHUNK).items()

@@ -4,8 +4,8 @@ import os
 import pickle
 import random
 import re
+import subprocess
 import sys
-import warnings
 
 import numpy as np
 import pytest
@@ -86,18 +86,6 @@ def test_every_form_of_batch(key, target):
     assert kem.PrivateKey.generate_batch(SMALL, 0, device=device) == []
 
 
-def test_without_native_code(key, monkeypatch):
-    expected = key.public_key().encapsulate(rng=random.Random(4))
-    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
-    with pytest.warns(RuntimeWarning, match="depends on secrets.*NTRU_ACCEL_NATIVE is off"):
-        copy = kem.PrivateKey.from_bytes(key.to_bytes())
-    with pytest.warns(RuntimeWarning, match="depends on secrets"):
-        assert copy.public_key().encapsulate(rng=random.Random(4)) == expected
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        assert copy.decapsulate(expected.ciphertext, device=na.open("numpy")) == expected.secret
-
-
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_default_randomness_never_repeats_across_chunks_or_forks(key):
     public = key.public_key()
@@ -125,9 +113,15 @@ def test_a_python_without_ssl(key, monkeypatch):
 @pytest.mark.parametrize("target", ["numpy", "cpu"])
 def test_a_broken_rng(key, target):
     device = na.open(target)
+
+    def multiples_of_3(count):
+        return bytes(3 * (byte % 86) for byte in os.urandom(count))
+
     for name in (SMALL, "ntruhrss701"):
         with pytest.raises(na.RandomnessError, match="key of zeros"):
-            kem.PrivateKey.generate(name, device=device, rng=bytes)
+            kem.PrivateKey.generate(name, device=device, rng=multiples_of_3)
+    with pytest.raises(na.RandomnessError, match="r of zeros"):
+        key.public_key().encapsulate(device=device, rng=multiples_of_3)
     with pytest.raises(na.RandomnessError, match="returned 1 bytes when asked for 2413"):
         key.public_key().encapsulate(device=device, rng=lambda count: b"x")
 
@@ -215,3 +209,23 @@ def test_the_recipe_in_the_manual():
     for arguments in (*wrong, (other, sealed), (key, sealed, b"label")):
         with pytest.raises(InvalidTag):
             unseal(*arguments)
+
+
+@pytest.mark.parametrize(
+    "call", ["key.public_key().encapsulate_batch(%d)", "key.generate_batch('ntruhrss701', %d)"]
+)
+def test_a_count_that_cannot_fit_in_memory_is_refused_at_once(call):
+    program = f"""
+import ntru_accel as na, resource
+key = na.kem.PrivateKey.generate("ntruhrss701")
+resource.setrlimit(resource.RLIMIT_AS, (1 << 30,) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (int(sum(resource.getrusage(0)[:2])) + 2,) * 2)
+for count in (10**6, 10**12, 10**30):
+    try:
+        eval({call!r} % count)
+    except na.InvalidInput as error:
+        print(error)
+"""
+    single = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
+    said = subprocess.check_output([sys.executable, "-c", program], env=single, timeout=600)
+    assert (said.count(b"not enough memory"), said.count(b"at most 268,435,456")) == (1, 2)

@@ -13,7 +13,13 @@ from ntru_accel import kem
 
 def coins_with(weight):
     """A source whose r has that many non-zero coefficients."""
-    return lambda count: bytes([1, 2] * (weight // 2)).ljust(count, b"\0")
+    noise = random.Random(weight)
+
+    def draw(count):
+        trits = bytes([1, 2] * (weight // 2)).ljust(count, b"\0")
+        return bytes(trit + 3 * noise.randrange(85) for trit in trits)
+
+    return draw
 
 
 def test_all_of_ntruhrss701_on_mac_701(key_of):
@@ -34,7 +40,7 @@ def test_encapsulation_takes_the_same_clocks_for_every_weight(overlay, key_of):
     public, clocks = key_of("ntruhps2048509").public_key(), set()
     with na.open("emu", overlay=overlay) as device:
         for source in (
-            *(lambda weight=weight: coins_with(weight) for weight in (0, 2, 300, 508)),
+            *(lambda weight=weight: coins_with(weight) for weight in (2, 300, 508)),
             lambda: random.Random(5),
         ):
             sent = public.encapsulate_batch(3, device=device, rng=source())

@@ -55,11 +55,12 @@ def test_generation_follows_the_rng():
 
 def test_generation_draws_again_when_f_has_no_inverse(monkeypatch, key_for):
     first_choice, invert, refusals = key_for("EES443EP1"), _key_pairs.invert, [None]
-    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
     monkeypatch.setattr(
         _key_pairs, "invert", lambda f, q: refusals.pop() if refusals else invert(f, q)
     )
-    key = sves.PrivateKey.generate("EES443EP1", rng=random.Random("EES443EP1"))
+    key = sves.PrivateKey.generate(
+        "EES443EP1", device=na.open("numpy"), rng=random.Random("EES443EP1")
+    )
     assert key.to_bytes() != first_choice.to_bytes()
     assert key.decrypt(key.public_key().encrypt(b"hello")) == b"hello"
 

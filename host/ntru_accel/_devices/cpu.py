@@ -50,7 +50,7 @@ class CpuDevice(Device):
         self._library = _native.library("products", {"evaluate": (_Products,)})
 
     @property
-    def instructions(self) -> str:
+    def _instructions(self) -> str:
         return self._library.instructions
 
     def _twin(self) -> Device:

@@ -89,6 +89,8 @@ class Scheme:
     def encapsulate(self, h: Residues, coins: Octets) -> Job[tuple[Octets, Octets]]:
         """Return the ciphertexts and the shared secrets."""
         r, lifted, secrets = self._steps.sample_messages(coins)
+        if not _any(r).all():
+            raise RandomnessError("rng is not random: it gave an r of zeros")
         c = yield from self._times(h, r, add=lifted)
         return self._steps.packq(c), secrets
 

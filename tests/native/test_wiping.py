@@ -1,0 +1,122 @@
+"""After a call, a process holds no secret but in the strings that its caller was given."""
+
+import random
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import ntru_accel as na
+from ntru_accel import kem, sves
+from ntru_accel._wiping import secret_array
+
+# It reads its inputs from files, and zeroes every string that is its own.
+PROGRAM = """
+import ctypes, gc, sys, numpy as np, ntru_accel as na
+from ntru_accel import _wiping, kem, sves
+
+def forget(strings):
+    for string in strings:
+        ctypes.memset(string, 0, len(string))
+
+def read(name):
+    with open(name, "rb", buffering=0) as file:
+        return file.read()
+
+def lines(name, sizes):
+    with open(name, "rb", buffering=0) as file:
+        return [file.read(size) for size in sizes]
+
+def work(device):
+    {work}
+
+if sys.argv[1] == "leaky":
+    del _wiping._Memory.__del__
+with {device} as device:
+    work(device)
+gc.collect()
+print("done", flush=True)
+sys.stdin.read()
+"""
+SIZES = [40] * 1024 + [30, 40, 50] * 100
+DECRYPT = f"""
+    key = sves.PrivateKey.from_bytes(read("key"))
+    forget(key.decrypt_batch(lines("sealed", [key.ciphertext_size] * {len(SIZES)}), device=device))
+"""
+ENCRYPT = f"""
+    public, messages = sves.PrivateKey.from_bytes(read("key")).public_key(), lines("plain", {SIZES})
+    public.encrypt_batch(messages, device=device)
+    public.encrypt_batch(messages[:100], device=device)
+    list(public.encrypt_stream(messages, device=device))
+    forget(messages)
+"""
+DECAPSULATE = """
+    key = kem.PrivateKey.from_bytes(read("key"))
+    forget(key.decapsulate_batch(lines("sealed", [key.ciphertext_size] * 300), device=device))
+"""
+CPU = 'na.open("cpu", threads=2)'
+
+
+def memory_after(work, device, folder, mode="wiping"):
+    command = [sys.executable, "-c", PROGRAM.format(work=work, device=device), mode]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=folder, **pipes) as child:
+        assert child.stdout.readline() == b"done\n"
+        with (
+            open(f"/proc/{child.pid}/maps") as maps,
+            open(f"/proc/{child.pid}/mem", "rb", 0) as mem,
+        ):
+            regions = []
+            for bounds in re.findall(r"^(\w+)-(\w+) rw", maps.read(), re.MULTILINE):
+                start, end = (int(bound, 16) for bound in bounds)
+                mem.seek(start)
+                regions.append(mem.read(end - start))
+    return b"".join(regions)
+
+
+@pytest.fixture
+def sves_secrets(tmp_path):
+    """Every message holds the first, at some place."""
+    source = random.Random(3)
+    key = sves.PrivateKey.generate("EES743EP1", dialect="reference", rng=source)
+    mark = source.randbytes(12)
+    messages = [source.randbytes(size - 12) + mark for size in SIZES]
+    (tmp_path / "key").write_bytes(key.to_bytes())
+    (tmp_path / "plain").write_bytes(b"".join(messages))
+    (tmp_path / "sealed").write_bytes(b"".join(key.public_key().encrypt_batch(messages)))
+    return mark, key._secret.factors[2].minus.tobytes()
+
+
+@pytest.mark.parametrize("work", [DECRYPT, ENCRYPT], ids=["decrypt", "encrypt"])
+@pytest.mark.parametrize("device", [CPU, f"na.pool([{CPU}])"], ids=["cpu", "pool"])
+def test_no_plaintext_or_key_stays(work, device, sves_secrets, tmp_path):
+    memory = memory_after(work, device, tmp_path)
+    assert list(map(memory.count, sves_secrets)) == [0, 0]
+
+
+def test_the_search_finds_what_is_not_wiped(sves_secrets, tmp_path):
+    assert sves_secrets[0] in memory_after(DECRYPT, CPU, tmp_path, "leaky")
+
+
+def test_no_shared_secret_or_kem_key_stays(tmp_path):
+    key = kem.PrivateKey.generate("ntruhrss701", rng=random.Random(4))
+    sent = key.public_key().encapsulate_batch(300)
+    (tmp_path / "key").write_bytes(key.to_bytes())
+    (tmp_path / "sealed").write_bytes(b"".join(sent.ciphertexts))
+    parts = [part[100:200].tobytes() for part in (key._secret.f, key._secret.fp, key._secret.hq)]
+    memory = memory_after(DECAPSULATE, CPU, tmp_path)
+    assert not [secret for secret in parts + sent.secrets[::10] if secret in memory]
+
+
+def test_an_array_lasts_as_long_as_any_view_of_it():
+    array = secret_array((4, 8), np.uint16)
+    array[...] = 7
+    row = array[2].view(np.uint8)[::2]
+    del array
+    assert row.tolist() == [7] * 8
+
+
+def test_a_result_of_convolve_is_an_ordinary_array():
+    assert na.open("cpu").convolve(np.ones((2, 5), int), [1, 0, 0, 0, 0], 2048).flags.owndata
