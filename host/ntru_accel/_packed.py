@@ -136,10 +136,10 @@ def _as_matrix(items: object, noun: str, fixed_size: int | None) -> Octets | Non
     if np.ma.is_masked(items):
         raise InvalidInput(f"some {noun}s are masked: fill them, or leave them out")
     array = np.asarray(items)
-    if array.ndim == 1 and array.dtype.kind == "S":
-        if array.itemsize != fixed_size:
+    if array.ndim == 1 and array.dtype.kind in "SV" and not array.dtype.names:
+        if array.dtype.kind == "S" and array.itemsize != fixed_size:
             raise _lost_zeros(f"an array of dtype {array.dtype}", noun)
-        return np.ascontiguousarray(array).view(np.uint8).reshape(len(array), fixed_size)
+        return np.ascontiguousarray(array).view(np.uint8).reshape(len(array), array.itemsize)
     return array if array.ndim == 2 and array.dtype == np.uint8 else None
 
 

@@ -37,7 +37,7 @@ def machine():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{processor[1] if processor else platform.machine()}, {_native.usable_cores()} cores, "
-        f"{na.open('cpu')._instructions}, Python {platform.python_version()}, "
+        f"{na.open('cpu').instructions}, Python {platform.python_version()}, "
         f"load average {os.getloadavg()[0]:.1f}"
     )
 

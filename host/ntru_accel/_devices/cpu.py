@@ -50,7 +50,7 @@ class CpuDevice(Device):
         self._library = _native.library("products", {"evaluate": (_Products,)})
 
     @property
-    def _instructions(self) -> str:
+    def instructions(self) -> str:
         return self._library.instructions
 
     def _twin(self) -> Device:
