@@ -103,3 +103,13 @@ def test_yosys_and_clang_keep_nothing_in_the_home_folder(tmp_path, monkeypatch):
     (tmp_path / "empty.cpp").touch()
     CLANG.run(["-S", "-emit-llvm", "empty.cpp"], deadline=300, cwd=tmp_path)
     assert not list(home.iterdir())
+
+
+def test_yosys_starts_for_a_user_with_no_home(tmp_path, monkeypatch):
+    require(YOSYS)
+    (tmp_path / "sitecustomize.py").write_text("import pwd; pwd.getpwuid = {}.__getitem__")
+    monkeypatch.setenv("NTRU_ACCEL_CACHE", str(cache_root()))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    for name in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    assert YOSYS.version().startswith("Yosys 0.")

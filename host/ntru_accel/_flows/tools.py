@@ -23,7 +23,6 @@ from .cache import cached
 _RTL_EXTRA = "pip install '.[rtl]' in the ntru-accel checkout"
 # A compiler names the cause first, and most other tools name it last.
 _QUOTED_AT_EACH_END = 30
-_YOWASP_CACHE = "YOWASP_CACHE_DIR"
 _START_SECONDS = 1800  # YoWASP compiles a tool before it can tell its version.
 
 
@@ -125,15 +124,20 @@ def yowasp(name: str, remedy: str, program: str) -> Tool:
 
     def compiled() -> dict[str, str]:
         def start_in(folder: Path) -> None:
-            dataclasses.replace(tool, prepare=lambda: {_YOWASP_CACHE: str(folder)}).version()
+            dataclasses.replace(tool, prepare=lambda: _yowasp_cache(folder)).version()
 
         versions = [metadata.version(package) for package in (module, "yowasp-runtime", "wasmtime")]
         notice = f"compiling {name} for this machine, which takes a minute or two the first time"
         entry = cached(module, [*versions, platform.machine()], start_in, notice=notice)
-        return {_YOWASP_CACHE: str(entry)}
+        return _yowasp_cache(entry)
 
     tool = Tool(name, remedy, locate, "-V", compiled)
     return tool
+
+
+def _yowasp_cache(folder: Path) -> dict[str, str]:
+    # YoWASP works out its default even if that is not used, and fails if the user has no home.
+    return dict.fromkeys(("YOWASP_CACHE_DIR", "XDG_CACHE_HOME"), str(folder))
 
 
 CXX = Tool("a C++ compiler", "apt install g++, or name one in CXX", _compiler)
