@@ -1,9 +1,11 @@
 // Runs one kernel call on the Verilated top. Built into a shared library, like the emulator.
 #include <verilated.h>
 #if VM_TRACE
+#include <unistd.h>
 #include <verilated_vcd_c.h>
 #endif
 
+#include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <stdexcept>
@@ -19,31 +21,59 @@ void vl_fatal(const char* /*file*/, int /*line*/, const char* /*scope*/, const c
 
 namespace ntru {
 namespace sim {
+
+/// A waveform that runs on from call to call. Mirrored in host/ntru_accel/_devices/waveform.py.
+struct Trace {
+  std::int32_t descriptor;
+  std::int32_t error;         // errno of the write that failed, or 0
+  std::uint64_t nanoseconds;  // of the next sample
+};
+
 namespace {
 
 #if VM_TRACE
+/// Tells Verilator that every write worked, since it would meet a failure in a destructor.
+class TraceFile : public VerilatedVcdFile {
+ public:
+  Trace* trace = nullptr;  // Until this is set, text is dropped.
+
+  bool open(const std::string& /*name*/) override { return true; }
+  void close() override {}
+  ssize_t write(const char* text, ssize_t size) override {
+    while (trace != nullptr && trace->error == 0) {
+      const ssize_t written = ::write(trace->descriptor, text, size);
+      if (written >= 0) return written;
+      if (errno != EINTR) trace->error = errno;
+    }
+    return size;
+  }
+};
+
 class Waveform {
  public:
-  Waveform(Vtop& top, const char* path) {
-    if (path == nullptr) return;
-    top.trace(&file_, 99);
-    file_.open(path);
-    if (!file_.isOpen()) throw std::runtime_error(std::string("cannot write ") + path);
+  Waveform(Vtop& top, Trace* trace) : writer_(&file_) {
+    if (trace == nullptr) return;
+    // Opening declares the signals, which only the first call of a trace may do.
+    if (trace->nanoseconds == 0) file_.trace = trace;
+    top.trace(&writer_, 99);
+    writer_.open("");
+    writer_.flush();
+    file_.trace = trace;
   }
   void sample() {
-    if (file_.isOpen()) file_.dump(nanoseconds_);
-    nanoseconds_ += 5;  // Half a clock at 100 MHz.
+    if (file_.trace == nullptr) return;
+    if (file_.trace->error != 0) throw std::runtime_error("cannot write the waveform");
+    writer_.dump(file_.trace->nanoseconds);
+    file_.trace->nanoseconds += 5;  // Half a clock at 100 MHz.
   }
 
  private:
-  VerilatedVcdC file_;
-  std::uint64_t nanoseconds_ = 0;
+  TraceFile file_;
+  VerilatedVcdC writer_;
 };
 #else
 struct Waveform {
-  Waveform(Vtop& /*top*/, const char* path) {
-    if (path != nullptr) throw std::runtime_error("this simulator was built without waveforms");
-  }
+  Waveform(Vtop& /*top*/, Trace* /*trace*/) {}
   void sample() {}
 };
 #endif
@@ -53,7 +83,7 @@ class Bench {
  public:
   static constexpr int kLimbs = sizeof(Vtop::commands_data) / 8;
 
-  Bench(Vtop& top, const char* waveform) : top_(top), waveform_(top, waveform) {
+  Bench(Vtop& top, Trace* trace) : top_(top), waveform_(top, trace) {
     release_inputs();
     top_.rst = 1;
     tick();
@@ -108,7 +138,7 @@ class Bench {
   Waveform waveform_;
 };
 
-const char* simulate(Call& call) {
+const char* simulate(Call& call, Trace* trace) {
   constexpr int kRandomContents = 2;
   VerilatedContext context;
   context.threads(1);
@@ -117,7 +147,7 @@ const char* simulate(Call& call) {
   context.randSeed(int(call.seed % 0x7FFFFFFF) + 1);
   context.traceEverOn(VM_TRACE != 0);
   const auto top = std::make_unique<Vtop>(&context);
-  Bench bench(*top, call.waveform);
+  Bench bench(*top, trace);
   return drive(bench, call);
 }
 
@@ -125,16 +155,27 @@ void report(Call& call, const char* error) {
   std::snprintf(call.error, sizeof call.error, "%s", error ? error : "");
 }
 
+void run(Call& call, Trace* trace) {
+  try {
+    report(call, simulate(call, trace));
+  } catch (const std::exception& error) {
+    report(call, error.what());
+  } catch (...) {
+    report(call, "the simulator failed");
+  }
+}
+
 }  // namespace
 }  // namespace sim
 }  // namespace ntru
 
 extern "C" __attribute__((visibility("default"))) void ntru_run(ntru::sim::Call* call) {
-  try {
-    ntru::sim::report(*call, ntru::sim::simulate(*call));
-  } catch (const std::exception& error) {
-    ntru::sim::report(*call, error.what());
-  } catch (...) {
-    ntru::sim::report(*call, "the simulator failed");
-  }
+  ntru::sim::run(*call, nullptr);
 }
+
+#if VM_TRACE
+extern "C" __attribute__((visibility("default"))) void ntru_run_traced(ntru::sim::Call* call,
+                                                                       ntru::sim::Trace* trace) {
+  ntru::sim::run(*call, trace);
+}
+#endif

@@ -7,13 +7,15 @@ import contextlib
 import os
 import time
 import weakref
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from .._errors import DeviceError, InvalidInput
+from .._files import user_path
 from .._overlay import Overlay, OverlaySource
 from .._overlay.base import ceil_div
 from .._overlay.remedies import remedy
@@ -21,9 +23,11 @@ from .._ring.operands import Residues
 from .._ring.product import Multiplier, Product
 from .._wire import calls
 from .._wire.calls import Batch, Call, Words
-from .base import Device
+from .base import Device, Run
 
 DEFAULT_OVERLAY = "sparse-64"
+
+Step = TypeVar("Step")
 
 # A call's words are fewer than its clocks, so this bounds its memory as well as the time until
 # Ctrl-C is seen. Filling the pipeline again for the next call costs under 0.1%.
@@ -62,6 +66,14 @@ class Transport(abc.ABC):
     def identified(self) -> None:  # noqa: B027
         """Learn that every unit of the overlay just loaded has given the right answer."""
 
+    def public_call(self) -> contextlib.AbstractContextManager[None]:
+        """Encloses all the exchanges that one call of the user's makes. Uses may nest."""
+        return contextlib.nullcontext()
+
+    def spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
+        """As `public_call`, for a stream, whose reader may make other calls between its steps."""
+        return steps
+
     @abc.abstractmethod
     def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
         """Run call i on compute unit i mod their number, and yield the replies in order.
@@ -95,7 +107,7 @@ class OverlayDevice(Device):
     ) -> None:
         if not isinstance(bitstream, str | os.PathLike | None):
             raise InvalidInput(f"a bitstream is a path, not {type(bitstream).__name__}")
-        path = None if bitstream is None else Path(os.path.expanduser(bitstream)).absolute()
+        path = None if bitstream is None else user_path(bitstream).absolute()
         with self._turn:
             self._check_open()
             if overlay is None and path is None:
@@ -116,6 +128,14 @@ class OverlayDevice(Device):
             if not self._closed:
                 super().close()
                 self._close_transport()
+
+    @contextlib.contextmanager
+    def _recording(self, so_far: Run | None = None) -> Iterator[None]:
+        with super()._recording(so_far), self._transport.public_call():
+            yield
+
+    def _spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
+        return self._transport.spanning(steps)
 
     def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
         overlay = self._loaded()
@@ -181,7 +201,7 @@ class _Products:
         self._clocks = overlay._clock_bound(product.n, weights)
         self._words = overlay._words(product.n)
         self.count = product.count
-        self.results = np.empty((product.count, product.n), np.uint16)
+        self.results = product.empty_results()
 
     def most_in_a_call(self, call_bytes: int | None) -> int:
         most = _CALL_CLOCKS // self._clocks

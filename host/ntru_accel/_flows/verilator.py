@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._includes import with_includes
 from .._overlay import Overlay
 from .._paths import HLS
 from .._threads import Threads
@@ -60,7 +61,8 @@ def build_files(
             link: list[str | Path] = ["-shared", "-pthread", *objects, "-o", folder / _LIBRARY]
             CXX.run(link, deadline=_DEADLINE_SECONDS)
 
-    inputs = [*sources, bench, HLS / "sim" / "call.hpp", f"{top} waveform={waveform}", *toolchain]
+    bench_sources = with_includes(bench, generated=["Vtop.h"])
+    inputs = [*sources, *bench_sources, f"{top} waveform={waveform}", *toolchain]
     return cached("rtl", inputs, compile_into) / _LIBRARY
 
 
