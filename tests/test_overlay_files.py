@@ -24,6 +24,11 @@ def load(tmp_path, content):
         PLAIN.replace("\n", "\r\n"),
         PLAIN.replace("\n", "\r"),
         PLAIN.upper(),
+        pytest.param(PLAIN + "# " + ".[{" * 500, id="long comment"),
+        *(
+            pytest.param(f"{PLAIN}description = {quote}{'x' * 200 + '.[{' * 500}{quote}", id=quote)
+            for quote in ("'", '"', "'''", '"""')
+        ),
         PLAIN.replace("bus_bits", "bus-bits").rstrip(),
         'engine = "sparse"\nlanes = 64',
     ],
@@ -52,8 +57,11 @@ def test_every_spelling_gives_the_same_design_point(tmp_path, content):
         ("", "engine must be .* missing"),
         ("lanes 64", "line 1"),
         ("#" * 70_000, "larger than"),
-        pytest.param("lanes = " + "9" * 5000, "", id="endless number"),
-        pytest.param("lanes = " + "[" * 5000, "", id="endless nesting"),
+        pytest.param("lanes = " + "9" * 5000, "limit of 100 characters", id="endless number"),
+        pytest.param("lanes = " + "[" * 5000, "limit of 100 dots", id="endless nesting"),
+        pytest.param('"#".' * 500 + "a = 1", "limit of 100 dots", id="quoted keys"),
+        pytest.param('a = """\n""""\n' + "b." * 500, "limit of 100 dots", id="after a string"),
+        pytest.param("a = '\\'\n" + "b." * 500, "limit of 100 dots", id="after a backslash"),
     ],
 )
 def test_a_bad_file_names_the_key_and_the_choices(tmp_path, content, message):

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from .._errors import InvalidInput
-from .._files import write_text
+from .._files import read_small_file, user_path, write_text
 from .._paths import OVERLAYS
 from .base import Overlay, describe_choices
 from .mac import MacOverlay
@@ -35,6 +35,15 @@ ENGINES: dict[str, type[Overlay]] = {
     engine.engine: engine for engine in (SparseOverlay, RotorOverlay, MacOverlay, SvesOverlay)
 }
 _MAX_FILE_BYTES = 1 << 16
+# An overlay has no nesting at all, and TOML's time and memory grow with its square.
+_MOST_NESTING = 100
+_LONGEST_WORD = 100
+# A string that is left open matches too, so that no character is scanned twice.
+_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:\\.?|[^\\])*?(?:"{3,5}|\Z)|"(?:\\.?|[^"\\\n])*"?'''
+    r"""|'''.*?(?:'{3,5}|\Z)|'[^'\n]*'?|#[^\n]*""",
+    re.DOTALL,
+)
 
 
 @functools.cache
@@ -56,7 +65,7 @@ def load(source: OverlaySource) -> Overlay:
         raise InvalidInput(f"an overlay is a name or a path, not {type(source).__name__}")
     if isinstance(source, str) and source.lower() in shipped_overlays():
         return shipped_overlays()[source.lower()]
-    return _read(Path(os.path.expanduser(source)))
+    return _read(user_path(source))
 
 
 def save(overlay: Overlay, path: str | os.PathLike[str]) -> None:
@@ -110,23 +119,33 @@ def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
 
 def _read(path: Path) -> Overlay:
     try:
-        with path.open("rb") as file:
-            data = file.read(_MAX_FILE_BYTES + 1)
+        data = read_small_file(path, _MAX_FILE_BYTES, "an overlay description")
     except FileNotFoundError:
         raise InvalidInput(
             f"no overlay {str(path)!r}: name a TOML file or one of {', '.join(shipped_overlays())}"
         ) from None
-    except (OSError, ValueError) as error:
-        raise InvalidInput(f"cannot read overlay {str(path)!r}: {error}") from None
+    except OSError as error:
+        raise InvalidInput(f"cannot read overlay {str(path)!r}: {error.strerror}") from None
     try:
-        return from_table(path.stem, tomllib.loads(_text_of(data)))
-    except (ValueError, RecursionError) as error:  # Ours, TOML's, or an absurd number or nesting.
+        return from_table(path.stem, _table_in(_text_of(data)))
+    except ValueError as error:  # Ours or TOML's.
         raise InvalidInput(f"overlay {str(path)!r}: {error}") from None
 
 
+def _table_in(text: str) -> dict[str, Any]:
+    if "\0" in text:  # It may be a key, of which TOML's complaint would quote a byte.
+        raise InvalidInput("this is not text; save it as UTF-8")
+    bare = _STRING_OR_COMMENT.sub(" ", text)
+    if sum(map(bare.count, ".[{")) > _MOST_NESTING:
+        raise InvalidInput(
+            f"over the limit of {_MOST_NESTING} dots and brackets; write lines such as lanes = 64"
+        )
+    if any(len(word) > _LONGEST_WORD for word in re.findall(r"\w+", bare)):
+        raise InvalidInput(f"a key or number is over the limit of {_LONGEST_WORD} characters")
+    return tomllib.loads(text)
+
+
 def _text_of(data: bytes) -> str:
-    if len(data) > _MAX_FILE_BYTES:
-        raise InvalidInput(f"larger than {_MAX_FILE_BYTES} bytes, so not an overlay description")
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     # Keys and choices are ASCII, so another encoding can only garble comments and the description.
     text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
