@@ -10,13 +10,18 @@ import re
 from collections.abc import Callable
 
 from ._errors import InvalidInput
-from ._files.inputs import encoding_of
+from ._files.inputs import encoding_of, read_small_file
 from ._files.paths import PathLike
 from .kem._parameters import KEY_SIZES
 from .sves._key_formats import layouts_fitting
 
+PRIVATE_SUFFIX = ".key"
+PUBLIC_SUFFIX = ".pub"
+
 MAX_KEY_FILE_BYTES = 1 << 16
 _MOST_STRAY_BYTES = 32  # After a raw key.
+# A key given in place of its file's name must not reach a log.
+_KEY_AS_TEXT = re.compile(r"[0-9a-zA-Z][0-9a-zA-Z+/=:\s]{63,}")
 _NOT_HEX = re.compile("[^0-9a-fA-F]")
 _NOT_BASE64 = re.compile("[^0-9a-zA-Z+/=]")
 
@@ -29,10 +34,20 @@ def is_raw_kem_key(data: bytes) -> bool:
 
 def key_bytes(path: PathLike, is_raw_key: Callable[[bytes], object] = layouts_fitting) -> bytes:
     """Read a key stored as raw bytes, hex or base64. The key's own parser judges the result."""
-    with open(path, "rb") as file:
-        data = file.read(MAX_KEY_FILE_BYTES + 1)
-    if len(data) > MAX_KEY_FILE_BYTES:
-        raise InvalidInput(f"{path}: over the limit of {MAX_KEY_FILE_BYTES} bytes for a key file")
+    try:
+        data = _contents(path)
+    except OSError as error:
+        if _KEY_AS_TEXT.fullmatch(os.fspath(path)):
+            raise InvalidInput("no such key file; give a file's name, not the key itself") from None
+        raise InvalidInput(f"{path}: {error.strerror}") from None
+    return _key_in(path, data, is_raw_key)
+
+
+def _contents(path: PathLike) -> bytes:
+    return read_small_file(path, MAX_KEY_FILE_BYTES, "a key file")
+
+
+def _key_in(path: PathLike, data: bytes, is_raw_key: Callable[[bytes], object]) -> bytes:
     # A raw key may end in a byte that looks like white space, so its size decides what is stray.
     for stray in range(min(len(data) - len(data.rstrip()), _MOST_STRAY_BYTES) + 1):
         if is_raw_key(raw := data[: len(data) - stray]):
@@ -68,13 +83,22 @@ def _decoded(path: PathLike, lines: list[str]) -> bytes:
 
 
 def holds_key(path: PathLike) -> bool:
+    """Whether a regular file looks like a key of any scheme, in any form that we read."""
+    try:
+        data = _contents(path)
+    except InvalidInput:
+        return False
     with contextlib.suppress(InvalidInput):
-        if layouts_fitting(key_bytes(path)):
+        if layouts_fitting(_key_in(path, data, layouts_fitting)):
             return True
     with contextlib.suppress(InvalidInput):
-        data = key_bytes(path, is_raw_kem_key)
-        if len(data) in KEY_SIZES:
-            # As text, a KEM's public key cannot be told from a line of ciphertext.
-            is_raw = os.path.getsize(path) < len(data) * 4 // 3
-            return is_raw or KEY_SIZES[len(data)][0] == "private"
+        return len(_key_in(path, data, is_raw_kem_key)) in KEY_SIZES
     return False
+
+
+def may_be_kem_ciphertext(path: PathLike) -> bool:
+    """One line as `kem encapsulate` writes it cannot be told from a public key in hex."""
+    if os.fspath(path).endswith(PUBLIC_SUFFIX) or not os.path.isfile(path):
+        return False
+    kind, _ = KEY_SIZES.get(os.path.getsize(path) // 2, (None, None))
+    return kind == "public" and re.fullmatch(b"([0-9a-f]{2})+\n", _contents(path)) is not None

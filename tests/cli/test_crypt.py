@@ -136,6 +136,29 @@ def test_bad_input_leaves_no_output(cli, command, contents, complaint):
     assert set(os.listdir()) == before
 
 
+def test_a_corrupt_public_key_is_refused_unless_allowed(cli):
+    key = bytearray(Path("alice.pub").read_bytes())
+    key[100] ^= 1
+    Path("alice.pub").write_bytes(key)
+    assert "--allow-corrupt" in cli.fails("encrypt alice.pub -i plain -o plain")
+    assert Path("plain").read_text() == TEXT
+    assert cli.succeeds("encrypt alice.pub -i plain --allow-corrupt").count("\n") == 4
+    assert "not a pair, or one is corrupt" in cli.fails("decrypt alice.key -i sealed")
+
+
+def test_new_plaintext_is_private_and_a_tilde_is_the_home_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    cli.succeeds("decrypt ~/alice.key -i ~/sealed -o ~/opened")
+    assert stat.S_IMODE(os.stat("opened").st_mode) == 0o600
+
+
+def test_a_key_given_in_the_wrong_place_is_not_quoted(cli):
+    key = Path("alice.key").read_bytes()
+    for text in (key.hex(), base64.b64encode(key).decode()):
+        assert text[:16] not in cli.fails(f"decrypt {text} -i sealed")
+    assert "not text" in cli.fails("decrypt alice.key -i sealed --target emu --overlay alice.key")
+
+
 def test_a_mismatched_pair(cli):
     cli.succeeds("keygen bob --set EES443EP1")
     line = cli.fails("decrypt alice.key --public bob.pub -i sealed")

@@ -1,5 +1,9 @@
+import json
+import os
+
+import ntru_accel as na
 from ntru_accel._cli import main
-from ntru_accel._devices import xrt_board
+from ntru_accel._devices import TARGETS, xrt_board
 
 
 def test_info_lists_overlays_and_names_the_remedy_for_a_missing_tool(capsys, monkeypatch):
@@ -8,6 +12,27 @@ def test_info_lists_overlays_and_names_the_remedy_for_a_missing_tool(capsys, mon
     lines = capsys.readouterr().out.splitlines()
     assert any("sparse-256x2" in line for line in lines)
     assert any("target emu" in line and "apt install g++" in line for line in lines)
+
+
+def test_info_as_json(cli):
+    facts = json.loads(cli.succeeds("info --json"))
+    assert (facts["format_version"], facts["version"]) == (1, na.__version__)
+    assert tuple(facts["targets"]) == TARGETS
+    assert facts["targets"]["cpu"]["ready"] is facts["cache_writable"] is True
+    assert facts["overlays"]["sparse-16"]["builds"] == []
+
+
+def test_info_tells_what_does_not_work(cli, monkeypatch):
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
+    monkeypatch.setenv("CXX", "false")
+    monkeypatch.setenv("NTRU_ACCEL_CACHE", f"{os.devnull}/cache")
+    facts = json.loads(cli.succeeds("info --json"))
+    assert [name for name in ("numpy", "cpu", "emu") if facts["targets"][name]["ready"]] == [
+        "numpy"
+    ]
+    output = cli.succeeds("info")
+    assert "secrets is refused" in output
+    assert "cannot be written" in output
 
 
 def test_info_lists_tools_and_builds(cli, tmp_path, monkeypatch):

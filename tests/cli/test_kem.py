@@ -22,14 +22,28 @@ def lines(path):
 
 def test_both_sides_get_the_same_private_secrets(cli, key, monkeypatch):
     monkeypatch.setattr(command, "_CHUNK_LINES", 4)
-    Path("received").touch(0o600)
+    Path("received").touch(0o644)
     for count in (1, 10):  # One line of ciphertext is not mistaken for a key, and so is replaced.
-        cli.succeeds(f"kem encapsulate a.pub --count {count} -o sent --secrets kept")
+        cli.succeeds(f"kem encapsulate a.pub --count {count} -o sent --secrets kept --force")
         cli.succeeds("kem decapsulate a.key -i sent -o received")
         assert lines("kept") == lines("received") == key.decapsulate_batch(lines("sent"))
         assert len(set(lines("kept"))) == count
     for path in ("a.key", "kept", "received"):
         assert stat.S_IMODE(os.stat(path).st_mode) == 0o600
+
+
+def test_an_empty_file_needs_no_force(cli, key):
+    Path("kept").touch()  # As from mktemp.
+    cli.succeeds("kem encapsulate a.pub --secrets kept")
+    assert len(lines("kept")) == 1
+
+
+def test_a_public_key_in_hex_is_spared_though_it_looks_like_a_ciphertext(cli, key):
+    for name in ("hex", "hex.pub"):
+        Path(name).write_text(key.public_key().to_bytes().hex() + "\n")
+    assert "holds a key" in cli.fails(f"kem decapsulate a.key -i {os.devnull} -o hex")
+    assert "holds a key" in cli.fails("kem encapsulate a.pub --secrets kept -o hex.pub --force")
+    assert "also read" in cli.fails("kem encapsulate hex --secrets kept -o hex --force")
 
 
 def test_all_three_on_an_overlay(cli):
@@ -85,8 +99,13 @@ def test_bad_input_loses_nothing(cli, key):
         "encapsulate a.pub --secrets out --count -1": "0 or more",
         "encapsulate a.pub --secrets a.key -o out": "holds a key",
         "encapsulate a.pub --secrets out -o ./out": "a file of their own",
-        "encapsulate a.pub --secrets sent -o /dev/full": "No space",
-        "encapsulate a.pub --secrets /dev/full -o sent": "No space",
+        "encapsulate a.pub --secrets sent -o /dev/full --force": "No space",
+        "encapsulate a.pub --secrets /dev/full -o sent --force": "No space",
+        "encapsulate a.pub --secrets sent": "sent exists, and what it holds cannot be made again",
+        "encapsulate a.pub --secrets out -o sent": "--force",
+        "encapsulate a.pub --secrets a.key --force": "holds a key",
+        "encapsulate a.pub --secrets out -o a.pub --force": "also read",
+        "decapsulate a.key -i sent -o ./sent": "--force",
         "encapsulate a.pub --secrets -": "a file of their own",
     }.items():
         assert complaint in cli.fails(f"kem {arguments}")

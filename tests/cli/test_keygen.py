@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from ntru_accel import InvalidInput, sves
-from ntru_accel._files import whole_file
+from limits import snapshot
+from ntru_accel import sves
 
 
 def mode(path):
@@ -32,11 +32,18 @@ def test_overwrites_only_when_asked(cli, existing):
     assert mode("alice.key") == 0o600
 
 
-def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
-    path = tmp_path / "alice.key"
-    with pytest.raises(InvalidInput, match="exists"), whole_file(str(path), replace=False):
-        path.write_bytes(b"precious")
-    assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], b"precious")
+@pytest.mark.parametrize("command", ["keygen", "kem keygen"])
+def test_force_does_not_replace_a_write_protected_key(cli, command):
+    cli.succeeds(f"{command} alice")
+    os.chmod("alice.key", 0o400)
+    before = snapshot(Path())
+    assert "alice.key: Permission denied" in cli.fails(f"{command} alice --force")
+    assert snapshot(Path()) == before
+
+
+def test_a_pair_cannot_be_one_file(cli):
+    os.symlink("alice.key", "alice.pub")
+    assert "both name one file" in cli.fails("keygen alice --force")
 
 
 @pytest.mark.parametrize(

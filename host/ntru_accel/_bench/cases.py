@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import kem, sves
+from .._devices import default_device
 from .._devices.base import Device
 from .._devices.model import ModelDevice
 from .._ring.operands import ProductForm, Residues, Sparse
@@ -94,11 +95,16 @@ def _placed(array: Residues, memory: str) -> Any:
     return array
 
 
+def _host() -> Device:
+    """For making samples and checking results. Their keys protect nothing, so NumPy will do."""
+    return default_device(allow_variable_time=True)
+
+
 @functools.lru_cache(maxsize=1)
 def _sves_sample(name: str) -> tuple[sves.PrivateKey, list[bytes], list[bytes]]:
     """A key, messages and the model's ciphertexts. Seeded, so that clocks repeat exactly."""
     rng = np.random.default_rng(0)
-    key = sves.PrivateKey.generate(name, rng=rng)
+    key = sves.PrivateKey.generate(name, rng=rng, device=_host())
     messages = [rng.bytes(_MESSAGE_BYTES) for _ in range(_DISTINCT)]
     return key, messages, key.public_key().encrypt_batch(messages, device=ModelDevice(), rng=rng)
 
@@ -115,7 +121,10 @@ def _encrypt(name: str, device: Device, batch: int) -> Case:
         """Decryption encrypts again and compares, so it accepts exact ciphertexts only."""
         some = slice(None, None, batch // _DISTINCT + 1)
         by_model = key.decrypt_batch(found[some], device=ModelDevice(), errors="none")
-        return by_model == messages[some] and key.decrypt_batch(found, errors="none") == messages
+        return (
+            by_model == messages[some]
+            and key.decrypt_batch(found, device=_host(), errors="none") == messages
+        )
 
     def call() -> list[bytes]:
         # Retries depend on the randomness, and so would the clocks.
@@ -138,7 +147,7 @@ def _decrypt(name: str, device: Device, batch: int) -> Case:
 def _kem_sample(name: str) -> tuple[kem.PrivateKey, kem.Encapsulations]:
     """A key, and the model's encapsulations."""
     rng = np.random.default_rng(0)
-    key = kem.PrivateKey.generate(name, rng=rng)
+    key = kem.PrivateKey.generate(name, rng=rng, device=_host())
     return key, key.public_key().encapsulate_batch(_DISTINCT, device=ModelDevice(), rng=rng)
 
 
@@ -147,7 +156,7 @@ def _encapsulate(name: str, device: Device, batch: int) -> Case:
 
     def is_right(found: kem.Encapsulations) -> bool:
         modelled = key.decapsulate_batch(found.ciphertexts[:_DISTINCT], device=ModelDevice())
-        everything = key.decapsulate_batch(found.ciphertexts)
+        everything = key.decapsulate_batch(found.ciphertexts, device=_host())
         return modelled == found.secrets[:_DISTINCT] and everything == found.secrets
 
     return Case(lambda: key.public_key().encapsulate_batch(batch, device=device), is_right)

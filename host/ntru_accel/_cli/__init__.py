@@ -1,7 +1,7 @@
 """The `ntru-accel` command.
 
 Each module in `_COMMANDS` has a `register(commands)` that adds its parsers and sets `run`, a
-function of the parsed arguments. A command fails by raising; `main` prints the one line.
+function of the parsed arguments. A command fails by raising; `main` tells the user.
 """
 
 from __future__ import annotations
@@ -12,13 +12,16 @@ import os
 import signal
 import sys
 import threading
+import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from importlib import metadata
-from typing import NoReturn
+from pathlib import Path
+from typing import Any, NoReturn
 
-from .._errors import Error
+from .._errors import BuildError, Error, InvalidInput
 from . import bench, build, crypt, demo, explore, info, kem, keygen, notebooks, selftest, synth
+from .console import guarded_streams, one_line, report
 
 _COMMANDS = (demo, info, keygen, crypt, kem, synth, explore, bench, build, selftest, notebooks)
 
@@ -26,6 +29,10 @@ _FAILED = 1
 _BAD_USAGE = 2
 _INTERRUPTED = 130  # 128 + SIGINT, as a shell reports it
 _BROKEN_PIPE = 141  # 128 + SIGPIPE
+
+_MOST_ARGUMENTS = 1000
+_LONGEST_ARGUMENT = 4096  # As for a path in Linux.
+_TRACEBACK_VARIABLE = "NTRU_ACCEL_TRACEBACK"
 
 
 class _UsageError(Exception):
@@ -44,30 +51,85 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
-        arguments = _parser().parse_args(argv)
-        with warnings.catch_warnings(), _unwinding_on_signals():
-            warnings.showwarning = _show_warning
-            arguments.run(arguments)
-        if sys.stdout is not None:
-            sys.stdout.flush()
-    except _UsageError as error:
-        return _fail(str(error), _BAD_USAGE)
-    except Error as error:
-        if isinstance(error.__cause__, BrokenPipeError):
-            return _fail(str(error), _BROKEN_PIPE)
-        return _fail(str(error), _FAILED)
-    except _Signalled as signalled:
-        return _fail(f"ended by {signalled.args[0].name}", 128 + signalled.args[0])
-    except KeyboardInterrupt:
-        return _fail("interrupted", _INTERRUPTED)
-    except BrokenPipeError:
-        _drop_unwritable_output()
-        return _fail("the reader closed the output early", _BROKEN_PIPE)
-    except OSError as error:
-        _drop_unwritable_output()
-        place = "" if error.filename is None else f"{error.filename}: "
-        return _fail(f"{place}{error.strerror or error}", _FAILED)
+        with guarded_streams(), _side_failures_as_warnings(), _unwinding_on_signals():
+            _run(sys.argv[1:] if argv is None else argv)
+    except (Exception, KeyboardInterrupt) as error:
+        if os.environ.get(_TRACEBACK_VARIABLE):
+            raise
+        text, status = _explained(error)
+        report(text)
+        return status
     return 0
+
+
+def _run(argv: Sequence[str]) -> None:
+    if len(argv) > _MOST_ARGUMENTS or any(len(each) > _LONGEST_ARGUMENT for each in argv):
+        raise _UsageError(
+            f"the limit is {_MOST_ARGUMENTS} arguments, of {_LONGEST_ARGUMENT} characters each"
+        )
+    try:
+        arguments = _parser().parse_args(argv)
+    except SystemExit:  # It has printed the help or the version.
+        sys.stdout.flush()
+        raise
+    arguments.run(arguments)
+
+
+def _explained(error: BaseException) -> tuple[str, int]:
+    """What to tell the user, and the exit status."""
+    reader_left = any(isinstance(each, BrokenPipeError) for each in (error, error.__cause__))
+    match error:
+        case _UsageError():
+            return one_line(str(error)), _BAD_USAGE
+        case _Signalled():
+            return f"ended by {error.args[0].name}", 128 + error.args[0]
+        case KeyboardInterrupt():
+            return "interrupted", _INTERRUPTED
+        case InvalidInput() | Warning():
+            return one_line(str(error)), _BROKEN_PIPE if reader_left else _FAILED
+        case BuildError():  # It may quote a tool, whose lines and columns mean something.
+            return str(error).rstrip(), _FAILED
+        case Error():
+            return " | ".join(filter(None, map(str.strip, str(error).splitlines()))), _FAILED
+        case MemoryError():
+            return "out of memory", _FAILED
+        case FileNotFoundError() if not os.path.isdir(_working_folder()):
+            return "the working folder no longer exists: change to another", _FAILED
+        case OSError():
+            place = "" if error.filename is None else f"{error.filename}: "
+            text = one_line(f"{place}{error.strerror or error}")
+            return text, _BROKEN_PIPE if reader_left else _FAILED
+    # Nobody has checked this exception's text, so it may quote a key or a message.
+    frames = traceback.extract_tb(error.__traceback__)[-1:]
+    place = "".join(f" in {Path(frame.filename).name}, line {frame.lineno}" for frame in frames)
+    return f"unexpected {type(error).__name__}{place}; {_TRACEBACK_VARIABLE}=1 shows more", _FAILED
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
+
+
+@contextlib.contextmanager
+def _side_failures_as_warnings() -> Iterator[None]:
+    """Python would print a traceback for a failure in another thread or in a finaliser."""
+
+    def show_warning(message: Warning | str, *_place: object, **_details: object) -> None:
+        report(f"warning: {message}")
+
+    def show_failure(failure: Any) -> None:
+        show_warning(_explained(failure.exc_value)[0])
+
+    hooks = threading.excepthook, sys.unraisablehook
+    threading.excepthook = sys.unraisablehook = show_failure
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            yield
+    finally:
+        threading.excepthook, sys.unraisablehook = hooks
 
 
 @contextlib.contextmanager
@@ -96,22 +158,3 @@ def _parser() -> argparse.ArgumentParser:
     for module in _COMMANDS:
         module.register(commands)
     return parser
-
-
-def _fail(message: str, status: int) -> int:
-    line = " | ".join(filter(None, map(str.strip, message.splitlines())))
-    print(f"ntru-accel: {line}", file=sys.stderr)
-    return status
-
-
-def _show_warning(message: Warning | str, *_place: object, **_details: object) -> None:
-    _fail(f"warning: {message}", 0)
-
-
-def _drop_unwritable_output() -> None:
-    """Python flushes stdout again at exit, and would report the same failure a second time."""
-    try:
-        if sys.stdout is not None:
-            sys.stdout.flush()
-    except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import math
+import io
 import sys
 from pathlib import Path
 
 from .. import _devices
 from .._boards import board_named
 from .._errors import InvalidInput
-from .._files import Output, check_outputs, whole_file, write_text
+from .._files import Output, check_outputs, whole_files
 from .._overlay import Overlay
 from .explore import _workload
 from .info import installation
 from .options import Commands, add_command, add_workload
+from .writing import spare_input
+
+_CLOCKS_MHZ = 0.001, 100_000
 
 
 def register(commands: Commands) -> None:
@@ -37,8 +40,8 @@ def register(commands: Commands) -> None:
         default=board_named("pynq-z2").clock_mhz,
         help="at which simulated clocks are projected (default: %(default)s)",
     )
-    add("--json", metavar="FILE", type=Path, help="write every measurement")
-    add("--plot", metavar="FILE", type=Path, help="draw the throughput: .png, .svg or .pdf")
+    add("--json", metavar="FILE", help="write every measurement")
+    add("--plot", metavar="FILE", help="draw the throughput: .png, .svg or .pdf")
     parser.set_defaults(run=run)
 
 
@@ -48,10 +51,13 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.max_batch < 1:
         raise InvalidInput(f"--max-batch must be at least 1, not {arguments.max_batch}")
-    if not 0 < arguments.clock < math.inf:
-        raise InvalidInput(f"--clock must be a positive number of MHz, not {arguments.clock:g}")
-    _check_outputs(arguments.json, arguments.plot)
-    check_outputs([Output(path, True) for path in (arguments.json, arguments.plot) if path])
+    slowest, fastest = _CLOCKS_MHZ
+    if not slowest <= arguments.clock <= fastest:
+        raise InvalidInput(
+            f"--clock must be a positive number of MHz, from {slowest} to {fastest:,}, "
+            f"not {arguments.clock:g}"
+        )
+    outputs = _checked_outputs(arguments)
     workload = kem_workload(arguments.workload)
     if workload is None:
         workload = _workload(arguments.workload, arguments.key_per_operation)
@@ -74,13 +80,19 @@ def run(arguments: argparse.Namespace) -> None:
     print(*report.tables(), sep="\n\n")
     if report.skipped:
         print("\nLeft out", *(f"{name}: {why}" for name, why in report.skipped.items()), sep="\n  ")
+    contents = []
     if arguments.json is not None:
-        write_text(arguments.json, report.json(installation()))
+        contents.append(report.json(installation()).encode())
     if arguments.plot is not None:
         from .._bench.plot import draw
 
-        with whole_file(arguments.plot, replace=True) as file:
-            draw(report).savefig(file, format=arguments.plot.suffix[1:].lower(), dpi=110)
+        picture = io.BytesIO()
+        draw(report).savefig(picture, format=_picture_format(arguments.plot), dpi=110)
+        contents.append(picture.getvalue())
+    sys.stdout.flush()  # An output may be standard output too.
+    with whole_files(outputs) as files:
+        for file, data in zip(files, contents, strict=True):
+            file.write(data)
 
 
 def _chosen(option: str, names: list[str] | None, choices: tuple[str, ...]) -> list[str]:
@@ -91,18 +103,22 @@ def _chosen(option: str, names: list[str] | None, choices: tuple[str, ...]) -> l
     return chosen
 
 
-def _check_outputs(json: Path | None, plot: Path | None) -> None:
+def _checked_outputs(arguments: argparse.Namespace) -> list[Output]:
     """Before anything is measured."""
-    paths = [path.expanduser().resolve() for path in (json, plot) if path is not None]
-    if len(set(paths)) < len(paths):
-        raise InvalidInput(f"--json and --plot both name {plot}")
-    for path in paths:
-        if path.is_dir() or not path.parent.is_dir():
-            raise InvalidInput(f"cannot write {path}: name a file in a folder that exists")
-    if plot is not None:
-        if plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {plot}")
+    paths = arguments.json, arguments.plot
+    outputs = [Output(path, replace=True) for path in paths if path is not None]
+    check_outputs(outputs)
+    for overlay in arguments.overlay or ():
+        spare_input(overlay, outputs)
+    if arguments.plot is not None:
+        if _picture_format(arguments.plot) not in ("png", "svg", "pdf"):
+            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {arguments.plot}")
         importlib.import_module(".._bench.plot", __package__)  # It says if Matplotlib is missing.
+    return outputs
+
+
+def _picture_format(path: str) -> str:
+    return Path(path).suffix[1:].lower()
 
 
 def _announce(text: str) -> None:

@@ -12,21 +12,25 @@ from collections.abc import Iterator
 
 from .. import sves
 from .._errors import DecryptionFailed, InvalidInput
-from .._key_files import key_bytes
+from .._files import Output, user_path, whole_files
+from .._files.paths import descriptor_named
+from .._key_files import PUBLIC_SUFFIX, key_bytes
 from ..sves._key_formats import identify, layouts_fitting
 from ..sves._keys import LONGER_DATA
 from ..sves._parameters import set_named
-from .keygen import PUBLIC_SUFFIX
 from .options import Commands, add_command, add_device_options, open_device
 from .progress import with_bar
 from .reading import STANDARD_STREAM, Line, blaming, input_file, lines_of
-from .writing import WriteLine, line_writer, output
+from .writing import WriteLine, is_same_file, line_writer, output, spare_input
 
 
 def register(commands: Commands) -> None:
     encrypt = add_command(commands, "encrypt", "encrypt each line to a line of hex")
     encrypt.add_argument("key", metavar="PUBLIC_KEY", help="a key file: raw bytes, hex or base64")
     encrypt.add_argument("--set", help="the parameter set, where the key does not tell it")
+    encrypt.add_argument(
+        "--allow-corrupt", action="store_true", help="use a key that fails the check of its sum"
+    )
     _add_stream_options(encrypt)
     encrypt.set_defaults(run=_encrypt)
 
@@ -54,8 +58,11 @@ def _add_stream_options(parser: argparse.ArgumentParser) -> None:
 
 
 def _encrypt(arguments: argparse.Namespace) -> None:
-    key = _public_key(arguments.key, arguments.set)
-    with streams(arguments) as (lines, write_line), open_device(arguments) as device:
+    key = _public_key(arguments.key, arguments.set, allow_corrupt=arguments.allow_corrupt)
+    with (
+        streams(arguments, output(arguments.output)) as (lines, write_line),
+        open_device(arguments) as device,
+    ):
         messages = _messages(lines, key, arguments.hex)
         for ciphertext in key.encrypt_stream(messages, device=device):
             write_line(binascii.hexlify(ciphertext))
@@ -74,7 +81,8 @@ def _decrypt(arguments: argparse.Namespace) -> None:
                 ciphertext, line.text = line.from_hex(), ""
                 yield ciphertext[:too_long]
 
-    with streams(arguments) as (lines, write_line), open_device(arguments) as device:
+    plaintext = output(arguments.output, secret=True)
+    with streams(arguments, plaintext) as (lines, write_line), open_device(arguments) as device:
         for message in key.decrypt_stream(ciphertexts(lines), device=device, errors="none"):
             line = in_flight.popleft()
             if message is None:
@@ -87,11 +95,15 @@ def _decrypt(arguments: argparse.Namespace) -> None:
 
 @contextlib.contextmanager
 def streams(
-    arguments: argparse.Namespace, *, private: bool = False
+    arguments: argparse.Namespace, results: Output
 ) -> Iterator[tuple[Iterator[Line], WriteLine]]:
     """Open --input and --output. A bar needs a terminal that neither of them uses."""
+    if descriptor_named(results.path) is not None and reads_its_output(arguments, results):
+        raise InvalidInput(f"{results.name} is the input too, which would then never end")
+    if arguments.overlay is not None:
+        spare_input(arguments.overlay, [results])
     with (
-        output(arguments.output, private=private) as file,
+        whole_files([results]) as (file,),
         input_file(arguments.input) as source,
         line_writer(file) as write_line,
     ):
@@ -103,7 +115,12 @@ def streams(
                 yield followed
 
 
-def _public_key(path: str, set_name: str | None) -> sves.PublicKey:
+def reads_its_output(arguments: argparse.Namespace, results: Output) -> bool:
+    is_piped = arguments.input == STANDARD_STREAM
+    return is_same_file("/dev/stdin" if is_piped else arguments.input, results)
+
+
+def _public_key(path: str, set_name: str | None, *, allow_corrupt: bool) -> sves.PublicKey:
     if set_name is not None:
         set_named(set_name)  # An unknown name is not the file's fault.
     data = key_bytes(path)
@@ -111,7 +128,16 @@ def _public_key(path: str, set_name: str | None) -> sves.PublicKey:
     with blaming(path):
         if set_name is None and len(candidates) > 1:
             raise InvalidInput(f"this key could be for {' or '.join(candidates)}: give --set")
-        return sves.PublicKey.from_bytes(data, set_name)
+        key = sves.PublicKey.from_bytes(data, set_name, allow_corrupt=True)
+    if not allow_corrupt:
+        try:
+            sves.PublicKey.from_bytes(data, set_name)
+        except InvalidInput:  # Its advice is for Python.
+            raise InvalidInput(
+                f"{path}: the public key is corrupt, so probably no private key could decrypt "
+                "for it; get a new copy, or go on with --allow-corrupt"
+            ) from None
+    return key
 
 
 def _private_key(path: str, public_path: str | None) -> sves.PrivateKey:
@@ -122,12 +148,13 @@ def _private_key(path: str, public_path: str | None) -> sves.PrivateKey:
             return sves.PrivateKey.from_bytes(data)
         if public_path is None:
             public_path = os.path.splitext(path)[0] + PUBLIC_SUFFIX
-            if not os.path.exists(public_path):
+            if not os.path.exists(user_path(public_path)):
                 raise InvalidInput(
                     f"a libntru private key needs its public key, and there is no {public_path}: "
                     "give --public"
                 )
-    public = _public_key(public_path, layout.suite.parameters.name)
+    # That the two keys are a pair is the stronger check.
+    public = _public_key(public_path, layout.suite.parameters.name, allow_corrupt=True)
     with blaming(f"{path} with {public_path}"):
         return sves.PrivateKey.from_bytes(data, public)
 

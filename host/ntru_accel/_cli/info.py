@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 import argparse
+import json
+import os
 import platform
 import shutil
+from collections.abc import Callable
+from functools import partial
 from importlib import metadata
+from typing import Any
 
 import numpy as np
 
@@ -13,26 +18,25 @@ from .. import _native
 from .._devices import BOARD_TARGETS, bitstreams
 from .._devices.cpu import CpuDevice
 from .._devices.cuda import CudaDevice
-from .._errors import Error, MissingTool
+from .._errors import Error
 from .._flows import tools
 from .._flows.cache import cache_root
-from .._overlay import shipped_overlays
+from .._overlay import Overlay, shipped_overlays
+from ..kem._native_steps import NativeSteps
+from ..kem._parameters import PARAMETER_SETS as KEM_SETS
+from ..kem._parameters import set_named
 from ..sves._native_code import Code
 from ..sves._parameters import LIBNTRU, SETS, Suite
 from .options import Commands, add_command
 
-_NEEDS = {
-    "target emu": (tools.CXX,),
-    "target rtl": (tools.CXX, tools.CLANG, tools.VERILATOR),
-    "synth": (tools.CXX, tools.CLANG, tools.YOSYS),
-}
+_FORMAT = 1
 _PROGRAMS = ("verilator", "vitis-run", "vitis_hls", "v++", "vivado", "xbutil", "xrt-smi")
 
 
 def register(commands: Commands) -> None:
-    add_command(commands, "info", "list the targets, devices, tools and overlays").set_defaults(
-        run=run
-    )
+    parser = add_command(commands, "info", "list the targets, devices, tools and overlays")
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a list")
+    parser.set_defaults(run=run)
 
 
 def installation() -> str:
@@ -43,60 +47,107 @@ def installation() -> str:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    facts = _facts()
+    if arguments.json:
+        print(json.dumps(facts, indent=2))
+        return
     print(installation())
-    print(f"Builds are cached in {cache_root()}")
+    if facts["cache_writable"]:
+        print(f"Builds are cached in {facts['cache']}")
+    else:
+        print(f"The cache {facts['cache']} cannot be written, so each run builds what it lacks")
 
     print("\nOn this machine")
-    _row("target numpy", "ready")
-    _row("target cpu", _native_state())
-    _row("target cuda", _gpu_state())
-    for feature, needed in _NEEDS.items():
-        _row(feature, _state(needed))
+    for target, state in facts["targets"].items():
+        if target not in BOARD_TARGETS:
+            _state_row(f"target {target}", state)
+    _state_row("synth", facts["synth"])
 
     print("\nBoards")
-    for target, transport in BOARD_TARGETS.items():
-        try:
-            _row(f"target {target}", f"ready: {transport.describe()}")
-        except Error as error:
-            _row(f"target {target}", str(error))
+    for target in BOARD_TARGETS:
+        _state_row(f"target {target}", facts["targets"][target])
 
     print("\nTools")
-    for program in _PROGRAMS:
-        _row(program, shutil.which(program) or "not on PATH")
+    for program, path in facts["tools"].items():
+        _row(program, path or "not on PATH")
 
     print("\nOverlays")
-    for name, overlay in shipped_overlays().items():
-        _row(name, overlay.description)
-        for transport in BOARD_TARGETS.values():
-            for bitstream in bitstreams.found(overlay, transport.boards()):
-                _row("", f"built: {bitstream}")
+    for name, overlay in facts["overlays"].items():
+        _row(name, overlay["description"])
+        for bitstream in overlay["builds"]:
+            _row("", f"built: {bitstream}")
 
 
-def _native_state() -> str:
+def _facts() -> dict[str, Any]:
+    probes: dict[str, Callable[[], str]] = {
+        "numpy": lambda: "its timing reveals secrets",
+        "cpu": _describe_cpu,
+        "cuda": _describe_gpu,
+        "emu": _require_compiler,
+        "rtl": partial(_require_compiler, tools.CLANG, tools.VERILATOR),
+        **{target: transport.describe for target, transport in BOARD_TARGETS.items()},
+    }
+    cache = cache_root()
+    nearest = next(folder for folder in (cache, *cache.parents) if os.path.lexists(folder))
+    return {
+        "format_version": _FORMAT,
+        "version": metadata.version("ntru-accel"),
+        "python": platform.python_version(),
+        "numpy": np.__version__,
+        "machine": platform.machine(),
+        "cache": str(cache),
+        "cache_writable": os.path.isdir(nearest) and os.access(nearest, os.W_OK | os.X_OK),
+        "targets": {target: _state(probe) for target, probe in probes.items()},
+        "synth": _state(partial(_require_compiler, tools.CLANG, tools.YOSYS)),
+        "tools": {program: shutil.which(program) for program in _PROGRAMS},
+        "overlays": {
+            name: {"description": overlay.description, "builds": _builds(overlay)}
+            for name, overlay in shipped_overlays().items()
+        },
+    }
+
+
+def _state(probe: Callable[[], str]) -> dict[str, Any]:
+    try:
+        return {"ready": True, "detail": probe()}
+    except Error as error:
+        return {"ready": False, "detail": str(error).strip()}
+
+
+def _describe_cpu() -> str:
     try:
         instructions = CpuDevice().instructions
         Code(Suite(SETS[0], LIBNTRU))
-    except Error as error:
-        return f"{error}; schemes use NumPy instead"
-    return f"ready: {instructions}, {_native.usable_cores()} threads"
+        NativeSteps(set_named(KEM_SETS[0]))
+    except _native.UNAVAILABLE as error:
+        raise type(error)(
+            f"{str(error).rstrip()}\nWork on secrets is refused, unless you give --target numpy "
+            "or --allow-variable-time"
+        ) from None
+    return f"{instructions}, {_native.usable_cores()} threads"
 
 
-def _gpu_state() -> str:
-    try:
-        with CudaDevice() as device:
-            return f"ready: {device._hardware()}"
-    except Error as error:
-        return str(error)
+def _describe_gpu() -> str:
+    with CudaDevice() as device:
+        return str(device._hardware())
 
 
-def _state(needed: tuple[tools.Tool, ...]) -> str:
-    try:
-        for tool in needed:
-            tool.command()
-    except MissingTool as error:
-        return str(error)
-    return "ready"
+def _require_compiler(*others: tools.Tool) -> str:
+    """The others are only looked for, since their first start can take minutes."""
+    tools.CXX.version()
+    for tool in others:
+        tool.command()
+    return ""
+
+
+def _builds(overlay: Overlay) -> list[str]:
+    kinds = (transport.boards() for transport in BOARD_TARGETS.values())
+    return [str(path) for boards in kinds for path in bitstreams.found(overlay, boards)]
+
+
+def _state_row(name: str, state: dict[str, Any]) -> None:
+    _row(name, ": ".join(filter(None, ("ready" if state["ready"] else "", state["detail"]))))
 
 
 def _row(name: str, text: str) -> None:
-    print(f"  {name:<16}{text}")
+    print(f"  {name:<16}{text}".replace("\n", "\n" + " " * 18))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import binascii
+import dataclasses
 import itertools
 import os
 from collections.abc import Callable
@@ -11,17 +12,20 @@ from typing import TypeVar
 
 from .. import kem
 from .._errors import InvalidInput
-from .._key_files import is_raw_kem_key, key_bytes
+from .._files import Output, check_outputs, user_path, whole_files
+from .._files.paths import descriptor_named, identity
+from .._key_files import is_raw_kem_key, key_bytes, may_be_kem_ciphertext
 from ..kem._parameters import set_named
-from .crypt import streams
-from .keygen import add_pair_options, free_pair_paths, write_pair
+from .crypt import reads_its_output, streams
+from .keygen import KeyPairFiles, add_pair_options
 from .options import Commands, add_command, add_device_options, open_device
 from .reading import STANDARD_STREAM, Line, blaming
-from .writing import line_writer, output
+from .writing import line_writer, output, spare_input
 
 _Key = TypeVar("_Key")
 
 _CHUNK_LINES = 4096
+_MOST_SECRETS = 100_000_000  # Their ciphertexts fill over 100 GB.
 
 
 def register(commands: Commands) -> None:
@@ -30,13 +34,15 @@ def register(commands: Commands) -> None:
 
     keygen = add_command(operations, "keygen", "make a key pair")
     add_pair_options(keygen, kem.PARAMETER_SETS, "ntruhrss701")
-    add_device_options(keygen)
     keygen.set_defaults(run=_keygen)
 
     encapsulate = add_command(operations, "encapsulate", "make secrets and their ciphertexts")
     _add_key_options(encapsulate, "PUBLIC_KEY", "ciphertexts")
     encapsulate.add_argument("--secrets", metavar="FILE", required=True, help="for the secrets")
     encapsulate.add_argument("--count", type=int, default=1, help="how many (default: 1)")
+    encapsulate.add_argument(
+        "--force", action="store_true", help="replace existing secrets and ciphertexts"
+    )
     encapsulate.set_defaults(run=_encapsulate)
 
     decapsulate = add_command(operations, "decapsulate", "turn each line of hex into its secret")
@@ -44,6 +50,7 @@ def register(commands: Commands) -> None:
     decapsulate.add_argument(
         "-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input"
     )
+    decapsulate.add_argument("--force", action="store_true", help="let -o replace the input")
     decapsulate.set_defaults(run=_decapsulate)
 
 
@@ -61,25 +68,31 @@ def _add_key_options(parser: argparse.ArgumentParser, key: str, results: str) ->
 
 
 def _keygen(arguments: argparse.Namespace) -> None:
-    paths = free_pair_paths(arguments)
+    pair = KeyPairFiles(arguments)
     with open_device(arguments) as device:
         key = kem.PrivateKey.generate(arguments.set, device=device)
-    write_pair(paths, key.to_bytes(), key.public_key().to_bytes(), replace=arguments.force)
-    print(f"Wrote {' and '.join(paths)}: {key.parameter_set}.")
+    pair.write(key.to_bytes(), key.public_key().to_bytes())
+    print(f"Wrote {pair}: {key.parameter_set}.")
 
 
 def _encapsulate(arguments: argparse.Namespace) -> None:
-    if arguments.count < 0:
-        raise InvalidInput(f"--count must be 0 or more, not {arguments.count}")
+    if not 0 <= arguments.count <= _MOST_SECRETS:
+        raise InvalidInput(
+            f"--count must be 0 or more, and at most {_MOST_SECRETS:,}, not {arguments.count}"
+        )
     key = _key(kem.PublicKey.from_bytes, arguments)
-    # In hex, a public key looks just like a ciphertext, so `output` cannot tell that it is a key.
-    places = [_place(arguments.key), _place(arguments.output), _place(arguments.secrets)]
-    if len(set(places)) < len(places):
-        raise InvalidInput("the key, the ciphertexts and the secrets each need a file of their own")
+    sent_to, kept_in = output(arguments.output), _secrets_output(arguments.secrets)
+    if (
+        identity(user_path(sent_to.path))
+        == identity(user_path(kept_in.path))
+        != identity(os.devnull)
+    ):
+        raise InvalidInput("the ciphertexts and the secrets each need a file of their own")
+    outputs = [_irreplaceable(each, arguments.force) for each in (sent_to, kept_in)]
+    spare_input(arguments.key, outputs)
     with (
+        whole_files(outputs) as (ciphertexts, secrets),
         open_device(arguments) as device,
-        output(arguments.output) as ciphertexts,
-        output(arguments.secrets, private=True) as secrets,
         line_writer(ciphertexts) as write_ciphertext,
         line_writer(secrets) as write_secret,
     ):
@@ -92,7 +105,11 @@ def _encapsulate(arguments: argparse.Namespace) -> None:
 
 def _decapsulate(arguments: argparse.Namespace) -> None:
     key = _key(kem.PrivateKey.from_bytes, arguments)
-    with open_device(arguments) as device, streams(arguments, private=True) as (lines, write_line):
+    secrets = _secrets_output(arguments.output)
+    if reads_its_output(arguments, secrets):
+        # A wrong key gives wrong secrets and no error, and then the ciphertexts would be gone.
+        secrets = _irreplaceable(secrets, arguments.force)
+    with streams(arguments, secrets) as (lines, write_line), open_device(arguments) as device:
         ciphertexts = (_ciphertext(line, key) for line in lines if line.text.strip())
         while chunk := list(itertools.islice(ciphertexts, _CHUNK_LINES)):
             for secret in key.decapsulate_batch(chunk, device=device):
@@ -107,8 +124,23 @@ def _key(read: Callable[[bytes, str | None], _Key], arguments: argparse.Namespac
         return read(data, arguments.set)
 
 
-def _place(path: str) -> str:
-    return os.path.realpath("/dev/stdout" if path == STANDARD_STREAM else path)
+def _secrets_output(path: str) -> Output:
+    return dataclasses.replace(output(path), key_material=True)
+
+
+def _irreplaceable(target: Output, force: bool) -> Output:
+    """For a file whose earlier contents could not be made again. An empty one has none."""
+    path = user_path(target.path)
+    if descriptor_named(path) is not None or not os.path.isfile(path):
+        return dataclasses.replace(target, replace=force or os.path.islink(path))
+    target = dataclasses.replace(target, replace_key=may_be_kem_ciphertext(path))
+    if os.path.getsize(path) and not force:
+        check_outputs([target])  # Do not advise what would be refused too.
+        raise InvalidInput(
+            f"{target.name} exists, and what it holds cannot be made again: name another file, "
+            "or replace it with --force"
+        )
+    return target
 
 
 def _ciphertext(line: Line, key: kem.PrivateKey) -> bytes:

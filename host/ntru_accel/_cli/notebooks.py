@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 
 from .._errors import InvalidInput
-from .._files import whole_file
+from .._files import user_path, write_tree
 from .._paths import NOTEBOOKS
 from .options import Commands, add_command
 
@@ -21,7 +21,6 @@ def register(commands: Commands) -> None:
         "folder",
         metavar="DIR",
         nargs="?",
-        type=Path,
         default="ntru-accel-notebooks",
         help="where to put them (default: %(default)s)",
     )
@@ -30,25 +29,24 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    folder: Path = arguments.folder
+    folder = user_path(arguments.folder)
     if os.path.lexists(folder) and not folder.is_dir():
         raise InvalidInput(f"{folder} is not a folder")
     sources = sorted(path for path in NOTEBOOKS.iterdir() if path.suffix in _SUFFIXES)
     contents = {folder / source.name: source.read_bytes() for source in sources}
-    wanted = {
-        path: data
-        for path, data in contents.items()
-        if not (path.is_file() and path.read_bytes() == data)
-    }
+    wanted = {path: data for path, data in contents.items() if not _holds(path, data)}
     changed = [path.name for path in wanted if os.path.lexists(path)]
     if changed and not arguments.force:
         raise InvalidInput(
             f"{folder} has its own {', '.join(changed)}: name another folder, or use --force"
         )
-
-    folder.mkdir(parents=True, exist_ok=True)
-    for path, data in wanted.items():
-        with whole_file(str(path), replace=arguments.force) as file:
-            file.write(data)
+    for path in wanted:
+        if path.exists() and not path.is_file():
+            raise InvalidInput(f"{path} is not a regular file")
+    write_tree(wanted, replace=arguments.force)
     print(*(path for path in contents if path.suffix == ".ipynb"), sep="\n")
     print(f"Open them with: jupyter lab {shlex.quote(str(folder))}")
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data

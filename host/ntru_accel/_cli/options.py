@@ -32,7 +32,7 @@ def add_device_options(parser: argparse.ArgumentParser, target: str | None = Non
     parser.add_argument(
         "--allow-variable-time",
         action="store_true",
-        help="accept an overlay whose clocks depend on the secret",
+        help="accept timing that depends on secrets: faster on cpu, and needed by some overlays",
     )
 
 
@@ -48,7 +48,7 @@ def open_device(arguments: argparse.Namespace) -> Device:
         raise InvalidInput("--overlay needs a --target that runs overlays, such as emu")
     if arguments.bitstream is not None:
         raise InvalidInput("--bitstream needs --target pynq or --target xrt")
-    return _devices.default_device()
+    return _devices.default_device(allow_variable_time=arguments.allow_variable_time)
 
 
 def add_workload(parser: argparse.ArgumentParser, sets: str) -> None:

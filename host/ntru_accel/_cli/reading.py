@@ -5,16 +5,18 @@ from __future__ import annotations
 import binascii
 import contextlib
 import io
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._errors import InvalidInput
+from .._files import user_path
 from .._files.inputs import encoding_of
 
 STANDARD_STREAM = "-"
 
-# The longest ciphertext is 4,802 hex digits, and the longest key 5,966.
+# The longest ciphertext is 4,802 hex digits.
 MAX_LINE_CHARACTERS = 1 << 16
 
 # NUL, and the surrogates that stand in for undecodable bytes.
@@ -47,13 +49,28 @@ class Line:
 
 def input_file(path: str) -> io.BufferedReader:
     """Open a file, or standard input for "-"."""
-    piped = path == STANDARD_STREAM
-    return open(0 if piped else path, "rb", closefd=not piped)
+    try:
+        if path != STANDARD_STREAM:
+            return open(user_path(path), "rb")
+        os.set_blocking(0, True)  # Otherwise a pause in the input would pass for its end.
+        return open(0, "rb", closefd=False)
+    except OSError as error:
+        raise InvalidInput(f"{_name(path)}: {error.strerror}") from None
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == STANDARD_STREAM else path
 
 
 def lines_of(file: io.BufferedReader, path: str) -> Iterator[Line]:
     """Give the lines of `input_file(path)` without their endings."""
-    source = "standard input" if path == STANDARD_STREAM else path
+    try:
+        yield from _lines(file, _name(path))
+    except OSError as error:
+        raise InvalidInput(f"cannot read {_name(path)}: {error.strerror}") from None
+
+
+def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
     mark, encoding = encoding_of(file.peek(3))
     file.read(len(mark))
     errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"

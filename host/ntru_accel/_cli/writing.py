@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, TypeAlias
 
-from .._errors import Error
-from .._files import whole_file
-from .._files.paths import STANDARD_OUTPUT
+from .._errors import Error, InvalidInput
+from .._files import Output, user_path
+from .._files.paths import STANDARD_OUTPUT, identity
 from .reading import STANDARD_STREAM
 
 WriteLine: TypeAlias = Callable[[bytes], None]
@@ -16,11 +17,21 @@ WriteLine: TypeAlias = Callable[[bytes], None]
 _LINES_A_WRITE = 256
 
 
-def output(path: str, *, private: bool = False) -> contextlib.AbstractContextManager[BinaryIO]:
-    """Open a command's output, which is standard output for "-"."""
-    return whole_file(
-        STANDARD_OUTPUT if path == STANDARD_STREAM else path, replace=True, secret=private
-    )
+def output(path: str, *, secret: bool = False) -> Output:
+    """A command's output, which is standard output for "-"."""
+    return Output(STANDARD_OUTPUT if path == STANDARD_STREAM else path, True, secret)
+
+
+def is_same_file(path: str | os.PathLike[str], written: Output) -> bool:
+    """Whether an output leads to the regular file `path`, under whatever name."""
+    source = user_path(path)
+    return os.path.isfile(source) and identity(source) == identity(user_path(written.path))
+
+
+def spare_input(path: str | os.PathLike[str], outputs: Iterable[Output]) -> None:
+    for each in outputs:
+        if is_same_file(path, each):
+            raise InvalidInput(f"{each.name} is also read by this command: name another file")
 
 
 @contextlib.contextmanager
@@ -44,4 +55,3 @@ def line_writer(file: BinaryIO) -> Iterator[WriteLine]:
         flush()
         raise
     flush()
-    file.flush()  # So that a failure comes before any other output takes its name.

@@ -1,6 +1,6 @@
 """Users' files: paths as people type them, and outputs that appear whole or not at all."""
 
-from .folders import GeneratedFolder
+from .folders import GeneratedFolder, write_tree
 from .inputs import read_small_file
 from .outputs import Output, check_outputs, check_writable, whole_file, whole_files, write_text
 from .paths import user_path
@@ -15,4 +15,5 @@ __all__ = [
     "whole_file",
     "whole_files",
     "write_text",
+    "write_tree",
 ]

@@ -62,14 +62,7 @@ class GeneratedFolder:
         They may have been edited, so they move to a subfolder to make room.
         """
         changes = self._changes(files, force, adopt)
-        outputs = [Output(self.path / name, replace=True) for name in changes.write]
-        with contextlib.ExitStack() as undo:
-            for name in changes.write:
-                _make_folder((self.path / name).parent, undo)
-            with whole_files(outputs) as opened:
-                for file, data in zip(opened, changes.write.values(), strict=True):
-                    file.write(data)
-            undo.pop_all()
+        write_tree({self.path / name: data for name, data in changes.write.items()}, replace=True)
         for name in changes.remove:
             self._remove(name)
         for note in changes.notes:
@@ -190,6 +183,17 @@ class GeneratedFolder:
         with contextlib.suppress(OSError):
             for parent in Path(name).parents[:-1]:
                 (self.path / parent).rmdir()  # Only if it is empty.
+
+
+def write_tree(contents: Mapping[Path, bytes], *, replace: bool) -> None:
+    """Write all the files, and the folders that they need, or nothing."""
+    with contextlib.ExitStack() as undo:
+        for path in contents:
+            _make_folder(path.parent, undo)
+        with whole_files([Output(path, replace) for path in contents]) as files:
+            for file, data in zip(files, contents.values(), strict=True):
+                file.write(data)
+        undo.pop_all()
 
 
 def _make_folder(path: Path, undo: contextlib.ExitStack) -> None:

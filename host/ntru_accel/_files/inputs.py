@@ -52,7 +52,7 @@ def read_small_file(path: PathLike, limit: int, what: str) -> bytes:
                 time.sleep(_POLL_SECONDS)
             else:
                 raise InvalidInput(f"{path}: nothing wrote to this pipe")
-    raise InvalidInput(f"{path}: over the limit of {limit} bytes for {what}")
+    raise InvalidInput(f"{path}: larger than the limit of {limit} bytes for {what}")
 
 
 def _open_at_once(path: str, flags: int) -> int:

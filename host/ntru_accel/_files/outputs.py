@@ -6,6 +6,7 @@ import contextlib
 import errno
 import io
 import os
+import select
 import stat
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -112,7 +113,7 @@ def _drafts(outputs: Sequence[Output], stack: contextlib.ExitStack) -> list[Draf
             place = identity(path)
             if place in names and place != identity(os.devnull):
                 raise InvalidInput(
-                    f"{names[place]} and {output.name} are one file; each output needs its own"
+                    f"{names[place]} and {output.name} both name one file; each needs its own"
                 )
             names[place] = output.name
             if is_stream:
@@ -128,7 +129,8 @@ def _check(output: Output) -> bool:
     """Refuse what must not be written, and tell whether the output is a stream."""
     path = user_path(output.path)
     if (descriptor := descriptor_named(path)) is not None:
-        os.fstat(descriptor)
+        if stat.S_ISREG(os.fstat(descriptor).st_mode) and os.access(path, os.R_OK):
+            _spare_key(output, path, appending=True)
         return True
     if os.path.basename(output.path) in ("", ".", "..") or path.is_dir():
         raise InvalidInput(f"cannot write {output.name or repr('')}: name a file, not a folder")
@@ -137,19 +139,30 @@ def _check(output: Output) -> bool:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             return True
-    except FileNotFoundError:
+    except FileNotFoundError as error:
+        if not path.parent.exists():
+            error.strerror = f"{error.strerror}; name a file in a folder that exists"
+            raise
         if output.replace or not path.is_symlink():
             return False
     if not output.replace:
         raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
-    # The one import from a higher layer: only the schemes know what their keys look like.
-    from .._key_files import holds_key
-
-    if not output.replace_key and holds_key(path):
-        raise InvalidInput(f"{output.name} holds a key, which the output would overwrite")
+    _spare_key(output, path, appending=False)
     if is_write_protected(path):
         raise OSError(errno.EACCES, "Permission denied: the file is write-protected")
     return False
+
+
+def _spare_key(output: Output, path: Path, *, appending: bool) -> None:
+    # The one import from a higher layer: only the schemes know what their keys look like.
+    from .._key_files import holds_key, may_be_kem_ciphertext
+
+    if output.replace_key or not holds_key(path):
+        return
+    if not may_be_kem_ciphertext(path):
+        raise InvalidInput(f"{output.name} holds a key, which the output would overwrite")
+    if not appending:
+        raise InvalidInput(f"{output.name} holds a key or a KEM ciphertext: name another file")
 
 
 def _open_stream(output: Output) -> int:
@@ -177,7 +190,9 @@ class _RawFile(io.FileIO):
 
     def write(self, data: ReadableBuffer, /) -> int:
         try:
-            return super().write(data)
+            while (written := super().write(data)) is None:  # A pipe that was left non-blocking.
+                select.select([], [self], [])
+            return written
         except OSError as error:
             self.failure = error
             raise _cannot_write(self.output, error) from error
