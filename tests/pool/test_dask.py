@@ -1,26 +1,29 @@
 import asyncio
+import contextlib
 import os
 import signal
+import threading
 import time
-import warnings
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import kem, sves
-from pools import loopback_client
+from ntru_accel import _native, kem, sves
+from ntru_accel._devices.cpu import CpuDevice
+from pools import loopback_client, wait_until
 from support import random_dense, random_multiplier
 
 KEY = sves.PrivateKey.generate("EES443EP1", rng=np.random.default_rng(1))
 PUBLIC = KEY.public_key()
 MESSAGES = [b"%d" % number for number in range(200)]
+# Far above the stall after which others take over, and under the 30 s of Dask's own timeout.
+CARRY_ON_SECONDS = 25
 
 
 @pytest.fixture(scope="module")
 def processes():
-    with loopback_client(3) as client:
+    with loopback_client(2) as client:
         yield client
 
 
@@ -30,79 +33,114 @@ def threads():
         yield client
 
 
-def test_a_worker_that_hangs_or_freezes_is_dropped_and_its_work_redone(processes):
-    def hang():
-        from ntru_accel._devices.cpu import CpuDevice
+@pytest.fixture
+def victim(processes):
+    """The process of a worker. Its nanny replaces it if it is killed."""
+    wait_until(lambda: len(processes.nthreads()) == 2)
+    pid = min(processes.run(os.getpid).values())
+    yield pid
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(pid, signal.SIGCONT)
 
-        CpuDevice._sound, CpuDevice._execute = CpuDevice._execute, lambda *_: time.sleep(600)
 
-    def heal():
-        from ntru_accel._devices.cpu import CpuDevice
-
-        CpuDevice._execute = CpuDevice._sound
-
-    (hanging, _), (frozen, pid), _ = processes.run(os.getpid).items()
-    h = np.arange(30_000 * 5).reshape(-1, 5) % 2048
-    with na.dask_pool(processes, "cpu", deadline=1.5) as pool:
-        processes.run(hang, workers=[hanging])
-        os.kill(pid, signal.SIGSTOP)
-        try:
-            with pytest.warns(RuntimeWarning) as caught:
-                results = pool.convolve(h, na.Sparse([1], []), 2048)
-        finally:
-            os.kill(pid, signal.SIGCONT)
-            processes.run(heal, workers=[hanging])
-    np.testing.assert_array_equal(results, np.roll(h, 1, axis=1))
-    warned = "\n".join(str(warning.message) for warning in caught)
-    assert f"{hanging} from the pool: no answer within the deadline of 1.5 s" in warned
-    assert f"{frozen} from the pool: no answer" in warned
+def rotated(pool, rows=4):
+    h = np.arange(rows * 5).reshape(-1, 5) % 2048
+    return np.array_equal(pool.convolve(h, na.Sparse([1], []), 2048), np.roll(h, 1, axis=1))
 
 
 @pytest.mark.filterwarnings("ignore:dropped worker")
-def test_killing_a_worker_loses_repeats_and_reorders_nothing(processes):
-    victim, pid = next(iter(processes.run(os.getpid).items()))
+@pytest.mark.parametrize("direct", [False, True], ids=["relayed", "direct"])
+@pytest.mark.parametrize("blow", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "killed"])
+def test_losing_a_worker_loses_repeats_and_reorders_nothing(processes, victim, blow, direct):
+    processes.direct_to_workers = direct
     # Odd rows show the order. Even rows are alike, so reused randomness would repeat a ciphertext.
-    messages = [b"%d" % number if number % 2 else b"" for number in range(100_000)]
+    messages = [b"%d" % number if number % 2 else b"" for number in range(10_000)]
     ciphertexts = []
     with na.dask_pool(processes, "cpu", threads=1) as pool:
-        pool._share, pool._chunk = 1000, 3000  # So that work is in flight at the kill.
+        pool._share, pool._chunk = 100, 200  # So that work is in flight at the blow.
         for ciphertext in PUBLIC.encrypt_stream(messages, device=pool):
             ciphertexts.append(ciphertext)
-            if len(ciphertexts) == 30_000:
-                os.kill(pid, signal.SIGKILL)
-        assert victim not in processes.nthreads()
+            if len(ciphertexts) == 3000:
+                os.kill(victim, blow)
+                start = time.monotonic()
+    assert time.monotonic() - start < CARRY_ON_SECONDS
     assert KEY.decrypt_batch(ciphertexts) == messages
     assert len(set(ciphertexts)) == len(messages)
 
 
-def test_workers_that_are_only_busy_stay_in_the_pool(threads):
-    with na.dask_pool(threads, "cpu", deadline=0.3) as pool, warnings.catch_warnings():
-        warnings.simplefilter("error", RuntimeWarning)
-        other_work = [
-            threads.submit(time.sleep, 3, workers=[at], pure=False) for at in pool._workers
-        ]
-        with ThreadPoolExecutor(2) as callers:
-            sent = callers.map(lambda _: PUBLIC.encrypt_batch(MESSAGES, device=pool), range(2))
-            assert [KEY.decrypt_batch(each) for each in sent] == [MESSAGES] * 2
-        assert all(job.done() for job in other_work)
+def test_a_frozen_worker_is_left_out_until_it_thaws(processes, victim, recwarn):
+    with na.dask_pool(processes, "cpu", deadline=1) as pool:
+        wait_until(lambda: rotated(pool) and len(pool._crew.members) == 2)
+        os.kill(victim, signal.SIGSTOP)
+        wait_until(lambda: rotated(pool) and len(pool._crew.members) == 1 and rotated(pool))
+        assert "is frozen" in str(recwarn.pop(RuntimeWarning).message)
+        os.kill(victim, signal.SIGCONT)
+        wait_until(lambda: rotated(pool) and len(pool._crew.members) == 2)
 
 
-def test_a_frozen_scheduler_meets_a_deadline(threads):
-    with na.dask_pool(threads, "cpu", deadline=0.3) as pool:
+def test_a_pool_opens_without_waiting_for_a_frozen_worker(processes, victim, monkeypatch):
+    monkeypatch.setattr("ntru_accel._devices.pool.cluster._STRAGGLER_SECONDS", 0)
+    os.kill(victim, signal.SIGSTOP)
+    with na.dask_pool(processes, "cpu", deadline=600) as pool:
+        assert rotated(pool)
+        os.kill(victim, signal.SIGCONT)
+
+
+def test_a_device_that_hangs_is_dropped_until_the_next_load(threads, monkeypatch):
+    first, freed, execute = threading.Lock(), threading.Event(), CpuDevice._execute
+
+    def hang_once(device, product):
+        if first.acquire(blocking=False):
+            freed.wait(120)
+        return execute(device, product)
+
+    monkeypatch.setattr(CpuDevice, "_execute", hang_once)
+    with na.dask_pool(threads, "cpu", deadline=0.5) as pool:
+        with pytest.warns(RuntimeWarning, match="no answer within the deadline of 0.5 s"):
+            wait_until(lambda: rotated(pool) and len(pool._crew.members) == 1 and rotated(pool))
+        freed.set()
+        pool.load()
+        assert len(pool._crew.members) == 2
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_worker_that_compiles_for_longer_than_the_deadline_stays(threads, monkeypatch):
+    key, library, built = kem.PrivateKey.generate("ntruhps2048509"), _native.library, set()
+
+    def slow_at_first(name, *arguments):
+        use = threading.current_thread(), name
+        if use[0] is not threading.main_thread() and use not in built:
+            built.add(use)
+            time.sleep(1.2)
+        return library(name, *arguments)
+
+    monkeypatch.setattr(_native, "library", slow_at_first)
+    with na.dask_pool(threads, "cpu", deadline=0.3, threads=1) as pool:
+        assert KEY.decrypt(PUBLIC.encrypt(b"slow", device=pool)) == b"slow"
+        sent = key.public_key().encapsulate(device=pool)
+    assert key.decapsulate(sent.ciphertext) == sent.secret
+    assert {"products", "sves", "kem"} <= {name for _, name in built}
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_other_tasks_of_the_cluster_hold_up_nothing(threads):
+    from distributed import Event
+
+    gate = Event(client=threads)
+    others = [threads.submit(gate.wait, 120, workers=[at], pure=False) for at in threads.nthreads()]
+    with na.dask_pool(threads, "cpu") as pool:
+        assert rotated(pool)
+    assert not any(task.done() for task in others)
+    gate.set()
+    threads.gather(others)
+
+
+def test_a_frozen_scheduler_meets_a_deadline(threads, monkeypatch):
+    with na.dask_pool(threads, "cpu", deadline=0.3) as pool, monkeypatch.context() as patch:
         handlers = threads.cluster.scheduler.handlers
-        sound, handlers["run_function"] = handlers["run_function"], lambda **_: asyncio.sleep(5)
-        try:
-            with pytest.raises(na.DeviceError, match="scheduler gave no answer"):
-                PUBLIC.encrypt(b"", device=pool)
-        finally:
-            handlers["run_function"] = sound
-
-
-def test_a_workers_link_to_the_scheduler_must_be_private_too(threads, monkeypatch):
-    comm = threads.cluster.scheduler.stream_comms[min(threads.nthreads())].comm
-    monkeypatch.setattr(comm, "_local_addr", "tcp://192.0.2.1:1")  # Only ever parsed.
-    with pytest.raises(na.Unsupported, match=r"192\.0\.2\.1:1 unencrypted"):
-        na.dask_pool(threads, "cpu")
+        patch.setitem(handlers, "run_function", lambda **_: asyncio.sleep(10))
+        with pytest.raises(na.DeviceError, match="scheduler gave no answer"):
+            wait_until(lambda: not rotated(pool))
 
 
 def test_overlays_load_on_every_worker(threads, rng):
@@ -133,59 +171,3 @@ def test_bad_arguments_are_refused(threads):
         na.dask_pool(threads, "fpga")
     with pytest.raises(na.InvalidInput, match="allow_unencrypted"):
         na.dask_pool(threads, "cpu", allow_unencrypted="no")
-
-
-@pytest.mark.parametrize(
-    ("address", "private"),
-    [
-        ("tcp://127.0.0.1:1", True),
-        ("tcp://[::1]:1", True),
-        ("tls://192.0.2.1:1", True),
-        ("tcp://192.0.2.1:1", False),
-        ("ws://board.example:1", False),
-        ("tcp://127.0.0.1.example:1", False),
-        ("tcp://0.0.0.0:1", False),
-    ],
-)
-def test_only_tls_and_loopback_count_as_private(threads, address, private):
-    from ntru_accel._devices.pool.cluster import is_private
-
-    assert is_private(address) == private  # It only parses the text.
-
-
-@pytest.mark.parametrize("exposed", ["scheduler", "worker"])
-def test_secrets_go_unencrypted_only_by_consent(threads, monkeypatch, exposed):
-    address = threads.scheduler.address if exposed == "scheduler" else min(threads.nthreads())
-    monkeypatch.setattr("ntru_accel._devices.pool.cluster.is_private", address.__ne__)
-    with pytest.raises(na.Unsupported, match=f"{address} unencrypted"):
-        na.dask_pool(threads, "cpu")
-    with na.dask_pool(threads, "cpu", allow_unencrypted=True) as pool:
-        assert KEY.decrypt(PUBLIC.encrypt(b"open"), device=pool) == b"open"
-
-
-def test_an_exposed_worker_that_joins_later_gets_nothing(threads, monkeypatch):
-    from ntru_accel._devices.pool import cluster, worker
-
-    known = set(threads.nthreads())
-    monkeypatch.setattr(cluster, "is_private", {threads.scheduler.address, *known}.__contains__)
-    monkeypatch.setattr(cluster, "_ROSTER_SECONDS", 0)
-    with na.dask_pool(threads, "cpu") as pool:
-        threads.cluster.scale(3)
-        threads.wait_for_workers(3, timeout=60)
-        pool._share = 10
-        with pytest.warns(RuntimeWarning, match="does not use TLS"):
-            PUBLIC.encrypt_batch(MESSAGES, device=pool)
-    assert {address for address, _ in worker._slots} == known
-
-
-def test_the_kem_runs_over_tls():
-    with loopback_client(1, processes=False, protocol="tls", security=True) as client:
-        assert client.scheduler.address.startswith("tls://127.0.0.1:")
-        pool = na.dask_pool(client, "cpu")
-        key = kem.PrivateKey.generate(kem.PARAMETER_SETS[0], device=pool)
-        sent = key.public_key().encapsulate_batch(20, device=pool)
-        assert key.decapsulate_batch(sent.ciphertexts, device=pool) == sent.secrets
-        assert key.decapsulate_batch(sent.ciphertexts) == sent.secrets
-    with pytest.raises(na.DeviceError, match="client is closed"):
-        key.decapsulate_batch(sent.ciphertexts, device=pool)
-    pool.close()

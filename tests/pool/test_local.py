@@ -8,6 +8,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import kem, sves, textbook
 from ntru_accel._devices.model import ModelDevice
+from pools import wait_until
 from support import random_dense, random_multiplier
 
 MODEL = na.open("numpy")
@@ -198,3 +199,103 @@ def test_a_long_share_that_makes_progress_meets_the_deadline():
 def test_an_empty_batch_is_refused_as_by_a_member():
     with na.pool([na.open("emu")]) as pool, pytest.raises(na.Unsupported):
         pool.convolve(np.zeros((0, 2000), int), na.Sparse([1], []), 2048)
+
+
+def test_the_others_cover_for_a_device_that_hangs_without_waiting_for_the_deadline(rng):
+    freed = threading.Event()
+    members = [*(Hampered(lambda: freed.wait(600)) for _ in range(5)), na.open("cpu")]
+    with na.pool(members, deadline=600) as pool:
+        start = time.monotonic()
+        for batch in (1, 300):
+            check_products(pool, rng, batch)
+            assert pool.last_run.products == batch
+    # Two stalls of 2.5 s, where trying the members one by one would take five.
+    assert time.monotonic() - start < 12
+    assert not any(member._closed for member in members[:-1])
+    freed.set()
+    wait_until(lambda: all(member._closed for member in members))
+
+
+def test_a_load_waits_no_longer_than_the_deadline_for_a_device_that_hangs(rng, monkeypatch):
+    monkeypatch.setattr("ntru_accel._devices.pool.member.STALL_SECONDS", 0.1)
+    freed, hanging = threading.Event(), na.open("emu")
+    hanging._execute = lambda product: freed.wait(120)
+    with na.pool([hanging, na.open("emu")], deadline=2) as pool:
+        with pytest.warns(RuntimeWarning, match="dropped device 0"):
+            (check_products(pool, rng, 1), pool.load("sparse-16"))
+        assert pool.overlay.name == "sparse-16"
+    freed.set()
+
+
+def compute_for(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        pass
+
+
+def test_a_device_that_computes_for_longer_than_the_deadline_stays(rng):
+    with na.pool([Hampered(lambda: compute_for(1.5))], deadline=0.5) as pool:
+        check_products(pool, rng, 1)
+
+
+def test_hardware_that_is_polled_for_ever_does_not_count_as_computing(rng):
+    polled = Hampered(lambda: compute_for(1.5))
+    polled._is_reference = False
+    with (
+        na.pool([polled], deadline=0.3) as pool,
+        pytest.warns(RuntimeWarning, match="deadline"),
+        pytest.raises(na.DeviceError, match="no device left"),
+    ):
+        check_products(pool, rng, 1)
+
+
+def test_each_kernel_call_counts_as_progress(rng, monkeypatch):
+    monkeypatch.setattr("ntru_accel._devices.driver._CALL_CLOCKS", 1)  # One product a call.
+    board = na.open("emu")
+    board._counts_cycles, simulate = False, board._transport._simulate
+    board._transport._simulate = lambda call: (time.sleep(0.1), simulate(call))[1]
+    with na.pool([board], deadline=1) as pool:
+        check_products(pool, rng, 20)
+        assert pool.last_run.seconds > 2
+
+
+def test_what_one_member_cannot_do_is_always_refused():
+    kem_key, dense = kem.PrivateKey.generate("ntruhrss701"), np.arange(701)
+    sealed, sent = KEY.public_key().encrypt(b""), kem_key.public_key().encapsulate()
+    small = na.open("emu", "rotor-251-s4", allow_variable_time=True)
+    with na.pool([na.open("cpu"), small, na.open("numpy")]) as pool:
+        assert not pool.supports(701, 2048, dense)
+        assert not pool.supports(443)
+        for call in (
+            lambda: pool.convolve(dense, dense, 2048),
+            lambda: KEY.public_key().encrypt(b"", device=pool),
+            lambda: KEY.public_key().encrypt(b"", device=pool, rng=seeded()),
+            lambda: next(KEY.decrypt_stream([sealed], device=pool)),
+            lambda: kem_key.decapsulate(sent.ciphertext, device=pool),
+        ):
+            for _ in range(6):
+                with pytest.raises(na.Unsupported, match="rotor-251-s4"):
+                    call()
+
+
+def test_a_stream_meets_the_guard_on_timing_after_a_load():
+    sealed = KEY.public_key().encrypt(b"")
+    with na.pool([na.open("cpu"), na.open("emu")]) as pool:
+        stream = KEY.decrypt_stream([sealed], device=pool)
+        pool.load("rotor-251-s4")
+        with pytest.raises(na.Unsupported, match="depend on the secret"):
+            next(stream)
+
+
+def test_a_member_without_native_code_refuses_secrets_for_the_pool(monkeypatch):
+    sealed = KEY.public_key().encrypt(b"")
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
+    with na.pool([na.open("numpy"), na.open("emu")]) as pool:
+        for _ in range(4):
+            with pytest.raises(na.Unsupported, match="native code is unavailable"):
+                KEY.decrypt(sealed, device=pool)
+    with na.pool([na.open("numpy"), na.open("emu", allow_variable_time=True)]) as pool:
+        assert KEY.decrypt_batch([sealed] * 2, device=pool) == [b""] * 2
+        key = kem.PrivateKey.generate("ntruhps2048509", device=na.open("numpy"))
+        sent = key.public_key().encapsulate(device=pool)
+        assert key.decapsulate(sent.ciphertext, device=na.open("numpy")) == sent.secret

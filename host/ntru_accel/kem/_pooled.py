@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-import io
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
+from .._devices import host_code, scheme_device
 from .._devices.base import Device
 from .._devices.pool.base import Pool
-from .._packed import Strings, compact
+from .._packed import Octets, Strings, compact
 from .._randomness import Draw, drawn
+from ._native_steps import NativeSteps
+from ._parameters import PARAMETER_SETS, set_named
 
 _Result = TypeVar("_Result")
 
-# An operation's coins take up to 6 kB, and Dask warns of a task above 10 MB.
+# An operation's coins take up to 6 kB, and a board has little memory for its share.
 _MOST_WITH_COINS = 1536
-# The model shows no progress while it inverts a share's keys, at up to 0.1 s each.
+# The model takes up to 0.1 s to invert a key, so larger shares would be spread unevenly.
 MOST_KEYS = 128
 
 
@@ -33,21 +35,36 @@ def from_coins(
     An explicit rng is drawn here, in order. Otherwise each member draws from its own system.
     """
     counts = (rows.stop - rows.start for rows in pool._shares(count, most))
-    return pool._spread(
-        partial(_call, method, each, None if draw is None else drawn(draw, each, *sizes).tobytes())
+    tasks = (
+        partial(_call, method, each, None if draw is None else drawn(draw, each, *sizes))
         for each in counts
     )
+    return pool._spread(tasks, rehearsal=_rehearse)
 
 
 def from_rows(pool: Pool, method: Callable[..., _Result], batch: Strings) -> Iterator[_Result]:
     """Yield `method(rows, device=...)` for each share."""
-    shares = pool._shares(len(batch))
-    return pool._spread(partial(_call, method, compact(batch[rows]), None) for rows in shares)
+    tasks = (
+        partial(_call, method, compact(batch[rows]), None) for rows in pool._shares(len(batch))
+    )
+    return pool._spread(tasks, rehearsal=_rehearse)
+
+
+def _rehearse(device: Device) -> None:
+    """Load the member's native code, which is the same for every set."""
+    host_code(partial(NativeSteps, set_named(PARAMETER_SETS[0])), scheme_device(device))
 
 
 def _call(
-    method: Callable[..., _Result], argument: Any, coins: bytes | None, device: Device
+    method: Callable[..., _Result], argument: Any, coins: Octets | None, device: Device
 ) -> _Result:
     if coins is None:
         return method(argument, device=device)
-    return method(argument, device=device, rng=io.BytesIO(coins))
+    unread = coins.reshape(-1).data  # A stream would copy them to memory that is never wiped.
+
+    def replay(size: int) -> memoryview:
+        nonlocal unread
+        request, unread = unread[:size], unread[size:]
+        return request
+
+    return method(argument, device=device, rng=replay)

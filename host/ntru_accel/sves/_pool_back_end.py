@@ -8,15 +8,18 @@ from typing import TypeVar
 
 import numpy as np
 
+from .._devices import scheme_device
 from .._devices.base import Device
 from .._devices.pool.base import Pool
+from .._errors import Unsupported
 from .._packed import Octets, Packed, Strings, chunks_of, compact
 from .._pipeline import Job, in_turn
-from .._ring.operands import Residues
+from .._ring.operands import Residues, Sparse
 from ._back_end import BackEnd
-from ._parameters import Suite
+from ._overlay_back_end import OnOverlay
+from ._parameters import Q, Suite
 from ._scheme import Verdicts
-from ._small import Small
+from ._small import Small, from_factors
 
 _Item = TypeVar("_Item")
 
@@ -33,6 +36,7 @@ class OnPool(BackEnd):
     ) -> None:
         super().__init__(suite, h, pool)
         self._pool, self._choose = pool, partial(back_end_for, suite, h)
+        self._rehearsal = partial(_rehearse, self._choose)
 
     @property
     def gains_from_threads(self) -> bool:
@@ -44,7 +48,7 @@ class OnPool(BackEnd):
         """Have members run `work(back_end, chunks=..., is_short=...)` on shares of the chunks."""
         shares = (chunk[rows] for chunk in chunks for rows in self._pool._shares(len(chunk)))
         tasks = (partial(_work, self._choose, work, compact(share)) for share in shares)
-        return self._pool._spread(tasks)
+        return self._pool._spread(tasks, self._rehearsal)
 
     def attempt(self, messages: Packed, bs: Octets) -> Job[tuple[Octets, Verdicts]]:
         """For an explicit rng, whose retries must be drawn here and in order."""
@@ -52,11 +56,22 @@ class OnPool(BackEnd):
             partial(_attempt, self._choose, messages.take(rows), bs[rows])
             for rows in map(np.arange(len(bs)).__getitem__, self._pool._shares(len(bs)))
         ]
-        ciphertexts, balanced = zip(*(yield lambda: list(self._pool._spread(tasks))), strict=True)
+        shares = yield lambda: list(self._pool._spread(tasks, self._rehearsal))
+        ciphertexts, balanced = zip(*shares, strict=True)
         return np.concatenate(ciphertexts), np.concatenate(balanced)
 
     def decrypt(self, secret: Small, ciphertexts: Packed) -> Job[Packed]:
         raise AssertionError("a decryption draws nothing, so all of it goes through `spread`")
+
+
+def _rehearse(choose: _Choice, device: Device) -> None:
+    """Load the member's native code, and ask it about a product of this suite's shape."""
+    back_end = choose(scheme_device(device))
+    if not isinstance(back_end, OnOverlay):
+        parameters = back_end.suite.parameters
+        r = from_factors([Sparse(range(d), range(d, 2 * d)) for d in parameters.d])
+        if refusal := device._refusal(parameters.n, Q, r):
+            raise Unsupported(refusal)
 
 
 def _work(

@@ -17,9 +17,9 @@ from .local import LocalPool
 def pool(devices: Iterable[Device], *, deadline: float = 60.0) -> Device:
     """Join open devices of this machine into one, which closes them when it is closed.
 
-    Each takes another chunk when it has finished the last, and results keep their order. One that
-    fails, or makes no progress for `deadline` seconds, is dropped with a warning. The rest redo
-    its work.
+    Each takes another share when it has finished the last, and results keep their order. The rest
+    cover for one that stalls. One that fails, or shows no sign of life for `deadline` seconds, is
+    dropped with a warning.
     """
     if not isinstance(devices, Iterable) or not (members := list(devices)):
         raise InvalidInput("a pool needs a list of at least one device")
@@ -48,8 +48,8 @@ def dask_pool(
 
     `overlay` is read here, and `bitstream` on the workers. `options` are those of `open`.
 
-    Workers receive keys and plaintext. So the scheduler and each worker must use TLS or be on
-    loopback, unless `allow_unencrypted` is set.
+    Workers receive keys and plaintext. So the scheduler and each worker must use TLS or be in this
+    process, unless `allow_unencrypted` is set.
     """
     from .cluster import DaskPool
 

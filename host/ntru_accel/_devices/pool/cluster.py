@@ -1,29 +1,28 @@
-"""A pool over Dask distributed. Dask places the tasks, and redoes those of a worker that dies.
+"""A pool over Dask distributed, which finds the workers and carries messages to them.
 
-This adds what Dask cannot know: which workers may see secrets, and whose device has failed.
+This keeps the roster: which workers may see secrets, which have joined and which are lost.
 """
 
 from __future__ import annotations
 
-import asyncio
-import contextlib
 import dataclasses
-import ipaddress
 import os
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Iterable
+from concurrent.futures import Future, wait
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import urlsplit
 
-from ..._errors import DeviceError, Error, InvalidInput, MissingTool, Unsupported
+from ..._errors import DeviceError, InvalidInput, MissingTool, Unsupported
 from ..._overlay import Overlay, OverlaySource
 from ..._ring.product import Multiplier
 from ..base import Device
-from .base import POLL_SECONDS, Outcome, Pool, Task, Ticket, Traits, warn_of_drop
+from .base import Pool, Traits, warn_of_drop
+from .crew import Crew
+from .member import POLL_SECONDS, Health, Job, Member, Task
 
 try:
     import distributed
@@ -32,45 +31,25 @@ except ImportError as error:
         "a pool across machines needs Dask: pip install 'ntru-accel[dask]'"
     ) from error
 
-from .worker import Loss, Order, Recipe, release, serve
+from .remote import RemoteMember, Unreachable, on_loop, patience
+from .worker import Contact, NotOpened, Recipe, call_roll
 
-# A task may queue behind other work, or behind the build of a simulator or of the native code.
-_QUEUE_SECONDS = 900.0
 _ROSTER_SECONDS = 1.0
-_HEARTBEAT_SECONDS = 2.0
-_RELEASE_SECONDS = 10.0
-_TIMEOUTS = (TimeoutError, asyncio.TimeoutError)  # One class from Python 3.11.
+# How long `load` waits for a silent worker once another is ready. It may only be importing NumPy.
+_STRAGGLER_SECONDS = 5.0
 
 
 def is_private(address: str) -> bool:
-    """Whether what is sent to a Dask address is encrypted, or stays on the machine."""
-    parts = urlsplit(address)
-    if parts.scheme in ("tls", "wss", "inproc") or parts.hostname == "localhost":
-        return True
-    try:
-        return ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        return False
+    """Whether what is sent to a Dask address is encrypted, or stays in this process.
 
-
-class _Contact(NamedTuple):
-    link: str
-    """The scheduler's address that the worker dialled, by which its tasks travel."""
-    silence: float
-    """Seconds since its last heartbeat."""
-
-
-def _contacts(dask_scheduler: Any) -> dict[str, _Contact]:
-    """It runs on the scheduler."""
-    streams = dask_scheduler.stream_comms
-    return {
-        address: _Contact(streams[address].comm.local_address, time.time() - state.last_seen)
-        for address, state in dask_scheduler.workers.items()
-        if address in streams and streams[address].comm is not None
-    }
+    Loopback is not enough: any user of the machine can connect to it, and Dask runs their code.
+    """
+    return urlsplit(address).scheme in ("tls", "wss", "inproc")
 
 
 class DaskPool(Pool):
+    _crew: Crew[RemoteMember]
+
     def __init__(
         self, client: Any, target: str, options: dict[str, Any], deadline: float, unencrypted: bool
     ) -> None:
@@ -79,14 +58,17 @@ class DaskPool(Pool):
             raise InvalidInput("client must be a distributed.Client, and not an asynchronous one")
         self._client: Any = client
         self._allows_unencrypted = unencrypted
-        self._recipe = Recipe("", {"target": target, **options}, deadline)
-        # A worker watches its own device. This is for a worker or a scheduler that is frozen.
-        self._patience = 2 * deadline + _HEARTBEAT_SECONDS
+        self._arguments = {"target": target, **options}
+        self._recipe = Recipe(uuid.uuid4().hex, 0, None, deadline)
         self._member: Traits | None = None
-        self._roster_lock = threading.Lock()
-        self._dropped: set[str] = set()
-        self._workers: frozenset[str] = frozenset()
-        self._roster_expiry = 0.0
+        self._crew = Crew()
+        self._roster_lock = threading.RLock()
+        self._roll: Future[list[Contact]] | None = None
+        self._roll_time = 0.0
+        self._joining: dict[Contact, tuple[RemoteMember, Future[Health]]] = {}
+        self._barred: dict[Contact, str] = {}
+        """Workers that get no work until the next load, and why."""
+        self._greeted: set[Contact] = set()
 
     def load(
         self,
@@ -95,198 +77,197 @@ class DaskPool(Pool):
         bitstream: str | os.PathLike[str] | None = None,
     ) -> None:
         """Open every worker's device afresh, those that were dropped too."""
-        arguments = dict(self._recipe.arguments)
+        arguments = dict(self._arguments)
         if overlay is not None or bitstream is not None:
             arguments["overlay"] = None if overlay is None else Overlay.load(overlay)
             arguments["bitstream"] = bitstream
-        with self._turn, self._reaching_cluster():
-            self._check_open()
-            workers = self._responsive()
-            links = (contact.link for contact in workers.values())
-            for address in (self._client.scheduler.address, *workers, *links):
-                if not self._may_send_to(address):
-                    raise Unsupported(
-                        f"keys and plaintext would go to {address} unencrypted: start the cluster "
-                        "with TLS, or accept that with allow_unencrypted=True"
-                    )
-            if not workers:
+        self._check_open()
+        with self._roster_lock:
+            contacts = self._present()
+            if exposed := next(filter(None, map(self._exposed, contacts)), None):
+                raise Unsupported(
+                    f"keys and plaintext would go to {exposed} unencrypted: start the cluster with "
+                    "TLS, as LocalCluster(security=True) does, or accept that with "
+                    "allow_unencrypted=True"
+                )
+            if not contacts:
                 raise DeviceError("the cluster has no workers: call client.wait_for_workers(1)")
-            if self._member is not None:
-                self._release(self._recipe)
-            # If the load fails, the next task opens the last good recipe under this new token.
-            self._recipe = dataclasses.replace(self._recipe, token=uuid.uuid4().hex)
-            recipe = Recipe(uuid.uuid4().hex, arguments, self._recipe.deadline)
             try:
-                self._member = self._open_on(list(workers), recipe)
+                self._renew(arguments)
+                self._member = self._open_on(contacts)
             except BaseException:
-                self._release(recipe)
+                # The workers join again, with what last worked.
+                self._release(None if self._member is None else self._arguments)
                 raise
-            with self._roster_lock:
-                self._recipe, self._dropped, self._workers = recipe, set(), frozenset(workers)
+            self._arguments = arguments
             self._take_stock()
 
     def close(self) -> None:
         """Close the workers' devices. The client stays open."""
         if not self._closed:
             super().close()
-            self._release(self._recipe)
+            with self._roster_lock:
+                self._release(None)
 
     def _traits(self) -> list[Traits]:
         # Never empty: a worker may yet join, and the guard on timing must hold for it.
-        return [] if self._member is None else [self._member] * max(1, len(self._workers))
+        return [] if self._member is None else [self._member] * max(1, len(self._crew.members))
 
-    def _submit(self, task: Task[Any]) -> Ticket:
-        with self._reaching_cluster():
-            return _DaskTicket(self, task)
+    def _vet(self, check: Task[object]) -> None:
+        """The workers' devices are alike, so any of them speaks for all."""
 
     def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
         self._check_open()
-        refusal: str | None = self._submit(partial(_refusal_of, n, q, r)).outcome().result
+        ticket = self._crew.submit(Job(partial(_refusal_of, n, q, r)))
+        try:
+            refusal: str | None = self._outcome(ticket)[0].result
+        finally:
+            self._crew.cancel(ticket)
         return refusal
 
-    def _open_on(self, workers: list[str], recipe: Recipe) -> Traits:
-        order = Order(recipe, Traits.of)
-        members = set()
-        futures = {address: self._send(serve, order, [address]) for address in workers}
-        for address, future in futures.items():
-            answer = self._answer(future, lambda at=address: at not in self._responsive())
-            if isinstance(answer, Loss):
-                raise type(answer.error)(f"worker {address}: {answer.error}")
-            if answer is not None:
-                members.add(answer.result)
-        if not members:
-            raise DeviceError("every worker left or froze before it had opened its device")
-        if len({member.overlay for member in members}) > 1:
-            raise Unsupported("the workers' bitstreams hold different overlays: name one")
-        traits: Traits = members.pop()
-        return traits
-
-    def _release(self, recipe: Recipe) -> None:
-        with contextlib.suppress(DeviceError), self._reaching_cluster():
-            workers = [a for a, c in self._responsive().items() if self._may_send_to(a, c.link)]
-            futures = [self._send(release, recipe, [address]) for address in workers]
-            give_up = time.monotonic() + _RELEASE_SECONDS
-            for future in futures:
-                future.exception(max(POLL_SECONDS, give_up - time.monotonic()))
-
-    def _send(self, function: Callable[[Any], Any], argument: Any, workers: list[str]) -> Any:
-        key = f"ntru-accel-{uuid.uuid4().hex}"
-        return self._client.submit(function, argument, key=key, workers=workers)
-
-    def _answer(self, future: Any, is_abandoned: Callable[..., bool]) -> Any:
-        """Wait for a task's result, or return None if no worker is going to give it."""
-        seconds = _QUEUE_SECONDS + self._patience
-        give_up = time.monotonic() + seconds
-        while not is_abandoned():
-            with contextlib.suppress(*_TIMEOUTS):
-                if not future.done():
-                    future.exception(POLL_SECONDS)  # Waits, and fetches no result.
-                return future.result(self._patience)
-            if time.monotonic() > give_up:
-                raise DeviceError(f"a task did not finish in {seconds:g} s: is the cluster busy?")
-        return None
-
-    def _ask(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        """Call the client with a deadline, which its methods lack."""
-
-        async def call() -> Any:
-            return await method(*arguments)
-
-        try:
-            return self._client.sync(call, callback_timeout=self._patience)
-        except _TIMEOUTS:
-            raise DeviceError(
-                f"the Dask scheduler gave no answer in {self._patience:g} s"
-            ) from None
-
-    def _responsive(self) -> dict[str, _Contact]:
-        contacts: dict[str, _Contact] = self._ask(self._client.run_on_scheduler, _contacts)
-        return {address: c for address, c in contacts.items() if c.silence < self._patience}
-
-    def _may_send_to(self, *addresses: str) -> bool:
-        return self._allows_unencrypted or all(map(is_private, addresses))
-
-    def _roster(self) -> frozenset[str]:
-        """The workers that may have a task. With none, wait a deadline for one to join."""
-        give_up = time.monotonic() + self._recipe.deadline
-        while True:
-            if time.monotonic() >= self._roster_expiry or not self._workers:
-                self._call_roll()
-            if workers := self._workers:
-                return workers
-            if time.monotonic() > give_up:
-                raise DeviceError("the pool has no device left: add workers, or call load()")
-            time.sleep(POLL_SECONDS)
-
-    def _call_roll(self) -> None:
-        """A worker that was only frozen comes back."""
-        present = self._responsive()
-        for address, contact in present.items():
-            if not self._may_send_to(address, contact.link):
-                self._drop(address, "it does not use TLS, and allow_unencrypted is not set")
-        with self._roster_lock:
-            gone = self._workers - present.keys()
-            self._workers = frozenset(present.keys() - self._dropped)
-            self._roster_expiry = time.monotonic() + _ROSTER_SECONDS
-        for address in gone:
-            warn_of_drop(f"worker {address}", "no answer: it has left the cluster, or is frozen")
-
-    def _drop(self, address: str, reason: str) -> None:
-        with self._roster_lock:
-            is_news = address not in self._dropped
-            self._dropped.add(address)
-            self._workers -= {address}
-        if is_news:
-            warn_of_drop(f"worker {address}", reason)
-
-    @contextlib.contextmanager
-    def _reaching_cluster(self) -> Iterator[None]:
+    def _check_open(self) -> None:
+        super()._check_open()
         if self._client.status != "running":
             raise DeviceError("the Dask client is closed, or has lost its scheduler")
-        try:
-            yield
-        except (OSError, CancelledError, distributed.KilledWorker, *_TIMEOUTS) as error:
-            raise DeviceError(f"the Dask cluster failed: {error!r}") from error
+
+    def _renew(self, arguments: dict[str, Any] | None) -> None:
+        generation = self._recipe.generation + 1
+        self._recipe = dataclasses.replace(self._recipe, generation=generation, arguments=arguments)
+        self._crew.clear()
+        self._joining, self._barred, self._roll = {}, {}, None
+        self._roll_time = 0.0
+
+    def _hire(self, contact: Contact) -> RemoteMember:
+        self._greeted.add(contact)
+        return RemoteMember(self._client, contact, self._recipe)
+
+    def _open_on(self, contacts: Iterable[Contact]) -> Traits:
+        """Fill the crew. A worker that is silent meanwhile joins it later."""
+        opening = {member.start(Job(Traits.of)): member for member in map(self._hire, contacts)}
+        found: set[Traits] = set()
+        loss = None
+        enough = time.monotonic() + _STRAGGLER_SECONDS
+        while opening and not (found and time.monotonic() > enough and _silent(opening.values())):
+            self._check_open()
+            for future in wait(opening, POLL_SECONDS).done:
+                member = opening.pop(future)
+                try:
+                    found.add(future.result().result)
+                    self._crew.add(member)
+                except Unreachable as error:
+                    loss = error
+                except DeviceError as error:
+                    cause = error.args[0] if isinstance(error, NotOpened) else error
+                    raise type(cause)(f"{member.name}: {cause}") from None
+        if not found:
+            raise DeviceError(
+                "every worker left or froze before it had opened its device"
+            ) from loss
+        if len({traits.overlay for traits in found}) > 1:
+            raise Unsupported("the workers' bitstreams hold different overlays: name one")
+        return found.pop()
+
+    def _release(self, arguments: dict[str, Any] | None) -> None:
+        """Close the workers' devices. A later job opens them with `arguments`."""
+        self._renew(arguments)
+        if self._client.status == "running" and os.getpid() == self._process:
+            closing = {member.greet(): member for member in map(self._hire, list(self._greeted))}
+            while closing and not _silent(closing.values()) and self._client.status == "running":
+                for future in wait(closing, POLL_SECONDS).done:
+                    del closing[future]
+
+    def _exposed(self, contact: Contact) -> str | None:
+        """An address on the way to a worker that secrets may not go to."""
+        addresses = self._client.scheduler.address, contact.address, contact.link
+        exposed = (address for address in addresses if not is_private(address))
+        return None if self._allows_unencrypted else next(exposed, None)
+
+    def _call_roll(self) -> Future[list[Contact]]:
+        async def call() -> list[Contact]:
+            rows = await self._client.run_on_scheduler(call_roll, patience(self._recipe.deadline))
+            return [Contact(*row) for row in rows]
+
+        self._roll_time = time.monotonic()
+        return on_loop(self._client, call())
+
+    def _answer_to(self, roll: Future[list[Contact]]) -> list[Contact] | None:
+        """None while the scheduler may yet answer."""
+        if roll.done():
+            try:
+                return roll.result()
+            except Exception as error:
+                raise DeviceError(f"the Dask cluster failed: {error!r}") from error
+        if time.monotonic() - self._roll_time > (seconds := patience(self._recipe.deadline)):
+            roll.cancel()
+            raise DeviceError(f"the Dask scheduler gave no answer in {seconds:g} s")
+        return None
+
+    def _present(self) -> list[Contact]:
+        self._roll = None
+        roll = self._call_roll()
+        while (contacts := self._answer_to(roll)) is None:
+            wait([roll], POLL_SECONDS)
+            self._check_open()
+        return contacts
+
+    def _review(self) -> None:
+        """It waits for no one, so that a silent worker holds up nothing."""
+        with self._roster_lock:
+            self._check_open()
+            self._note_drops()
+            roll, self._roll = self._roll, None
+            if roll is None:
+                if time.monotonic() - self._roll_time > _ROSTER_SECONDS:
+                    self._roll = self._call_roll()
+            elif (contacts := self._answer_to(roll)) is None:
+                self._roll = roll
+            else:
+                self._follow(contacts)
+            self._admit()
+            self._note_drops()
+
+    def _follow(self, contacts: list[Contact]) -> None:
+        members = {member.contact: member for member in self._crew.members}
+        self._note_drops()
+        for contact in members.keys() - contacts:
+            self._crew.drop(members[contact], Unreachable())
+        self._greeted.intersection_update(contacts)
+        for contact in set(contacts).difference(members, self._joining, self._barred):
+            if self._exposed(contact):
+                fault = DeviceError("it does not use TLS, and allow_unencrypted is not set")
+                self._crew.drops.append((RemoteMember(self._client, contact, self._recipe), fault))
+            else:
+                member = self._hire(contact)
+                self._joining[contact] = member, member.greet()
+
+    def _admit(self) -> None:
+        for contact, (member, greeting) in list(self._joining.items()):
+            if greeting.done():
+                del self._joining[contact]
+                try:
+                    greeting.result()
+                    self._crew.add(member)
+                except Unreachable:
+                    continue  # The next roll call tries again.
+                except DeviceError as fault:
+                    self._crew.drops.append((member, fault))
+
+    def _note_drops(self) -> None:
+        while self._crew.drops:
+            member, fault = self._crew.drops.popleft()
+            if not isinstance(fault, Unreachable):
+                self._barred[member.contact] = f"{member.name}: {fault}"
+            warn_of_drop(member, fault)
+
+    def _check_vacancy(self, seconds: float) -> None:
+        """Wait a deadline for a worker to join, and as long as the roll call takes to find it."""
+        if seconds > self._recipe.deadline + 2 * _ROSTER_SECONDS:
+            faults = "".join(f"; {fault}" for fault in list(self._barred.values()))
+            raise DeviceError(f"the pool has no device left: add workers, or call load(){faults}")
 
 
-class _DaskTicket:
-    def __init__(self, pool: DaskPool, task: Task[Any]) -> None:
-        self._pool, self._task = pool, task
-        self._send()
-
-    def outcome(self) -> Outcome:
-        pool = self._pool
-        with pool._reaching_cluster():
-            while True:
-                answer = pool._answer(self._future, self._is_abandoned)
-                if isinstance(answer, Outcome):
-                    return answer
-                if isinstance(answer, Error):
-                    raise answer
-                if answer is not None and self._recipe is pool._recipe:
-                    pool._drop(answer.address, str(answer.error))
-                self.cancel()
-                self._send()
-
-    def cancel(self) -> None:
-        self._future.release()
-
-    def _send(self) -> None:
-        pool = self._pool
-        pool._check_open()
-        self._recipe, self._workers = pool._recipe, pool._roster()
-        order = Order(self._recipe, self._task)
-        self._future = pool._send(serve, order, sorted(self._workers))
-
-    def _is_abandoned(self) -> bool:
-        """Whether a worker has been lost since, and no other has the task or its result."""
-        pool, key = self._pool, self._future.key
-        roster = pool._roster()
-        if self._workers <= roster:
-            return False
-        running = [at for at, keys in pool._ask(pool._client.processing).items() if key in keys]
-        holders = running or pool._ask(pool._client.who_has, [self._future]).get(key, ())
-        return roster.isdisjoint(holders)
+def _silent(members: Iterable[Member]) -> bool:
+    return all(member.health() is Health.SILENT for member in members)
 
 
 def _refusal_of(n: int, q: int, r: Multiplier, device: Device) -> str | None:

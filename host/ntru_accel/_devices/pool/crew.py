@@ -1,152 +1,143 @@
-"""A thread for each device, all taking tasks from one queue.
-
-The threads are daemons, not an executor's: nothing can interrupt a device that hangs, and an
-executor would wait for it when Python exits.
-"""
+"""Deals jobs to a pool's members, and deals them again when a member fails or stalls."""
 
 from __future__ import annotations
 
-import contextlib
-import queue
 import threading
-import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Generic, TypeVar
 
-from ..._errors import DeviceError
-from ..base import Device
-from .base import POLL_SECONDS, Outcome, Task
+from ..._errors import BuildError, DeviceError, MissingTool, Unsupported
+from .member import Health, Job, Member, Outcome
+
+_Member = TypeVar("_Member", bound=Member)
+
+# Another member may not refuse: it may have the compiler that this one lacks.
+_REFUSALS = (BuildError, MissingTool, Unsupported)
+# A job that kills workers would otherwise go on killing those that replace them.
+_SPARE_LIVES = 3
 
 
 @dataclass(repr=False, eq=False)
-class CrewTicket:
-    crew: Crew
-    task: Task[Any]
-    end: Outcome | BaseException | None = None
+class Ticket:
+    job: Job
+    lives: int
+    """How many more members may be lost while they hold it."""
+    holders: set[Member] = field(default_factory=set)
+    refusals: dict[Member, BaseException] = field(default_factory=dict)
+    end: tuple[Outcome, str] | BaseException | None = None
+    """The first outcome and its member's name, or an error."""
     finished: threading.Event = field(default_factory=threading.Event)
 
-    def outcome(self) -> Outcome:
-        while not self.finished.wait(POLL_SECONDS):
-            self.crew.review()
-        self.crew.report_drops()
-        if isinstance(self.end, BaseException):
-            raise self.end
-        assert self.end is not None
-        return self.end
 
-    def cancel(self) -> None:
-        self.finished.set()
+class Crew(Generic[_Member]):
+    """It has no thread. `deal` runs when a job starts or ends, and while a caller waits."""
 
-
-@dataclass(repr=False, eq=False)
-class _Member:
-    name: str
-    device: Device
-    ticket: CrewTicket | None = None
-    started: float = 0.0
-    fault: str | None = None
-
-
-class Crew:
-    def __init__(
-        self, devices: Sequence[Device], deadline: float, on_drop: Callable[[str, str], None]
-    ) -> None:
-        """`on_drop` gets a device's name and its fault, on the thread of a caller that waits."""
-        self._members = [
-            _Member(f"device {index} ({device.target})", device)
-            for index, device in enumerate(devices)
-        ]
-        self._deadline, self._on_drop = deadline, on_drop
-        self._queue: queue.SimpleQueue[CrewTicket | None] = queue.SimpleQueue()
+    def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._unreported: queue.SimpleQueue[tuple[str, str]] = queue.SimpleQueue()
-        self._dismissed = False
-        self._threads = [
-            threading.Thread(target=self._work, args=(member,), name="ntru-accel-pool", daemon=True)
-            for member in self._members
-        ]
-        for thread in self._threads:
-            thread.start()
+        # In the order of their last job, so that equals take turns.
+        self._hands: dict[_Member, dict[Future[Outcome], Ticket]] = {}
+        self._tickets: dict[Ticket, None] = {}
+        self.drops: deque[tuple[_Member, DeviceError]] = deque()
+        """Members that have been dropped, for the pool to take and report."""
 
     @property
-    def devices(self) -> list[Device]:
-        """Those that have not been dropped."""
-        return [member.device for member in self._members if member.fault is None]
+    def members(self) -> list[_Member]:
+        with self._lock:
+            return sorted(self._hands, key=lambda member: member.name)
 
-    def submit(self, task: Task[Any]) -> CrewTicket:
-        ticket = CrewTicket(self, task)
-        self._queue.put(ticket)
+    def add(self, member: _Member) -> None:
+        with self._lock:
+            self._hands[member] = {}
+
+    def drop(self, member: _Member, fault: DeviceError) -> None:
+        with self._lock:
+            if member in self._hands:
+                self._drop(member, fault)
+
+    def clear(self) -> None:
+        """Let every member go. Their jobs wait for new ones."""
+        with self._lock:
+            self._hands.clear()
+            self.drops.clear()
+            for ticket in self._tickets:
+                ticket.holders.clear()
+                ticket.refusals.clear()
+
+    def submit(self, job: Job) -> Ticket:
+        with self._lock:
+            ticket = Ticket(job, len(self._hands) + _SPARE_LIVES)
+            self._tickets[ticket] = None
+        self.deal()
         return ticket
 
-    def review(self) -> None:
-        """Drop whatever is overdue, and raise if nothing is left to do the work."""
+    def cancel(self, ticket: Ticket) -> None:
         with self._lock:
-            for member in self._members:
-                idle = time.monotonic() - max(member.started, member.device._progressed)
-                if member.ticket and idle > self._deadline:
-                    self._drop(member, f"no answer within the deadline of {self._deadline:g} s")
-        self.report_drops()
-        if self._dismissed:
-            raise DeviceError("this pool device is closed")
-        if not self.devices:
-            faults = "; ".join(f"{member.name}: {member.fault}" for member in self._members)
-            raise DeviceError(f"the pool has no device left, so open another: {faults}")
+            self._tickets.pop(ticket, None)
 
-    def report_drops(self) -> None:
-        with contextlib.suppress(queue.Empty):
-            while True:
-                self._on_drop(*self._unreported.get_nowait())
-
-    def dismiss(self) -> None:
-        """End each thread once its device is idle."""
-        self._dismissed = True
-        for _ in self._threads:
-            self._queue.put(None)
-
-    def close(self) -> None:
-        """Also close the devices, except any that hangs, since that would wait for it."""
-        self.dismiss()
-        for member, thread in zip(self._members, self._threads, strict=True):
-            thread.join(self._deadline if member.fault is None else POLL_SECONDS)
-            if not thread.is_alive():
-                member.device.close()
-
-    def _work(self, member: _Member) -> None:
-        while member.fault is None and self._serve(member, self._queue.get()):
-            pass
-
-    def _serve(self, member: _Member, ticket: CrewTicket | None) -> bool:
-        """A function of its own, so that an idle thread keeps no secret of its last task."""
-        if ticket is None or self._dismissed:
-            return False
-        if ticket.finished.is_set():
-            return True
+    def deal(self, _: object = None) -> None:
+        """Collect what is done, drop what is lost, and give work to whoever is free."""
         with self._lock:
-            member.ticket, member.started = ticket, time.monotonic()
-        end = _attempt(ticket.task, member)
-        with self._lock:
-            if member.fault is not None:
-                return False  # Too late: another device has the task.
-            if isinstance(end, DeviceError):
-                self._drop(member, str(end))
+            for member in list(self._hands):
+                self._collect(member)
+            health = {member: member.health() for member in self._hands}
+            for member, state in health.items():
+                if state is Health.HUNG:
+                    self._drop(member, member.overdue())
+            started = self._assign({member: health[member] for member in self._hands})
+        for future in started:
+            future.add_done_callback(self.deal)
+
+    def _collect(self, member: _Member) -> None:
+        hand = self._hands[member]
+        for future in [each for each in hand if each.done()]:
+            error = DeviceError("it was cut off") if future.cancelled() else future.exception()
+            if isinstance(error, DeviceError):
+                self._drop(member, error)
+                return
+            ticket = hand.pop(future)
+            ticket.holders.discard(member)
+            if isinstance(error, _REFUSALS):
+                ticket.refusals[member] = error
             else:
-                member.ticket, ticket.end = None, end
-                ticket.finished.set()
-        return True
+                self._finish(ticket, error or (future.result(), member.name))
 
-    def _drop(self, member: _Member, fault: str) -> None:
-        self._unreported.put((member.name, fault))
-        self._queue.put(member.ticket)
-        member.ticket, member.fault = None, fault
+    def _drop(self, member: _Member, fault: DeviceError) -> None:
+        self.drops.append((member, fault))
+        for ticket in self._hands.pop(member).values():
+            ticket.holders.discard(member)
+            ticket.lives -= 1
+            if not ticket.lives:
+                self._finish(ticket, DeviceError(f"one share keeps losing its device: {fault}"))
 
+    def _finish(self, ticket: Ticket, end: tuple[Outcome, str] | BaseException) -> None:
+        """Only the first end counts, so a job that two members ran gives one result."""
+        if ticket in self._tickets:
+            del self._tickets[ticket]
+            ticket.end = end
+            ticket.finished.set()
 
-def _attempt(task: Task[Any], member: _Member) -> Outcome | BaseException:
-    device = member.device
-    try:
-        with device._recording():
-            result = task(device)
-    except BaseException as error:
-        return error
-    assert device.last_run is not None
-    return Outcome(result, device.last_run, member.name)
+    def _assign(self, health: dict[Member, Health]) -> list[Future[Outcome]]:
+        stalled = {m for m, state in health.items() if state in (Health.SILENT, Health.LABOURING)}
+        wanting = [ticket for ticket in self._tickets if ticket.holders <= stalled]
+        # One that labours will probably finish, so only a member with nothing else to do helps it.
+        wanting.sort(key=lambda ticket: any(health[m] is Health.LABOURING for m in ticket.holders))
+        free = [m for m, hand in self._hands.items() if m not in stalled and len(hand) < m.capacity]
+        started = []
+        for ticket in wanting:
+            if ticket.refusals and all(
+                m in ticket.refusals or state is Health.SILENT for m, state in health.items()
+            ):
+                self._finish(ticket, ticket.refusals[min(ticket.refusals, key=lambda m: m.name)])
+                continue
+            takers = [member for member in free if member not in ticket.refusals]
+            takers.sort(key=lambda member: len(self._hands[member]))
+            # After a second stall it goes to all, or each frozen member would cost another wait.
+            for member in takers[: 1 if len(ticket.holders) < 2 else None]:
+                started.append(member.start(ticket.job))
+                self._hands[member] = {**self._hands.pop(member), started[-1]: ticket}
+                ticket.holders.add(member)
+                if len(self._hands[member]) == member.capacity:
+                    free.remove(member)
+        return started
