@@ -23,20 +23,20 @@ class FakeVitis:
         (folder / "cosim.log").write_text("INFO: *** C/RTL co-simulation finished: PASS ***\n")
         self.bin = folder / "bin"
         self.bin.mkdir()
-        self._add("tclsh", shutil.which("tclsh") or unavailable("no tclsh: apt install tcl"))
+        self.add("tclsh", shutil.which("tclsh") or unavailable("no tclsh: apt install tcl"))
         monkeypatch.setenv("PATH", str(self.bin))
         monkeypatch.setenv("FAKE_FOLDER", str(folder))
 
-    def _add(self, program, *command):
+    def add(self, program, *command):
         line = shlex.join(map(str, command))
         (self.bin / program).write_text(f'#!/bin/sh\nexec {line} "$@"\n')
         (self.bin / program).chmod(0o755)
 
     def install(self, release):
-        programs = ["vivado", "v++", "emconfigutil"]
+        programs = ["vivado", "v++", "emconfigutil", "platforminfo"]
         programs += ["vitis_hls"] * (release < "2025") + ["vitis-run"] * (release >= "2023")
         for program in programs:
-            self._add(program, sys.executable, "-S", HERE / "fake_tools.py", program)
+            self.add(program, sys.executable, "-S", HERE / "fake_tools.py", program)
         self.monkeypatch.setenv("FAKE_RELEASE", release)
         return self
 
@@ -44,6 +44,12 @@ class FakeVitis:
         text = (self.folder / sample).read_text()
         assert old in text
         (self.folder / sample).write_text(text.replace(old, new))
+
+    def new_steps(self):
+        """Those that have started since the last call."""
+        steps = self.recorded("steps")
+        (self.folder / "steps.jsonl").write_text("")
+        return steps
 
     def recorded(self, kind):
         path = self.folder / f"{kind}.jsonl"
@@ -71,15 +77,21 @@ def vitis(no_vitis):
     return no_vitis.install("2022.1")
 
 
+def _last_message(errors):
+    """On one line."""
+    _, prefix, failure = errors.rpartition("ntru-accel: ")
+    return " ".join(failure.split()) if prefix else errors.strip().rpartition("\n")[2]
+
+
 @pytest.fixture
 def build(tmp_path_factory, monkeypatch, capsys):
-    """Run `ntru-accel build` in an empty folder. Returns its status, output and last error line."""
+    """Run `ntru-accel build` in an empty folder. Returns its status, output and last message."""
     monkeypatch.chdir(tmp_path_factory.mktemp("user"))
 
     def run(*arguments):
         status = main(["build", *map(str, arguments)])
         printed = capsys.readouterr()
-        return status, printed.out, printed.err.strip().rpartition("\n")[2]
+        return status, printed.out, _last_message(printed.err)
 
     return run
 

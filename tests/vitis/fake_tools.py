@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import time
@@ -25,10 +26,23 @@ def leave(path, sample=None):
         shutil.copyfile(FOLDER / sample, path)
 
 
-def hls_step(step, output_format=None):
+def begin(step):
+    """Record a step, and meet the fault that the environment has for it."""
+    record("steps.jsonl", step)
     if step == os.environ.get("FAKE_HANG"):
+        print("Phase 3 Routing", flush=True)
         (FOLDER / "pid").write_text(str(os.getpid()))
         time.sleep(60)
+    if step == os.environ.get("FAKE_KILL"):
+        os.kill(os.getppid(), signal.SIGKILL)
+    if step in map(os.environ.get, ("FAKE_FAIL", "FAKE_KILL")):
+        sys.exit("ERROR: no licence")
+
+
+def hls_step(step, output_format=None):
+    begin(step)
+    if step in ("cosim", "package"):
+        assert Path("work/hls/syn").is_dir()
     if step == "package":
         leave("work/ntru_kernel.xo" if output_format == "xo" else "work/hls/impl/ip/component.xml")
         return
@@ -75,11 +89,17 @@ def main(program, *arguments):
             elif name == "export_design":
                 hls_step("package", words[-1])
     elif program == "vivado":
+        begin("board" if value("-source") == "board.tcl" else "vivado")
         for name, *words in tcl(value("-source")):
             if name.startswith("report_"):
                 leave(words[-1], Path(words[-1]).name)
-        leave("work/vivado/ntru.runs/impl_1/top_wrapper.bit")
-        leave("work/vivado/ntru.gen/sources_1/bd/top/hw_handoff/top.hwh")
+            elif name == "launch_runs" and "FAKE_NO_BITSTREAM" not in os.environ:
+                leave("work/vivado/ntru.runs/impl_1/top_wrapper.bit")
+                leave("work/vivado/ntru.gen/sources_1/bd/top/hw_handoff/top.hwh", "top.hwh")
+    elif program == "platforminfo":
+        begin("platform")
+        if os.environ.get("FAKE_LACKS") == "platform":
+            sys.exit("ERROR: No platform found")
     elif program == "emconfigutil":
         leave(Path(value("--od"), "emconfig.json"))
     elif "--mode" in arguments:
@@ -88,9 +108,11 @@ def main(program, *arguments):
         step = "csynth" if program == "v++" else arguments[0].removeprefix("--")
         hls_step(step, re.search(r"package.output.format=(\w+)", config)[1])
     elif "-l" in arguments:
+        begin("link")
         assert Path(arguments[-1]).is_file()
         link(value("--config"), value("-o"))
     else:
+        begin("xclbin")
         shutil.copyfile(value("-p"), value("-o"))
 
 

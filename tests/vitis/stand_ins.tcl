@@ -7,6 +7,7 @@ set known {
     set_part {}  create_clock {-period=}  csim_design {}  csynth_design {}  cosim_design {}
     export_design {-format=}
 
+    get_param {}  xhub::get_xstores {}
     set_param {}  create_project {-force -part=}  current_project {}  current_fileset {}
     get_board_parts {-quiet -latest_file_version}  set_property {-dict=}  get_property {}
     update_ip_catalog {}  get_ipdefs {}  create_bd_design {}  create_bd_cell {-type= -vlnv=}
@@ -16,6 +17,13 @@ set known {
     get_files {}  make_wrapper {-files= -top -import}  update_compile_order {-fileset=}
     get_runs {}  launch_runs {-to_step= -jobs=}  wait_on_run {}  open_run {}
     report_timing_summary {-file=}  report_utilization {-file=}  close_project {}
+}
+
+set repositories {}
+namespace eval xhub {}
+
+proc variable_is {name value} {
+    expr {[info exists ::env($name)] && $::env($name) eq $value}
 }
 
 proc stand_in {name options args} {
@@ -29,11 +37,20 @@ proc stand_in {name options args} {
     }
     puts [join [list CALL $name {*}$args] \t]
     switch -glob -- $name {
+        set_param { set ::repositories [lindex $args end] }
+        get_param { return {} }
+        create_project { if {[variable_is FAKE_LACKS part]} { error "no such part" } }
         get_board_parts {
-            return [expr {[info exists ::env(FAKE_NO_BOARD)] ? {} : [string map {* 1.1} [lindex $args end]]}]
+            set elsewhere [info exists ::env(FAKE_BOARD_FOLDER)]
+            if {[variable_is FAKE_LACKS board] || $elsewhere && $::env(FAKE_BOARD_FOLDER) ni $::repositories} {
+                return {}
+            }
+            return [string map {* 1.1} [lindex $args end]]
         }
         get_ipdefs { return [lmap version {1.10 1.9} {string map [list * $version] [lindex $args 0]}] }
-        get_property { return 99999001 }
+        get_property {
+            return [expr {[lindex $args 0] eq "LOCAL_ROOT_DIR" ? $::env(FAKE_BOARD_FOLDER) : 99999001}]
+        }
         get_* { return [lindex $args end] }
         add_files {
             foreach word $args {

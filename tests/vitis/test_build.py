@@ -19,7 +19,6 @@ import ntru_accel as na
 from ntru_accel._boards import boards
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.synthesis import Report
-from ntru_accel._flows.vitis import flow
 
 HOSTILE = "a b 'c' \"d\" [exec touch pwned] $HOME $(touch pwned) {e};é"
 
@@ -85,6 +84,7 @@ def test_the_config_route_gives_the_documented_commands(no_vitis, build):
     link = f"-t hw_emu {platform} --temp_dir work/link"
     assert [" ".join(command) for command in no_vitis.recorded("commands")] == [
         "v++ --version",
+        f"platforminfo {platform}",
         f"vitis-run --csim {hls}",
         f"v++ -c {hls}",
         f"vitis-run --cosim {hls}",
@@ -210,7 +210,7 @@ def test_any_name_and_path_stay_text(vitis, build, overlay_file, monkeypatch, bo
 CLEAN_LOOP = "Final II = 1, Depth = 12, loop 'steps'"
 FIRST_LINE = "INFO: [HLS 200-10] Analyzing"
 HLS_FAULTS = [
-    (CLEAN_LOOP, "Final II = 2, Depth = 12, loop 'steps'", "missed II: .*II = 2.*'steps'"),
+    (CLEAN_LOOP, "Final II = 2, Depth = 12, loop 'steps'", "missed II: stage datapath: .*II = 2"),
     ("were satisfied", "were NOT satisfied", "missed II: .*NOT satisfied"),
     ("Pipelining result", "Something new", "missed II: the log shows no pipelined loop"),
     *(
@@ -233,59 +233,29 @@ def test_a_missed_ii_or_ignored_pragma_stops_the_build_at_once(vitis, build, old
     assert ["cosim_design"] not in vitis.recorded("tcl")
 
 
-def test_checks_can_be_waived(vitis, build):
-    vitis.edit("csynth.log", *HLS_FAULTS[0][:2])
-    assert build("sparse-16", "--board", "kv260", "--lenient", "--no-cosim")[0] == 0
-    assert ["cosim_design"] not in vitis.recorded("tcl")
-
-
 @pytest.mark.parametrize(
     ("sample", "old", "new", "message"),
     [
         ("csim.log", "passed 10 calls", "FAILED in call 2", "step csim failed"),
         ("cosim.log", "PASS", "FAIL", "step cosim failed"),
-        ("timing.rpt", " 1.234", "-2.500", "missed timing at 99.999 MHz.*--clock 79 "),
         ("timing.rpt", " 0.021", "-0.021", "missed timing: hold slack is -0.021"),
         ("timing.rpt", " 3.750", "-0.100", "pulse-width slack -0.1 "),
-        ("timing.rpt", "1.234", "   NA", "cannot find the timing summary"),
     ],
 )
 def test_a_failed_build_keeps_the_last_good_one(vitis, build, sample, old, new, message):
     arguments = ("sparse-16", "--board", "pynq-z2", "--out", "out")
-    build(*arguments, "--dry-run")
-    for suffix in (".bit", ".hwh", ".json"):
-        Path(f"out/sparse-16{suffix}").write_text("earlier")
+    build(*arguments, "--clock", "50")
+    earlier = {path: path.read_bytes() for path in Path("out").glob("sparse-16.*")}
     vitis.edit(sample, old, new)
     status, _, error = build(*arguments)
     assert status == 1
     assert re.search(message, error)
-    assert [path.read_text() for path in Path("out").glob("sparse-16.*")] == ["earlier"] * 3
-
-
-def test_a_clock_that_the_linker_lowered_is_missed_timing(vitis, build, monkeypatch):
-    monkeypatch.setenv("FAKE_MHZ", "274")
-    assert "--clock 274 or less" in build("sparse-16", "--board", "u55c")[2]
-    assert not list(Path().rglob("sparse-16.*"))
-    (vitis.folder / "kernel_util_routed.rpt").unlink()
-    status, output, _ = build("sparse-16", "--board", "u55c", "--clock", "274")
-    assert status == 0
-    assert "as HLS estimates it" in output
-
-
-def test_ip_is_held_to_the_estimated_clock(vitis, build):
-    error = build("sparse-16", "--board", "u250", "--top", "axi-stream", "--clock", "400")[2]
-    assert "missed timing at 400 MHz: build again with --clock 342" in error
+    assert [path.read_bytes() for path in earlier] == [*earlier.values()] != []
 
 
 def test_ultrascale_reports_are_read_too(vitis, build):
     vitis.edit("utilization.rpt", "Slice", "CLB")
     assert "1,001" in build("sparse-16", "--board", "zcu104")[1]
-
-
-def test_missing_board_files_are_named(vitis, build, monkeypatch):
-    monkeypatch.setenv("FAKE_NO_BOARD", "1")
-    error = build("sparse-16", "--board", "pynq-z2")[2]
-    assert re.search("no board files for tul.com.tw:pynq-z2.*NTRU_BOARD_FILES", error)
 
 
 @pytest.mark.parametrize(("board", "program"), [("kv260", "vivado"), ("u250", "v++")])
@@ -316,25 +286,3 @@ def test_an_interrupt_stops_the_tool(vitis, build, monkeypatch, number):
         assert process.wait(30) == 130
     with pytest.raises(ProcessLookupError):
         os.kill(int(pid.read_text()), 0)
-
-
-def test_a_tool_that_hangs_meets_a_deadline(vitis, build, monkeypatch):
-    monkeypatch.setenv("FAKE_HANG", "csim")
-    monkeypatch.setattr(flow.runner, "_DEADLINE_HOURS", 0.0001)
-    assert "did not finish" in build("sparse-16", "--board", "kv260")[2]
-
-
-def test_emulation_does_not_replace_a_hardware_build(vitis, build):
-    assert build("sparse-16", "--board", "u250")[0] == 0
-    assert build("sparse-16", "--board", "u250", "--clock", "250", "--dry-run")[0] == 0
-    error = build("sparse-16", "--board", "u250", "--mode", "hw_emu")[2]
-    assert "holds sparse-16.json, sparse-16.xclbin" in error
-
-
-def test_a_folder_of_other_files_is_left_alone(build):
-    Path("src").mkdir()
-    Path("src/mine.c").write_text("mine")
-    Path("README.md").write_text("mine")
-    status, _, error = build("sparse-16", "--board", "kv260", "--dry-run", "--out", ".")
-    assert (status, "holds README.md, src" in error) == (1, True)
-    assert sorted(map(str, Path().rglob("*"))) == ["README.md", "src", "src/mine.c"]

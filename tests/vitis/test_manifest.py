@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -30,7 +31,9 @@ def bitstream(tmp_path):
 
 
 def test_the_first_format_opens_under_any_name(bitstream):
-    assert Manifest.read(bitstream).design() == na.Overlay.load("sparse-64")
+    manifest = Manifest.read(bitstream)
+    assert manifest.design() == na.Overlay.load("sparse-64")
+    assert (manifest.timing, manifest.overlapping_calls) == (None, False)
 
 
 def test_what_is_written_is_read(bitstream):
@@ -54,6 +57,12 @@ def test_what_is_written_is_read(bitstream):
         (".json", {"clock_mhz": "fast"}, "no valid clock_mhz"),
         (".json", {"clock_mhz": 0}, "no valid clock_mhz"),
         (".json", {"clock_mhz": float("inf")}, "no valid clock_mhz"),
+        (".json", {"clock_mhz": 10**400}, "no valid clock_mhz"),
+        (".json", {"clock_mhz": True}, "no valid clock_mhz"),
+        (".json", {"mode": "fast"}, "no valid mode"),
+        (".json", {"warnings": 1}, "no valid warnings"),
+        (".json", {"settings": {"lanes": [[[]]]}}, "no valid settings"),
+        pytest.param(".json", "[" * 500_000, "is not JSON", id="nested"),
         (".json", {"sha256": {}}, "describes no .bit"),
         (".json", {"sha256": {".bit": ABC, "/../x": ABC}}, "no valid sha256"),
     ],
@@ -64,4 +73,16 @@ def test_damage_is_named(bitstream, suffix, content, message):
     if content is not None:
         path.write_text(content if isinstance(content, str) else json.dumps(FIRST_FORMAT | content))
     with pytest.raises(na.InvalidInput, match=message):
+        Manifest.read(bitstream)
+
+
+@pytest.mark.parametrize("suffix", [".json", ".bit", ".hwh"])
+def test_a_file_of_any_size_is_refused_unread(bitstream, suffix):
+    path = bitstream.with_suffix(suffix)
+    os.truncate(path, 1 << 40)
+    with pytest.raises(na.InvalidInput, match="over the limit"):
+        Manifest.read(bitstream)
+    path.unlink()
+    path.symlink_to("/dev/zero")
+    with pytest.raises(na.InvalidInput, match=r"over the limit|no such file"):
         Manifest.read(bitstream)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 import shlex
-from pathlib import Path
 
 from .._boards import board_named, boards
+from .._files import user_path
 from .._flows.manifest import MODES, TOPS, Manifest
 from .._overlay import Overlay
 from ..sves._overlay_examples import example_calls
@@ -19,9 +19,9 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     add("overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file")
     add("--board", required=True, help=", ".join(boards()))
-    add("--out", metavar="DIR", type=Path, help="the folder (default: build/OVERLAY-BOARD)")
+    add("--out", metavar="DIR", help="the folder (default: build/OVERLAY-BOARD)")
     add("--dry-run", action="store_true", help="write the project, and run no tool")
-    add("--clock", metavar="MHZ", type=int, help="the kernel's clock (default: the board's)")
+    add("--clock", metavar="MHZ", type=float, help="the kernel's clock (default: the board's)")
     add("--mode", choices=MODES, default="hw", help="hw_emu is Vitis's emulation of an Alveo card")
     add(
         "--top",
@@ -31,6 +31,11 @@ def register(commands: Commands) -> None:
     )
     add("--no-cosim", action="store_true", help="skip C/RTL co-simulation")
     add("--lenient", action="store_true", help="only warn of a missed II or an ignored pragma")
+    add(
+        "--force",
+        action="store_true",
+        help="replace files that you made or edited, and keep no earlier build",
+    )
     parser.set_defaults(run=_run)
 
 
@@ -49,12 +54,15 @@ def _run(arguments: argparse.Namespace) -> None:
         lenient=arguments.lenient,
         scheme_calls=example_calls(overlay),
     )
-    folder = project.default_folder if arguments.out is None else arguments.out.expanduser()
-    built = vitis.build(project, folder, dry_run=arguments.dry_run)
+    folder = project.default_folder if arguments.out is None else user_path(arguments.out)
+    built = vitis.build(project, folder, dry_run=arguments.dry_run, force=arguments.force)
     if built is None:
         print(f"Wrote the project. To build it: python3 {shlex.quote(str(folder / 'build.py'))}")
         return
     manifest = Manifest.read(built)
-    assert manifest.report is not None
-    print(report_table(synthesis.Report(**manifest.report)))
-    print(f"Built {built} for {manifest.clock_mhz:g} MHz.")
+    if manifest.report is not None:
+        print(report_table(synthesis.Report(**manifest.report)))
+    caveat = (
+        f", with the warnings in {built.with_suffix('.json').name}" if manifest.warnings else ""
+    )
+    print(f"Built {built} for {manifest.clock_mhz:g} MHz{caveat}.")

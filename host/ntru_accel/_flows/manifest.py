@@ -5,14 +5,16 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
-import math
-from collections.abc import Mapping
+import reprlib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from .._boards import Board
 from .._errors import InvalidInput
+from .._files import read_small_file, write_text
 from .._overlay import Overlay
 from .._overlay.files import from_table
 from .._wire import protocol
@@ -24,15 +26,26 @@ KERNEL = "ntru_kernel"
 TOPS = {"memory-mapped": KERNEL, "axi-stream": "ntru_stream"}
 
 _REMEDY = "copy all of a build's files together, or run `ntru-accel build` again"
-_JSON_TYPES: dict[str, type | tuple[type, ...]] = {
-    "overlay": str,
-    "settings": dict,
-    "protocol_version": int,
-    "board": str,
+_MANIFEST_BYTES = 1 << 20
+# Several times the largest that our boards' tools write.
+_BUILT_MIB = {".bit": 128, ".hwh": 8, ".xclbin": 512, ".zip": 512}
+_FASTEST_MHZ = 10_000
+
+_JSON_TYPES: dict[str, tuple[type, ...]] = {
+    "overlay": (str,),
+    "settings": (dict,),
+    "protocol_version": (int,),
+    "board": (str,),
     "clock_mhz": (int, float),
-    "mode": str,
-    "sha256": dict,
-    "report": (dict, type(None)),
+    "mode": (str,),
+    "sha256": (dict,),
+    "report": (dict, NoneType),
+    # Release 0.1.0 wrote none of these.
+    "overlapping_calls": (bool, NoneType),
+    "target_mhz": (int, float, NoneType),
+    "timing": (str, NoneType),
+    "missed_ii": (dict, NoneType),
+    "warnings": (list, NoneType),
 }
 
 
@@ -45,8 +58,21 @@ def unit_names(overlay: Overlay) -> list[str]:
     return [f"{KERNEL}_{number}" for number in range(1, overlay.compute_units + 1)]
 
 
+def check_size(built: Path) -> None:
+    """Refuse what no build's file can be, before we or a runtime read it."""
+    if not built.is_file():
+        raise InvalidInput(f"cannot read {built}: there is no such file; {_REMEDY}")
+    limit = _BUILT_MIB[built.suffix]
+    if built.stat().st_size > limit << 20:
+        raise InvalidInput(f"{built} is over the limit of {limit} MiB for a {built.suffix} file")
+
+
 def sha256_of(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        for block in iter(lambda: file.read(1 << 20), b""):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +82,15 @@ class Manifest:
     settings: Mapping[str, int | str]  # The design point, as an overlay file gives it.
     protocol_version: int
     board: str
-    clock_mhz: float
+    clock_mhz: float  # The fastest at which it may run.
     mode: str  # One of MODES.
     sha256: Mapping[str, str]  # By suffix, so that a build's files can be renamed together.
     report: Mapping[str, Any] | None = None  # The fields of synthesis.Report.
+    overlapping_calls: bool = False  # Whether a unit may start a call before its last has ended.
+    target_mhz: float | None = None  # The clock that the tools aimed for.
+    timing: str | None = None  # "met", "lowered" (to clock_mhz) or "unknown". None if not timed.
+    missed_ii: Mapping[str, int | None] = dataclasses.field(default_factory=dict)  # By stage.
+    warnings: Sequence[str] = dataclasses.field(default_factory=list)
 
     @classmethod
     def of(cls, overlay: Overlay, board: Board, bitstream: Path | None, **fields: Any) -> Manifest:
@@ -71,12 +102,12 @@ class Manifest:
             protocol_version=protocol.VERSION,
             board=board.name,
             sha256={s: sha256_of(bitstream.with_suffix(s)) for s in suffixes if bitstream},
-            **{"clock_mhz": board.clock_mhz, "mode": "hw", **fields},
+            **{"clock_mhz": board.clock_mhz, "mode": "hw", "overlapping_calls": True, **fields},
         )
 
     def write(self, bitstream: Path) -> None:
         text = json.dumps(dataclasses.asdict(self), indent=2)
-        bitstream.with_suffix(".json").write_text(text + "\n", encoding="utf-8")
+        write_text(bitstream.with_suffix(".json"), text + "\n")
 
     @classmethod
     def read(cls, bitstream: Path) -> Manifest:
@@ -93,6 +124,7 @@ class Manifest:
         for suffix, wanted in manifest.sha256.items():
             file = path.parent / (path.stem + suffix)
             try:
+                check_size(file)
                 found = sha256_of(file)
             except OSError as error:
                 raise InvalidInput(f"cannot read {file}: {error.strerror}; {_REMEDY}") from None
@@ -107,23 +139,34 @@ class Manifest:
 
 def _fields_in(path: Path) -> dict[str, Any]:
     try:
-        table = json.loads(path.read_bytes())
+        table = json.loads(read_small_file(path, _MANIFEST_BYTES, "a manifest"))
     except OSError as error:
         raise InvalidInput(f"cannot read manifest {path}: {error.strerror}; {_REMEDY}") from None
+    except InvalidInput:
+        raise
     except (ValueError, RecursionError) as error:
         raise InvalidInput(f"manifest {path} is not JSON: {error}; {_REMEDY}") from None
     if not isinstance(table, dict) or "format_version" not in table:
         raise InvalidInput(f"{path} is not a manifest of ntru-accel: {_REMEDY}")
     if table["format_version"] != FORMAT:
         raise InvalidInput(
-            f"manifest {path} has format {table['format_version']!r}, and this release reads "
-            f"format {FORMAT}: upgrade ntru-accel"
+            f"manifest {path} has format {reprlib.repr(table['format_version'])}, and this "
+            f"release reads format {FORMAT}: upgrade ntru-accel"
         )
     for key, types in _JSON_TYPES.items():
-        if not isinstance(table.get(key), types):
+        if type(table.get(key)) not in types or not _is_sound(key, table.get(key)):
             raise InvalidInput(f"manifest {path} has no valid {key}: {_REMEDY}")
-    if not 0 < table["clock_mhz"] < math.inf:
-        raise InvalidInput(f"manifest {path} has no valid clock_mhz: {_REMEDY}")
-    if not all(suffix[1:].isalnum() for suffix in table["sha256"]):
-        raise InvalidInput(f"manifest {path} has no valid sha256: {_REMEDY}")
-    return {key: table.get(key) for key in _JSON_TYPES}
+    return {key: table[key] for key in _JSON_TYPES if table.get(key) is not None}
+
+
+def _is_sound(key: str, value: Any) -> bool:
+    match key:
+        case "clock_mhz":
+            return bool(0 < value < _FASTEST_MHZ)
+        case "mode":
+            return value in MODES
+        case "settings":
+            return all(isinstance(each, int | str) for each in value.values())
+        case "sha256":
+            return set(value) <= set(_BUILT_MIB)
+    return True

@@ -11,11 +11,13 @@ from .project import Project
 __all__ = ["Project", "build"]
 
 
-def build(project: Project, folder: Path, *, dry_run: bool = False) -> Path | None:
+def build(
+    project: Project, folder: Path, *, dry_run: bool = False, force: bool = False
+) -> Path | None:
     """Write the project and, unless `dry_run`, do as its build.py does. Returns the main file."""
     try:
-        project.write(folder)
-        return None if dry_run else folder / flow.build(folder).name
+        project.write(folder, force=force)
+        return None if dry_run else folder / flow.build(folder, force=force).name
     except flow.MissingProgram as error:
         raise MissingTool(f"{error}. The project is in {folder}") from None
     except flow.Failure as error:

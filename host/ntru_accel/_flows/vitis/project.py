@@ -8,14 +8,15 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import shutil
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
 from ..._boards import Board
 from ..._errors import InvalidInput
+from ..._files import GeneratedFolder
 from ..._overlay import Overlay
 from ..._paths import HLS
 from ..._wire.calls import Words
@@ -27,14 +28,15 @@ from .fit import check_fit
 from .vectors import Case, bench_cases, exact_case
 
 _HERE = Path(__file__).parent
-_CLOCKS_MHZ = {"zynq": range(10, 334), "alveo": range(60, 501)}
+_CLOCKS_MHZ = {"zynq": (10, 333.4), "alveo": (60, 500)}
+_SCRIPTS = {"ip": (), "bitstream": ("block_design.tcl", "board.tcl"), "xclbin": ("link.cfg",)}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Project:
     overlay: Overlay
     board: Board
-    clock_mhz: int
+    clock_mhz: float
     top: str = "memory-mapped"
     mode: str = "hw"
     cosim: bool = True
@@ -43,12 +45,14 @@ class Project:
     """More for the bench: a scheme's own commands, each with the slots that it must give."""
 
     def __post_init__(self) -> None:
-        clocks = _CLOCKS_MHZ[self.board.kind]
-        if self.clock_mhz not in clocks:
+        slowest, fastest = _CLOCKS_MHZ[self.board.kind]
+        if not slowest <= self.clock_mhz <= fastest:
             raise InvalidInput(
-                f"the clock of {self.board.name} must be from {clocks[0]} to {clocks[-1]} MHz, "
-                f"not {self.clock_mhz}"
+                f"the clock of {self.board.name} must be from {slowest} to {fastest:.0f} MHz, "
+                f"not {self.clock_mhz:g}"
             )
+        if self.product == "xclbin" and self.clock_mhz % 1:
+            raise InvalidInput(f"the clock of {self.board.name} must be a whole number of MHz")
         if self.mode != "hw" and self.product != "xclbin":
             raise InvalidInput(f"mode {self.mode} needs an Alveo card and the memory-mapped top")
         if self.product == "ip" and self.overlay.compute_units > 1:
@@ -76,34 +80,21 @@ class Project:
         folder = default_folder(self.overlay, self.board)
         return folder.with_name(f"{folder.name}-{self.top}") if self.product == "ip" else folder
 
-    def write(self, folder: Path) -> None:
-        """Write the project, in place of an earlier one but of nothing else."""
-        files = self._files()
-        if taken := sorted(
-            name for name in self._foreign(folder, files) if (folder / name).exists()
-        ):
+    def write(self, folder: Path, *, force: bool = False) -> None:
+        """Write the project, in place of an earlier one's unedited files but of nothing else."""
+        files, generated = self._files(), GeneratedFolder(folder, "project")
+        adopt = () if generated.has_record() else _unrecorded_files(folder, files)
+        generated.check(files, force=force, adopt=adopt)
+        taken = [name for name in (flow.LOGS, flow.WORK) if os.path.lexists(folder / name)]
+        if taken and not (force or adopt or generated.has_record()):
             raise InvalidInput(
-                f"{folder} holds {', '.join(taken)}, which this build would replace: "
-                "name another folder with --out"
+                f"{folder} holds {', '.join(taken)}, in which this build would write: "
+                "name another folder with --out, or pass --force"
             )
+        flow.check_replaceable(folder, self._settings(), force=force)
         folder.mkdir(parents=True, exist_ok=True)
         with flow.locked(folder):
-            shutil.rmtree(folder / "src", ignore_errors=True)
-            for name, text in files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_text(text, encoding="utf-8")
-
-    def _foreign(self, folder: Path, files: Iterable[str]) -> set[str]:
-        """The names that this build writes, and that are not those of an earlier one like it."""
-        results = {self.overlay.name + suffix for suffix in (*self._suffixes, ".json")}
-        if not (folder / flow.SETTINGS).is_file():
-            return {flow.WORK, flow.LOGS, *results, *(Path(name).parts[0] for name in files)}
-        try:
-            earlier = json.loads((folder / f"{self.overlay.name}.json").read_bytes())
-            kind = (earlier["board"], earlier["mode"], tuple(earlier["sha256"]))
-        except (OSError, ValueError, KeyError, TypeError):
-            return set()
-        return set() if kind == (self.board.name, self.mode, self._suffixes) else results
+            generated.write(files, force=force, adopt=adopt)
 
     @property
     def _suffixes(self) -> tuple[str, ...]:
@@ -121,8 +112,7 @@ class Project:
             "format": "xo" if self.product == "xclbin" else "ip_catalog",
         }
         tcl: dict[str, object] = dict(hls)
-        # The settings come first: they mark the folder as ours, should writing be cut short.
-        files = {str(flow.SETTINGS): self._settings()}
+        files = {flow.SETTINGS.as_posix(): json.dumps(self._settings(), indent=2) + "\n"}
         files |= {f"flow/{path.name}": _text(path) for path in (_HERE / "flow").glob("*.py")}
         files |= {name: _template(name) for name in ("build.py", "hls.tcl")}
         files["hls_config.cfg"] = Template(_template("hls_config.cfg")).substitute(hls)
@@ -130,13 +120,15 @@ class Project:
         implementation = ""
         if self.product == "bitstream":
             tcl |= {key: getattr(self.board, key) for key in ("family", "platform", "port_bits")}
-            tcl["clock_mhz"] = self.clock_mhz
+            tcl["clock_mhz"] = f"{self.clock_mhz:g}"
             tcl["units"] = " ".join(f"{unit} {port}" for unit, port in units.items())
-            files["block_design.tcl"] = _template("block_design.tcl")
-            implementation = "| `block_design.tcl` | Vivado, from the IP to the bitstream. |\n"
+            files |= {name: _template(name) for name in _SCRIPTS["bitstream"]}
+            implementation = (
+                "| `board.tcl`, `block_design.tcl` | Vivado, from the IP to the bitstream. |\n"
+            )
         elif self.product == "xclbin":
             files["link.cfg"] = Template(_template("link.cfg")).substitute(
-                clock_mhz=self.clock_mhz, connectivity=_connectivity(units)
+                clock_mhz=int(self.clock_mhz), connectivity=_connectivity(units)
             )
             implementation = "| `link.cfg` | The clock, the compute units and their banks. |\n"
         files["settings.tcl"] = "".join(f"set ntru({key}) {{{tcl[key]}}}\n" for key in tcl)
@@ -157,25 +149,36 @@ class Project:
             "calls.txt": "".join(case.text() for case in self.cases()),
         }
 
-    def _settings(self) -> str:
+    def _settings(self) -> dict[str, object]:
         """With a manifest that lacks only what the tools will tell."""
         report = dict.fromkeys(field.name for field in dataclasses.fields(Report)) | {
             "format_version": Report.format_version,
             "overlay": self.overlay.name,
             "family": self.board.family,
             "origin": "vitis",
+            "compute_units": self.overlay.compute_units,
         }
+        mhz = self.clock_mhz if self.clock_mhz % 1 else int(self.clock_mhz)
         manifest = Manifest.of(
-            self.overlay, self.board, None, clock_mhz=self.clock_mhz, mode=self.mode, report=report
+            self.overlay, self.board, None, clock_mhz=mhz, mode=self.mode, report=report
         )
-        settings = {
+        return {
             "product": self.product,
             "platform": self.board.platform,
             "cosim": self.cosim,
             "lenient": self.lenient,
             "manifest": dataclasses.asdict(manifest),
         }
-        return json.dumps(settings, indent=2) + "\n"
+
+
+def _unrecorded_files(folder: Path, names: Collection[str]) -> set[str]:
+    """If release 0.1.0, which kept no record, wrote a project here: those that may be its files."""
+    try:
+        product = flow.read_settings(folder)["product"]
+    except flow.Failure:
+        return set()
+    scripts = {name for each in _SCRIPTS.values() for name in each}
+    return {*names} - scripts | {*_SCRIPTS[product]}
 
 
 def _connectivity(banks: dict[str, str]) -> str:

@@ -1,158 +1,220 @@
-"""The steps of a build, from C simulation to the manifest."""
+"""The steps of a build, from the prerequisites to the manifest."""
 
 from __future__ import annotations
 
-import hashlib
-import json
+import contextlib
 import re
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import reports
-from .runner import Failure, Runner, locked, require, runner_for, say
+from . import clocks, outcomes, reports, results, system
+from .outcomes import Outcome
+from .runner import WORK, Runner, Step, located, runner_for
+from .system import Failure, say
 
 SETTINGS = Path("flow", "project.json")
 
 _FIRST_CONFIG_YEAR = 2024
-_QUOTED_FAULTS = 5
-_HLS_REPORT = "hls/syn/report/csynth.xml"
-_HLS_SCOPE = "one compute unit with its AXI adapters, as HLS estimates it"
+_QUOTED_FAULTS, _RECORDED_FAULTS, _FAULT_CHARACTERS = 5, 100, 500
+_SYNTHESIS_LOG, _SYNTHESIS_LOG_BYTES = "csynth.log", 16 * system.MIB
+_BENCH = ("bench.hpp", "_bench.cpp", "calls.txt")
+_KERNEL_OBJECT = "**/*.xo"
 
 
-class Outcome(NamedTuple):
-    files: dict[str, Path]  # By suffix.
-    clock_mhz: float
-    report: dict[str, Any]
+class _HlsSteps(NamedTuple):
+    csim: Step
+    csynth: Step
+    cosim: Step
+    package: Step
 
 
-def build(project: Path) -> Path:
+def build(project: Path, *, lenient: bool = False, force: bool = False) -> Path:
     """Build the project in that folder, and return the path of its main file."""
     project = project.resolve()
-    settings = json.loads((project / SETTINGS).read_text(encoding="utf-8"))
-    finish, programs = _ENDINGS[settings["product"]]
-    require(*programs)
-    with locked(project), runner_for(project) as runner:
-        _synthesise(runner, settings)
-        outcome = finish(runner, settings)
-        release = reports.hls_version(runner.read(_HLS_REPORT))
-        return _publish(project, settings["manifest"], outcome, f"Vitis {release}")
+    settings = read_settings(project)
+    settings["lenient"] |= lenient
+    product = settings["product"]
+    for program in _programs(settings):
+        located(program)
+    with runner_for(project) as runner:
+        outcome = Outcome(runner, settings["manifest"])
+        hls = _hls_steps(runner, product)
+        last = _later_steps(runner, settings, hls.package, outcome)[-1]
+        if not runner.is_finished(last):
+            results.check_replaceable(project, settings, force=force)
+            _check_installation(runner, settings)
+
+        _synthesise(runner, settings, hls, outcome)
+        runner.finish(hls.package)
+        # Anew, since the linker's command names what the packager has only now written.
+        for step in _later_steps(runner, settings, hls.package, outcome)[1:]:
+            runner.finish(step)
+
+        add = {"ip": outcome.add_ip, "bitstream": outcome.add_bitstream}
+        add.get(product, outcome.add_xclbin)()
+        files = outcome.files()
+        results.publish(project, settings, files, force=force)
+        return project / list(files)[1]
 
 
-def _synthesise(runner: Runner, settings: dict[str, Any]) -> None:
+def read_settings(project: Path) -> dict[str, Any]:
+    settings = system.read_table(project / SETTINGS)
+    with contextlib.suppress(KeyError, TypeError):
+        manifest = settings["manifest"]
+        texts = settings["platform"], manifest["overlay"], manifest["board"], manifest["mode"]
+        if (
+            settings["product"] in results.SUFFIXES
+            and all(isinstance(text, str) and "\0" not in text for text in texts)
+            and all(isinstance(settings[key], bool) for key in ("cosim", "lenient"))
+            and 0 < manifest["clock_mhz"] < 1000
+            and manifest["report"]["family"] in clocks.FAMILIES
+            and manifest["report"]["scope"] is None
+        ):
+            return settings
+    raise Failure(f"{project / SETTINGS} does not hold a project's settings: write it again")
+
+
+def _programs(settings: Mapping[str, Any]) -> list[str]:
+    programs = {"ip": [], "bitstream": ["vivado"], "xclbin": ["v++"]}[settings["product"]]
+    return programs + ["emconfigutil"] * (settings["manifest"]["mode"] == "hw_emu")
+
+
+def _check_installation(runner: Runner, settings: Mapping[str, Any]) -> None:
+    """What the last steps need. For IP that is only the part, which the first step asks for."""
+    platform = settings["platform"]
+    if settings["product"] == "bitstream":
+        runner.run(Step("board", _vivado("board.tcl")))
+    elif settings["product"] == "xclbin" and shutil.which("platforminfo") is None:
+        say(f"warning: without platforminfo, only the linker will tell if {platform} is installed")
+    elif settings["product"] == "xclbin":
+        remedy = (
+            f"Install the development platform {platform}, or name its folder in "
+            "PLATFORM_REPO_PATHS"
+        )
+        runner.run(Step("platform", ("platforminfo", "--platform", platform), remedy=remedy))
+
+
+def _hls_steps(runner: Runner, product: str) -> _HlsSteps:
     takes_config = _takes_config(runner)
-    if not takes_config:
-        require("vitis_hls")
+    scripts = ["hls_config.cfg"] if takes_config else ["hls.tcl", "settings.tcl"]
+    sources = [
+        path.relative_to(runner.project).as_posix()
+        for path in (runner.project / "src").rglob("[!.]*[!~]")  # Not an editor's own files.
+        if path.is_file()
+    ]
+    kernel = [name for name in sources if not name.endswith(_BENCH)]
 
-    def run(step: str) -> str:
+    def step(name: str, inputs: list[str], **details: Any) -> Step:
+        details["inputs"] = scripts + inputs
         if not takes_config:
-            return runner.run(step, "vitis_hls", "-f", "hls.tcl", NTRU_HLS_STEPS=step)
-        command = ("v++", "-c") if step == "csynth" else ("vitis-run", f"--{step}")
-        options = ("--mode", "hls", "--config", "hls_config.cfg", "--work_dir", "work")
-        return runner.run(step, *command, *options)
+            return Step(name, ("vitis_hls", "-f", "hls.tcl"), {"NTRU_HLS_STEPS": name}, **details)
+        command = ("v++", "-c") if name == "csynth" else ("vitis-run", f"--{name}")
+        options = ("--mode", "hls", "--config", "hls_config.cfg", "--work_dir", WORK)
+        return Step(name, (*command, *options), **details)
 
-    if not re.search(r"passed \d+ calls", run("csim")):
-        raise runner.failure("csim", "the bench did not pass")
+    def bench(name: str, success: str, fault: str, **details: Any) -> Step:
+        def check() -> str | None:
+            return None if re.search(success, runner.end_of_log(name)) else fault
 
-    log = run("csynth")
-    faults = [f"missed II: {line}" for line in reports.missed_intervals(log)]
-    faults += [f"ignored pragma: {line}" for line in reports.ignored_pragmas(log)]
-    if faults and not settings["lenient"]:
-        remedy = "A lower --clock may meet II; --lenient builds the slower design as it is"
-        raise runner.failure("csynth", "\n".join([*faults[:_QUOTED_FAULTS], remedy]))
-    for fault in faults:
-        say(f"warning: {fault}")
+        return step(name, sources, check=check, **details)
 
-    if settings["cosim"] and "co-simulation finished: PASS" not in run("cosim"):
-        raise runner.failure("cosim", "the bench did not pass on the RTL")
-    run("package")
+    csynth = step(
+        "csynth", kernel, reports=[outcomes.HLS_REPORT, _SYNTHESIS_LOG], clears=["hls", "hls.app"]
+    )
+    packaged = [_KERNEL_OBJECT if product == "xclbin" else outcomes.IP]
+    packages = [outcomes.ARCHIVE, "ntru_kernel.xo"]
+    passed_on_rtl = "co-simulation finished: PASS"
+    return _HlsSteps(
+        bench("csim", r"passed \d+ calls", "the bench did not pass"),
+        csynth,
+        bench("cosim", passed_on_rtl, "the bench did not pass on the RTL", after=[csynth]),
+        step("package", [], after=[csynth], outputs=packaged, clears=packages),
+    )
 
 
 def _takes_config(runner: Runner) -> bool:
-    if shutil.which("vitis-run") is None or shutil.which("v++") is None:
-        return False
-    year = re.search(r"\bv(20\d\d)\.\d", runner.run("version", "v++", "--version"))
-    return year is None or int(year[1]) >= _FIRST_CONFIG_YEAR
+    if shutil.which("vitis-run") and shutil.which("v++"):
+        runner.run(Step("version", ("v++", "--version")))
+        release = re.search(r"\bv(20\d\d)(\.\d)+", runner.end_of_log("version"))
+        runner.release = release[0] if release else ""
+        if release is None or int(release[1]) >= _FIRST_CONFIG_YEAR:
+            return True
+    located("vitis_hls")
+    return False
 
 
-def _export_ip(runner: Runner, settings: dict[str, Any]) -> Outcome:
-    wanted = settings["manifest"]["clock_mhz"]
-    period = reports.hls_period_ns(runner.read(_HLS_REPORT))
-    if period > 1000 / wanted:
-        raise _missed_timing(runner, "csynth", wanted, 1000 / period)
-    ip = runner.find("hls/impl/ip/component.xml").parent
-    archive = shutil.make_archive(str(runner.work / "ip"), "zip", ip)
-    return Outcome({".zip": Path(archive)}, wanted, _hls_estimate(runner))
+def _synthesise(
+    runner: Runner, settings: Mapping[str, Any], hls: _HlsSteps, outcome: Outcome
+) -> None:
+    # The steps share one HLS project, which remembers the sources of any other design.
+    if not runner.is_finished(hls.csynth):
+        runner.forget(hls.csynth)
+    runner.finish(hls.csim)
+    runner.finish(hls.csynth)
+
+    log = system.read_text(runner.work / _SYNTHESIS_LOG, _SYNTHESIS_LOG_BYTES)
+    missed = reports.missed_intervals(log)[:_RECORDED_FAULTS]
+    faults = [f"missed II: {each}" for each in missed]
+    faults += [f"ignored pragma: {line}" for line in reports.ignored_pragmas(log)]
+    faults = [fault[:_FAULT_CHARACTERS] for fault in faults[:_RECORDED_FAULTS]]
+    if faults and not settings["lenient"]:
+        quoted = faults[:_QUOTED_FAULTS]
+        if unquoted := [each.stage for each in missed[_QUOTED_FAULTS:]]:
+            quoted.append(f"missed II: also {', '.join(unquoted)}")
+        remedy = "A lower --clock may meet II; --lenient goes on from here with the slower design"
+        raise runner.failure("csynth", "\n".join([*quoted, remedy]))
+    for each in missed:
+        outcome.miss_interval(each.stage, each.interval)
+    for fault in faults:
+        outcome.warn(fault)
+
+    if settings["cosim"]:
+        runner.finish(hls.cosim)
 
 
-def _make_bitstream(runner: Runner, settings: dict[str, Any]) -> Outcome:
-    runner.run("vivado", "vivado", "-mode", "batch", "-source", "block_design.tcl")
-    clock_mhz = round(float(runner.read("clock_hz.txt")) / 1e6, 3)
-    setup, hold, pulse = reports.slacks_ns(runner.read("timing.rpt"))
-    if setup < 0:
-        raise _missed_timing(runner, "vivado", clock_mhz, 1000 / (1000 / clock_mhz - setup))
-    if min(hold, pulse) < 0:
-        reason = f"missed timing: hold slack is {hold} ns and pulse-width slack {pulse} ns"
-        raise runner.failure("vivado", f"{reason}. Another --clock gives another placement")
-    files = {
-        ".bit": runner.find("vivado/ntru.runs/impl_1/top_wrapper.bit"),
-        ".hwh": runner.find("vivado/ntru.gen/sources_1/bd/top/hw_handoff/top.hwh"),
-    }
-    report = reports.vivado_area(runner.read("utilization.rpt"))
-    report.update(scope="the whole routed design: all units and interconnect", slack_ns=setup)
-    return Outcome(files, clock_mhz, report)
+def _later_steps(
+    runner: Runner, settings: Mapping[str, Any], package: Step, outcome: Outcome
+) -> list[Step]:
+    """From `package` to the last."""
+    if settings["product"] == "ip":
+        return [package]
+    if settings["product"] == "xclbin":
+        return [package, *_linker_steps(runner, settings, package)]
+    vivado = Step(
+        "vivado",
+        _vivado("block_design.tcl"),
+        inputs=["block_design.tcl", "board.tcl", "settings.tcl"],
+        after=[package],
+        outputs=[outcomes.BITSTREAM, outcomes.HANDOFF],
+        clears=["vivado", outcomes.CLOCK, outcomes.TIMING, outcomes.UTILIZATION],
+        check=outcome.hold_fault,
+    )
+    return [package, vivado]
 
 
-def _link_xclbin(runner: Runner, settings: dict[str, Any]) -> Outcome:
-    mode, wanted = settings["manifest"]["mode"], settings["manifest"]["clock_mhz"]
-    platform = ("--platform", settings["platform"])
-    options = ("-t", mode, *platform, "--temp_dir", "work/link")
-    kernel = str(runner.find("*.xo", "hls/impl/*.xo", "**/*.xo").relative_to(runner.place))
-    linked, packaged = "work/linked.xclbin", "work/packaged.xclbin"
-    runner.run("link", "v++", "-l", *options, "--config", "link.cfg", "-o", linked, kernel)
-    runner.run("xclbin", "v++", "-p", linked, *options, "-o", packaged)
-    files = {".xclbin": runner.find("packaged.xclbin")}
-    if mode == "hw_emu":
-        runner.run("emconfig", "emconfigutil", *platform, "--od", "work")
-        shutil.copy(runner.find("emconfig.json"), runner.project)
-        return Outcome(files, wanted, _hls_estimate(runner))
-
-    # The linker itself fails on any clock that it cannot lower.
-    reached = reports.kernel_clock_mhz(files[".xclbin"].read_bytes())
-    if reached < wanted:
-        raise _missed_timing(runner, "link", wanted, reached)
-    try:
-        report = reports.kernel_area(runner.read("link/**/*kernel_util_routed.rpt"))
-    except Failure:  # Not every release writes it, and it is not worth the hours just spent.
-        return Outcome(files, reached, _hls_estimate(runner))
-    report.update(scope="all routed compute units, without the platform")
-    return Outcome(files, reached, report)
+def _linker_steps(runner: Runner, settings: Mapping[str, Any], package: Step) -> list[Step]:
+    mode, platform = settings["manifest"]["mode"], ("--platform", settings["platform"])
+    options = ("-t", mode, *platform, "--temp_dir", f"{WORK}/link")
+    kernel = (runner.find(_KERNEL_OBJECT) or runner.work).relative_to(runner.project).as_posix()
+    linked = f"{WORK}/linked.xclbin"
+    link = Step(
+        "link",
+        ("v++", "-l", *options, "--config", "link.cfg", "-o", linked, kernel),
+        inputs=["link.cfg"],
+        after=[package],
+        outputs=["linked.xclbin"],
+        clears=["link", "linked.xclbin"],
+    )
+    command: tuple[str, ...] = ("v++", "-p", linked, *options, "-o", f"{WORK}/{outcomes.XCLBIN}")
+    made = [outcomes.XCLBIN]
+    xclbin = Step("xclbin", command, after=[link], outputs=made, clears=made)
+    if mode != "hw_emu":
+        return [link, xclbin]
+    command, made = ("emconfigutil", *platform, "--od", WORK), [results.EMULATION_CONFIG]
+    return [link, xclbin, Step("emconfig", command, after=[xclbin], outputs=made, clears=made)]
 
 
-_ENDINGS = {
-    "ip": (_export_ip, ()),
-    "bitstream": (_make_bitstream, ("vivado",)),
-    "xclbin": (_link_xclbin, ("v++",)),
-}
-
-
-def _hls_estimate(runner: Runner) -> dict[str, Any]:
-    return {**reports.hls_area(runner.read(_HLS_REPORT)), "scope": _HLS_SCOPE}
-
-
-def _missed_timing(runner: Runner, step: str, wanted: float, reached: float) -> Failure:
-    reason = f"missed timing at {wanted:g} MHz: build again with --clock {int(reached)} or less"
-    return runner.failure(step, reason)
-
-
-def _publish(project: Path, blank: dict[str, Any], outcome: Outcome, tool: str) -> Path:
-    """An earlier build's files stay until now. If this is cut short, a checksum will show it."""
-    name: str = blank["overlay"]
-    checksums = {}
-    for suffix, source in outcome.files.items():
-        shutil.copyfile(source, project / (name + suffix))
-        checksums[suffix] = hashlib.sha256(source.read_bytes()).hexdigest()
-    report = {**blank["report"], **outcome.report, "tool": tool}
-    manifest = {**blank, "clock_mhz": outcome.clock_mhz, "sha256": checksums, "report": report}
-    (project / f"{name}.json").write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-    return project / (name + next(iter(outcome.files)))
+def _vivado(script: str) -> tuple[str, ...]:
+    return "vivado", "-mode", "batch", "-source", script

@@ -1,7 +1,8 @@
 # From the exported IP to a bitstream: vivado -mode batch -source block_design.tcl
 #
 #   processor --> control --> each unit --> its own interconnect --> its own HP port
-source settings.tcl
+set project_folder work/vivado
+source board.tcl
 
 proc add_ip {vlnv name} {
     set versions [lsort -dictionary [get_ipdefs $vlnv:*]]
@@ -58,15 +59,6 @@ proc enable_port_xcup {number bits} {
     return [list ps/saxihp${number}_fpd_aclk ps/SAXIGP$gp/HP${number}_DDR_*]
 }
 
-if {[info exists ::env(NTRU_BOARD_FILES)]} {
-    set_param board.repoPaths [list $::env(NTRU_BOARD_FILES)]
-}
-create_project -force ntru work/vivado -part $ntru(part)
-set board_part [get_board_parts -quiet -latest_file_version $ntru(platform):*]
-if {[llength $board_part] == 0} {
-    error "Vivado has no board files for $ntru(platform): install them, or name their folder in NTRU_BOARD_FILES"
-}
-set_property board_part [lindex $board_part end] [current_project]
 set_property ip_repo_paths work/hls/impl/ip [current_project]
 update_ip_catalog
 
@@ -124,7 +116,10 @@ set_property strategy Performance_ExtraTimingOpt [get_runs impl_1]
 launch_runs impl_1 -to_step write_bitstream -jobs 4
 wait_on_run impl_1
 
-open_run impl_1
-report_timing_summary -file work/timing.rpt
-report_utilization -file work/utilization.rpt
+# A bitstream is kept even without its reports.
+catch {
+    open_run impl_1
+    report_timing_summary -file work/timing.rpt
+    report_utilization -file work/utilization.rpt
+}
 close_project
