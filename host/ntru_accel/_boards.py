@@ -32,6 +32,7 @@ class Board:
     family: str  # "xc7" or "xcup"
     part: str
     platform: str  # Vivado's board part without its version, or the Vitis platform.
+    shell: str | None = None  # What `xbmgmt program --shell` must load after every boot.
     clock_mhz: int  # What a build asks for by default.
     capacity: Area
     ports: tuple[str, ...]  # HP ports or memory banks. Unit i has ports[i] to itself.

@@ -31,6 +31,7 @@ def run_cases(python, runtime, files, **variables):
     command = [python, "-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"]
     command += ["-p", "fabric", "-p", f"emulated_{runtime}", "-W", "ignore::DeprecationWarning"]
     command += ["-W", "error::pytest.PytestUnraisableExceptionWarning"]
+    command += ["-W", "error:cannot tell"]
     outcome = subprocess.run(
         [*command, *(CASES / file for file in files)],
         env=environment,

@@ -7,7 +7,10 @@ import sys
 import pytest
 
 import ntru_accel as na
+from limits import CAPPED, run
+from ntru_accel._boards import boards
 from ntru_accel._devices import bitstreams, xrt_board
+from ntru_accel._devices.handoff import chip_of
 from ntru_accel._devices.pynq_board import PynqBoard
 from ntru_accel._devices.xrt_board import XrtBoard
 
@@ -62,6 +65,37 @@ def test_a_file_of_the_wrong_kind_or_none(touch, tmp_path):
         bitstreams.manifest_of(touch("a.xclbin"), PynqBoard.boards())
     with pytest.raises(na.InvalidInput, match="`ntru-accel build` makes it"):
         bitstreams.manifest_of(tmp_path / "a.bit", PynqBoard.boards())
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<a>" * 2_000_000, "32 deep"),
+        ("<a>" + "<b/>" * 2_000_000, "100,000 elements"),
+        ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "it has a DTD"),
+        ("<a/>" + " " * (8 << 20), "limit of 8 MiB"),
+        ('<MEMRANGE MASTERBUSINTERFACE="a"/>', "BASEVALUE"),
+    ],
+    ids=["deep", "wide", "entities", "large", "incomplete"],
+)
+def test_a_hwh_past_a_limit_is_refused_quickly(touch, text, message):
+    touch("a.bit"), touch("a.hwh").write_text(text)
+    script = """
+from pathlib import Path
+from ntru_accel._devices import bitstreams, handoff, pynq_board
+bitstreams.manifest_of(Path("a.bit"), pynq_board.PynqBoard.boards())
+handoff.Handoff(Path("a.hwh"))
+"""
+    last = run(*CAPPED, sys.executable, "-c", script).stderr.splitlines()[-1]
+    assert "InvalidInput" in last
+    assert message in last
+
+
+def test_a_part_and_a_hwh_name_a_chip_alike():
+    chips = [chip_of(board.part) for board in boards().values() if board.kind == "zynq"]
+    assert (
+        chips == [*map(chip_of, ["7z020", "xck26", "xczu7ev"])] == ["xc7z020", "xck26", "xczu7ev"]
+    )
 
 
 def test_no_pynq(monkeypatch):

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from .._boards import Board
 from .._errors import InvalidInput
-from .._flows.manifest import Manifest, default_folder
+from .._files import user_path
+from .._flows.manifest import Manifest, check_size, default_folder
 from .._overlay import Overlay, shipped_overlays
 
 SEARCH_PATH = "NTRU_ACCEL_BITSTREAMS"
@@ -48,7 +49,7 @@ def find(overlay: Overlay, boards: Sequence[Board]) -> Path:
 
 
 def manifest_of(bitstream: Path, boards: Sequence[Board]) -> Manifest | None:
-    """Check that a build is whole and meant for one of `boards`. None if it has no manifest."""
+    """Check that a build is whole and of the kind for `boards`. None if it has no manifest."""
     first, *others = boards[0].suffixes
     if bitstream.suffix != first:
         raise InvalidInput(f"this target loads a {first} file, not {bitstream}")
@@ -59,17 +60,11 @@ def manifest_of(bitstream: Path, boards: Sequence[Board]) -> Manifest | None:
             raise InvalidInput(
                 f"{companion} is missing: copy it from the build, beside the {first}"
             )
-    if not os.path.lexists(bitstream.with_suffix(".json")):
-        return None
-    manifest = Manifest.read(bitstream)
-    if len(boards) == 1 and manifest.board != boards[0].name:
-        raise InvalidInput(
-            f"{bitstream} is built for a {manifest.board}, and this is a {boards[0].name}: "
-            f"build it with --board {boards[0].name}"
-        )
-    return manifest
+    for suffix in boards[0].suffixes:
+        check_size(bitstream.with_suffix(suffix))
+    return Manifest.read(bitstream) if os.path.lexists(bitstream.with_suffix(".json")) else None
 
 
 def _roots() -> list[Path]:
     named = filter(None, os.environ.get(SEARCH_PATH, "").split(os.pathsep))
-    return [*(Path(os.path.expanduser(folder)).absolute() for folder in named), Path.cwd()]
+    return [*(user_path(folder).absolute() for folder in named), Path.cwd()]

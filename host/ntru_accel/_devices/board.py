@@ -6,6 +6,7 @@ import abc
 import contextlib
 import math
 import time
+import warnings
 import weakref
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
@@ -96,7 +97,13 @@ class BoardTransport(Transport):
                     f"{bitstream} holds {manifest.design()!r}, not {overlay!r}: name the overlay "
                     "that it holds, or run `ntru-accel build` again"
                 )
-            self._check_mode(bitstream, manifest)
+            if manifest.timing == "unknown":
+                warnings.warn(
+                    f"{bitstream} was built without a readable timing report: check it with "
+                    "`ntru-accel selftest`",
+                    stacklevel=2,
+                )
+        self._check_build(bitstream, manifest)
 
         self.fault = "no overlay is loaded, since the last load failed: call load() again"
         self._retire_pool()
@@ -151,8 +158,9 @@ class BoardTransport(Transport):
     def _is_still_loaded(self) -> bool:
         """Must not touch the design: reading an address that nothing answers can hang a chip."""
 
-    def _check_mode(self, bitstream: Path, manifest: Manifest) -> None:
-        """Refuse a build for emulation on hardware, and the reverse."""
+    @abc.abstractmethod
+    def _check_build(self, bitstream: Path, manifest: Manifest | None) -> None:
+        """Refuse a build that is not for this machine, and warn if that cannot be told."""
 
     def _stage(self, index: int, call: Call) -> _Job:
         word_bytes = call.commands[0].nbytes

@@ -2,23 +2,22 @@
 
 from __future__ import annotations
 
-import contextlib
-import importlib
 import os
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
 from .._boards import Board, boards
-from .._errors import DeviceError, Error, InvalidInput, MissingTool
+from .._errors import DeviceError, InvalidInput
 from .._flows.manifest import Manifest, unit_names
 from .._overlay import Overlay
 from .board import DEFAULT_TIMEOUT, BoardTransport
 from .buffers import COUNTS, POINTERS, Buffer, Unit
+from .handoff import Handoff, chip_of
+from .pynq_library import active_device, library, load_records, no_cached_metadata, reported
 
 _CONTROL = 0x00
 _AP_START = 1 << 0
@@ -26,7 +25,9 @@ _AP_IDLE = 1 << 2
 
 _CLOCK_ROUNDING = 1.001  # PYNQ and Vivado round the crystal's frequency differently.
 
-_AS_ROOT = "run as root, after `source /etc/profile`"
+_BOARD_NAME = Path("/proc/device-tree/chosen/pynq_board")
+_SOC_ID = Path("/sys/devices/soc0/soc_id")  # On a Zynq-7000, the device field of its IDCODE.
+_ZYNQ_7000_CHIPS = {"0x2": "xc7z010", "0x7": "xc7z020", "0xc": "xc7z030", "0x11": "xc7z045"}
 
 
 class PynqBoard(BoardTransport):
@@ -38,54 +39,83 @@ class PynqBoard(BoardTransport):
 
     def __init__(self, *, timeout: float = DEFAULT_TIMEOUT) -> None:
         super().__init__(timeout)
-        self._pynq = _library()
-        self._device = _active_device(self._pynq)
+        self._pynq = library()
+        self._device = active_device(self._pynq)
         self._design: Any = None
         self._load_records: dict[Path, tuple[int, ...] | None] = {}
 
     @staticmethod
     def boards() -> Sequence[Board]:
-        zynqs = [board for board in boards().values() if board.kind == "zynq"]
-        this_one = os.environ.get("BOARD", "").lower()  # PYNQ's images set it.
-        return [board for board in zynqs if board.name == this_one] or zynqs
+        this_one = _this_board()
+        return [this_one] if this_one else [b for b in boards().values() if b.kind == "zynq"]
 
     @staticmethod
     def describe() -> str:
-        pynq = _library()
-        return f"{_active_device(pynq).name}, pynq {pynq.__version__}"
+        pynq = library()
+        return f"{active_device(pynq).name}, pynq {pynq.__version__}"
+
+    def _check_build(self, bitstream: Path, manifest: Manifest | None) -> None:
+        built_board = None if manifest is None else boards().get(manifest.board)
+        handoff = Handoff(bitstream.with_suffix(".hwh"))
+        built = chip_of(built_board.part) if built_board else handoff.chip
+        this_board = _this_board()
+        this = chip_of(this_board.part) if this_board else _ZYNQ_7000_CHIPS.get(_text_of(_SOC_ID))
+        if built is None or this is None:
+            cause = "its .hwh names no part" if this else "BOARD names no board that we know"
+            warnings.warn(
+                f"cannot tell whether {bitstream} is built for this chip: {cause}", stacklevel=2
+            )
+        elif built != this:
+            remedy = (
+                f"with --board {this_board.name}" if this_board else "for a board with that chip"
+            )
+            raise InvalidInput(
+                f"{bitstream} is built for a {built_board.name if built_board else built}, and "
+                f"this is a {this_board.name if this_board else this}: build it {remedy}"
+            )
 
     def _program(self, overlay: Overlay, bitstream: Path, manifest: Manifest | None) -> list[Unit]:
-        handoff = bitstream.with_suffix(".hwh")
-        with _reported(f"load {bitstream}"):
-            self._pynq.PL.reset()  # Or PYNQ may use the addresses of an earlier .hwh.
-            design = self._pynq.Overlay(str(bitstream), download=False, device=self._device)
-            modules = ElementTree.parse(handoff)
+        handoff = Handoff(bitstream.with_suffix(".hwh"))
+        with reported(f"load {bitstream}"):
+            with no_cached_metadata(self._pynq):
+                design = self._pynq.Overlay(str(bitstream), download=False, device=self._device)
             units: list[Unit] = []
             for name in unit_names(overlay):
                 if name not in design.ip_dict:
                     raise InvalidInput(
-                        f"{handoff} has no {name}, so it is not a build of overlay {overlay.name}"
+                        f"{bitstream.with_suffix('.hwh')} has no {name}, so it is not a build of "
+                        f"overlay {overlay.name}"
                     )
-                units.append(_Unit(self._pynq, self._device, name, design.ip_dict[name], modules))
+                units.append(_Unit(self._pynq, self._device, name, design.ip_dict[name], handoff))
             design.download()
-            if manifest is not None:
-                _limit_clock(self._pynq.Clocks, manifest.clock_mhz)
-            # Through this file PYNQ tells other processes what is loaded. Reading it PYNQ's way
-            # would hash the whole bitstream.
-            folder = Path(self._pynq.pl_server.global_state.STATE_DIR)
-            records = folder.glob("global_pl_state*.json")
-            self._design, self._load_records = design, {path: _version(path) for path in records}
+            if mhz := handoff.clock_mhz if manifest is None else manifest.clock_mhz:
+                _limit_clock(self._pynq.Clocks, mhz)
+            else:
+                warnings.warn(f"cannot tell what clock {bitstream} is built for", stacklevel=2)
+            self._design, self._load_records = design, self._record_versions()
+        if not self._load_records:
+            warnings.warn(
+                "this pynq keeps no record of its loads where we look, so another process's load "
+                "may go unnoticed: let no other use the FPGA",
+                stacklevel=2,
+            )
         return units
 
     def _is_still_loaded(self) -> bool:
+        if not self._load_records:
+            return self._design.is_loaded() and not self._record_versions()
         return self._design.is_loaded() and all(
             _version(path) == version for path, version in self._load_records.items()
         )
 
+    def _record_versions(self) -> dict[Path, tuple[int, ...] | None]:
+        """Reading a record PYNQ's way would hash the whole bitstream."""
+        return {path: _version(path) for path in load_records(self._pynq)}
+
 
 class _Unit(Unit):
     def __init__(
-        self, pynq: Any, device: Any, name: str, description: dict[str, Any], modules: Any
+        self, pynq: Any, device: Any, name: str, description: dict[str, Any], handoff: Handoff
     ) -> None:
         self.name = name
         self._pynq, self._device = pynq, device
@@ -97,7 +127,13 @@ class _Unit(Unit):
         for argument, found in self._offsets.items():
             if not found:
                 raise InvalidInput(f"{name} has no register {argument}, so it is not our kernel")
-        self._reach = {pointer: _mapped_ranges(modules, name, pointer) for pointer in POINTERS}
+        self._reach = {pointer: handoff.reach(name, pointer) for pointer in POINTERS}
+        if not all(self._reach.values()):
+            warnings.warn(
+                f"the .hwh has no memory map for {name}, so a buffer that it cannot reach would "
+                "go unnoticed",
+                stacklevel=2,
+            )
         self._mmio = pynq.MMIO(description["phys_addr"], description["addr_range"], device=device)
 
     def allocate(self, pointer: str, size: int) -> Buffer:
@@ -108,7 +144,8 @@ class _Unit(Unit):
             raise MemoryError(str(error)) from None
         first = int(array.device_address)
         last = first + size - 1
-        mapped = any(low <= first and last <= high for low, high in self._reach[pointer])
+        reach = self._reach[pointer]
+        mapped = not reach or any(low <= first and last <= high for low, high in reach)
         if not mapped or last >> 32 * len(self._offsets[pointer]):
             array.freebuffer()
             raise DeviceError(
@@ -139,11 +176,11 @@ class _Buffer(Buffer):
         self.address = int(array.device_address)
 
     def _flush(self, start: int, stop: int) -> None:
-        with _reported("flush a buffer"):
+        with reported("flush a buffer"):
             self._array[start:stop].flush()
 
     def _invalidate(self, start: int, stop: int) -> None:
-        with _reported("invalidate a buffer"):
+        with reported("invalidate a buffer"):
             self._array[start:stop].invalidate()
 
     def _free(self) -> None:
@@ -151,32 +188,17 @@ class _Buffer(Buffer):
         self._array = None
 
 
-def _library() -> Any:
+def _text_of(path: Path) -> str:
     try:
-        pynq = importlib.import_module("pynq")
-    except Exception as error:
-        absent = isinstance(error, ModuleNotFoundError) and error.name == "pynq"
-        raise MissingTool(
-            f"pynq {'is not installed' if absent else f'cannot be imported ({error})'}: on a "
-            "board, use PYNQ's own Python (`source /etc/profile`); without one, use target emu"
-        ) from error
-    if not np.__version__.startswith("1."):
-        raise MissingTool(
-            f"pynq cannot allocate buffers under NumPy {np.__version__}: pip install 'numpy<2'"
-        )
-    return pynq
+        return path.read_text(encoding="latin-1").strip("\0\n").lower()
+    except OSError:
+        return ""
 
 
-def _active_device(pynq: Any) -> Any:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # The error below says the same.
-            return pynq.Device.active_device
-    except Exception as error:
-        cause = str(error) if os.environ.get("XILINX_XRT") else "XILINX_XRT is not set"
-        raise DeviceError(
-            f"pynq finds no board ({cause}): on a board, {_AS_ROOT}; without one, use target emu"
-        ) from error
+def _this_board() -> Board | None:
+    """PYNQ's images name it in the device tree, and a login copies that to BOARD."""
+    board = boards().get(_text_of(_BOARD_NAME) or os.environ.get("BOARD", "").lower())
+    return board if board is not None and board.kind == "zynq" else None
 
 
 def _limit_clock(clocks: Any, mhz: float) -> None:
@@ -196,36 +218,12 @@ def _limit_clock(clocks: Any, mhz: float) -> None:
     )
 
 
-@contextlib.contextmanager
-def _reported(action: str) -> Iterator[None]:
-    """PYNQ raises exceptions of every kind."""
-    try:
-        yield
-    except Error:
-        raise
-    except Exception as error:
-        remedy = f"; {_AS_ROOT}" if os.geteuid() else ""
-        raise DeviceError(
-            f"pynq cannot {action}: {type(error).__name__}: {error}{remedy}"
-        ) from error
-
-
 def _halves(offsets: dict[str, int], argument: str) -> list[int]:
     """An argument's registers, low half first. Vitis numbers them if there are two."""
     if argument in offsets:
         return [offsets[argument]]
     halves = [f"{argument}_1", f"{argument}_2"]
     return [offsets[half] for half in halves] if set(halves) <= set(offsets) else []
-
-
-def _mapped_ranges(modules: Any, unit: str, pointer: str) -> list[tuple[int, int]]:
-    """The first and last addresses that the block design routes from this argument's port."""
-    ranges = [
-        (int(each.get("BASEVALUE"), 16), int(each.get("HIGHVALUE"), 16))
-        for each in modules.iterfind(f".//MODULE[@INSTANCE='{unit}']/MEMORYMAP/MEMRANGE")
-        if each.get("MASTERBUSINTERFACE", "").lower().endswith(pointer)
-    ]
-    return ranges or [(0, (1 << 64) - 1)]
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

@@ -19,11 +19,11 @@ from .._boards import Board, boards
 from .._errors import DeviceError, InvalidInput, MissingTool
 from .._flows.manifest import KERNEL, Manifest, unit_names
 from .._overlay import Overlay
+from . import alveo_cards
 from .board import DEFAULT_TIMEOUT, BoardTransport
 from .buffers import POINTERS, Buffer, Unit
 
 _LIBRARY = "libxrt_coreutil.so.2"
-_CARDS = Path("/sys/bus/pci/drivers/xocl")
 _SETUP = "source /opt/xilinx/xrt/setup.sh"
 _EMULATION_TIMEOUT = 3600.0  # The RTL simulator makes some thousand clocks a second.
 
@@ -39,6 +39,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "xrtDeviceLoadXclbinFile": (c_int, c_void_p, c_char_p),
     "xrtDeviceGetXclbinUUID": (c_int, c_void_p, c_char_p),
     "xrtPLKernelOpen": (c_void_p, c_void_p, c_char_p, c_char_p),
+    "xrtPLKernelOpenExclusive": (c_void_p, c_void_p, c_char_p, c_char_p),
     "xrtKernelArgGroupId": (c_int, c_void_p, c_int),
     "xrtKernelClose": (c_int, c_void_p),
     "xrtBOAlloc": (c_void_p, c_void_p, c_size_t, c_uint64, c_uint),
@@ -63,7 +64,8 @@ class XrtBoard(BoardTransport):
     _memory_remedy = "close other programs that hold the card's memory"
     _hang_remedy = (
         "call load() again; if that fails too, end this process and reset the card with "
-        "`xbutil reset` or `xrt-smi reset`"
+        "`xbutil reset --device BDF`, with the BDF that `xbutil examine` lists (later releases "
+        "call that tool xrt-smi)"
     )
 
     def __init__(self, *, card: int = 0, timeout: float | None = None) -> None:
@@ -91,10 +93,7 @@ class XrtBoard(BoardTransport):
         _library()
         if emulation_mode():
             return f"no card but emulation, since XCL_EMULATION_MODE is {emulation_mode()}"
-        cards = [
-            " ".join([card.name, *(name.read_text().strip() for name in card.glob("rom*/VBNV"))])
-            for card in sorted(_CARDS.glob("*:*"))
-        ]
+        cards = [" ".join(card).strip() for card in alveo_cards.cards().items()]
         if not cards:
             raise DeviceError("XRT is installed, but its driver has no card: see `xbutil examine`")
         return ", ".join(cards)
@@ -106,35 +105,40 @@ class XrtBoard(BoardTransport):
             if not self._abandoned:
                 _library().xrtDeviceClose(self._device)
 
-    def _check_mode(self, bitstream: Path, manifest: Manifest) -> None:
-        if manifest.mode != (emulation_mode() or "hw"):
+    def _check_build(self, bitstream: Path, manifest: Manifest | None) -> None:
+        if manifest is not None and manifest.mode != (emulation_mode() or "hw"):
             remedy = "unset XCL_EMULATION_MODE"
             if manifest.mode != "hw":
                 remedy = f"export XCL_EMULATION_MODE={manifest.mode}"
             raise InvalidInput(f"{bitstream} is built for {manifest.mode}: {remedy}, and restart")
+        if not emulation_mode():
+            alveo_cards.check_card(bitstream, _model_built_for(bitstream, manifest))
 
     def _program(self, overlay: Overlay, bitstream: Path, manifest: Manifest | None) -> list[Unit]:
         try:
             _library().xrtDeviceLoadXclbinFile(self._device, os.fsencode(bitstream))
         except _CallFailed as error:
-            remedy = (
+            remedy = alveo_cards.shell_advice(_model_built_for(bitstream, manifest)) + (
                 "close any other device object or process that is using the card, and see that "
-                "the build is for the platform that `xbutil examine` shows"
+                "the card runs the deployment platform of the build's version"
             )
             if self._abandoned:
                 remedy = f"a call that never finished holds the card; {self._hang_remedy}"
             raise DeviceError(f"XRT cannot load {bitstream} ({error}): {remedy}") from None
         self._uuid = self._loaded_uuid()
 
+        # XRT starts one user's call on a shared unit before another's has ended.
+        shared = manifest is not None and manifest.overlapping_calls
         units: list[Unit] = []
         with contextlib.ExitStack() as undo:
             for name in unit_names(overlay):
                 try:
-                    units.append(_Unit(self._device, self._uuid, name))
+                    units.append(_Unit(self._device, self._uuid, name, shared))
                 except _CallFailed as error:
                     raise DeviceError(
                         f"XRT cannot open {name} ({error}): is {bitstream} a build of overlay "
-                        f"{overlay.name}?"
+                        f"{overlay.name}, and is no other process using it? Only builds whose "
+                        "manifest allows overlapping_calls can be shared"
                     ) from None
                 undo.callback(units[-1].close)
             undo.pop_all()
@@ -150,11 +154,12 @@ class XrtBoard(BoardTransport):
 
 
 class _Unit(Unit):
-    def __init__(self, device: int, uuid: bytes, name: str) -> None:
+    def __init__(self, device: int, uuid: bytes, name: str, shared: bool) -> None:
         self.name = name
         self._device = device
         # One handle for each unit: only then does XRT name that unit's own bank.
-        self._kernel = _library().xrtPLKernelOpen(device, uuid, f"{KERNEL}:{{{name}}}".encode())
+        open_kernel = _library().xrtPLKernelOpen if shared else _library().xrtPLKernelOpenExclusive
+        self._kernel = open_kernel(device, uuid, f"{KERNEL}:{{{name}}}".encode())
         try:
             self._banks = {
                 pointer: _library().xrtKernelArgGroupId(self._kernel, index)
@@ -203,6 +208,10 @@ class _Buffer(Buffer):
 
     def _free(self) -> None:
         _library().xrtBOFree(self.handle)
+
+
+def _model_built_for(xclbin: Path, manifest: Manifest | None) -> str | None:
+    return alveo_cards.model_built_for(xclbin, None if manifest is None else manifest.board)
 
 
 def emulation_mode() -> str | None:

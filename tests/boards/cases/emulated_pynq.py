@@ -1,5 +1,6 @@
 """A pynq.Device in front of the fabric. Everything above it is PYNQ's own code."""
 
+import asyncio
 import dataclasses
 import json
 import struct
@@ -19,6 +20,7 @@ from pynqmetadata.frontends import Metadata
 UNIT_SPAN = 0x1_0000
 DDR_LOW, DDR_HIGH = (0, 0x7FFF_FFFF), (0x8_0000_0000, 0xF_FFFF_FFFF)
 IOPLL_CTRL, PL0_REF_CTRL = 0xFF5E_0020, 0xFF5E_00C0
+SHUTDOWN_MANAGER = 0x8004_0000
 AXI = "xilinx.com:interface:aximm:1.0"
 REGISTERS = {
     **{"commands_1": 0x10, "commands_2": 0x14, "results_1": 0x1C, "results_2": 0x20},
@@ -34,19 +36,34 @@ class Buffer(PynqBuffer):
 
 class EmulatedDevice(pynq.Device):
     name, arch = "emulated Zynq", "aarch64"
+    present = ()
+    _probe_priority_ = 1
+
+    @classmethod
+    def _probe_(cls):
+        asyncio.get_event_loop()  # As a real board's does.
+        return cls.present
 
     def __init__(self, fabric):
         super().__init__("emulated")
         self.capabilities = {"REGISTER_RW": True}
         self.fabric = fabric
-        self.accesses = 0
+        self.accesses = self.shutdowns = 0
         self._parser = None
         self.clock_registers = dict.fromkeys(range(PL0_REF_CTRL, PL0_REF_CTRL + 16, 4), 0)
         self.boot_with_pll(1500)
 
     def activate(self):
-        pynq.Device.active_device = self
+        EmulatedDevice.present = [self]
+        self._forget_probe()
+        global_state.initial_global_state_file_boot_check = lambda *tag: None  # It reads /sys.
         pynq.Clocks._real_instance = pynq.ps._ClocksUltrascale()  # It would go by the host's CPU.
+        self._forget_probe()
+
+    @staticmethod
+    def _forget_probe():
+        for name in {"_devices", "_active_device"} & set(vars(pynq.Device)):
+            delattr(pynq.Device, name)
 
     def boot_with_pll(self, mhz):
         """The PLL multiplies a crystal of 100/3 MHz."""
@@ -68,6 +85,7 @@ class EmulatedDevice(pynq.Device):
 
     def download(self, bitstream, parser=None):
         contents = json.loads(Path(bitstream.bitfile_name).read_text())
+        self.shutdown()
         self.fabric.program(Design(**contents["design"]))
         self._base, self._layout = contents["base"], contents["registers"]
         self._registers = defaultdict(lambda: defaultdict(int))
@@ -81,6 +99,8 @@ class EmulatedDevice(pynq.Device):
         )
 
     def read_registers(self, address, length):
+        if address == SHUTDOWN_MANAGER:
+            return struct.pack("<I", 0xF)
         if address in self.clock_registers:
             return struct.pack("<I", self.clock_registers[address])
         unit, offset = self._decode(address)
@@ -88,6 +108,9 @@ class EmulatedDevice(pynq.Device):
         return struct.pack("<I", 0b001 if unit in self.fabric.busy else 0b100)
 
     def write_registers(self, address, data):
+        if address == SHUTDOWN_MANAGER:
+            self.shutdowns += 1
+            return
         if address in self.clock_registers:
             (self.clock_registers[address],) = struct.unpack("<I", data)
             return
@@ -135,14 +158,14 @@ class PynqRig(Rig):
     ):
         contents = {"design": dataclasses.asdict(design), "base": base, "registers": registers}
         bitstream.write_text(json.dumps(contents))
-        system = handoff(units, base, registers, mapped or (DDR_LOW, DDR_HIGH))
+        system = handoff(units, base, registers, (DDR_LOW, DDR_HIGH) if mapped is None else mapped)
         ElementTree(system).write(bitstream.with_suffix(".hwh"))
 
 
 def handoff(units, base, registers, mapped):
     """The least of a .hwh that PYNQ accepts."""
     system = Element("EDKSYSTEM")
-    SubElement(system, "SYSTEMINFO", NAME="design")
+    SubElement(system, "SYSTEMINFO", NAME="design", DEVICE="xczu7ev")
     SubElement(system, "EXTERNALPORTS")
     modules = SubElement(system, "MODULES")
 
@@ -203,7 +226,8 @@ def _range(memory_map, master, instance, slave, block, kind, span):
 
 
 @pytest.fixture
-def rig(tmp_path):
+def rig(tmp_path, monkeypatch):
+    monkeypatch.setenv("BOARD", "ZCU104")
     rig = PynqRig(tmp_path)
     global_state.STATE_DIR = str(tmp_path)  # It is otherwise a folder of the installed package.
     EmulatedDevice(rig.fabric).activate()

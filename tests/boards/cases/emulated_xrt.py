@@ -14,6 +14,8 @@ import pytest
 from fabric import Rig
 
 COMPLETED, ERROR = 4, 5
+NO_UNIT = 0xFFFF_FFFF  # A context that only keeps the xclbin loaded.
+PLATFORM = b"xilinx_u250_gen3x16_xdma_4_1_202210_1"
 ARGUMENTS = {"commands": 0x10, "results": 0x1C, "command_words": 0x28, "result_words": 0x30}
 BACK_END = ctypes.CDLL(str(Path(os.environ["XILINX_XRT"], "lib", "libxrt_hwemu.so.2")))
 
@@ -22,6 +24,7 @@ class Hooks(ctypes.Structure):
     _fields_ = (
         ("load", CFUNCTYPE(c_int, c_void_p)),
         ("count_contexts", CFUNCTYPE(None, c_int)),
+        ("open_unit", CFUNCTYPE(c_int, c_uint, c_bool)),
         ("allocate", CFUNCTYPE(c_uint64, c_void_p, c_size_t, c_uint)),
         ("free", CFUNCTYPE(None, c_uint64)),
         ("sync", CFUNCTYPE(c_int, c_uint64, c_bool, c_size_t, c_size_t)),
@@ -35,6 +38,8 @@ class XrtRig(Rig):
     def __init__(self, folder):
         super().__init__(folder)
         self.contexts = 0
+        self.another_process_shares = False
+        self._exclusive = False
         self.final_state = COMPLETED
         self.sync_error = 0
         self._designs = {}
@@ -61,6 +66,15 @@ class XrtRig(Rig):
 
     def _count_contexts(self, change):
         self.contexts += change
+        self._exclusive &= self.contexts > 0
+
+    def _open_unit(self, unit, shared):
+        if unit == NO_UNIT:
+            return 0
+        if self._exclusive or (self.another_process_shares and not shared):
+            return errno.EBUSY
+        self._exclusive = not shared
+        return 0
 
     def _allocate(self, host, size, bank):
         memory = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(host))
@@ -111,7 +125,7 @@ def xclbin(identifier, units):
         body += data + bytes(-len(data) % 8)
     signature = struct.pack("<8si284xQ", b"xclbin2", -1, 1)
     header = struct.pack(
-        "<Q16xHBB20x64s16s16xI4x", start + len(body), 0, 2, 13, b"card", identifier, len(sections)
+        "<Q16xHBB20x64s16s16xI4x", start + len(body), 0, 2, 13, PLATFORM, identifier, len(sections)
     )
     return signature + header + table + body
 

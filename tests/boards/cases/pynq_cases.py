@@ -3,14 +3,21 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pynq
 import pytest
-from emulated_pynq import DDR_LOW, REGISTERS
+from emulated_pynq import DDR_LOW, REGISTERS, SHUTDOWN_MANAGER, EmulatedDevice
+from pynq.pl_server import global_state
 from shared_cases import check
 
 import ntru_accel as na
+from ntru_accel._boards import board_named
+from ntru_accel._devices import pynq_board
+from ntru_accel._flows.manifest import Manifest
+from ntru_accel._flows.vitis.flow import clocks
 
 NARROW_REGISTERS = {"commands": 0x10, "results": 0x18, "command_words": 0x20, "result_words": 0x28}
 
@@ -62,6 +69,88 @@ def test_a_build_for_another_board_is_refused(rig, monkeypatch):
     monkeypatch.setenv("BOARD", "Pynq-Z2")
     with pytest.raises(na.InvalidInput, match="built for a zcu104, and this is a pynq-z2"):
         rig.open(bitstream=rig.build())
+
+
+def test_without_a_manifest_the_hwh_tells_the_chip(rig, monkeypatch):
+    monkeypatch.setenv("BOARD", "KV260")
+    with pytest.raises(na.InvalidInput, match="built for a xczu7ev, and this is a kv260"):
+        rig.open("sparse-64", bitstream=rig.build(manifest=False))
+
+
+@pytest.mark.parametrize(("file", "text"), [("_SOC_ID", "0x7\n"), ("_BOARD_NAME", "Pynq-Z2\0")])
+def test_without_board_the_kernel_tells_the_chip(rig, monkeypatch, file, text):
+    monkeypatch.delenv("BOARD")
+    with pytest.warns(UserWarning, match="cannot tell whether .* is built for this chip"):
+        rig.open(bitstream=rig.build()).close()
+    Path("told").write_text(text)
+    monkeypatch.setattr(pynq_board, file, Path("told"))
+    with pytest.raises(na.InvalidInput, match=r"a zcu104, and this is a (xc7z020|pynq-z2)"):
+        rig.open(bitstream=rig.build())
+
+
+def test_a_design_with_no_memory_map_draws_a_warning(rig):
+    with pytest.warns(UserWarning, match="no memory map for ntru_kernel_1"):
+        rig.open(bitstream=rig.build(mapped=[]))
+
+
+def test_no_record_of_loads_draws_a_warning(rig, rng, monkeypatch):
+    monkeypatch.setattr(global_state, "save_global_state", lambda state: None)
+    with pytest.warns(UserWarning, match="another process's load may go unnoticed"):
+        check(rig.open(bitstream=rig.build()), rng)
+
+
+def test_a_build_that_was_slowed_never_runs_too_fast(rig):
+    bitstream, emulated = rig.build(manifest=False), pynq.Device.active_device
+    handoff, mhz = clocks.slowed(bitstream.with_suffix(".hwh").read_text(), "xcup", 250, 249.9)
+    bitstream.with_suffix(".hwh").write_text(handoff)
+    pynq.Overlay(str(bitstream))
+    assert emulated.clock_mhz == pytest.approx(mhz, abs=1e-3) == 1500 / 7
+    emulated.boot_with_pll(1800)
+    rig.open("sparse-64", bitstream=bitstream)
+    assert emulated.clock_mhz == 200
+
+
+def test_the_manifests_clock_and_doubts_reach_the_user(rig):
+    bitstream, overlay = rig.build(), na.Overlay.load("sparse-64")
+    facts = {"clock_mhz": 190, "timing": "unknown"}
+    Manifest.of(overlay, board_named(rig.board), bitstream, **facts).write(bitstream)
+    with pytest.warns(UserWarning, match="without a readable timing report"):
+        rig.open(bitstream=bitstream)
+    assert pynq.Device.active_device.clock_mhz == 187.5
+
+
+def test_a_thread_may_be_the_first_to_open_the_board(rig, rng):
+    rig.build()
+    with ThreadPoolExecutor(1) as thread:
+        device = thread.submit(rig.open).result()
+        thread.submit(check, device, rng).result()
+    check(device, rng)
+
+
+@pytest.mark.parametrize("when", ["at once", "after a failed probe"])
+def test_threads_may_be_the_first_to_probe_pynqs_own_device(when):
+    script = Path(__file__).with_name("first_probe.py")
+    subprocess.run([sys.executable, script, script, when], check=True, timeout=300)
+
+
+def test_the_loaded_design_is_shut_down_before_it_is_replaced(rig):
+    base = rig.build("sparse-16")
+    record = global_state.GlobalState(bitfile_name=str(base), active_name="a", timestamp="b")
+    record.add("manager", SHUTDOWN_MANAGER)
+    global_state.save_global_state(record)
+    with pytest.raises(na.InvalidInput, match="no register"):
+        rig.open(bitstream=rig.build(registers={"a": 0x10}))
+    assert pynq.Device.active_device.shutdowns == 0
+    rig.open(bitstream=rig.build())
+    assert pynq.Device.active_device.shutdowns == 1
+
+
+def test_a_record_that_pynq_cannot_read_does_not_stop_a_load(rig, device, rng):
+    (record,) = rig.folder.glob("global_pl_state*")
+    record.write_text("{")
+    with pytest.warns(UserWarning, match="replaced without a shutdown"):
+        device.load()
+    check(device, rng)
 
 
 def test_a_swap_by_another_device_object_makes_the_first_stale(rig, device, rng):
@@ -136,6 +225,6 @@ def test_numpy_2_is_named_as_the_cause(rig, monkeypatch):
 
 def test_no_board_names_xilinx_xrt(rig):
     assert "XILINX_XRT" not in os.environ
-    del pynq.Device._active_device
+    EmulatedDevice.present = []
     with pytest.raises(na.DeviceError, match=r"no board \(XILINX_XRT is not set\).*/etc/profile"):
         rig.open()

@@ -24,6 +24,7 @@ std::shared_ptr<device> get_userpf_device(void*, unsigned);
 struct Hooks {
   int (*load)(const unsigned char* uuid);
   void (*count_contexts)(int change);
+  int (*open_unit)(unsigned unit, bool shared);
   std::uint64_t (*allocate)(void* host, std::size_t size, unsigned bank);
   void (*free)(std::uint64_t address);
   int (*sync)(std::uint64_t address, bool to_device, std::size_t offset, std::size_t size);
@@ -101,7 +102,8 @@ int xclLoadXclBin(xclDeviceHandle card, const axlf* xclbin) {
   return -error;
 }
 
-int xclOpenContext(xclDeviceHandle, const xuid_t, unsigned, bool) {
+int xclOpenContext(xclDeviceHandle, const xuid_t, unsigned unit, bool shared) {
+  if (const int error = hooks.open_unit(unit, shared)) return -error;
   hooks.count_contexts(1);
   return 0;
 }

@@ -1,6 +1,7 @@
 """What only target `xrt` must do."""
 
 import errno
+import json
 
 import pytest
 from emulated_xrt import COMPLETED, ERROR
@@ -8,6 +9,7 @@ from fabric import with_units
 from shared_cases import SHORT, check
 
 import ntru_accel as na
+from ntru_accel._devices import alveo_cards, xrt_board
 
 
 def test_each_unit_gets_buffers_in_the_bank_that_it_is_wired_to(rig, rng):
@@ -35,7 +37,7 @@ def test_a_hang_that_a_load_does_not_clear_asks_for_a_reset(rig, rng):
         check(device, rng)
     held = set(rig.fabric.busy[0])
     for overlay in ("sparse-64", "sparse-16"):
-        with pytest.raises(na.DeviceError, match="xbutil reset"):
+        with pytest.raises(na.DeviceError, match="xbutil reset --device"):
             device.load(overlay)
     assert held <= set(rig.fabric.regions)
 
@@ -66,3 +68,43 @@ def test_a_build_for_hardware_is_refused_under_emulation(rig):
 def test_a_card_that_is_not_there(rig):
     with pytest.raises(na.DeviceError, match=r"cannot open card 1.*xbutil examine"):
         rig.open(card=1)
+
+
+def test_a_build_whose_calls_must_not_overlap_is_not_shared(rig, rng):
+    bitstream = rig.build()
+    rig.another_process_shares = True
+    rig.open().close()
+    manifest = json.loads(bitstream.with_suffix(".json").read_text())
+    del manifest["overlapping_calls"]
+    bitstream.with_suffix(".json").write_text(json.dumps(manifest))
+    with pytest.raises(na.DeviceError, match="no other process using it"):
+        rig.open()
+    rig.another_process_shares = False
+    with rig.open() as device:
+        with pytest.raises(na.DeviceError, match="no other process using it"):
+            rig.open()
+        check(device, rng)
+    check(rig.open(), rng)
+
+
+def test_a_u250_that_takes_no_xclbin_is_asked_for_its_shell(rig, device):
+    with pytest.raises(na.DeviceError, match=r"xbmgmt program --device BDF --shell /opt/.*xsabin"):
+        rig.open(bitstream=rig.build("sparse-16"))
+
+
+def test_the_card_is_compared_with_the_build(rig, monkeypatch):
+    rig.mode = "hw"
+    monkeypatch.setattr(xrt_board, "emulation_mode", lambda: None)
+    monkeypatch.setattr(alveo_cards, "CARDS", rig.folder)
+    bitstream = rig.build()
+    with pytest.warns(UserWarning, match="cannot tell whether"):
+        rig.open(bitstream=bitstream).close()
+    name = rig.folder / "0000:3b:00.1/rom.u.1/VBNV"
+    name.parent.mkdir(parents=True)
+    name.write_text("xilinx_u55c_gen3x16_xdma_base_3\n")
+    with pytest.raises(na.InvalidInput, match="built for a u250, and this machine has a u55c"):
+        rig.open(bitstream=bitstream)
+    with pytest.raises(na.InvalidInput, match="built for a u250"):
+        rig.open("sparse-64", bitstream=rig.build(folder="bare", manifest=False))
+    name.write_text("xilinx_u250_gen3x16_xdma_shell_4_1\n")
+    rig.open(bitstream=bitstream)
