@@ -14,11 +14,13 @@ from PIL import Image
 from support import ROOT
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PRELUDE = Path(__file__).with_name("notebook_prelude.py")
 
 
 def executed(path):
     notebook = nbformat.read(path, as_version=4)
-    client = NotebookClient(notebook, timeout=600, record_timing=False)
+    options = [f"--IPKernelApp.exec_files={PRELUDE}"]
+    client = NotebookClient(notebook, timeout=600, record_timing=False, extra_arguments=options)
     return client.execute(cwd=path.parent)
 
 

@@ -35,15 +35,29 @@ def copies(tmp_path):
     return folder
 
 
-def kinds_of(notebook):
-    """The forms of each rich output. Printed text varies with the machine."""
-    return [set(output.data) for output in outputs_of(notebook) if "data" in output]
+# Wall times, and the rows of a table that this machine has just timed.
+TIMES = re.compile(r"seconds=[\d.e-]+|[\d,.]+ ms")
+TIMED_HERE = re.compile(r"^\|.*\(measured\).*\n?|checksum \w+", re.MULTILINE)
+
+
+def shown_by(notebook):
+    """All that each cell prints or shows, but for pixels and times."""
+    shown = []
+    for cell in notebook.cells:
+        outputs = cell.get("outputs", [])
+        texts = ["".join(output.get("text", "") for output in outputs)]
+        for output in outputs:
+            for form, content in sorted(output.get("data", {}).items()):
+                texts.append(form if form == "image/png" else TIMES.sub("", content))
+        is_timed = "timed" in cell.metadata.get("tags", [])
+        shown += [TIMED_HERE.sub("", text) if is_timed else text for text in texts]
+    return shown
 
 
 @each_notebook
 def test_it_runs_and_shows_what_is_saved(path, copies):
     notebook = executed(copies / path.name)
-    assert kinds_of(notebook) == kinds_of(nbformat.read(path, 4)), "run `make notebooks`"
+    assert shown_by(notebook) == shown_by(nbformat.read(path, 4)), "run `make notebooks`"
     assert not [output.text for output in outputs_of(notebook) if output.get("name") == "stderr"]
 
 

@@ -198,3 +198,14 @@ def test_an_empty_sweep_says_why():
         explore.sweep("EES743EP1", axes={"engine": "sparse", "lanes": 17})
     with pytest.raises(na.Unsupported, match="no point fits pynq-z2: the smallest, sparse-448x4"):
         _ = explore.sweep(axes={"engine": "sparse", "lanes": 448, "taps": 4}).best
+
+
+def test_a_picture_is_saved_where_matplotlib_would_save_it(tmp_path):
+    try:
+        figure = explore.sweep(axes={"engine": "mac"}).plot()
+    except na.MissingTool as error:
+        unavailable(str(error))
+    figure.savefig(tmp_path / "bare", dpi=20)
+    figure.savefig(tmp_path / "named.png", format="svg")
+    assert (tmp_path / "bare.png").read_bytes().startswith(b"\x89PNG")
+    assert "<svg" in (tmp_path / "named.png").read_text()
