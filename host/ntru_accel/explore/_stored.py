@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 import os
 from typing import Any
 
@@ -76,6 +77,7 @@ def _point(record: Record, *, outdated: bool) -> Point:
     )
 
 
+@functools.lru_cache(maxsize=256)
 def _traffic(core: Overlay, label: str) -> Unit | None:
     with contextlib.suppress(Error):
         workload = labelled(label)
