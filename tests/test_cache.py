@@ -181,6 +181,14 @@ def test_a_full_cache_gives_a_private_folder(root, monkeypatch, failure, free):
     assert (cached("full", [str(failure)], build) / "product").read_text() == "whole"
 
 
+def test_a_cache_from_which_nothing_may_run_gives_a_private_folder(root, monkeypatch):
+    def statvfs(path):
+        return SimpleNamespace(f_flag=os.ST_NOEXEC if path == root else 0)
+
+    monkeypatch.setattr(os, "statvfs", statvfs)
+    assert root not in cached("noexec", [], write_whole).parents
+
+
 def test_a_faulty_source_is_built_once(monkeypatch):
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=1 << 40))
     build = Mock(side_effect=na.BuildError("a typo"))

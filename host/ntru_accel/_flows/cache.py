@@ -83,6 +83,8 @@ def cached(
 def _filled(entry: Path, build: Callable[[Path], None]) -> Path:
     """Raises OSError if the place is at fault, and not what is being built."""
     entry.parent.mkdir(parents=True, exist_ok=True)
+    if os.statvfs(entry.parent).f_flag & getattr(os, "ST_NOEXEC", 0):
+        raise OSError(errno.EACCES, "it is mounted noexec, so no library there could be loaded")
     with _locked(entry.with_suffix(".lock")):
         try:
             if not _is_intact(entry):
