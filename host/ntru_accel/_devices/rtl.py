@@ -36,15 +36,10 @@ class RtlSimulator(Simulator):
             check_replaceable(self._path)
         self._call = _ThreadsCall()
         self._unfinished: set[Waveform] = set()
-        self._is_identified = False
 
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         self._finish_waveforms()  # The next overlay has other signals.
         super().load(overlay, bitstream)
-        self._is_identified = False
-
-    def identified(self) -> None:
-        self._is_identified = True
 
     @contextlib.contextmanager
     def public_call(self) -> Iterator[None]:
@@ -72,7 +67,7 @@ class RtlSimulator(Simulator):
         untraced = super()._entry(library)
 
         def run(call: Any) -> None:
-            if self._call.waveform is None or not self._is_identified:
+            if self._call.waveform is None:
                 untraced(call)
                 return
             with self._call.waveform.appending() as trace:
