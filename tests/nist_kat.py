@@ -1,4 +1,4 @@
-"""NIST's known-answer records for a KEM: their generator, and a reader for their files."""
+"""NIST's known-answer records for a KEM: their generator, and the digest of their files."""
 
 import ctypes
 import hashlib
@@ -61,14 +61,3 @@ def file_digest(name, records):
         lines = "".join(f"{field} = {record[field].hex().upper()}\n" for field in FIELDS)
         text += f"count = {count}\n{lines}\n"
     return hashlib.sha256(text.encode()).hexdigest()
-
-
-def read_records(path):
-    records = []
-    for line in path.read_text().splitlines():
-        field, _, value = line.partition(" = ")
-        if field == "count":
-            records.append({})
-        elif field in FIELDS:
-            records[-1][field] = bytes.fromhex(value)
-    return records

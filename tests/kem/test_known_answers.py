@@ -13,12 +13,10 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from nist_kat import file_digest, read_records, record_from, seeds
+from nist_kat import file_digest, record_from, seeds
 from ntru_accel import kem
-from support import ROOT
 
 DIGESTS = json.loads(Path(__file__).with_name("digests.json").read_text())
-PUBLISHED = ROOT.parent / "shared" / "vectors" / "kem"
 
 
 @pytest.fixture(params=["numpy", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -55,20 +53,3 @@ def test_damaged_ciphertexts_give_the_reference_codes_secrets(name, device):
         ciphertext + secret for ciphertext, secret in zip(damaged, secrets[:4], strict=True)
     )
     assert hashlib.sha256(pairs).hexdigest() == DIGESTS[name]["damaged"]
-
-
-@pytest.mark.skipif(not PUBLISHED.is_dir(), reason="the digests stand in for the files")
-def test_the_files_themselves(name, device):
-    records = read_records(PUBLISHED / f"{name}.rsp")
-    keys = [kem.PrivateKey.from_bytes(record["sk"], name) for record in records]
-    for record, key in zip(records, keys, strict=True):
-        assert record_from(name, record["seed"], device) == record
-        assert key.public_key() == kem.PublicKey.from_bytes(record["pk"], name)
-        assert key.decapsulate(record["ct"], device=device) == record["ss"]
-
-    cases = json.loads((PUBLISHED / "rejection.json").read_text())
-    cases = [case for case in cases if case["set"] == name]
-    assert cases
-    for case in cases:
-        secret = keys[case["count"]].decapsulate(bytes.fromhex(case["ct"]), device=device)
-        assert secret.hex() == case["ss"].lower(), case["kind"]

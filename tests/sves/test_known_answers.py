@@ -1,5 +1,6 @@
-"""Bytes that libntru and the reference library produced."""
+"""What libntru and the reference library produced, for every set in both dialects."""
 
+import base64
 import hashlib
 import json
 from pathlib import Path
@@ -8,22 +9,19 @@ import numpy as np
 import pytest
 
 from ntru_accel import sves
+from ntru_accel._ring.model import centred_mod3
 from ntru_accel.sves._key_formats import public_layout
-from ntru_accel.sves._parameters import Suite, dialect_named, set_named
-from support import ROOT
+from ntru_accel.sves._parameters import Q, Suite, dialect_named, set_named
 
 
 def recorded_sets():
-    """The few kept here, and the same for all 18 sets where those lie beside the checkout."""
-    folders = {"kept": Path(__file__).parent, "full": ROOT.parent / "shared" / "vectors"}
-    for label, folder in folders.items():
-        for dialect in sves.DIALECTS:
-            path = folder / f"sves_{dialect}.json"
-            if label == "full" and not path.exists():
-                yield pytest.param(dialect, None, marks=pytest.mark.skip("no full vector set"))
-                continue
-            for recorded in json.loads(path.read_bytes())["sets"]:
-                yield pytest.param(dialect, recorded, id=f"{label}-{dialect}-{recorded['name']}")
+    for dialect in sves.DIALECTS:
+        path = Path(__file__).with_name(f"sves_{dialect}.json")
+        for recorded in json.loads(path.read_bytes())["sets"]:
+            yield pytest.param(dialect, recorded, id=f"{dialect}-{recorded['name']}")
+
+
+every_pair = pytest.mark.parametrize(("dialect", "recorded"), list(recorded_sets()))
 
 
 def replaying(draws):
@@ -34,28 +32,70 @@ def replaying(draws):
     return rng
 
 
-@pytest.mark.parametrize(("dialect", "recorded"), list(recorded_sets()))
+def sha256(data):
+    return hashlib.sha256(data).hexdigest()
+
+
+def key_in(recorded):
+    """A reference private key holds its public key, so only a digest of that is kept."""
+    private_bytes = base64.b64decode(recorded["private_key"])
+    public_bytes = base64.b64decode(recorded["public_key"]) if "public_key" in recorded else None
+    key = sves.PrivateKey.from_bytes(private_bytes, public_bytes)
+    assert key.to_bytes() == private_bytes
+    digest = sha256(public_bytes) if public_bytes else recorded["public_key_sha256"]
+    assert sha256(key.public_key().to_bytes()) == digest
+    return key
+
+
+def test_every_set_is_recorded_in_every_dialect():
+    pairs = [(each.values[0], each.values[1]["name"]) for each in recorded_sets()]
+    assert sorted(pairs) == sorted((d, name) for d in sves.DIALECTS for name in sves.PARAMETER_SETS)
+
+
+@every_pair
+def test_our_table_equals_theirs(dialect, recorded):
+    """For most sets no message that anyone could find shows dm0, or the mask's first blocks."""
+    ours = set_named(recorded["name"])
+    constants = {**vars(ours), "q": Q, "d": list(ours.d), "oid": ours.oid.hex()}
+    assert {key: constants[key] for key in recorded["constants"]} == recorded["constants"]
+
+
+@every_pair
+def test_our_g_has_the_surplus_of_theirs(dialect, recorded, key_for):
+    """f(1) = 1, so the coefficients of h sum to three times that surplus."""
+    layout = public_layout(Suite(set_named(recorded["name"]), dialect_named(dialect)))
+    ours, theirs = (
+        layout.decode_h(key.public_key().to_bytes()).sum() % Q
+        for key in (key_for(recorded["name"], dialect), key_in(recorded))
+    )
+    assert ours == theirs
+
+
+@pytest.mark.parametrize(("dialect", "half"), [("libntru", 1024), ("reference", -1024)])
+def test_half_of_q_is_centred_as_in_their_source(dialect, half):
+    """No valid ciphertext reaches q/2. libntru wraps above it, and the reference from it on."""
+    trits = centred_mod3(np.array([1023, 1024, 1025]), Q, dialect_named(dialect).centre)
+    assert trits.tolist() == [1023 % 3, half % 3, -1023 % 3]
+
+
+@every_pair
 def test_recorded_vectors(dialect, recorded, device):
     check_recorded(dialect, recorded, device)
 
 
 def check_recorded(dialect, recorded, device):
-    public_bytes, private_bytes = map(
-        bytes.fromhex, (recorded["public_key"], recorded["private_key"])
-    )
-    public = sves.PublicKey.from_bytes(public_bytes, recorded["name"])
-    private = sves.PrivateKey.from_bytes(private_bytes, public)
+    private = key_in(recorded)
+    public = sves.PublicKey.from_bytes(private.public_key().to_bytes(), recorded["name"])
     assert (public.dialect, public.max_message_size) == (dialect, recorded["max_message_length"])
-    assert (public.to_bytes(), private.to_bytes()) == (public_bytes, private_bytes)
 
     messages = [bytes.fromhex(case["message"]) for case in recorded["cases"]]
-    ciphertexts = [bytes.fromhex(case["ciphertext"]) for case in recorded["cases"]]
     tries = [[bytes.fromhex(b) for b in case["b_tries"]] for case in recorded["cases"]]
-    assert private.decrypt_batch(ciphertexts, device=device) == messages
-
-    for message, ciphertext, bs in zip(messages, ciphertexts, tries, strict=True):
-        assert public.encrypt(message, device=device, rng=replaying(list(bs))) == ciphertext
+    ciphertexts = []
+    for message, bs, case in zip(messages, tries, recorded["cases"], strict=True):
+        ciphertexts.append(public.encrypt(message, device=device, rng=replaying(list(bs))))
+        assert sha256(ciphertexts[-1]) == case["ciphertext_sha256"]
         assert device.last_run.products == len(bs)
+    assert private.decrypt_batch(ciphertexts, device=device) == messages
 
     # A batch makes every first attempt, then every second one.
     in_rounds = [bs[i] for i in range(max(map(len, tries))) for bs in tries if i < len(bs)]
@@ -72,6 +112,7 @@ def check_recorded(dialect, recorded, device):
 def test_worked_example(dialect, digest):
     i = np.arange(401)
     layout = public_layout(Suite(set_named("EES401EP1"), dialect_named(dialect)))
-    key = sves.PublicKey.from_bytes(layout.encode((3 * i * i + 7 * i + 1) % 2048), "EES401EP1")
+    made_up = layout.encode((3 * i * i + 7 * i + 1) % 2048)
+    key = sves.PublicKey.from_bytes(made_up, "EES401EP1", allow_corrupt=True)
     ciphertext = key.encrypt(b"abc", rng=replaying([bytes(range(14))]))
-    assert hashlib.sha256(ciphertext).hexdigest() == digest
+    assert sha256(ciphertext) == digest
