@@ -1,6 +1,7 @@
 """Mutated keys and ciphertexts are read exactly, or refused with our own error."""
 
 import contextlib
+import functools
 import random
 
 import pytest
@@ -22,22 +23,48 @@ def mutated(data, source):
     return bytes(data)
 
 
-@pytest.mark.filterwarnings("ignore:the public key looks corrupt")
-@pytest.mark.parametrize("name", ["EES401EP1", "EES659EP1", "EES443EP1"])
-def test_mutations(name, dialect, key_for):
-    key, source = key_for(name, dialect), random.Random(name)
-    public, secret_bytes = key.public_key(), key.to_bytes()
-    valid = public.encrypt(b"message", rng=source)
-    for _ in range(300):
+def read_among(mutants, from_bytes):
+    """Those that are accepted, with their keys. Some must be, and some must not."""
+    accepted = []
+    for data in mutants:
         with contextlib.suppress(na.InvalidInput):
-            data = mutated(public.to_bytes(), source)
-            read = sves.PublicKey.from_bytes(data, name)
-            assert read.to_bytes() == data
-            assert len(read.encrypt(b"", rng=source)) == key.ciphertext_size
-        with contextlib.suppress(na.InvalidInput):
-            read = sves.PrivateKey.from_bytes(mutated(secret_bytes, source), public)
-            assert read.decrypt(valid) == b"message"
+            accepted.append((data, from_bytes(data)))
+    assert 0 < len(accepted) < len(mutants)
+    return accepted
 
-    ciphertexts = [mutated(valid, source) for _ in range(2000)]
+
+each_set = pytest.mark.parametrize("name", ["EES401EP1", "EES659EP1", "EES443EP1"])
+
+
+@each_set
+def test_public_keys(name, dialect, key_for):
+    key, source = key_for(name, dialect).public_key(), random.Random(name)
+    mutants = [mutated(key.to_bytes(), source) for _ in range(300)]
+    mutants = [data for data in mutants if data != key.to_bytes()]
+    # The check of h would refuse nearly all, and so hide what the parser does with them.
+    from_bytes = functools.partial(
+        sves.PublicKey.from_bytes, parameter_set=name, allow_corrupt=True
+    )
+    for data, read in read_among(mutants, from_bytes):
+        assert read.to_bytes() == data
+        assert len(read.encrypt(b"", rng=source)) == key.ciphertext_size
+
+
+@each_set
+def test_private_keys(name, dialect, key_for):
+    key, source = key_for(name, dialect), random.Random(name)
+    public = key.public_key()
+    valid = public.encrypt(b"message", rng=source)
+    # Hardly any mutant is still a key, so the original is among them.
+    mutants = [key.to_bytes(), *(mutated(key.to_bytes(), source) for _ in range(300))]
+    for _, read in read_among(mutants, lambda data: sves.PrivateKey.from_bytes(data, public)):
+        assert read.decrypt(valid) == b"message"
+
+
+@each_set
+def test_ciphertexts(name, dialect, key_for):
+    key, source = key_for(name, dialect), random.Random(name)
+    valid = key.public_key().encrypt(b"message", rng=source)
+    ciphertexts = [valid, *(mutated(valid, source) for _ in range(2000))]
     expected = [b"message" if ciphertext == valid else None for ciphertext in ciphertexts]
     assert key.decrypt_batch(ciphertexts, errors="none") == expected
