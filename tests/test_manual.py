@@ -1,11 +1,13 @@
-"""The manual's links lead somewhere, and its Python examples run as written."""
+"""The manual's links lead somewhere, and its Python examples run as written and are well typed."""
 
+import os
 import re
 import subprocess
 import sys
 
 import pytest
 
+from ntru_accel._overlay import shipped_overlays
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -50,3 +52,23 @@ def test_examples(page, tmp_path):
     command = [sys.executable, "-c", examples(page)]
     outcome = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert (outcome.returncode, outcome.stderr) == (0, "")
+
+
+def test_examples_pass_a_strict_type_check(tmp_path):
+    """And so does reading any key of an overlay, which the manual promises in words."""
+    keys = {key for overlay in shipped_overlays().values() for key in overlay._settings()}
+    reads = "".join(f'print(na.Overlay.load("any").{key})\n' for key in sorted(keys))
+    (tmp_path / "overlay_keys.py").write_text(f"import ntru_accel as na\n{reads}")
+    for page in PAGES:
+        (tmp_path / f"page_{page.stem.replace('-', '_')}.py").write_text(examples(page))
+    # Only a machine with a GPU has CuPy.
+    (tmp_path / "mypy.ini").write_text("[mypy]\n[mypy-cupy.*]\nignore_missing_imports = True\n")
+    outcome = subprocess.run(
+        [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "."],
+        cwd=tmp_path,
+        env={**os.environ, "MYPYPATH": str(ROOT / "host")},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
