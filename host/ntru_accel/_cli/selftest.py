@@ -3,38 +3,35 @@
 from __future__ import annotations
 
 import argparse
-import statistics
-from collections.abc import Iterator
+import json
+import textwrap
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
-from .. import sves
 from .._devices import BOARD_TARGETS
 from .._devices.base import Device
-from .._devices.model import ModelDevice
 from .._errors import DeviceError, InvalidInput, Unsupported
-from .._ring.operands import ProductForm, Sparse
-from .._ring.product import Centre, Product
-from .._wire import protocol
-from ..sves._parameters import SETS, Q
+from .._selftest import products, schemes
+from .._selftest.products import Check
 from .info import installation
 from .options import Commands, add_command, add_device_options, open_device
 
+_JSON_VERSION = 1
 _USUAL_SETS = ("EES443EP1", "EES743EP1", "EES1171EP1")
 _MAX_BATCH = 1 << 16
-_MAX_OVERLAY_N = 1 << protocol.FIELDS["position"].width
-_CHECKED_BATCH = 19  # Odd, and more than the units of any overlay.
-_REPEATS = 5
 
 _ROW = "  {:<12}{:<10}{:<10}{:>14}{:>12}{:>16}"
 
 
-class _Shape(NamedTuple):
-    sves_set: str | None
+class _Timing(NamedTuple):
+    """These fields, and those of `Check`, are keys of the JSON."""
+
+    parameter_set: str | None
     n: int
     q: int
-    d: tuple[int, ...]  # The +1s, and as many -1s, in each factor.
+    seconds_for_one: float
+    products_per_second: float
+    floor_clocks: int | None
 
 
 def register(commands: Commands) -> None:
@@ -43,6 +40,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--batch", type=int, default=2048, help="products in a timed batch (default: 2048)"
     )
+    parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     parser.set_defaults(run=_run)
 
 
@@ -51,100 +49,85 @@ def _run(arguments: argparse.Namespace) -> None:
         raise InvalidInput("name what to test: --target pynq or --target xrt")
     if not 1 <= arguments.batch <= _MAX_BATCH:
         raise InvalidInput(f"--batch must be from 1 to {_MAX_BATCH}, not {arguments.batch}")
-    print(installation())
+
+    def say(line: str) -> None:
+        if not arguments.json:
+            print(line, flush=True)
+
+    say(installation())
     with open_device(arguments) as device:
-        board = BOARD_TARGETS.get(device.target)
-        print(f"Target {device.target}{'' if board is None else f': {board.describe()}'}")
-        if device.overlay is not None:
-            print(repr(device.overlay))
+        if device._leaky_overlay():  # No key here is a secret.
+            device._allows_variable_time = True
+        board, overlay = BOARD_TARGETS.get(device.target), device.overlay
+        hardware = None if board is None else board.describe()
+        say(f"Target {device.target}{'' if hardware is None else f': {hardware}'}")
+        if overlay is not None:
+            say(repr(overlay))
 
-        print()
-        print(_ROW.format("set", "products", "SVES", "one product", "products/s", "floor, clocks"))
-        for shape in _shapes_for(device):
-            _test_shape(device, shape, arguments.batch)
+        timings: list[_Timing] = []
+        checks: list[Check] = []
+        failure = None
+        try:
+            timings.extend(_time_usual_sets(device, arguments.batch, say))
+            checks.extend(_check_everything(device, say))
+        except DeviceError as error:
+            advice = "" if board is None else ". See that the build met its timing"
+            failure = f"{error}{advice}"
+        except Unsupported as error:
+            failure = f"it refused something that it should take: {error}"
 
-        assert device.last_run is not None
-        print(
-            f"\nPassed. Origin: {device.last_run.origin}. Times are the host's wall time, with "
-            f"encoding and\ntransfers: medians of {_REPEATS}, for batches of 1 and of "
-            f"{arguments.batch} under one key."
-        )
-
-
-def _shapes_for(device: Device) -> list[_Shape]:
-    """The usual SVES sets, or else any other, or else the largest ring that the overlay has."""
-    shapes = [_Shape(each.name, each.n, Q, each.d) for each in SETS]
-    able = [each for each in shapes if device.supports(each.n, Q, _multiplier(each, 1))]
-    if able or device.overlay is None:
-        return [s for name in _USUAL_SETS for s in able if s.sves_set == name] or able[:1]
-    q = 1 << device.overlay.coefficient_bits
-    n = next(n for n in range(_MAX_OVERLAY_N, 0, -1) if device.supports(n, q))
-    return [_Shape(None, n, q, (max(1, n // 8),))]
-
-
-def _test_shape(device: Device, shape: _Shape, batch: int) -> None:
-    for product in _varied_products(shape):
-        _seconds_for(device, product, repeats=1)
-    sves_outcome = "-" if shape.sves_set is None else _check_sves(device, shape.sves_set)
-    latency = _seconds_for(device, _encryption(shape, 1), _REPEATS)
-    rate = batch / _seconds_for(device, _encryption(shape, batch), _REPEATS)
-    weights = [2 * d for d in shape.d]
-    floor = "-" if device.overlay is None else f"{device.overlay.floor(shape.n, weights):,}"
-    figures = f"{latency * 1e6:,.0f} us", f"{rate:,.0f}", floor
-    print(
-        _ROW.format(shape.sves_set or f"N = {shape.n}", "correct", sves_outcome, *figures),
-        flush=True,
+    if arguments.json:
+        document = {
+            "version": _JSON_VERSION,
+            "passed": failure is None,
+            "failure": failure,
+            "origin": device._origin,
+            "installation": installation(),
+            "target": device.target,
+            "hardware": hardware,
+            "overlay": None if overlay is None else overlay.name,
+            "batch": arguments.batch,
+            "timings": [timing._asdict() for timing in timings],
+            "checks": [check._asdict() for check in checks],
+        }
+        print(json.dumps(document, indent=2), flush=True)
+    if failure is not None:
+        raise DeviceError(f"selftest failed: {failure}")
+    pieces = f", sent {products.PIECE} at a time" if arguments.batch > products.PIECE else ""
+    say(
+        f"\nPassed. Origin: {device._origin}. Times are the host's wall time, with encoding and\n"
+        f"transfers: medians of {products.REPEATS}, for batches of 1 and of {arguments.batch} "
+        f"under one key{pieces}."
     )
 
 
-def _seconds_for(device: Device, product: Product, repeats: int) -> float:
-    """The median time, with every result checked."""
-    expected = ModelDevice()._run(product)
-    times = []
-    for _ in range(repeats):
-        wrong = np.argwhere(device._run(product) != expected)
-        if len(wrong):
-            raise DeviceError(
-                f"selftest failed: at N = {product.n}, {len(wrong)} coefficients differ from the "
-                f"model's, first number {wrong[0, 1]} of product {wrong[0, 0]} of {product.count}. "
-                "See that the build met its timing"
-            )
-        assert device.last_run is not None
-        times.append(device.last_run.seconds)
-    return statistics.median(times)
+def _time_usual_sets(device: Device, batch: int, say: Callable[[str], None]) -> Iterator[_Timing]:
+    """The usual SVES sets, or else any other, or else the largest ring that the overlay has."""
+    shapes = schemes.sves_shapes(device)
+    names: list[str | None] = [name for name in _USUAL_SETS if name in shapes]
+    say("\n" + _ROW.format("set", "products", "SVES", "one product", "products/s", "floor, clocks"))
+    for name in names or [next(iter(shapes), None)]:
+        shape = products.largest_shape(device) if name is None else shapes[name]
+        products.check_shape(device, shape)
+        if name is not None:
+            schemes.check_sves(device, name, "libntru", products.LONG_BATCH)
+        latency = products.seconds_for(device, shape, 1)
+        rate = batch / products.seconds_for(device, shape, batch)
+        weights = [2 * d for d in shape.d]
+        floor = None if device.overlay is None else device.overlay.floor(shape.n, weights)
+        figures = f"{latency * 1e6:,.0f} us", f"{rate:,.0f}", "-" if floor is None else f"{floor:,}"
+        say(_ROW.format(name or f"N = {shape.n}", "correct", "correct" if name else "-", *figures))
+        yield _Timing(name, shape.n, shape.q, latency, rate, floor)
 
 
-def _check_sves(device: Device, name: str) -> str:
-    key, model = sves.PrivateKey.generate(name), ModelDevice()
-    messages = [bytes(range(length)) for length in range(_CHECKED_BATCH)]
-    for sender, receiver in ((device, model), (model, device)):
-        try:
-            ciphertexts = key.public_key().encrypt_batch(messages, device=sender)
-        except Unsupported:
-            return "refused"  # By an overlay whose clocks depend on the secret.
-        if key.decrypt_batch(ciphertexts, device=receiver, errors="none") != messages:
-            raise DeviceError(f"selftest failed: {name} disagrees with the model")
-    return "correct"
-
-
-def _varied_products(shape: _Shape) -> Iterator[Product]:
-    keys, addends = np.random.default_rng(0).integers(0, shape.q, (2, _CHECKED_BATCH, shape.n))
-    r = _multiplier(shape, _CHECKED_BATCH)
-    yield Product.checked(keys, r, shape.q)
-    yield Product.checked(keys, r, shape.q, addends, triple=True, centre=Centre.HALF_POSITIVE)
-    highest = np.full(shape.n, shape.q - 1)  # The longest carries.
-    yield Product.checked(highest, r, shape.q, highest)
-
-
-def _encryption(shape: _Shape, batch: int) -> Product:
-    dense = np.random.default_rng(batch).integers(0, shape.q, (1 + batch, shape.n), np.uint16)
-    return Product.checked(dense[0], _multiplier(shape, batch), shape.q, dense[1:])
-
-
-def _multiplier(shape: _Shape, batch: int) -> Sparse | ProductForm:
-    rng = np.random.default_rng(shape.n)
-    factors = []
-    for d in shape.d:
-        indices = np.array([rng.choice(shape.n, 2 * d, replace=False) for _ in range(batch)])
-        factors.append(Sparse(indices[:, :d], indices[:, d:]))
-    return ProductForm(*factors) if len(factors) == 3 else factors[0]
+def _check_everything(device: Device, say: Callable[[str], None]) -> Iterator[Check]:
+    say("\nThese equal the model too:")
+    for part in (products.check_limits, schemes.check_every_sves_set, schemes.check_every_kem_set):
+        done: dict[str, list[str]] = {}
+        for check in part(device):
+            done.setdefault(check.operation, []).append(check.parameters)
+            yield check
+        for operation, parameters in done.items():
+            lead = f"  {operation:<41}"
+            listed, hanging = ", ".join(parameters), " " * len(lead)
+            say(textwrap.fill(listed, 100, initial_indent=lead, subsequent_indent=hanging))
