@@ -23,6 +23,8 @@ class Fault(NamedTuple):
     wrong: str
     tests: str
     keyword: str = ""
+    refusal: str = ""
+    """What the build must say, for a fault that it should refuse."""
 
 
 FAULTS = [
@@ -65,6 +67,74 @@ FAULTS = [
         "releasing",
         "tests/kernel/test_sves_commands.py",
         "verdict and 443",
+    ),
+    *(
+        Fault(
+            f"a port of {overlay} reads on into the next call",
+            "hls/ntru/ports.hpp",
+            "ended_ = ends_call(token);",
+            "",
+            "tests/kernel/test_overlap.py",
+            f"shipped and {overlay}",
+        )
+        for overlay in ("rotor-251-s4", "mac-701", "sves-64")
+    ),
+    Fault(
+        "a port takes the first factor of a private key for all of it",
+        "hls/ntru/sves/point.hpp",
+        "return piece.last && !piece.factor;",
+        "return piece.last;",
+        "tests/kernel/test_overlap.py",
+        "shipped and sves-64",
+    ),
+    Fault(
+        "a lone call overlaps nothing",
+        f"{PACKAGE}/_devices/overlap.py",
+        "        yield train",
+        "        yield Train(group, list(range(len(group))))",
+        "tests/kernel/test_overlap.py",
+        "thief",
+    ),
+    Fault(
+        "a function is not inlined",
+        "hls/ntru/mac/lanes.hpp",
+        "void drain() {\n    NTRU_INLINE",
+        "void drain() {",
+        "tests/kernel/test_rtl.py",
+        "corrupt and mac-701",
+        refusal="a function without NTRU_INLINE, at lanes.hpp",
+    ),
+    Fault(
+        "a loop is not unrolled",
+        "hls/ntru/mac/lanes.hpp",
+        "    draining_ = true;",
+        "    int round = 0;\n    while (round++ < 2) draining_ = true;",
+        "tests/kernel/test_rtl.py",
+        "corrupt and mac-701",
+        refusal="a loop without NTRU_UNROLL, at lanes.hpp",
+    ),
+    Fault(
+        "an array is not partitioned",
+        "hls/ntru/mac/lanes.hpp",
+        "  bool ended_ = false;",
+        "  bool ended_ = false;\n  ap_uint<11> counts_[3] = {0, 0, 0};",
+        "tests/kernel/test_rtl.py",
+        "corrupt and mac-701",
+        refusal="an array without NTRU_REGISTERS, 'counts_'",
+    ),
+    Fault(
+        "a cache key misses the headers that a header includes",
+        f"{PACKAGE}/_includes.py",
+        "waiting.append(header)",
+        "pass",
+        "tests/test_includes.py",
+    ),
+    Fault(
+        "a setting needs no identity slot",
+        f"{PACKAGE}/_overlay/base.py",
+        "for key, slot in cls._identity_slots().items():\n",
+        "for key, slot in ():\n",
+        "tests/kernel/test_identity.py",
     ),
     Fault(
         "the RTL's FIFO is full one word early",
@@ -135,8 +205,10 @@ def is_caught(fault, copy):
     path.write_text(source.replace(fault.right, fault.wrong))
     outcome = run_tests(fault, copy)
     path.write_text(source)
-    # A fault that does not compile proves nothing.
-    return outcome.returncode == TESTS_FAILED and "BuildError" not in outcome.stdout
+    if outcome.returncode != TESTS_FAILED:
+        return False
+    # A fault that merely does not compile proves nothing.
+    return fault.refusal in outcome.stdout if fault.refusal else "BuildError" not in outcome.stdout
 
 
 def main():

@@ -1,9 +1,12 @@
 """Every shipped overlay as Verilog against the same C++ run natively: words and clocks."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
 import ntru_accel as na
+from ntru_accel._flows import verilog
 from ntru_accel._flows.tools import CLANG, VERILATOR
 from ntru_accel._overlay import shipped_overlays
 from ntru_accel._ring.product import Centre, Product
@@ -68,6 +71,11 @@ def test_corrupt_streams_end_alike(name, rng):
         assert calls.status_of(lowered.results) == calls.status_of(native.results)
         assert lowered.cycles == native.cycles
     np.testing.assert_array_equal(lowered.results, native.results)
+
+
+def test_the_reduction_that_no_shipped_overlay_has_keeps_the_lowerings_rules():
+    overlay = dataclasses.replace(na.Overlay.load("rotor-251-s4"), n=16, mod3="folding")
+    assert "ntru_finisher_stage.v" in [path.name for path in verilog.build(overlay)]
 
 
 def test_a_waveform_shows_the_registers_by_name(tmp_path):
