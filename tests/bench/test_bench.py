@@ -117,6 +117,7 @@ def test_a_gpus_phases_are_its_own():
         ("--overlay sparse-65", "sparse-65"),
         ("4000:2 --target emu", "no shipped overlay runs"),
         ("4000:2 --target emu --overlay sparse-64", "N up to 1499"),
+        ("65536:65536", "over the limit"),
         ("--max-batch 0", "at least 1"),
         ("--clock nan", "positive number"),
         ("--plot out.txt", "must end in"),

@@ -1,6 +1,10 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 from ntru_accel._cli import main
+from support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -13,3 +17,12 @@ def test_no_report_replaces_a_private_key(command, tmp_path, monkeypatch, capsys
     assert main([*command, "alice.key"]) == 1
     assert "holds a key" in capsys.readouterr().err
     assert (tmp_path / "alice.key").read_bytes() == key
+
+
+@pytest.mark.parametrize("command", ["bench --json", "kem encapsulate b.pub --force --secrets"])
+def test_no_output_replaces_measurements(cli, command):
+    cli.succeeds("kem keygen b")
+    measured = ROOT / "host/ntru_accel/explore/measured.jsonl"
+    shutil.copy(measured, "points")
+    assert "is a sweep file" in cli.fails(f"{command} points")
+    assert Path("points").read_bytes() == measured.read_bytes()

@@ -16,9 +16,10 @@ from .._overlay import Overlay
 from .explore import _workload
 from .info import installation
 from .options import Commands, add_command, add_workload
-from .writing import spare_input
+from .writing import output, spare_input
 
 _CLOCKS_MHZ = 0.001, 100_000
+_MOST_ADDITIONS = 1 << 25  # In one product. The model, which checks 64 of them, sets the pace.
 
 
 def register(commands: Commands) -> None:
@@ -63,6 +64,8 @@ def run(arguments: argparse.Namespace) -> None:
         workload = _workload(arguments.workload, arguments.key_per_operation)
     elif arguments.key_per_operation:
         raise InvalidInput("--key-per-operation is for convolve; a KEM batch shares one key")
+    if workload.n * sum(workload.weights) > _MOST_ADDITIONS:
+        raise InvalidInput(f"N times the total weight is over the limit of {_MOST_ADDITIONS:,}")
     possible = operations_of(workload)
     plan = Plan(
         workload,
@@ -106,7 +109,7 @@ def _chosen(option: str, names: list[str] | None, choices: tuple[str, ...]) -> l
 def _checked_outputs(arguments: argparse.Namespace) -> list[Output]:
     """Before anything is measured."""
     paths = arguments.json, arguments.plot
-    outputs = [Output(path, replace=True) for path in paths if path is not None]
+    outputs = [output(path) for path in paths if path is not None]
     check_outputs(outputs)
     for overlay in arguments.overlay or ():
         spare_input(overlay, outputs)

@@ -19,7 +19,13 @@ _LINES_A_WRITE = 256
 
 def output(path: str, *, secret: bool = False) -> Output:
     """A command's output, which is standard output for "-"."""
-    return Output(STANDARD_OUTPUT if path == STANDARD_STREAM else path, True, secret)
+    if path == STANDARD_STREAM:
+        return Output(STANDARD_OUTPUT, replace=True)
+    if os.path.isfile(user_path(path)):
+        from ..explore import _sweep_files  # Slow to import, and seldom needed.
+
+        _sweep_files.spare(path)
+    return Output(path, replace=True, secret=secret)
 
 
 def is_same_file(path: str | os.PathLike[str], written: Output) -> bool:
