@@ -109,9 +109,9 @@ def numbers(*bounds):
     ("options", "limit"),
     [
         ("1000000000:5", "N must be from 1 to 65536"),
-        (f"--axis lanes={'16,' * 30_000}16", "over 20,000 values"),
+        (f"--axis lanes={'16,' * 999}16 " * 30, "over 20,000 values"),
         (
-            f"--axis lanes={numbers(4, 400)} --axis max_n={numbers(743, 4000)}",
+            f"--axis lanes={numbers(4, 400)} --axis max_n={numbers(743, 1400)}",
             "20,000 combinations",
         ),
         (
