@@ -70,7 +70,7 @@ def test_a_file_of_the_wrong_kind_or_none(touch, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("<a>" * 2_000_000, "32 deep"),
+        ("<a>" * 50_000 + "</a>" * 50_000, "32 deep"),
         ("<a>" + "<b/>" * 2_000_000, "100,000 elements"),
         ('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "it has a DTD"),
         ("<a/>" + " " * (8 << 20), "limit of 8 MiB"),

@@ -80,6 +80,13 @@ def test_a_report_that_cannot_be_read_costs_no_bitstream(vitis, build, unreadabl
     assert len(manifest.warnings) == len(unreadable)
 
 
+def test_a_log_past_the_limit_is_not_taken_for_a_clean_one(vitis, build):
+    vitis.edit("csynth.log", "Analyzing", "x" * (16 << 20))
+    assert "II is unchecked: the log is over 16 MiB" in build(*ZYNQ)[2]
+    assert build(*ZYNQ, "--lenient")[0] == 0
+    assert "II is unchecked" in Manifest.read(BIT).warnings[0]
+
+
 @pytest.mark.parametrize(
     "xclbin",
     [b"", b"\xff" * 1000, bytes(448) + b"\1" + bytes(7) + b"\x0b" + bytes(3) + b"\xff" * 36],

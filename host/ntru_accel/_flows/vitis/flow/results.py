@@ -15,6 +15,7 @@ from .system import Failure, say
 
 EMULATION_CONFIG = "emconfig.json"
 SUFFIXES = {"ip": (".zip",), "bitstream": (".bit", ".hwh"), "xclbin": (".xclbin",)}
+_MOST_BYTES = 512 * system.MIB  # No driver loads a larger file.
 
 
 def check_replaceable(project: Path, settings: Mapping[str, Any], *, force: bool) -> None:
@@ -82,7 +83,7 @@ def _is_earlier_build(project: Path, settings: Mapping[str, Any]) -> bool:
     except (Failure, KeyError, TypeError):
         return False
     return all(earlier.get(key) == wanted[key] for key in ("board", "mode")) and all(
-        path.is_file() and system.sha256_of(path) == digest
+        path.is_file() and path.stat().st_size <= _MOST_BYTES and system.sha256_of(path) == digest
         for path, digest in digests.items()
         if os.path.lexists(path)
     )

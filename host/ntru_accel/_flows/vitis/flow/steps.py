@@ -154,11 +154,7 @@ def _synthesise(
     runner.finish(hls.csim)
     runner.finish(hls.csynth)
 
-    log = system.read_text(runner.work / _SYNTHESIS_LOG, _SYNTHESIS_LOG_BYTES)
-    missed = reports.missed_intervals(log)[:_RECORDED_FAULTS]
-    faults = [f"missed II: {each}" for each in missed]
-    faults += [f"ignored pragma: {line}" for line in reports.ignored_pragmas(log)]
-    faults = [fault[:_FAULT_CHARACTERS] for fault in faults[:_RECORDED_FAULTS]]
+    missed, faults = _faults_in(runner.work / _SYNTHESIS_LOG)
     if faults and not settings["lenient"]:
         quoted = faults[:_QUOTED_FAULTS]
         if unquoted := [each.stage for each in missed[_QUOTED_FAULTS:]]:
@@ -172,6 +168,17 @@ def _synthesise(
 
     if settings["cosim"]:
         runner.finish(hls.cosim)
+
+
+def _faults_in(path: Path) -> tuple[list[reports.MissedInterval], list[str]]:
+    try:
+        log = system.read_text(path, _SYNTHESIS_LOG_BYTES)
+    except Failure:
+        return [], [f"II is unchecked: the log is over {_SYNTHESIS_LOG_BYTES // system.MIB} MiB"]
+    missed = reports.missed_intervals(log)[:_RECORDED_FAULTS]
+    faults = [f"missed II: {each}" for each in missed]
+    faults += [f"ignored pragma: {line}" for line in reports.ignored_pragmas(log)]
+    return missed, [fault[:_FAULT_CHARACTERS] for fault in faults[:_RECORDED_FAULTS]]
 
 
 def _later_steps(
