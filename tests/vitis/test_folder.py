@@ -76,6 +76,9 @@ def test_a_write_protected_result_is_never_replaced(build):
 
 
 def test_a_full_disk_leaves_the_earlier_project(build):
+    with full_disk(20_000):
+        assert build(*ZYNQ, "--dry-run")[0] == 1
+    assert not OUT.exists()
     build(*ZYNQ, "--dry-run")
     before = snapshot(OUT)
     with full_disk(20_000):

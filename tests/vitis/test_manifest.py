@@ -80,9 +80,9 @@ def test_damage_is_named(bitstream, suffix, content, message):
 def test_a_file_of_any_size_is_refused_unread(bitstream, suffix):
     path = bitstream.with_suffix(suffix)
     os.truncate(path, 1 << 40)
-    with pytest.raises(na.InvalidInput, match="over the limit"):
+    with pytest.raises(na.InvalidInput, match="the limit of"):
         Manifest.read(bitstream)
     path.unlink()
     path.symlink_to("/dev/zero")
-    with pytest.raises(na.InvalidInput, match=r"over the limit|no such file"):
+    with pytest.raises(na.InvalidInput, match=r"the limit of|no such file"):
         Manifest.read(bitstream)

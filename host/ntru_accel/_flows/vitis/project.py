@@ -6,6 +6,7 @@ are relative, and the overlay's name appears only in JSON, so no user's text is 
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -92,8 +93,7 @@ class Project:
                 "name another folder with --out, or pass --force"
             )
         flow.check_replaceable(folder, self._settings(), force=force)
-        folder.mkdir(parents=True, exist_ok=True)
-        with flow.locked(folder):
+        with flow.locked(folder) if folder.is_dir() else contextlib.nullcontext():
             generated.write(files, force=force, adopt=adopt)
 
     @property
@@ -113,6 +113,7 @@ class Project:
         }
         tcl: dict[str, object] = dict(hls)
         files = {flow.SETTINGS.as_posix(): json.dumps(self._settings(), indent=2) + "\n"}
+        files[flow.LOCK] = ""
         files |= {f"flow/{path.name}": _text(path) for path in (_HERE / "flow").glob("*.py")}
         files |= {name: _template(name) for name in ("build.py", "hls.tcl")}
         files["hls_config.cfg"] = Template(_template("hls_config.cfg")).substitute(hls)

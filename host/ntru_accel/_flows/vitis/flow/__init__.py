@@ -7,9 +7,10 @@ on Linux and on Windows.
 from .results import check_replaceable
 from .runner import LOGS, WORK
 from .steps import SETTINGS, build, read_settings
-from .system import Failure, MissingProgram, locked
+from .system import LOCK, Failure, MissingProgram, locked
 
 __all__ = [
+    "LOCK",
     "LOGS",
     "SETTINGS",
     "WORK",

@@ -18,6 +18,7 @@ from pathlib import Path, PurePath
 from typing import IO, Any
 
 MIB = 1 << 20
+LOCK = ".lock"
 
 
 class Failure(Exception):
@@ -120,7 +121,7 @@ def is_plain(folder: PurePath) -> bool:
 @contextlib.contextmanager
 def locked(project: Path) -> Iterator[None]:
     """The operating system holds the lock, so it ends with the process."""
-    with (project / ".lock").open("a") as file:
+    with (project / LOCK).open("a") as file:
         try:
             _lock(file.fileno())
         except (BlockingIOError, PermissionError):
