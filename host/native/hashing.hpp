@@ -50,7 +50,7 @@ class Expander {
     absorb({digest_, hash_.size, hash_.size, false}, stream);
   }
 
-  // Writes `count` blocks from number `first` on.
+  // Writes `count` blocks from number `first` on, and 12 bytes more after a SHA-1 digest.
   void blocks(size_t first, size_t count, u8* out) {
     finish(first, count);
     const State* states = states_;
@@ -61,14 +61,15 @@ class Expander {
     }
   }
 
-  // Writes the same bytes, last to first. Both forms write 12 zeros after a SHA-1 digest.
+  // Writes the same bytes, last to first.
   void blocks_reversed(size_t first, size_t count, u8* out) {
     finish(first, count);
     const State* states = states_;
     for (size_t j = count, size = hash_.size; j-- > 0; out += size) {
-      const u32* w = states[j].words;
-      store(out, size == 20 ? State{{w[4], w[3], w[2], w[1], w[0]}}
-                            : State{{w[7], w[6], w[5], w[4], w[3], w[2], w[1], w[0]}});
+      const u32* last = states[j].words + (size / sizeof(u32) - 1);
+      for (size_t w = 0; w < 5; ++w) store(out + w * sizeof(u32), *(last - w));
+      if (size == 20) continue;
+      for (size_t w = 5; w < 8; ++w) store(out + w * sizeof(u32), *(last - w));
     }
   }
 
@@ -120,10 +121,18 @@ class Expander {
   }
 
   void finish(size_t first, size_t count) {
-    if (kHasVectorUnit && hash_.size == 20 && count > 2) return finish_in_lanes(first, count);
+    // A vector's worth of SHA-1 costs about what three blocks do one by one.
+    const bool suits_lanes = kHasVectorUnit && hash_.size == 20;
+    const size_t rest = !suits_lanes                ? count
+                        : count % kLanesOf<u32> < 3 ? count % kLanesOf<u32>
+                                                    : 0;
+    finish_in_lanes(first, count - rest);
+    finish_one_by_one(first + count - rest, rest, states_ + (count - rest));
+  }
+
+  void finish_one_by_one(size_t first, size_t count, State* states) {
     // All inputs are laid out first, and then independent compressions follow one another, so that
     // the processor overlaps them.
-    State* states = states_;
     u8* tails = tails_;
     const u8 *tail = tail_, *counter_mask = counter_mask_;
     for (size_t j = 0; j < count; ++j) {
@@ -162,8 +171,9 @@ class Expander {
         compress(kBlock, longer);
         for (size_t w = 0; w < 5; ++w) state[w] = longer[w] ^ ((longer[w] ^ state[w]) & is_short_);
       }
+      State* states = states_ + done;
       for (size_t lane = 0; lane < kLanesOf<u32>; ++lane) {
-        for (size_t w = 0; w < 5; ++w) states_[done + lane].words[w] = state[w][lane];
+        for (size_t w = 0; w < 5; ++w) states[lane].words[w] = state[w][lane];
       }
     }
   }

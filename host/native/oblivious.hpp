@@ -98,22 +98,11 @@ class Newcomers {
       bits[i] = (indices[i] - n) >> 31 << indices[i] % 32;
     }
 
-    Words* __restrict stale = stale_;
+    Words* stale = stale_;
     for (size_t group = 0; group < groups; ++group) stale[group] = ~Words{};
-    for (u32 first = 0; 32 * first < n; first += 2 * kWords) {
-      const Words low_words = lane_numbers<u32>() + first, high_words = low_words + kWords;
-      Words low{}, high{};
-      for (size_t group = 0; group < groups; ++group) {
-        Words unchanged{};  // In each lane a bit for each index, the first on top.
-#pragma GCC unroll 4
-        for (size_t i = group * kGroup; i < (group + 1) * kGroup; ++i) {
-          const Words new_low = low | (Words(low_words == words[i]) & bits[i]);
-          const Words new_high = high | (Words(high_words == words[i]) & bits[i]);
-          unchanged += unchanged - Words((new_low == low) & (new_high == high));
-          low = new_low, high = new_high;
-        }
-        stale[group] &= unchanged;
-      }
+    for (size_t done = 0, vectors = ceil_div(n, 32 * kWords); done < vectors;) {
+      const size_t left = vectors - done;
+      done += left <= 2 || left == 4 ? pass<2>(done, groups) : pass<3>(done, groups);
     }
 
     static constexpr u16 kToTop[kGroup] = {1,   2,   4,    8,    16,   32,   64,    128,
@@ -132,9 +121,34 @@ class Newcomers {
   static constexpr u32 kWords = kLanesOf<u32>;
   static constexpr size_t kGroup = 16;
 
+  // Runs all the indices past kVectors of the bitmap, from vector `first` on. Returns kVectors.
+  template <size_t kVectors>
+  size_t pass(size_t first, size_t groups) {
+    const u32 *words = words_, *bits = bits_;
+    Words numbers[kVectors], seen[kVectors] = {};
+    for (size_t v = 0; v < kVectors; ++v)
+      numbers[v] = lane_numbers<u32>() + u32((first + v) * kWords);
+    for (size_t group = 0; group < groups; ++group) {
+      Words unchanged{};  // In each lane a bit for each index, the first on top.
+#pragma GCC unroll 4
+      for (size_t i = group * kGroup; i < (group + 1) * kGroup; ++i) {
+        Words same = ~Words{};
+#pragma GCC unroll 4
+        for (size_t v = 0; v < kVectors; ++v) {
+          const Words now = seen[v] | (Words(numbers[v] == words[i]) & bits[i]);
+          same &= Words(now == seen[v]);
+          seen[v] = now;
+        }
+        unchanged += unchanged - same;
+      }
+      stale_[group] &= unchanged;
+    }
+    return kVectors;
+  }
+
   size_t n_;
   Buffer<u32> words_, bits_;
-  Buffer<Words> stale_;
+  Buffer<Words> stale_;  // For each group, what all passes left unchanged.
 };
 
 }  // namespace ntru

@@ -27,12 +27,12 @@ inline void evaluate(const Products& batch) {
   const u16 scale = batch.triple ? 3 : 1;
   const u16 low_bits = batch.q - 1;
   const Centring centred(batch.q, batch.centre == kHalfPositive);
-  Multiplier multiply(n);
+  Multiplier multiply(n, batch.q);
   Rotations h(n);
   const Buffer<u16> sum(n);
   const Buffer<u16> zeros(n);
   std::optional<SharedProducts> shared_h;
-  if (!batch.factors && !batch.h.stride) shared_h.emplace(batch.h[0], n, batch.count);
+  if (!batch.factors && !batch.h.stride) shared_h.emplace(batch.h[0], n, batch.q, batch.count);
 
   for (size_t row = 0; row < batch.count; ++row) {
     if (row == 0 || batch.h.stride) h.assign(batch.h[row]);

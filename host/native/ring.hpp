@@ -4,6 +4,7 @@
 #pragma once
 
 #include "memory.hpp"
+#include "toom.hpp"
 
 namespace ntru {
 
@@ -36,7 +37,7 @@ class Rotations {
   const u16* window() const { return twice_ + kFront + n_; }
 
  private:
-  static constexpr size_t kFront = 64;  // Dense tiles read here, and multiply it by zero.
+  static constexpr size_t kFront = 64;  // Dense products read here, and multiply it by zero.
   size_t n_;
   Buffer<u16> twice_;
 };
@@ -134,7 +135,15 @@ void cover(const Tile& tile, size_t n, const u16* window, u16* out) {
 // Results need the slack of a Buffer, which is left holding junk.
 class Multiplier {
  public:
-  explicit Multiplier(size_t n) : n_(n), intermediate_(n), terms_(n) {}
+  // Results are right modulo q.
+  Multiplier(size_t n, size_t q)
+      : n_(n),
+        part_(kHasVectorUnit && n >= 256 && q << kLostBits <= 0x10000 ? ceil_div(n, 4 * kLanes)
+                                                                      : 0),
+        intermediate_(n),
+        terms_(n),
+        matrix_(2 * part_ * kLanes + kFront),
+        vectors_(14 * part_) {}
 
   // The addresses that are read depend on r; the number of instructions does not.
   void small(const Small& r, const Rotations& h, u16* out) {
@@ -147,18 +156,37 @@ class Multiplier {
 
   // No branch or address depends on a coefficient. `out` may be `r`.
   void dense(const u16* r, const Rotations& h, u16* out) {
-    std::memcpy(terms_, r, n_ * sizeof(u16));
-    tiles::cover<tiles::kDenseVectors>(tiles::DenseTile{terms_, n_}, n_, h.window(), out);
+    if (!kHasVectorUnit || !part_) return schoolbook(r, n_, h.window(), out);
+    const size_t part = part_ * kLanes;
+    Vector *x = vectors_, *y = x + 4 * part_, *scratch = y + 4 * part_;
+    u16* matrix = matrix_ + kFront;
+    std::memcpy(x, r, n_ * sizeof(u16));
+    toom::multiply<4>(part_, x, y, scratch, [&](int point, const Vector* value, Vector* result) {
+      toom::combine_blocks<4>(point, part, h.window() - (4 * part - 1), matrix);
+      schoolbook(value, part, matrix + (part - 1), reinterpret_cast<u16*>(result));
+    });
+    for (size_t j = 0; j < 4 * part_; ++j) store(out + j * kLanes, y[j] >> kLostBits);
   }
 
  private:
+  static constexpr unsigned kLostBits = toom::Split<4>::kLostBits;
+  static constexpr size_t kFront = tiles::kDenseTerms * kLanes;
+
+  // Every call has the same `size`, so the terms past it stay zero.
+  void schoolbook(const void* r, size_t size, const u16* window, u16* out) {
+    std::memcpy(terms_, r, size * sizeof(u16));
+    tiles::cover<tiles::kDenseVectors>(tiles::DenseTile{terms_, size}, size, window, out);
+  }
+
   void sparse(const Sparse& r, const Rotations& h, u16* out, bool accumulate) const {
     tiles::cover<tiles::kSparseVectors>(tiles::SparseTile{r, accumulate}, n_, h.window(), out);
   }
 
   size_t n_;
+  size_t part_;  // A quarter of N in whole vectors, or 0 where Toom's method does not serve.
   Rotations intermediate_;
-  Buffer<u16> terms_;
+  Buffer<u16> terms_, matrix_;
+  Buffer<Vector> vectors_;
 };
 
 // Centres a residue modulo q, with `highest` the last that stays positive, and reduces it to 0..2.

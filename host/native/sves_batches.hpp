@@ -72,9 +72,9 @@ class Group {
 class Blinder {
  public:
   Blinder(const Suite& suite, const Batch& batch)
-      : n_(suite.n), group_(n_), coefficients_(n_, suite.weight()), multiply_(n_), h_(n_) {
+      : n_(suite.n), group_(n_), coefficients_(n_, suite.weight()), multiply_(n_, kQ), h_(n_) {
     h_.assign(batch.h.data);
-    if (!batch.variable_time) dense_.emplace(batch.h.data, n_, batch.count);
+    if (!batch.variable_time) dense_.emplace(batch.h.data, n_, kQ, batch.count);
   }
 
   void assign(size_t way, const Small& r) {
@@ -101,12 +101,12 @@ class Unblinder {
  public:
   Unblinder(const Suite& suite, const Batch& batch)
       : secret_(suite.small(batch.secret.data, false)),
-        multiply_(suite.n),
+        multiply_(suite.n, kQ),
         e_(suite.n),
         result_(suite.n) {
     if (batch.variable_time) return;
     Coefficients(suite.n, suite.weight()).write(secret_, result_);
-    dense_.emplace(result_, suite.n, batch.count);
+    dense_.emplace(result_, suite.n, kQ, batch.count);
   }
 
   // In order. Each e may be overwritten once its product has been given.
@@ -145,7 +145,6 @@ inline void encrypt(const Suite& suite, const Batch& batch) {
 // h, secret, ciphertexts -> messages, lengths, faults
 inline void decrypt(const Suite& suite, const Batch& batch) {
   const size_t n = suite.n, size = n * sizeof(u16);
-  const Centring centred(kQ, suite.half_positive);
   Steps steps(suite, batch.h.data, Direction::kDecrypt);
   Unblinder unblinder(suite, batch);
   Blinder blinder(suite, batch);
@@ -157,12 +156,7 @@ inline void decrypt(const Suite& suite, const Batch& batch) {
       std::memcpy(group[way], steps.dense, size);
     }
     for (size_t way = 0; way < ways; ++way) {
-      const u16 *e = group[way], *sum = unblinder.product(group, way, ways);
-      u8* __restrict masked = steps.masked;
-      for (size_t k = 0, end = round_up(n, 32); k < end; ++k) {
-        masked[k] = centred(u16(e[k] + 3 * sum[k]) & (kQ - 1));
-      }
-      std::memcpy(steps.dense, e, size);
+      steps.recover(group[way], unblinder.product(group, way, ways));
 
       Plaintext candidate{};
       faults[way] |= steps.open(candidate);

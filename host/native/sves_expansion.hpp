@@ -113,11 +113,12 @@ constexpr u16 kTritByteLimit = 243;
 // Bytes below 243 as their five base-3 digits, lowest first.
 class TritUnpacker {
  public:
-  explicit TritUnpacker(size_t count) : count_(count), groups_(4 * round_up(count, 16)) {}
+  explicit TritUnpacker(size_t count) : count_(count), fours_(count), lasts_(count) {}
 
   // Both arrays have slack.
   void unpack(const u16* __restrict bytes, u8* __restrict trits) {
-    u16* __restrict groups = groups_;
+    u32* __restrict fours = fours_;
+    u16* __restrict lasts = lasts_;
     const size_t count = count_;
     for (size_t i = 0; i < round_up(count, 16); ++i) {
       u16 rest = bytes[i], digits[4];
@@ -125,18 +126,20 @@ class TritUnpacker {
         const u16 third = u16(rest * 171) >> 9;  // Exact below 256.
         digit = rest - 3 * third, rest = third;
       }
-      groups[4 * i] = digits[0] | digits[1] << 8;
-      groups[4 * i + 1] = digits[2] | digits[3] << 8;
-      groups[4 * i + 2] = rest;
-      groups[4 * i + 3] = 0;
+      fours[i] = u16(digits[0] | digits[1] << 8) | u32(u16(digits[2] | digits[3] << 8)) << 16;
+      lasts[i] = rest;
     }
 #pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) store(trits + kTritsInByte * i, load<u64>(groups + 4 * i));
+    for (size_t i = 0; i < count; ++i, trits += kTritsInByte) {
+      store(trits, fours[i]);
+      trits[4] = lasts[i];
+    }
   }
 
  private:
   size_t count_;
-  Buffer<u16> groups_;
+  Buffer<u32> fours_;
+  Buffer<u16> lasts_;
 };
 
 class MaskGenerator {

@@ -96,7 +96,7 @@ inline unsigned generate(const Suite& suite, const u8* labels, u16* secret, u16*
   write_f(suite, secret, f);
   faults |= kNoInverse & ~mask_if<unsigned>(invert_mod2(f, n, v));
   // Newton's step v <- v (2 - f v) doubles the number of bits in which f v = 1 holds.
-  Multiplier multiply(n);
+  Multiplier multiply(n, kQ);
   Rotations rotations(n);
   rotations.assign(v);
   for (unsigned bits = 1; bits < kQBits; bits *= 2) {
@@ -181,7 +181,7 @@ inline bool is_pair(const Suite& suite, const u16* secret, const u16* h) {
   Rotations rotations(n);
   write_f(suite, secret, f);
   rotations.assign(h);
-  Multiplier(n).dense(f, rotations, three_g);
+  Multiplier(n, kQ).dense(f, rotations, three_g);
   const auto count = [&](u16 value) {
     u16 found = 0;
     for (size_t k = 0; k < n; ++k) found -= mask_below((three_g[k] ^ value) & (kQ - 1), 1);

@@ -96,6 +96,16 @@ class Steps {
     return fault_if(packer_.spare_bits(ciphertext, n_, kQBits), kG);
   }
 
+  // Puts e in `dense`, and m' in `masked`. Both arguments have slack.
+  void recover(const u16* __restrict e, const u16* __restrict e_times_secret) {
+    const Centring centred(kQ, suite_.half_positive);
+    u8* __restrict trits = masked;
+    for (size_t k = 0, end = whole_; k < end; ++k) {
+      trits[k] = centred(u16(e[k] + 3 * e_times_secret[k]) & (kQ - 1));
+    }
+    std::memcpy(dense, e, n_ * sizeof(u16));
+  }
+
   // From `dense` and `masked`, finds `blinded` and a candidate, which lasts until the next call.
   // Returns the faults of all checks but E and G.
   u8 open(Plaintext& candidate) {

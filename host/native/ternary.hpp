@@ -13,28 +13,32 @@ class Coefficients {
  public:
   Coefficients(size_t n, size_t weight)
       : n_(n),
-        size_(round_up(ceil_div(n, 4), kVectorBytes)),
+        size_(round_up(ceil_div(n, 4) + sizeof(size_t), kVectorBytes)),
         words_(2 * weight),
         terms_(2 * weight),
         fields_(4 * size_ + 4 * kVectorBytes),
-        window_(4 * size_),
+        windows_((weight + 3) * size_),
         sums_(4 * size_) {}
 
   // Each factor has distinct indices, and every coefficient is within -128..127 of its bias. `out`
   // has slack.
   void write(const Small& r, u16* __restrict out) {
-    std::memset(sums_, 0, 4 * size_);
-    scatter(r.factors[r.count - 1], 1);
-    accumulate<1>(fields_);
-    u8 bias = 1;
+    size_t plus = 0, minus = 0;
     if (r.count > 1) {
       const Sparse& r1 = r.factors[0];
+      plus = r1.plus_count, minus = r1.minus_count;
       scatter(r.factors[1], 2);
-      for (size_t i = 0; i < r1.plus_count; ++i) accumulate<1>(rotated(r1.plus[i]));
-      for (size_t i = 0; i < r1.minus_count; ++i) accumulate<-1>(rotated(r1.minus[i]));
-      bias += r1.plus_count - r1.minus_count;
+      const auto start = [&](size_t i) {
+        return n_ - (i < plus ? r1.plus[i] : r1.minus[i - plus]);
+      };
+      // In two rounds, so that no load has to wait for the stores just before it.
+      for (size_t i = 0; i < plus + minus; ++i) take_words(start(i), windows_ + i * size_);
+      for (size_t i = 0; i < plus + minus; ++i) shift_down(start(i), windows_ + i * size_);
     }
+    scatter(r.factors[r.count - 1], 1);
+    add_up(plus, minus);
 
+    const u8 bias = 1 + plus - minus;
     const u8* sums = sums_;
     const size_t size = size_;
     for (size_t j = 0, end = round_up(ceil_div(n_, 4), 16); j < end; ++j) {
@@ -78,42 +82,51 @@ class Coefficients {
     }
   }
 
-  // The fields of x^index times the polynomial in fields_.
-  const u8* rotated(u16 index) {
-    const size_t start = n_ - index, size = ceil_div(n_, 4);
-    u8* window = window_;
+  // These two take the N fields from `start` on, which are x^(N - start) times the polynomial.
+  // The first also uses the two windows after its own.
+  void take_words(size_t start, u8* window) const {
     copy_window(fields_, start / kFieldsInWord, n_ / kFieldsInWord, sizeof(size_t),
-                size + sizeof(size_t), window);
+                ceil_div(n_, 4) + sizeof(size_t), window);
+  }
+
+  void shift_down(size_t start, u8* window) const {
     const unsigned down = 2 * (start % kFieldsInWord), up = 8 * sizeof(size_t) - 1 - down;
     auto low = load<size_t>(window);
-    for (size_t at = 0; at < size; at += sizeof(size_t)) {
+#pragma GCC unroll 4
+    for (size_t at = 0, size = ceil_div(n_, 4); at < size; at += sizeof(size_t)) {
       auto high = load<size_t>(window + at + sizeof(size_t));
       __asm__("" : "+r"(high));  // Valgrind refuses a secret count in a vector's shift.
       store(window + at, low >> down | high << 1 << up);
       low = high;
     }
-    return window;
   }
 
-  // Field k of byte j has its sum at sums_[k * size_ + j].
-  template <int kSign>
-  void accumulate(const u8* fields) {
+  // fields_, plus the first windows, minus the next. Field k of byte j goes to sums_[k * size_ +
+  // j].
+  void add_up(size_t plus, size_t minus) {
     using Bytes = VectorOf<u8>;
-    u8* sums = sums_;
+    const u8 *fields = fields_, *windows = windows_;
+    u8* out = sums_;
     for (size_t j = 0, size = size_; j < size; j += kVectorBytes) {
-      const auto four = load<Vector>(fields + j);
-#pragma GCC unroll 4
-      for (size_t k = 0; k < 4; ++k) {
-        const Bytes sum = load<Bytes>(sums + k * size + j), term = Bytes(four >> 2 * k) & 3;
-        store(sums + k * size + j, kSign > 0 ? sum + term : sum - term);
+      const auto field = [j](const u8* string, int k) {
+        return Bytes(load<Vector>(string + j) >> 2 * k) & 3;
+      };
+      Bytes sums[4];
+      for (int k = 0; k < 4; ++k) sums[k] = field(fields, k);
+      for (size_t i = 0; i < plus; ++i) {
+        for (int k = 0; k < 4; ++k) sums[k] += field(windows + i * size, k);
       }
+      for (size_t i = plus; i < plus + minus; ++i) {
+        for (int k = 0; k < 4; ++k) sums[k] -= field(windows + i * size, k);
+      }
+      for (int k = 0; k < 4; ++k) store(out + k * size + j, sums[k]);
     }
   }
 
   size_t n_;
-  size_t size_;  // Of a string of N fields, in bytes that fill whole vectors.
+  size_t size_;  // Of N fields and a word more, in bytes that fill whole vectors.
   Buffer<u32> words_, terms_;
-  Buffer<u8> fields_, window_, sums_;
+  Buffer<u8> fields_, windows_, sums_;
 };
 
 }  // namespace ntru

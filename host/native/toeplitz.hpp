@@ -1,4 +1,5 @@
-// Many dense products with one h, by Karatsuba's method. Each vector lane holds an operation.
+// Many dense products with one h, by Toom's and Karatsuba's methods. Each vector lane holds an
+// operation.
 //
 // Multiplying by h is multiplying by a Toeplitz matrix, whose entry (k, j) is h[(k - j) mod N].
 // Its quarters are Toeplitz too, and two of them are equal, so three products replace four:
@@ -6,13 +7,14 @@
 //   | D U | |x0|   | D (x0 + x1) + (U - D) x1 |
 //   | L D | |x1| = | D (x0 + x1) + (L - D) x0 |
 //
-// The differences are taken once for the batch. Nothing is divided, so all 16 bits are exact, and
-// no branch or address depends on a coefficient.
+// The differences are taken once for the batch. That step is exact in all 16 bits. Where q leaves
+// some to spare, the first steps are Toom's. No branch or address depends on a coefficient.
 #pragma once
 
 #include <optional>
 
 #include "ring.hpp"
+#include "toom.hpp"
 
 namespace ntru {
 
@@ -21,20 +23,20 @@ class Toeplitz {
   // Whether this beats `Multiplier::dense`, with a table of a sensible size.
   static bool suits(size_t n, size_t count) { return n >= 128 && n <= 4096 && count >= 8; }
 
-  Toeplitz(const u16* h, size_t n)
+  // Results are right modulo q.
+  Toeplitz(const u16* h, size_t n, size_t q)
       : n_(n),
-        shape_(n),
+        shape_(Shape::quickest(n, q)),
         table_(shape_.leaves * (2 * shape_.leaf - 1)),
-        vectors_(3 * shape_.size),
+        vectors_(5 * shape_.size),
         results_(kLanes * n) {
     const size_t size = shape_.size;
-    const Buffer<u32> diagonals(4 * size);
-    // Each entry holds its coefficient twice, because a 32-bit broadcast is a plain load.
+    const Buffer<u16> diagonals(4 * size + kLevels * kLanes);
     for (size_t d = 0, k = (2 * n + 1 - size) % n; d < 2 * size - 1; ++d) {
-      diagonals[d] = h[k] * u32(0x10001);
+      diagonals[d] = h[k];
       if (++k == n) k = 0;
     }
-    tabulate(size, diagonals, diagonals + 2 * size, table_);
+    tabulate(shape_.parts, size, diagonals, diagonals + 2 * size, table_);
   }
 
   // Returns h times row `row` of `r`. Rows must be asked for in order, from 0.
@@ -42,12 +44,7 @@ class Toeplitz {
     if (row % kLanes == 0) {
       Vector *x = vectors_, *y = x + shape_.size, *scratch = y + shape_.size;
       gather(r, row, count, x);
-      const auto multiply = shape_.leaf == 8    ? halves<8>
-                            : shape_.leaf == 10 ? halves<10>
-                            : shape_.leaf == 11 ? halves<11>
-                            : shape_.leaf == 12 ? halves<12>
-                                                : halves<13>;
-      multiply(shape_.size, table_, x, y, scratch);
+      multiply(shape_.parts, shape_.size, table_, x, y, scratch);
       scatter(y);
     }
     return results_ + row % kLanes * n_;
@@ -57,34 +54,96 @@ class Toeplitz {
   using Eight = u16 __attribute__((vector_size(16)));
   using Pairs = u32 __attribute__((vector_size(sizeof(Vector))));
 
-  // N is padded to `size`, which halves down to `leaves` matrices of `leaf` rows.
-  struct Shape {
-    size_t leaf, leaves = 1, size;
+  static constexpr size_t kLevels = 12, kSmallestLeaf = 8, kLargestLeaf = 13;
 
-    explicit Shape(size_t n) {
-      size_t parts = 1;
-      for (; ceil_div(n, parts) > 13; parts *= 2) leaves *= 3;
-      const size_t least = ceil_div(n, parts);
-      leaf = least <= 8 ? 8 : least <= 10 ? 10 : least;
-      size = leaf * parts;
+  // N is padded to `size`, which is cut into parts, level by level, down to `leaves` matrices of
+  // `leaf` rows. Toom's levels come first, and at least one level halves.
+  struct Shape {
+    u8 parts[kLevels] = {};
+    size_t levels = 0, leaves = 1, leaf = 0, size = 1, lost_bits = 0;
+
+    void add_level(u8 count, size_t bits) {
+      parts[levels++] = count;
+      leaves *= 2 * count - 1, size *= count, lost_bits += bits;
+    }
+
+    // In multiplications. A level costs some for each vector that it makes, and so does a leaf.
+    size_t cost() const {
+      size_t total = leaves * (leaf * (leaf + 3) + 16);
+      for (size_t level = 0, vectors = size; level < levels; ++level) {
+        vectors = vectors / parts[level] * (2 * parts[level] - 1);
+        total += (parts[level] == 2 ? 2 : 4) * vectors;
+      }
+      return total;
+    }
+
+    static Shape quickest(size_t n, size_t q) {
+      Shape best;
+      for (size_t choice = 0; choice < 8; ++choice) {
+        Shape shape;
+        if (choice / 4) shape.add_level(4, toom::Split<4>::kLostBits);
+        for (size_t i = 0; i < choice % 4; ++i) shape.add_level(3, toom::Split<3>::kLostBits);
+        do shape.add_level(2, 0);
+        while (ceil_div(n, shape.size) > kLargestLeaf);
+        shape.leaf =
+            ceil_div(n, shape.size) < kSmallestLeaf ? kSmallestLeaf : ceil_div(n, shape.size);
+        shape.size *= shape.leaf;
+        const bool fits = q << shape.lost_bits <= 0x10000 && shape.size <= 2 * n;
+        if (fits && (!choice || shape.cost() < best.cost())) best = shape;
+      }
+      return best;
     }
   };
 
-  // A matrix is its 2 size - 1 diagonals, from the top right corner. Returns the table's end.
-  u32* tabulate(size_t size, const u32* matrix, u32* scratch, u32* table) const {
-    if (size == shape_.leaf) {
-      std::memcpy(table, matrix, (2 * size - 1) * sizeof(u32));
+  // A matrix is as in toom.hpp. Returns the table's end.
+  static u32* tabulate(const u8* parts, size_t size, const u16* __restrict matrix,
+                       u16* __restrict scratch, u32* table) {
+    if (*parts == 3) return tabulate_toom<3>(parts, size / 3, matrix, scratch, table);
+    if (*parts == 4) return tabulate_toom<4>(parts, size / 4, matrix, scratch, table);
+    if (!*parts) {
+      // Each entry holds its coefficient twice, because a 32-bit broadcast is a plain load.
+      for (size_t d = 0; d < round_up(2 * size, 16); ++d) table[d] = matrix[d] * u32(0x10001);
       return table + 2 * size - 1;
     }
     const size_t half = size / 2;
-    const u32* centre = matrix + half;
-    table = tabulate(half, centre, scratch, table);
+    const u16* centre = matrix + half;
+    table = tabulate(parts + 1, half, centre, scratch, table);
     for (size_t corner = 0; corner <= size; corner += size) {
-      for (size_t d = 0; d < size - 1; ++d) {
-        scratch[d] = u16(matrix[corner + d] - centre[d]) * u32(0x10001);
+      for (size_t d = 0; d < size; d += kLanes) {
+        store(scratch + d, load<Vector>(matrix + corner + d) - load<Vector>(centre + d));
       }
-      table = tabulate(half, scratch, scratch + size, table);
+      table = tabulate(parts + 1, half, scratch, scratch + size + kLanes, table);
     }
+    return table;
+  }
+
+  template <int kParts>
+  static u32* tabulate_toom(const u8* parts, size_t part, const u16* matrix, u16* scratch,
+                            u32* table) {
+    for (int point = 0; point < 2 * kParts - 1; ++point) {
+      toom::combine_blocks<kParts>(point, part, matrix, scratch);
+      table = tabulate(parts + 1, part, scratch, scratch + 2 * part + kLanes, table);
+    }
+    return table;
+  }
+
+  // y = matrix x. `scratch` has 3 `size` vectors. Returns the end of the matrix in the table.
+  const u32* multiply(const u8* parts, size_t size, const u32* table, const Vector* x, Vector* y,
+                      Vector* scratch) const {
+    if (*parts == 3) return multiply_toom<3>(parts, size / 3, table, x, y, scratch);
+    if (*parts == 4) return multiply_toom<4>(parts, size / 4, table, x, y, scratch);
+    static constexpr decltype(&halves<8>) kHalves[] = {halves<8>,  halves<9>,  halves<10>,
+                                                       halves<11>, halves<12>, halves<13>};
+    return kHalves[shape_.leaf - kSmallestLeaf](size, table, x, y, scratch);
+  }
+
+  template <int kParts>
+  const u32* multiply_toom(const u8* parts, size_t part, const u32* table, const Vector* x,
+                           Vector* y, Vector* scratch) const {
+    Vector* rest = scratch + (2 * kParts - 2) * part;
+    toom::multiply<kParts>(part, x, y, scratch, [&](int, const Vector* value, Vector* result) {
+      table = multiply(parts + 1, part, table, value, result, rest);
+    });
     return table;
   }
 
@@ -95,14 +154,25 @@ class Toeplitz {
     Vector sums[kLeaf];
 #pragma GCC unroll 16
     for (int k = 0; k < kLeaf; ++k) sums[k] = start[k];
+    // Where registers allow, each load of x serves two diagonals.
+    constexpr int kHeld = kLeaf <= 12 ? 2 : 1;
 #pragma GCC unroll 32
-    for (int d = 1 - kLeaf; d < kLeaf; ++d) {
-      const auto entry = Vector(Pairs{} + matrix[d + kLeaf - 1]);
+    for (int first = 1 - kLeaf; first < kLeaf; first += kHeld) {
+      Vector entries[kHeld] = {};
+#pragma GCC unroll 2
+      for (int i = 0; i < kHeld; ++i) {
+        if (first + i < kLeaf) entries[i] = Vector(Pairs{} + matrix[first + i + kLeaf - 1]);
+      }
       __asm__("" : "+r"(x));  // Or the compiler hoists every x and spills the sums.
 #pragma GCC unroll 16
-      for (int k = 0; k < kLeaf; ++k) {
-        if (k - d >= 0 && k - d < kLeaf) sums[k] += entry * x[k - d];
-        keep_in_register(sums[k]);
+      for (int j = 0; j < kLeaf; ++j) {
+#pragma GCC unroll 2
+        for (int i = 0; i < kHeld; ++i) {
+          const int k = j + first + i;
+          if (k < 0 || k >= kLeaf) continue;
+          sums[k] += entries[i] * x[j];
+          keep_in_register(sums[k]);
+        }
       }
     }
 #pragma GCC unroll 16
@@ -146,7 +216,7 @@ class Toeplitz {
 
   // Three perfect shuffles transpose an 8 x 8 block.
   template <typename From, typename To>
-  static void transpose(From from, To to) {
+  static void transpose(From from, To to, unsigned shift = 0) {
     Eight rows[8], next[8];
     for (int i = 0; i < 8; ++i) rows[i] = load<Eight>(from(i));
 #pragma GCC unroll 3
@@ -158,7 +228,7 @@ class Toeplitz {
       }
       for (int i = 0; i < 8; ++i) rows[i] = next[i];
     }
-    for (int i = 0; i < 8; ++i) store(to(i), rows[i]);
+    for (int i = 0; i < 8; ++i) store(to(i), rows[i] >> shift);
   }
 
   // Visits blocks of eight lanes and eight coefficients. The last overlaps the one before it.
@@ -181,10 +251,10 @@ class Toeplitz {
 
   void scatter(const Vector* y) const {
     u16* results = results_;
-    const size_t n = n_;
+    const size_t n = n_, shift = shape_.lost_bits;
     each_block([&](size_t lane, size_t k) {
       transpose([&](int i) { return reinterpret_cast<const u16*>(y + k + i) + lane; },
-                [&](int i) { return results + (lane + i) * n + k; });
+                [&](int i) { return results + (lane + i) * n + k; }, shift);
     });
   }
 
@@ -195,12 +265,14 @@ class Toeplitz {
   Buffer<u16> results_;
 };
 
-// `count` dense products with one h, by whichever method is quicker. Both are constant-time.
+// `count` dense products modulo q with one h, by whichever method is quicker. Both are
+// constant-time.
 class SharedProducts {
  public:
-  SharedProducts(const u16* h, size_t n, size_t count) : multiply_(n), h_(n), result_(n) {
+  SharedProducts(const u16* h, size_t n, size_t q, size_t count)
+      : multiply_(n, q), h_(n), result_(n) {
     h_.assign(h);
-    if (kHasVectorUnit && Toeplitz::suits(n, count)) toeplitz_.emplace(h, n);
+    if (kHasVectorUnit && Toeplitz::suits(n, count)) toeplitz_.emplace(h, n, q);
   }
 
   // As Toeplitz::product. The result has slack, and lasts until the next call.

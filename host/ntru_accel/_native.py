@@ -61,9 +61,10 @@ def reading(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]
 
 def writing(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
     _check(array, dtype, shape)
-    overlaps = array.size > shape[-1] and abs(array.strides[0]) < shape[-1] * array.itemsize
-    if overlaps or not array.flags.writeable or not _has_plain_rows(array):
-        raise InvalidInput("an output must be writable, with separate and contiguous rows")
+    if not array.flags.carray:
+        overlaps = array.size > shape[-1] and abs(array.strides[0]) < shape[-1] * array.itemsize
+        if overlaps or not array.flags.writeable or not _has_plain_rows(array):
+            raise InvalidInput("an output must be writable, with separate and contiguous rows")
     return _rows(array)
 
 
@@ -81,7 +82,11 @@ def _has_plain_rows(array: NDArray[Any]) -> bool:
 
 def _rows(array: NDArray[Any]) -> Rows:
     stride = array.strides[0] // array.itemsize if array.ndim == 2 else 0
-    rows = Rows(array.ctypes.data, stride, array.shape[-1])
+    if array.flags.carray and array.size:  # Several times quicker than `ctypes.data`.
+        address = ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    else:
+        address = array.ctypes.data
+    rows = Rows(address, stride, array.shape[-1])
     rows.array = array
     return rows
 

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from ._bytes import BytesLike, checked_bytes
 from ._errors import InvalidInput, RandomnessError, Unsupported
-from ._wiping import moved, secret_array
+from ._wiping import secret_array, wipe
 
 # SP 800-90A, table 2, for SHA-256 at a strength of 256 bits.
 _MIN_ENTROPY_BYTES = 32
@@ -61,20 +61,24 @@ def checked_source(rng: Rng | None) -> Draw:
     return draw
 
 
-def system_bytes(count: int, size: int) -> NDArray[np.uint8]:
-    """A matrix from the operating system's generator."""
-    return moved(os.urandom(count * size)).reshape(count, size)
+def fill(rows: NDArray[np.uint8], draw: Draw, *sizes: int) -> None:
+    """Fill each row of a contiguous matrix from one request of each size."""
+    memory, start = rows.reshape(-1).data, 0
+    if draw is os.urandom:  # The order of its requests cannot be seen.
+        memory[:] = data = draw(rows.size)
+        wipe(data)
+        return
+    for size in sizes * len(rows):
+        memory[start : start + size] = draw(size)
+        start += size
 
 
 def drawn(draw: Draw, count: int, *sizes: int) -> NDArray[np.uint8]:
-    """A row for each operation, from one request of each size, as known answers require."""
-    if draw is os.urandom:
-        return system_bytes(count, sum(sizes))
+    """A row for each operation, in the order of requests that known answers require."""
     rows: NDArray[np.uint8] = secret_array((count, sum(sizes)), np.uint8)
-    memory, start = rows.reshape(-1).data, 0
-    for size in sizes * count:
-        memory[start : start + size] = draw(size)
-        start += size
+    fill(rows, draw, *sizes)
+    if draw is os.urandom:
+        return rows
     for size, end in zip(sizes, itertools.accumulate(sizes), strict=True):
         _check_health(rows[:, end - size : end])
     return rows

@@ -36,10 +36,7 @@ def secret_copy(array: _Array) -> _Array:
     return copy
 
 
-def moved(data: bytes) -> NDArray[np.uint8]:
-    """Take the contents of a string that was made for us alone, and zero it."""
-    original = np.frombuffer(data, np.uint8)
-    array = secret_copy(original)
+def wipe(data: bytes) -> None:
+    """Zero a string that was made for us alone."""
     if len(data) > 1:  # Python shares shorter ones.
-        ctypes.memset(original.ctypes.data, 0, len(data))
-    return array
+        ctypes.memset(ctypes.c_char_p(data), 0, len(data))

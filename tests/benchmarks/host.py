@@ -294,6 +294,7 @@ TABLES = {x.__name__: x for x in (against_libntru, threads, targets, command_lin
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--libntru-avx2", type=Path, metavar="LIBRARY", help="a libntru.so to add")
+    parser.add_argument("--all-sets", action="store_true", help="compare all 18 with libntru")
     parser.add_argument("--turns", type=int, default=30, help="for the shortest measurements")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     options = parser.parse_args()

@@ -105,8 +105,10 @@ def test_every_step_equals_the_model(build, recording, tmp_path):
 def test_dense_batches_with_one_h_for_every_leaf_and_tail(choice, monkeypatch, rng):
     monkeypatch.setenv("NTRU_ACCEL_NATIVE", choice)
     device = na.open("cpu")
-    sizes = [(n, 8 + n % 27) for n in (*range(127, 260), 416, 417)]
-    for n, count in [*sizes, (4096, 8)]:
+    # Each q leaves other bits to spare, and so gets other splits. Short batches have their own.
+    sizes = [(n, 1 + n % 35, 1 << 16 - n % 7) for n in (*range(127, 330, 2), *range(330, 1600, 59))]
+    for n, count, q in [*sizes, (4096, 8, 2048)]:
         h, r, add = (rng.integers(0, 1 << 16, shape) for shape in (n, (count, n), (count, n)))
-        expected = MODEL.convolve(h, r, 1 << 16, add)
-        np.testing.assert_array_equal(device.convolve(h, r, 1 << 16, add), expected)
+        circulant = h[(np.arange(n) - np.arange(n)[:, None]) % n].astype(float)
+        expected = ((r @ circulant).astype(np.int64) + add) % q  # Exact: sums stay below 2^45.
+        np.testing.assert_array_equal(device.convolve(h, r, q, add), expected)

@@ -7,12 +7,14 @@ import os
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
+import numpy as np
+
 from .. import _pipeline
 from .._devices.base import Device
 from .._packed import Octets
 from .._pipeline import Job, Made
-from .._randomness import system_bytes
-from .._wiping import moved
+from .._randomness import drawn
+from .._wiping import secret_copy, wipe
 from ._scheme import Scheme
 
 _Result = TypeVar("_Result")
@@ -56,6 +58,9 @@ def system_coins(count: int, size: int) -> Octets:
     try:
         import ssl
     except ImportError:
-        return system_bytes(count, size)
+        return drawn(os.urandom, count, size)
     ssl.RAND_add(os.urandom(32), 32.0)
-    return moved(ssl.RAND_bytes(count * size)).reshape(count, size)
+    data = ssl.RAND_bytes(count * size)
+    coins = secret_copy(np.frombuffer(data, np.uint8).reshape(count, size))
+    wipe(data)
+    return coins

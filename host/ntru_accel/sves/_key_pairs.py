@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import os
-
 import numpy as np
 
 from .._errors import InvalidInput, RandomnessError
-from .._randomness import Draw
+from .._randomness import Draw, fill
 from .._ring.inverse import invert
 from .._ring.model import multiply
 from .._ring.operands import Residues, Sparse
-from .._wiping import moved, secret_array
+from .._wiping import secret_array
 from ._key_formats import Layout
 from ._native_code import NO_INVERSE, Code
-from ._packing import octets
 from ._parameters import ALL_DIALECTS, ParameterSet, Q, Suite
 from ._small import Small, from_factors
 
@@ -31,8 +28,7 @@ def generate(suite: Suite, draw: Draw, code: Code | None) -> tuple[Small, Residu
     size, factors = 4 * suite.parameters.n, len(suite.parameters.d)
     labels, kept = secret_array((factors + 1, size), np.uint8), 0
     for _ in range(_MAX_ATTEMPTS):
-        for row in labels[kept:]:
-            row[:] = (moved if draw is os.urandom else octets)(draw(size))
+        fill(labels[kept:], draw, size)
         faults, secret, h = code.generate(labels.reshape(-1))
         if not faults:
             return secret, h

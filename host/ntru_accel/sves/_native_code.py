@@ -26,7 +26,7 @@ from ._small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
 
 # An operation always hashes so many blocks that needing more has at most the chance 2^-128. Its
 # index generator and its mask have half of that each.
-_OVERRUN_BITS = 129
+_OVERRUN = 2.0**-129
 
 NO_INVERSE = 1 << 4
 """From `Code.generate`. Below it, bit i is a tie in the labels of polynomial i."""
@@ -123,12 +123,15 @@ def _index_chances(parameters: ParameterSet) -> list[float]:
 
 
 def _most_tries(chances: Sequence[float]) -> int:
-    """Chernoff's bound on the tries until each chance in turn has come up."""
+    """The tries after which each chance in turn has all but surely come up."""
     p = np.array(chances)
-    z = 1 / (1 - p.min() * np.linspace(0.5, 0.999, 64))[:, None]
-    log_moments = np.log(p * z / (1 - (1 - p) * z)).sum(axis=1)
-    bounds = (log_moments + _OVERRUN_BITS * math.log(2)) / np.log(z[:, 0])
-    return math.ceil(float(bounds.min()))
+    waiting, tries = np.eye(1, len(p))[0], 0  # Entry i: the chance of exactly i successes so far.
+    while waiting.sum() > _OVERRUN:
+        successes = waiting * p
+        waiting -= successes
+        waiting[1:] += successes[:-1]
+        tries += 1
+    return tries
 
 
 class Code:

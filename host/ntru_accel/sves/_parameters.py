@@ -151,6 +151,9 @@ class Suite:
     def ciphertext_size(self) -> int:
         return packed_size(self.parameters.n, Q_BITS)
 
+    def __hash__(self) -> int:
+        return hash((self.parameters.name, self.dialect.name))  # Every native call looks it up.
+
     def __str__(self) -> str:
         return f"{self.parameters.name} ({self.dialect.name})"
 
