@@ -42,6 +42,7 @@ class Banks {
 
   explicit Banks(const std::string& stage)
       : name_("the RAM of " + stage), cells_(std::size_t(Shape::kBanks) * Shape::kRows) {}
+  ~Banks() { sim::wipe(cells_.data(), cells_.size() * sizeof(Stored)); }
 
   Bank operator[](int bank) { return {*this, bank}; }
   /// Distances count the stage's own steps: a stalled clock does not widen them in Vitis.

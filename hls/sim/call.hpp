@@ -11,7 +11,6 @@ namespace sim {
 struct Call {
   const std::uint64_t* commands;  // command_words bus words, low 64 bits first
   std::uint64_t* results;         // room for result_words bus words
-  const char* waveform;           // RTL only: where to write a waveform, or null
   std::uint32_t command_words;
   std::uint32_t result_words;
   std::uint32_t stall_chance;   // in 65536ths: each end of the stream pauses this often

@@ -1,7 +1,9 @@
 // The emulator's FIFO, clock for clock the same as rtl/fifo.v.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -18,6 +20,12 @@ using Clock = std::uint64_t;
 [[noreturn]] __attribute__((noinline, cold)) inline void violation(const std::string& culprit,
                                                                    const char* problem) {
   throw std::logic_error(culprit + " " + problem);
+}
+
+/// FIFOs, RAMs and registers hold keys and plaintext, which must not outlive the call.
+inline void wipe(void* memory, std::size_t bytes) {
+  std::memset(memory, 0, bytes);
+  asm volatile("" : : "r"(memory) : "memory");  // Or the compiler drops the stores.
 }
 
 /// The bookkeeping of a channel, apart from its payload.
@@ -87,6 +95,7 @@ class Fifo : public Queue {
  public:
   Fifo(std::string name, unsigned depth, Clock latency, const Clock& now)
       : Queue(std::move(name), depth, latency, now), cells_(depth, blank()) {}
+  ~Fifo() override { wipe(cells_.data(), cells_.size() * sizeof(Payload)); }
 
   const Payload& front() const { return cells_[head()]; }
   /// A failed read leaves stale data in `value`, as hardware does.

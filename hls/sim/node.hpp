@@ -98,6 +98,7 @@ class StageNode final : public Node {
   /// What lasts for one call. A new RAM counts as unwritten, so no call can read an earlier one's.
   struct Process {
     Process(const std::string& name, const Channels& channels) : ram(name), ports(channels) {}
+    ~Process() { wipe(registers, sizeof registers); }
     Stage& stage() { return *reinterpret_cast<Stage*>(registers); }
 
     Banks<typename Stage::Ram> ram;

@@ -96,6 +96,14 @@ FAULTS = [
         "thief",
     ),
     Fault(
+        "the emulator's memories are not wiped",
+        "hls/sim/channel.hpp",
+        "std::memset(memory, 0, bytes);",
+        "",
+        "tests/kernel/test_wiping.py",
+        "sves-64",
+    ),
+    Fault(
         "a function is not inlined",
         "hls/ntru/mac/lanes.hpp",
         "void drain() {\n    NTRU_INLINE",

@@ -76,12 +76,3 @@ def test_corrupt_streams_end_alike(name, rng):
 def test_the_reduction_that_no_shipped_overlay_has_keeps_the_lowerings_rules():
     overlay = dataclasses.replace(na.Overlay.load("rotor-251-s4"), n=16, mod3="folding")
     assert "ntru_finisher_stage.v" in [path.name for path in verilog.build(overlay)]
-
-
-def test_a_waveform_shows_the_registers_by_name(tmp_path):
-    path = tmp_path / "a run.vcd"
-    with na.open("rtl", "sparse-16", waveform=path) as device:
-        assert device.convolve([1, 2, 3], na.Sparse([1], []), 8).tolist() == [3, 1, 2]
-    text = path.read_text()
-    assert "$enddefinitions" in text
-    assert "at_last_block" in text

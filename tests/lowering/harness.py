@@ -2,12 +2,12 @@
 
 import ctypes
 import json
-import os
 from pathlib import Path
 
 import numpy as np
 
 from ntru_accel._devices.simulator import _Call
+from ntru_accel._devices.waveform import Trace
 from ntru_accel._flows import lowering, verilator, verilog
 from ntru_accel._flows.tools import CXX, VERILATOR
 from ntru_accel._paths import HLS
@@ -67,14 +67,17 @@ def run(library, commands, result_words, *, stalls=0.0, seed=0, waveform=None, l
     call = _Call(
         commands=commands.ctypes.data,
         results=results.ctypes.data,
-        waveform=waveform and os.fsencode(waveform),
         command_words=len(commands),
         result_words=result_words,
         stall_chance=round(stalls * 65536),
         seed=seed,
         clock_limit=limit,
     )
-    library.ntru_run(ctypes.byref(call))
+    if waveform is None:
+        library.ntru_run(ctypes.byref(call))
+    else:
+        with waveform.open("wb") as file:
+            library.ntru_run_traced(ctypes.byref(call), ctypes.byref(Trace(file.fileno())))
     return results, call.clocks, call.error.decode()
 
 

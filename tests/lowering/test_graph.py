@@ -35,11 +35,10 @@ def test_fifos_are_packed_exactly(twins):
     assert "#(.WIDTH(513), .DEPTH(4)) commands_fifo" in top
 
 
-def test_the_bench_reports_errors_and_works_afterwards(twins, rng, tmp_path):
+def test_the_bench_reports_errors_and_works_afterwards(twins, rng):
     commands = random_words(rng, 20)
     assert "deadline" in run(twins.rtl, commands, 20, limit=5)[2]
     assert "too many" in run(twins.rtl, commands, 19)[2]
-    assert "without waveforms" in run(twins.rtl, commands, 20, waveform=tmp_path / "a.vcd")[2]
     assert run(twins.rtl, commands, 20)[2] == ""
 
 
@@ -58,7 +57,6 @@ def test_a_waveform_has_the_members_and_ram_noise_that_follows_the_seed(twins, r
 
     assert re.search(r"\$var wire +13 \S+ pair_1_q ", trace(0))
     assert first_ram_word(trace(0)) == first_ram_word(trace(0)) != first_ram_word(trace(1))
-    assert "cannot write" in run(traced, commands, 20, waveform=tmp_path / "no" / "run.vcd")[2]
 
 
 @pytest.mark.parametrize("depth", [2, 12])

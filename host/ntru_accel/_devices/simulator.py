@@ -5,7 +5,6 @@ from __future__ import annotations
 import abc
 import ctypes
 import itertools
-import os
 from collections.abc import Callable, Generator, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ import numpy as np
 from .._errors import DeviceError, InvalidInput, Unsupported
 from .._flows import emulator
 from .._overlay import Overlay
+from .._wiping import secret_array
 from .._wire.calls import Call
 from .driver import Reply, Transport
 from .overlap import trains
@@ -28,7 +28,6 @@ class _Call(ctypes.Structure):
     _fields_ = (
         ("commands", ctypes.c_void_p),
         ("results", ctypes.c_void_p),
-        ("waveform", ctypes.c_char_p),
         ("command_words", ctypes.c_uint32),
         ("result_words", ctypes.c_uint32),
         ("stall_chance", ctypes.c_uint32),
@@ -44,7 +43,6 @@ class _Call(ctypes.Structure):
 
 class Simulator(Transport):
     counts_cycles = True
-    waveform: Path | None = None
     # Only the emulator obeys these two. They stand for schedules that Vitis might choose.
     added_latency = 0
     halve_depths = False
@@ -83,14 +81,13 @@ class Simulator(Transport):
     def _run_back_to_back(self, calls: Sequence[Call], seed: int) -> list[Reply]:
         """Only the emulator takes more than one call."""
         commands = [np.ascontiguousarray(call.commands) for call in calls]
-        results = [np.empty((c.result_words, c.commands.shape[1]), np.uint16) for c in calls]
+        results = [secret_array((c.result_words, c.commands.shape[1]), np.uint16) for c in calls]
         slowdown = (2 + self.added_latency) * 4 / (1 - self._stalls)
         clock_limit = int(sum(call.clock_bound for call in calls) * slowdown)
         chain = [
             _Call(
                 commands=sent.ctypes.data,
                 results=received.ctypes.data,
-                waveform=None if self.waveform is None else os.fsencode(self.waveform),
                 command_words=len(sent),
                 result_words=len(received),
                 stall_chance=round(self._stalls * 65536),

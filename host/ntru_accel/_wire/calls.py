@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .._errors import DeviceError
 from .._ring.product import Centre, Product
+from .._wiping import secret_array
 from . import protocol
 from .protocol import FIELDS
 
@@ -102,7 +103,7 @@ def frame(product: Product, slots: int, body: Sequence[Words | Columns]) -> Word
         half_positive=product.centre is Centre.HALF_POSITIVE,
     )
     parts: list[Words | Columns] = [begin, *body, header("end", slots)]
-    commands = rest = np.empty(sum(part.size for part in parts), np.uint16)
+    commands = rest = secret_array(sum(part.size for part in parts), np.uint16)
     for part in parts:
         place, rest = rest[: part.size], rest[part.size :]
         if isinstance(part, Columns):
@@ -118,13 +119,17 @@ def seal(commands: Words) -> Words:
     # Words a multiple of 32 apart are rotated alike, so they are folded together first.
     odd = len(groups) % 32
     columns = groups.shape[1]
-    folded = np.bitwise_xor.reduce(groups[odd:].reshape(-1, 32, columns), axis=0, initial=0)
+    folded = secret_array((32, columns), np.uint32)  # Of a short call, it is a copy.
+    np.bitwise_xor.reduce(groups[odd:].reshape(-1, 32, columns), axis=0, initial=0, out=folded)
     folded[32 - odd :] ^= groups[:odd]
 
     words_after = np.arange(32)[::-1, np.newaxis]
     index = FIELDS["checksum"].low // 32
     turns = (words_after + protocol.GROUP_ROTATION * (np.arange(columns) - index)) % 32
-    shifted = np.bitwise_xor.reduce(folded.astype(np.uint64) << turns.astype(np.uint64), axis=None)
+    wide = secret_array(folded.shape, np.uint64)
+    wide[...] = folded
+    wide <<= turns.astype(np.uint64)
+    shifted = np.bitwise_xor.reduce(wide, axis=None)
     groups[-1, index] ^= np.uint32((int(shifted) ^ int(shifted) >> 32) & 0xFFFFFFFF)
     return commands
 

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from .._ring.operands import ProductForm, Residues, Sparse
 from .._ring.product import Multiplier
+from .._wiping import secret_array, secret_like
 from . import protocol
 from .calls import Words
 
@@ -24,8 +29,12 @@ def weights_of(r: Multiplier, q: int) -> tuple[int, ...] | None:
     return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
 
 
+def flagged(entries: Words, flag: np.uint16) -> Words:
+    return np.bitwise_or(entries, flag, out=secret_like(entries))
+
+
 def entry_blocks(r: Sparse) -> list[Words]:
-    return [r.plus, r.minus | _NEGATIVE]
+    return [r.plus, flagged(r.minus, _NEGATIVE)]
 
 
 def entries_of(r: Sparse | Residues, count: int) -> Words:
@@ -48,13 +57,20 @@ def every_entry(r: Residues, count: int, positions: Words) -> Words:
     )
 
 
+def joined(blocks: Sequence[NDArray[Any]]) -> Words:
+    """Concatenate along the last axis, into memory that is wiped."""
+    shape = *blocks[0].shape[:-1], sum(block.shape[-1] for block in blocks)
+    return np.concatenate(blocks, axis=-1, out=secret_array(shape, np.uint16))
+
+
 def side_by_side(count: int, *blocks: Words) -> Words:
     """Join the columns of `blocks`, repeating those of one dimension in each of `count` rows."""
-    return np.hstack([np.broadcast_to(block, (count, block.shape[-1])) for block in blocks])
+    return joined([np.broadcast_to(block, (count, block.shape[-1])) for block in blocks])
 
 
 def padded(block: Words, width: int, filler: int = 0) -> Words:
-    result = np.full((*block.shape[:-1], width), filler, np.uint16)
+    result = secret_array((*block.shape[:-1], width), np.uint16)
+    result.fill(filler)
     result[..., : block.shape[-1]] = block
     return result
 

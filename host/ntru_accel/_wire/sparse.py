@@ -16,6 +16,7 @@ from .lists import (
     entries_of,
     entry_blocks,
     every_entry,
+    flagged,
     padded_blocks,
 )
 
@@ -63,7 +64,7 @@ def encode(product: Product, overlay: SparseOverlay) -> Words:
 
     if isinstance(product.r, ProductForm):
         r1, r2, r3 = map(entry_blocks, product.r.factors)
-        of_t = [block | OF_INTERMEDIATE for block in r2]
+        of_t = [flagged(block, OF_INTERMEDIATE) for block in r2]
         fronts = [*front, *pass_over("factor", r1)]
         backs = [*pass_over("product", of_t + r3, reads_intermediate=True), *addend]
         body += [

@@ -14,9 +14,10 @@ from .._overlay import Overlay
 from .._overlay.sves import SvesOverlay
 from .._packed import Octets
 from .._ring.operands import Residues
+from .._wiping import secret_array
 from .._wire import protocol
 from .._wire.calls import Call, Words, header, seal
-from .._wire.lists import continued
+from .._wire.lists import continued, joined
 from ._packing import pack, packed_size
 from ._parameters import LIBNTRU, Q_BITS, ParameterSet, Suite
 from ._small import TRIT_BYTE_LIMIT, Small, factors_of, trit_bytes
@@ -72,7 +73,7 @@ class WholeOperations:
         self.results: NDArray[Any] = (
             np.empty(self.count, object)
             if as_bytes
-            else np.empty((self.count, opening.result_size), np.uint8)
+            else secret_array((self.count, opening.result_size), np.uint8)
         )
         self.passed = np.empty(self.count, np.bool_)
 
@@ -87,10 +88,10 @@ class WholeOperations:
     def call(self, rows: slice) -> Call:
         opening, overlay, records = self.opening, self.opening.overlay, self.records[rows]
         count, size = records.shape
-        start = np.concatenate([_in_order({**opening.settings, "operations": count}), opening.key])
+        start = joined([_in_order({**opening.settings, "operations": count}), opening.key])
         used = len(start) + count * _slots_for(size)
 
-        commands = np.empty((overlay._words(used) + 1, overlay._slots), np.uint16)
+        commands = secret_array((overlay._words(used) + 1, overlay._slots), np.uint16)
         slots = commands.reshape(-1)
         slots[: len(start)] = start
         body = slots[len(start) : used].view(np.uint8).reshape(count, -1)
@@ -152,7 +153,7 @@ def _key_slots(overlay: SvesOverlay, suite: Suite, h: Residues, secret: Small | 
         continued(h, dense_values),
         *positions,
     ]
-    return np.concatenate(parts).astype(np.uint16)
+    return joined(parts)
 
 
 def encryption_clocks(overlay: Overlay, suite: Suite, length: int) -> float:
