@@ -58,7 +58,7 @@ kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Measure the figures in docs/k
 pool-benchmark: $(VENV)/test.stamp ## Measure the figures in docs/pool.md
 	$(BIN)/python tests/benchmarks/pool.py
 
-soak: $(VENV)/test.stamp system-tools ## Run a million random operations and 100,000 corrupt streams
+soak: $(VENV)/test.stamp system-tools ## Run ten million random operations and 100,000 corrupt streams
 	$(BIN)/python tests/benchmarks/soak.py $(SOAK_FLAGS)
 
 gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU and compute-sanitizer

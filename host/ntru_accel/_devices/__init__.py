@@ -66,6 +66,7 @@ def open(
     Options of "emu" and "rtl":
         stalls: the chance that either end of the stream pauses in a clock.
         seed: of those pauses.
+        overlap: "emu" only. Run calls back to back, with stages that restart on their own.
         waveform: "rtl" only. A VCD file that shows all of the latest call. It replaces only an
             empty file or an earlier waveform.
 
@@ -124,7 +125,7 @@ def _native_unless_allowed(load: Callable[[], _Code], allow_variable_time: bool)
             return None
         raise type(error)(
             f"{error}\nNumPy can do the same work, but its timing reveals secrets. To accept that, "
-            "name target numpy, or allow variable time."
+            "name target numpy, or set allow_variable_time (--allow-variable-time in a command)."
         ) from None
 
 
