@@ -1,6 +1,7 @@
 """Neither the words of a call nor the emulator's memories keep a secret."""
 
 import random
+import re
 
 import pytest
 
@@ -27,10 +28,13 @@ def test_no_plaintext_or_key_stays(overlay, tmp_path):
     (tmp_path / "public").write_bytes(key.public_key().to_bytes())
     (tmp_path / "plain").write_bytes(mark * (COUNT * SIZE // len(mark)))
     secrets = [mark, *(block.tobytes() for block in entry_blocks(key._secret.factors[0]))]
+    patterns = [*map(re.escape, secrets)]
+    # In the emulator's FIFOs and RAMs each byte has a cell of its own.
+    patterns += [(b".{%d}" % gap).join(b"\\x%02x" % byte for byte in mark) for gap in (5, 15)]
 
     def copies(mode):
         memory = memory_after(WORK, f'na.open("emu", "{overlay}")', tmp_path, mode)
-        return [memory.count(secret) for secret in secrets]
+        return [len(re.findall(pattern, memory, re.DOTALL)) for pattern in patterns]
 
-    assert copies("wiping") == [0, 0, 0]
+    assert copies("wiping") == [0] * len(patterns)
     assert any(copies("leaky"))
