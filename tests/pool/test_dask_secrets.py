@@ -65,6 +65,7 @@ def test_an_exposed_worker_that_joins_later_gets_nothing(monkeypatch, recwarn):
         client.cluster.scale(2)
         wait_until(is_refused)
         is_refused()
+        pool.close()  # It waits for all that it has sent.
         workers = client.cluster.workers.values()
         assert {each.address for each in workers if worker.HANDLER in each.handlers} == known
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
+from collections import OrderedDict, deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
@@ -37,7 +37,7 @@ class Crew(Generic[_Member]):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         # In the order of their last job, so that equals take turns.
-        self._hands: dict[_Member, dict[Future[Outcome], Ticket]] = {}
+        self._hands: OrderedDict[_Member, dict[Future[Outcome], Ticket]] = OrderedDict()
         self._tickets: dict[Ticket, None] = {}
         self.drops: deque[tuple[_Member, DeviceError]] = deque()
         """Members that have been dropped, for the pool to take and report."""
@@ -136,7 +136,8 @@ class Crew(Generic[_Member]):
             # After a second stall it goes to all, or each frozen member would cost another wait.
             for member in takers[: 1 if len(ticket.holders) < 2 else None]:
                 started.append(member.start(ticket.job))
-                self._hands[member] = {**self._hands.pop(member), started[-1]: ticket}
+                self._hands[member][started[-1]] = ticket
+                self._hands.move_to_end(member)
                 ticket.holders.add(member)
                 if len(self._hands[member]) == member.capacity:
                     free.remove(member)
