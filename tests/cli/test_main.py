@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -38,6 +39,20 @@ def test_bad_usage(cli, command):
 def test_failures_become_one_line(cli, monkeypatch, raised, status, line):
     monkeypatch.setattr(sves.PrivateKey, "generate", raising(raised))
     assert cli.fails("keygen alice", status) == f"ntru-accel: {line}"
+
+
+def test_a_failure_while_the_commands_load_is_one_line():
+    program = """
+import runpy, sys
+
+def exhaust_memory(event, arguments):
+    if event == "import" and arguments[0] == "ntru_accel.sves":
+        raise MemoryError
+
+sys.addaudithook(exhaust_memory)
+runpy.run_module("ntru_accel", run_name="__main__")
+"""
+    assert complaint(sys.executable, "-c", program, "info") == "ntru-accel: out of memory"
 
 
 def test_a_tools_complaint_keeps_its_lines(capfd, monkeypatch):

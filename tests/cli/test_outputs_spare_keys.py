@@ -26,3 +26,8 @@ def test_no_output_replaces_measurements(cli, command):
     shutil.copy(measured, "points")
     assert "is a sweep file" in cli.fails(f"{command} points")
     assert Path("points").read_bytes() == measured.read_bytes()
+
+
+def test_keygen_does_not_force_its_way_over_measurements(cli):
+    shutil.copy(ROOT / "host/ntru_accel/explore/measured.jsonl", "a.pub")
+    assert "is a sweep file" in cli.fails("keygen a --force")

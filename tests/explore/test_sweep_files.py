@@ -160,7 +160,7 @@ def test_a_full_disk_leaves_no_half_line_and_the_sweep_keeps_the_point(contents,
 
 def test_no_export_replaces_a_sweep_file(contents, file):
     result = sweep(None)
-    for save in (result.save_json, result.save_csv):
+    for save in (result.save_json, result.save_csv, result.best.overlay.save):
         with pytest.raises(na.InvalidInput, match="is a sweep file, which the output would"):
             save(file)
     assert file.read_bytes() == contents

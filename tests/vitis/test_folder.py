@@ -69,10 +69,11 @@ def test_an_earlier_build_is_set_aside_unless_forced(vitis, build):
     assert not (OUT / "earlier-2").exists()
 
 
-def test_a_write_protected_result_is_never_replaced(build):
+@pytest.mark.parametrize("user", [AS_A_USER, []], ids=["plain", "perhaps root"])
+def test_a_write_protected_result_is_never_replaced(build, user):
     put("sparse-16.bit")
     (OUT / "sparse-16.bit").chmod(0o444)
-    assert "write-protected" in complaint(*AS_A_USER, *COMMAND, "build", *ZYNQ, "--force")
+    assert "write-protected" in complaint(*user, *COMMAND, "build", *ZYNQ, "--force")
 
 
 def test_a_full_disk_leaves_the_earlier_project(build):

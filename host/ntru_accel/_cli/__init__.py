@@ -1,6 +1,6 @@
 """The `ntru-accel` command.
 
-Each module in `_COMMANDS` has a `register(commands)` that adds its parsers and sets `run`, a
+Each command's module has a `register(commands)` that adds its parsers and sets `run`, a
 function of the parsed arguments. A command fails by raising; `main` tells the user.
 """
 
@@ -20,10 +20,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .._errors import BuildError, Error, InvalidInput
-from . import bench, build, crypt, demo, explore, info, kem, keygen, notebooks, selftest, synth
 from .console import guarded_streams, one_line, report
-
-_COMMANDS = (demo, info, keygen, crypt, kem, synth, explore, bench, build, selftest, notebooks)
 
 _FAILED = 1
 _BAD_USAGE = 2
@@ -148,6 +145,9 @@ def _unwinding_on_signals() -> Iterator[None]:
 
 
 def _parser() -> argparse.ArgumentParser:
+    # Here, so that `main` can report Ctrl-C or a lack of memory while they load.
+    from . import bench, build, crypt, demo, explore, info, kem, keygen, notebooks, selftest, synth
+
     parser = _Parser(
         prog="ntru-accel", description="NTRU on FPGA overlays, their emulators and a NumPy model."
     )
@@ -155,6 +155,18 @@ def _parser() -> argparse.ArgumentParser:
         "--version", action="version", version=f"%(prog)s {metadata.version('ntru-accel')}"
     )
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
+    for module in (
+        demo,
+        info,
+        keygen,
+        crypt,
+        kem,
+        synth,
+        explore,
+        bench,
+        build,
+        selftest,
+        notebooks,
+    ):
         module.register(commands)
     return parser

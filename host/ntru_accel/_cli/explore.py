@@ -116,8 +116,6 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
 
 def _check_outputs(arguments: argparse.Namespace) -> None:
     """Before anything is measured."""
-    from ..explore._sweep_files import spare
-
     used = {identity(user_path(arguments.file)): "file"}
     for option in _OUTPUTS:
         if (path := getattr(arguments, option)) is None:
@@ -125,7 +123,6 @@ def _check_outputs(arguments: argparse.Namespace) -> None:
         other = used.setdefault(identity(user_path(path)), option)
         if other != option:
             raise InvalidInput(f"--{option} and --{other} both name {path}")
-        spare(path)
         check_writable(path, replace=True)
     if arguments.plot is not None:
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):

@@ -21,10 +21,6 @@ def output(path: str, *, secret: bool = False) -> Output:
     """A command's output, which is standard output for "-"."""
     if path == STANDARD_STREAM:
         return Output(STANDARD_OUTPUT, replace=True)
-    if os.path.isfile(user_path(path)):
-        from ..explore import _sweep_files  # Slow to import, and seldom needed.
-
-        _sweep_files.spare(path)
     return Output(path, replace=True, secret=secret)
 
 

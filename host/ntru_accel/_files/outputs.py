@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, BinaryIO
 from .._errors import InvalidInput
 from .drafts import Draft, publish_together
 from .paths import STANDARD_OUTPUT, PathLike, descriptor_named, identity, user_path
+from .sweeps import holds_sweep
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -47,8 +48,9 @@ def write_text(path: PathLike, text: str) -> None:
 def whole_file(path: PathLike, *, replace: bool, secret: bool = False) -> Iterator[BinaryIO]:
     """Give a file that takes the name `path` only if the block ends normally.
 
-    It keeps the permissions and owner of a file that it replaces, and never replaces a key or a
-    write-protected file. Pipes and devices are written directly. Failures raise InvalidInput.
+    It keeps the permissions and owner of a file that it replaces, and never replaces a key, a
+    sweep file or a write-protected file. Pipes and devices are written directly. Failures raise
+    InvalidInput.
     """
     with whole_files([Output(path, replace, secret)]) as (file,):
         yield file
@@ -148,6 +150,8 @@ def _check(output: Output) -> bool:
     if not output.replace:
         raise OSError(errno.EEXIST, os.strerror(errno.EEXIST))
     _spare_key(output, path, appending=False)
+    if os.access(path, os.R_OK) and holds_sweep(path):
+        raise InvalidInput(f"{output.name} is a sweep file, which the output would overwrite")
     if is_write_protected(path):
         raise OSError(errno.EACCES, "Permission denied: the file is write-protected")
     return False

@@ -12,7 +12,6 @@ from .._files import whole_file
 from .._flows.area_model import USABLE_SHARE
 from .._overlay import shipped_overlays
 from .._overlay.files import ENGINES
-from . import _sweep_files
 from ._points import RESOURCE_LABELS, Point, front
 
 try:
@@ -54,7 +53,6 @@ class _Picture(Figure):
         if not options["format"]:
             options["format"] = rcParams["savefig.format"]
             path = f"{path.rstrip('.')}.{options['format']}"
-        _sweep_files.spare(path)
         image = io.BytesIO()  # Matplotlib's writers do not all survive a full disk.
         super().savefig(image, *arguments, **options)
         with whole_file(path, replace=True) as file:

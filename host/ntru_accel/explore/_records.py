@@ -11,12 +11,12 @@ from typing import Any
 
 from .._boards import Area
 from .._errors import InvalidInput
+from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES
 from .._overlay import Overlay
 from .._overlay.files import from_table
 from ._fingerprints import Fingerprints
 
-FORMAT_KEY, FORMAT = "ntru_accel_sweep", 1
-MAX_LINE_BYTES = 1 << 16
+FORMAT = 1
 MAX_BRACKETS = 64  # A line has 5, and one more for each family. This also bounds its nesting.
 
 KERNEL, LOWERING = "the kernel", "the lowering"

@@ -197,7 +197,6 @@ class Sweep:
         return draw(self, ax, area)
 
     def save_json(self, path: str | os.PathLike[str]) -> None:
-        _sweep_files.spare(path)
         on_front = set(self.front)
         report = {
             "format_version": _REPORT_FORMAT,
@@ -217,7 +216,6 @@ class Sweep:
             file.write(b"\n")
 
     def save_csv(self, path: str | os.PathLike[str]) -> None:
-        _sweep_files.spare(path)
         on_front = set(self.front)
         setting = {"workload": str(self.workload), "board": self.board}
         rows = [

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-import contextlib
 import os
 import warnings
 from collections.abc import Iterator
@@ -13,9 +11,9 @@ from pathlib import Path
 from .._errors import InvalidInput
 from .._files import user_path
 from .._files.outputs import is_write_protected
-from .._files.paths import descriptor_named
+from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES, as_ascii
 from ._fingerprints import Fingerprints
-from ._records import FORMAT_KEY, MAX_LINE_BYTES, LaterFormat, Measurements, Record, parse
+from ._records import LaterFormat, Measurements, Record, parse
 
 SHIPPED = Path(__file__).with_name("measured.jsonl")
 
@@ -92,21 +90,10 @@ def append(path: Path, line: str) -> None:
         raise InvalidInput(f"cannot write sweep file {path}: {error.strerror}") from None
 
 
-def spare(output: str | os.PathLike[str]) -> None:
-    """Refuse an output that would replace measurements, which older code may have made."""
-    path = user_path(output)
-    with contextlib.suppress(OSError):
-        if path.is_file() and descriptor_named(path) is None:
-            with path.open("rb") as file:
-                start = _ascii(file.read(MAX_LINE_BYTES))
-            if f'"{FORMAT_KEY}":'.encode() in start:
-                raise InvalidInput(f"{output} is a sweep file, which the output would overwrite")
-
-
 def _contents_of(path: Path, missing_ok: bool) -> _Contents:
     data = _bytes_of(path, missing_ok)
     contents, damaged_bytes = _Contents(), 0
-    for number, line in _lines(path, _ascii(data)):
+    for number, line in _lines(path, as_ascii(data)):
         try:
             record = parse(line)
         except LaterFormat as later:
@@ -145,13 +132,6 @@ def _bytes_of(path: Path, missing_ok: bool) -> bytes:
         if missing_ok and isinstance(error, FileNotFoundError):
             return b""
         raise InvalidInput(f"cannot read sweep file {path}: {error.strerror}") from None
-
-
-def _ascii(data: bytes) -> bytes:
-    # Records are ASCII. Without its zero bytes, so is UTF-16, and lines added to it later.
-    for mark in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        data = data.removeprefix(mark)
-    return data.translate(None, b"\0") if b"\0" in data else data
 
 
 def _lines(path: Path, text: bytes) -> Iterator[tuple[int, bytes]]:

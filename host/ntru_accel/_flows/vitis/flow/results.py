@@ -6,6 +6,7 @@ import contextlib
 import itertools
 import os
 import shutil
+import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ _MOST_BYTES = 512 * system.MIB  # No driver loads a larger file.
 def check_replaceable(project: Path, settings: Mapping[str, Any], *, force: bool) -> None:
     """Refuse unless all that is in the way is an earlier build of this board, top and mode."""
     present = _present(project, settings)
-    if protected := [path for path in present if not os.access(path, os.W_OK) or path.is_dir()]:
+    if protected := [path for path in present if not _is_writable_file(path)]:
         raise Failure(f"{protected[0]} is write-protected or no file: move it, or build elsewhere")
     if present and not force and not _is_earlier_build(project, settings):
         raise Failure(
@@ -55,6 +56,11 @@ def publish(
             say(f"The earlier build is now in {earlier}")
         for path, copy in copies.items():
             copy.replace(path)
+
+
+def _is_writable_file(path: Path) -> bool:
+    """The mode counts even for root."""
+    return path.is_file() and os.access(path, os.W_OK) and bool(path.stat().st_mode & stat.S_IWUSR)
 
 
 def _new_earlier_folder(project: Path) -> Path:
