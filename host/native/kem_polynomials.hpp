@@ -71,22 +71,20 @@ class Polynomials {
     const u8* __restrict m = digits;
     u16* __restrict sums = sums_;
     u16* __restrict u = wide_;
-    for (size_t i = 0; i < count; ++i) sums[i] = m[i];
-    // One multiplication gives the running sums of four digits. None exceeds 2 N.
-    constexpr u64 kOnes = 0x0001000100010001;
-    u64 total = 0;
-    for (size_t i = 0; i < count; i += 4) {
-      const u64 four = load<u64>(sums + i);
-      store(sums + i, (four + total) * kOnes);
-      total += four * kOnes >> 48;
-    }
+    u16 total = 0;
+    for (size_t i = 0; i < count; ++i) total += m[i];
     // t = -total / N, and N is its own inverse modulo 3.
     const u16 t = u32(total) * u32(3 - count % 3) % 3;
-    u16 ramp = 0;
-    for (size_t i = 0; i < count; ++i) {
-      ramp += t;
-      u[i] = signed_digit(u16(sums[i] + ramp) % 3);  // This is -u.
+    // Added before the running sums: as a loop's step, clang would test t for overflow.
+    for (size_t i = 0; i < count; ++i) sums[i] = m[i] + t;
+    // One multiplication gives the running sums of four values. None exceeds 4 N.
+    constexpr u64 kOnes = 0x0001000100010001;
+    for (u64 i = 0, so_far = 0; i < count; i += 4) {
+      const u64 four = load<u64>(sums + i);
+      store(sums + i, (four + so_far) * kOnes);
+      so_far += four * kOnes >> 48;
     }
+    for (size_t i = 0; i < count; ++i) u[i] = signed_digit(sums[i] % 3);  // This is -u.
     out[0] = u[0];
     for (size_t i = 1; i < count; ++i) out[i] = u[i] - u[i - 1];
     std::memset(sums + count, 0, 4 * sizeof(u16));

@@ -88,12 +88,22 @@ class IndexGenerator {
       ran_out_ |=
           1 & mask_below(compactor_.run(draws, marks_, window, wanted, indices_ + first), wanted);
       if (f + 1 == suite_.factors) break;
-      const u16* ranks = compactor_.ranks();
-      for (size_t i = 0; i < window; ++i) draws[i] ^= (draws[i] ^ n) & mask_below(ranks[i], wanted);
+      spend(draws, window, wanted);
     }
     u16* __restrict indices = indices_;
     for (size_t i = 0, end = round_up(suite_.weight(), 16); i < end; ++i) {
       indices[i] &= mask_below(indices[i], n);
+    }
+  }
+
+  // Turns the draws that the last factor got through into N. It is written in vectors because clang
+  // makes a branch of the same choice on scalars.
+  void spend(u16* draws, u16 window, u16 wanted) const {
+    const u16 n = suite_.n;
+    for (u16 i = 0; i < window; i += kLanes) {
+      const auto draw = load<Vector>(draws + i), rank = load<Vector>(compactor_.ranks() + i);
+      const auto is_spent = Vector((rank < wanted) & (lane_numbers<u16>() + i < window));
+      store(draws + i, draw ^ ((draw ^ n) & is_spent));
     }
   }
 

@@ -24,6 +24,7 @@ VALGRIND = ["valgrind", "-q", "--error-exitcode=1"]
 BUILDS = {
     "constant-time": ("g++", HERE, VALGRIND),
     "constant-time, portable": ("g++", [], VALGRIND),
+    "constant-time, clang": ("clang++", HERE, VALGRIND),
     "sanitizers": ("g++", [*HERE, *SANITIZERS], []),
     "arm64": ("aarch64-linux-gnu-g++", ["-static"], ["qemu-aarch64"]),
     "arm32": ("arm-linux-gnueabihf-g++", ["-static", "-mfpu=neon"], ["qemu-arm"]),

@@ -70,15 +70,18 @@ def replay(command, cases):
     )
 
 
-@pytest.fixture(params=["", "portable"], ids=["best", "portable"])
+@pytest.fixture(params=["best", "portable", "clang"])
 def under_valgrind(request, monkeypatch):
-    """With the very library that target cpu loads."""
+    """With the very library that target cpu loads, or with clang's, which makes other choices."""
     valgrind = tool("valgrind", "valgrind")
     require(valgrind)
-    monkeypatch.setenv("NTRU_ACCEL_NATIVE", request.param)
+    command = [*valgrind.command(), "-q", "--error-exitcode=1"]
+    if request.param == "clang":
+        return [*command, program(tool("clang++", "clang"), *THIS_PROCESSOR)]
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "" if request.param == "best" else "portable")
     library = _native.library("sves", _SIGNATURES).path
     replayer = program(CXX, "-O1", f"-Wl,-rpath,{library.parent}", library=library)
-    return [*valgrind.command(), "-q", "--error-exitcode=1", replayer]
+    return [*command, replayer]
 
 
 @functools.cache
