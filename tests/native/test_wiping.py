@@ -11,6 +11,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import kem, sves
 from ntru_accel._wiping import secret_array
+from ntru_accel.sves._small import factors_of
 
 # It reads its inputs from files, and zeroes every string that is its own.
 PROGRAM = """
@@ -94,6 +95,21 @@ def sves_secrets(tmp_path):
 def test_no_plaintext_or_key_stays(work, device, sves_secrets, tmp_path):
     memory = memory_after(work, device, tmp_path)
     assert list(map(memory.count, sves_secrets)) == [0, 0]
+
+
+@pytest.mark.parametrize(
+    "suite", ["EES743EP1 libntru", "EES743EP1 reference", "EES677EP1 reference"]
+)
+def test_storing_a_key_leaves_no_copy(suite, tmp_path):
+    name, dialect = suite.split()
+    key = sves.PrivateKey.generate(name, dialect=dialect, rng=random.Random(5))
+    work = f"""forget([sves.PrivateKey.generate(
+        {name!r}, dialect={dialect!r}, rng=__import__("random").Random(5)).to_bytes()])"""
+    memory = memory_after(work, CPU, tmp_path)
+    packed = key.to_bytes()[-16:]
+    widened = np.frombuffer(packed, np.uint8).astype(np.uint16)
+    copies = packed, widened.tobytes(), factors_of(key._secret)[-1].minus[-8:].tobytes()
+    assert list(map(memory.count, copies)) == [0, 0, 0]
 
 
 def test_the_search_finds_what_is_not_wiped(sves_secrets, tmp_path):

@@ -21,7 +21,8 @@ import numpy as np
 
 from .._errors import InvalidInput
 from .._ring.operands import Integers, Residues, Sparse
-from ._packing import BitOrder, octets, pack, packed_size, spare_bits, unpack
+from .._wiping import secret_array
+from ._packing import BitOrder, Octets, octets, pack, packed_size, spare_bits, unpack
 from ._parameters import LIBNTRU, Q_BITS, REFERENCE, SETS, ParameterSet, Q, Suite
 from ._small import (
     TRIT_BYTE_LIMIT,
@@ -82,12 +83,12 @@ class Layout:
         return self.secret_offset + _secret_size(self.suite.parameters, self.secret_form)
 
     def encode(self, h: Residues, secret: Small | None = None) -> bytes:
-        data = self.header
+        pieces: list[bytes | memoryview] = [self.header]
         if self.holds_h:
-            data += pack(h, Q_BITS, self.suite.dialect.bit_order).tobytes()
+            pieces.append(pack(h, Q_BITS, self.suite.dialect.bit_order).data)
         if secret is not None:
-            data += _encode_secret(self.suite.parameters, self.secret_form, factors_of(secret))
-        return data
+            pieces += _encode_secret(self.suite.parameters, self.secret_form, factors_of(secret))
+        return b"".join(pieces)
 
     def decode_h(self, data: bytes) -> Residues:
         packed = data[len(self.header) : self.secret_offset]
@@ -186,23 +187,34 @@ def _block_size(parameters: ParameterSet, d: int) -> int:
 
 def _encode_secret(
     parameters: ParameterSet, form: SecretForm | None, factors: Sequence[Sparse]
-) -> bytes:
-    indices = [np.concatenate([factor.plus, factor.minus]) for factor in factors]
-    if form == "blocks":
-        return b"".join(
-            _COUNTS.pack(d, d) + pack(block, parameters.index_bits, "little").tobytes()
-            for d, block in zip(parameters.d, indices, strict=True)
-        )
+) -> list[bytes | memoryview]:
+    """Return the pieces. Those that are secret are views of arrays that get wiped."""
+
+    def packed(these: Sequence[Sparse], order: BitOrder) -> memoryview:
+        halves = [half for factor in these for half in (factor.plus, factor.minus)]
+        indices = secret_array(sum(map(len, halves)), np.uint16)
+        np.concatenate(halves, out=indices, casting="unsafe")
+        return pack(indices, parameters.index_bits, order).data
+
+    if form == "trits":
+        return [_encode_trits(parameters.n, factors[0]).data]
     if form == "indices":
-        return pack(np.concatenate(indices), parameters.index_bits, "big").tobytes()
-    # Comparing every index with every place keeps the indices out of the addresses.
-    places = np.arange(trit_bytes(parameters.n) * TRITS_PER_BYTE, dtype=np.uint16)
-    plus, minus = (
-        (half[:, np.newaxis] == places).sum(axis=0, dtype=np.uint8)
-        for half in (factors[0].plus, factors[0].minus)
-    )
-    trits = (plus + np.uint8(2) * minus).reshape(-1, TRITS_PER_BYTE)
-    data: bytes = (trits @ TRIT_PLACES).astype(np.uint8).tobytes()
+        return [packed(factors, "big")]
+    pieces: list[bytes | memoryview] = []
+    for d, factor in zip(parameters.d, factors, strict=True):
+        pieces += [_COUNTS.pack(d, d), packed([factor], "little")]
+    return pieces
+
+
+def _encode_trits(n: int, secret: Sparse) -> Octets:
+    """Comparing every index with every place keeps the indices out of the addresses."""
+    places = np.arange(trit_bytes(n) * TRITS_PER_BYTE, dtype=np.uint16).reshape(-1, TRITS_PER_BYTE)
+    terms = secret_array((2, len(secret.plus), *places.shape), np.uint8)
+    for trit, half in enumerate((secret.plus, secret.minus), 1):
+        np.equal(half[:, np.newaxis, np.newaxis], places, out=terms[trit - 1].view(np.bool_))
+        terms[trit - 1] *= (trit * TRIT_PLACES).astype(np.uint8)
+    trits = terms.sum(axis=(0, 1), out=secret_array(places.shape, np.uint8), dtype=np.uint8)
+    data: Octets = trits.sum(axis=1, out=secret_array(len(places), np.uint8), dtype=np.uint8)
     return data
 
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from .._packed import Octets as Octets
 from .._ring.operands import Integers, Residues
+from .._wiping import secret_array
 
 BitOrder: TypeAlias = Literal["little", "big"]
 
@@ -28,14 +29,19 @@ def packed_size(count: int, width: int) -> int:
 
 
 def pack(values: Integers, width: int, order: BitOrder) -> Octets:
-    """Pack values below 2^width, for a width of at most 16. Spare bits are zero."""
+    """Pack values below 2^width, for a width of at most 16. Spare bits are zero.
+
+    Private keys pass through here, so every array is wiped.
+    """
     count = values.shape[-1]
     groups = (count + 7) // 8
     fields = _grouped(values, groups, 8)
-    data = np.zeros((*fields.shape[:-1], width), np.uint16)
+    data, part = _zeros((*fields.shape[:-1], width)), _zeros(fields.shape[:-1])
     for field, byte, shift in _overlaps(width, order):
-        data[..., byte] |= _shifted(fields[..., field], shift)
-    return _ungrouped(data, packed_size(count, width)).astype(np.uint8)
+        data[..., byte] |= _shifted(fields[..., field], shift, part)
+    packed: Octets = secret_array((*values.shape[:-1], packed_size(count, width)), np.uint8)
+    packed[...] = _ungrouped(data, packed.shape[-1])
+    return packed
 
 
 def unpack(data: Octets, count: int, width: int, order: BitOrder) -> Residues:
@@ -63,12 +69,20 @@ def _overlaps(width: int, order: BitOrder) -> Iterator[tuple[int, int, int]]:
             yield field, byte, start - 8 * byte if order == "little" else 8 * (byte + 1) - stop
 
 
-def _shifted(values: Residues, left: int) -> Residues:
-    return values << np.uint16(left) if left >= 0 else values >> np.uint16(-left)
+def _shifted(values: Residues, left: int, out: Residues | None = None) -> Residues:
+    shift = np.left_shift if left >= 0 else np.right_shift
+    shifted: Residues = shift(values, np.uint16(abs(left)), out=out)
+    return shifted
+
+
+def _zeros(shape: tuple[int, ...]) -> Residues:
+    zeros: Residues = secret_array(shape, np.uint16)
+    zeros.fill(0)
+    return zeros
 
 
 def _grouped(values: Integers, groups: int, size: int) -> Residues:
-    padded = np.zeros((*values.shape[:-1], groups * size), np.uint16)
+    padded = _zeros((*values.shape[:-1], groups * size))
     padded[..., : values.shape[-1]] = values
     return padded.reshape(*values.shape[:-1], groups, size)
 
