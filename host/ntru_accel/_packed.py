@@ -162,6 +162,8 @@ def _checked_strings(items: object, noun: str, fixed_size: int | None) -> Iterat
     def checked(item: object, position: int) -> bytes:
         if isinstance(item, np.bytes_) and len(item) != fixed_size:
             raise _lost_zeros("numpy.bytes_", noun)
+        if isinstance(item, np.ndarray) and np.ma.is_masked(item):
+            raise InvalidInput(f"{noun} {position} is masked: fill it, or leave it out")
         return checked_bytes(item, f"{noun} {position}")
 
     return (

@@ -16,12 +16,15 @@ from numpy.typing import NDArray
 
 from ._bytes import BytesLike, checked_bytes
 from ._errors import InvalidInput, RandomnessError, Unsupported
-from ._wiping import secret_array, wipe
+from ._wiping import secret_array, secret_copy, wipe
 
 # SP 800-90A, table 2, for SHA-256 at a strength of 256 bits.
 _MIN_ENTROPY_BYTES = 32
 _MAX_REQUEST_BYTES = 1 << 16
 _RESEED_INTERVAL = 1 << 48
+
+_ECHO_BYTES = 8  # So many repeat by chance once in 2^64 times.
+_LONGEST_CYCLE = 64
 
 
 class _HasRandbytes(Protocol):
@@ -48,7 +51,10 @@ def checked_source(rng: Rng | None) -> Draw:
             f"method; {type(rng).__name__} is neither"
         )
 
+    previous = b""
+
     def draw(count: int) -> bytes:
+        nonlocal previous
         try:
             drawn = source(count)
         except TypeError as error:
@@ -56,6 +62,9 @@ def checked_source(rng: Rng | None) -> Draw:
         data = checked_bytes(drawn, "what rng returns")
         if len(data) != count:
             raise RandomnessError(f"rng returned {len(data)} bytes when asked for {count}")
+        if count >= _ECHO_BYTES and hmac.compare_digest(data, previous):
+            raise RandomnessError("rng is not random: it gave the same bytes twice running")
+        previous = data
         return data
 
     return draw
@@ -85,17 +94,18 @@ def drawn(draw: Draw, count: int, *sizes: int) -> NDArray[np.uint8]:
 
 
 def _check_health(requests: NDArray[np.uint8]) -> None:
-    """Refuse a source that is stuck on a few bytes, or gives one answer twice running.
+    """Refuse a source that is stuck on a few bytes for part of a request, or ends in a cycle.
 
-    For requests of 14 bytes or more, a sound source fails with a chance below 2^-60.
+    For requests of 14 bytes or more, a sound source fails with a chance below 2^-55.
     """
-    size = requests.shape[1]
+    count, size = requests.shape
     period = 4 if size < 64 else 48
     echoes = (requests[:, period:] == requests[:, :-period]).sum(axis=1, dtype=np.uint16)
-    if (echoes >= max(10, size // 4)).any():
+    ends = secret_copy(requests[:, -_LONGEST_CYCLE - _ECHO_BYTES :])
+    shape = count, ends.shape[1] - _ECHO_BYTES + 1
+    words = np.ndarray(shape, f"u{_ECHO_BYTES}", ends, strides=(ends.shape[1], 1))
+    if (echoes >= max(10, size // 4)).any() or (words[:, :-1] == words[:, -1:]).any():
         raise RandomnessError("rng is not random: it is stuck on a few bytes")
-    if ((requests[1:] == requests[:-1]).sum(axis=1, dtype=np.uint16) == size).any():
-        raise RandomnessError("rng is not random: it gave the same bytes twice running")
 
 
 class HmacDrbg:

@@ -155,6 +155,7 @@ def test_wrong_lengths(key):
         (lambda key: kem.PublicKey.from_bytes("00"), "must be bytes"),
         (lambda key: kem.PublicKey.from_bytes(bytes(699)), "all zeros"),
         (lambda key: kem.PublicKey.from_bytes(b"\xff" * 699), "spare bits"),
+        (lambda key: kem.PublicKey.from_bytes(b"\xff" * 1230), "all one value"),
         (lambda key: kem.PrivateKey.from_bytes(bytes(935)), "corrupt"),
         (lambda key: key.public_key().encapsulate_batch(-1), "0 or more"),
         (lambda key: key.public_key().encapsulate_batch(2.0), "must be an integer"),

@@ -44,11 +44,23 @@ def test_arrays_that_keep_their_lengths_are_taken(key_for):
     key = key_for("EES443EP1")
     for batch in (np.array(MESSAGES[:2], "V4"), np.array(MESSAGES[:2], object)):
         assert key.decrypt_batch(key.public_key().encrypt_batch(batch)) == MESSAGES[:2]
-    with pytest.raises(na.InvalidInput, match="masked"):
-        key.public_key().encrypt_batch(np.ma.masked_equal(np.eye(2, dtype=np.uint8), 0))
+    masked = np.ma.masked_equal(np.eye(2, dtype=np.uint8), 0)
+    for batch in (masked, list(masked)):
+        with pytest.raises(na.InvalidInput, match="masked"):
+            key.public_key().encrypt_batch(batch)
 
 
-@pytest.mark.parametrize("pattern", [b"\0", b"\xff", b"\x01", b"\x55\xaa", b"\xde\xad\xbe\xef"])
+def test_a_key_that_waits_for_native_code_gives_out_no_corrupt_public_key(key_for, monkeypatch):
+    data = bytearray(key_for("EES443EP1").to_dialect("reference").to_bytes())
+    data[100] ^= 1
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
+    with pytest.raises(na.InvalidInput, match="corrupt"):
+        na.sves.PrivateKey.from_bytes(data)
+
+
+@pytest.mark.parametrize(
+    "pattern", [b"\0", b"\xff", b"\x01", b"\x55\xaa", b"abc", b"\xde\xad\xbe\xef", b"stuck"]
+)
 def test_a_stuck_source_is_refused_by_every_operation(pattern, key_for, kem_key):
     def stuck(count):
         return (pattern * count)[:count]
@@ -62,6 +74,19 @@ def test_a_stuck_source_is_refused_by_every_operation(pattern, key_for, kem_key)
     ):
         with pytest.raises(na.RandomnessError, match="not random"):
             operation(rng=stuck)
+
+
+@pytest.mark.parametrize("period", [7, 8, 20, 32, 64])
+def test_a_source_in_a_short_cycle_is_refused(period, kem_key, rng):
+    cycle = rng.bytes(period)
+    with pytest.raises(na.RandomnessError, match="stuck"):
+        kem_key.public_key().encapsulate(rng=lambda count: (cycle * count)[:count])
+
+
+def test_no_key_is_made_from_one_answer_given_twice(rng):
+    answer = rng.bytes(4 * 743)
+    with pytest.raises(na.RandomnessError, match="twice running"):
+        na.sves.PrivateKey.generate("EES743EP1", rng=lambda count: answer)
 
 
 def test_a_source_that_sticks_later_or_repeats_itself_is_refused(key_for, kem_key, rng):

@@ -117,8 +117,9 @@ class Scheme:
         h: Residues = self._steps.unpackq(np.frombuffer(data, np.uint8)[np.newaxis])[0]
         if self.public_bytes(h) != data:
             raise InvalidInput("the public key is corrupt: the spare bits of its last byte are set")
-        if not h.any():
-            raise InvalidInput("the public key is all zeros, which would hide nothing")
+        if (h[:-1] == h[0]).all():  # The last coefficient is not stored.
+            values = "one value" if h[0] else "zeros"
+            raise InvalidInput(f"the public key is all {values}, which would hide nothing")
         return h
 
     def read_private(self, data: bytes) -> Job[tuple[Residues, Secret]]:

@@ -96,8 +96,7 @@ class PublicKey(_Key):
         if (h == h[0]).all():
             values = "one value" if h[0] else "zeros"
             raise InvalidInput(f"the public key is all {values}, which would hide nothing")
-        # f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1.
-        if int(h.sum()) % Q not in (0, 3) and not allow_corrupt:
+        if _has_wrong_sum(h) and not allow_corrupt:
             raise InvalidInput(
                 "the public key is corrupt: its coefficients have the wrong sum, so nothing "
                 "encrypted with it could be decrypted"
@@ -245,7 +244,7 @@ class PrivateKey(_Key):
                 f"the keys do not match: the private key is for {suite} "
                 f"and the public key for {public._suite}"
             )
-        if held not in (None, public):
+        if held not in (None, public) or _has_wrong_sum(public._h):
             raise InvalidInput(_key_pairs.NOT_A_PAIR)
         key = cls.__new__(cls)
         key._suite, key._public, key._unread = suite, public, (layout, data)
@@ -354,8 +353,13 @@ class PrivateKey(_Key):
         return _until_rejection(messages) if errors == "raise" else messages
 
 
+def _has_wrong_sum(h: Residues) -> bool:
+    """f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1."""
+    return int(h.sum()) % Q not in (0, 3)
+
+
 def _check_errors(errors: object) -> None:
-    if errors not in ("raise", "none"):
+    if not isinstance(errors, str) or errors not in ("raise", "none"):
         raise InvalidInput(f"errors must be 'raise' or 'none', not {errors!r}")
 
 
