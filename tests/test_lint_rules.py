@@ -64,3 +64,11 @@ def test_schemes_compare_no_targets_name():
     sources = [p for s in ("sves", "kem", "textbook") for p in (ROOT / PACKAGE / s).rglob("*.py")]
     assert len(sources) > 10
     assert [p.name for p in sources if re.search(r"\._?target\b(?!})", p.read_text())] == []
+
+
+def test_a_new_reach_into_private_members(plant):
+    """Each package's .ruff.toml lists what it may use. SVES may read a key's `_suite`."""
+    outsiders = ["_cli/crypt.py", "kem/_steps.py", "_files/outputs.py", "_packed.py"]
+    faults = dict.fromkeys([*outsiders, "sves/_small.py"], "def reach(key): return key._suite")
+    output = plant(faults, "ruff", "check", "--output-format=concise", "host")
+    assert sorted(re.findall(r"ntru_accel/(\S+?):\S+ SLF001", output)) == sorted(outsiders)
