@@ -46,43 +46,43 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 	$(BIN)/clang-format -i $(CPP_FILES)
 
 benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
-	$(BIN)/python tests/benchmarks/sparse_engine.py
-	$(BIN)/python tests/benchmarks/sves_overlay.py
+	$(BIN)/python benchmarks/sparse_engine.py
+	$(BIN)/python benchmarks/sves_overlay.py
 
 host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
-	$(BIN)/python tests/benchmarks/host.py
+	$(BIN)/python benchmarks/host.py
 
 kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Measure the figures in docs/kem.md, passing on BENCHMARK_FLAGS
-	$(BIN)/python tests/benchmarks/kem.py $(BENCHMARK_FLAGS)
+	$(BIN)/python benchmarks/kem.py $(BENCHMARK_FLAGS)
 
 pool-benchmark: $(VENV)/test.stamp ## Measure the figures in docs/pool.md
-	$(BIN)/python tests/benchmarks/pool.py
+	$(BIN)/python benchmarks/pool.py
 
 soak: $(VENV)/test.stamp system-tools ## Run ten million random operations and 100,000 corrupt streams
-	$(BIN)/python tests/benchmarks/soak.py $(SOAK_FLAGS)
+	$(BIN)/python benchmarks/soak.py $(SOAK_FLAGS)
 
 gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU and compute-sanitizer
 	$(BIN)/pip install --quiet --editable '.[cuda]'
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/cuda
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/kem -m gpu
-	$(BIN)/python tests/benchmarks/gpu.py
-	$(BIN)/python tests/benchmarks/kem.py --only targets
+	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python benchmarks/kem.py --only targets
 
 failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
-	$(BIN)/python tests/benchmarks/failure_rates.py
+	$(BIN)/python benchmarks/failure_rates.py
 
 notebooks: $(VENV)/test.stamp ## Run the notebooks and save their outputs
 	$(BIN)/python tests/notebook_runs.py
 
 timing: $(VENV)/test.stamp ## Place and route on an ECP5; takes about ten minutes
 	$(BIN)/pip install --quiet --editable '.[timing]'
-	$(BIN)/python tests/benchmarks/place_and_route.py
+	$(BIN)/python benchmarks/place_and_route.py
 
 measured-points: $(VENV)/test.stamp system-tools ## Refresh explore's shipped results after a kernel change
-	$(BIN)/python tests/benchmarks/measured_points.py
+	$(BIN)/python benchmarks/measured_points.py
 
 mutations: $(VENV)/test.stamp system-tools ## Plant faults, and check that the tests catch each
-	$(BIN)/python tests/benchmarks/mutations.py
+	$(BIN)/python benchmarks/mutations.py
 
 system-tools:
 	@bash .ci/install-system-tools

@@ -7,13 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import distribution
 from pathlib import Path
 
-from ntru_accel._devices.cuda.kernels import Variant
 from ntru_accel._flows import verilog
 from ntru_accel._flows.design import write_design
-from ntru_accel._flows.tools import VERILATOR
-from ntru_accel._overlay import Overlay, shipped_overlays
-from ntru_accel._paths import CUDA, HLS
-from ntru_accel._paths import NATIVE as HOST
+from ntru_accel._hardware import Overlay, shipped_overlays
+from ntru_accel._support.paths import CUDA, HLS
+from ntru_accel._support.paths import NATIVE as HOST
+from ntru_accel._targets.cuda.kernels import Variant
+from ntru_accel._tools.programs import VERILATOR
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 AMD_HEADERS = distribution("hls4ml").locate_file("hls4ml/templates/vivado/ap_types")

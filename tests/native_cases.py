@@ -10,15 +10,15 @@ from typing import get_args
 import numpy as np
 
 import ntru_accel as na
-from ntru_accel._devices.cpu import _CENTRES
-from ntru_accel._packed import Packed, rows_of
-from ntru_accel._ring.inverse import invert
-from ntru_accel._ring.product import Centre, Product, arrays_of, factors_of
-from ntru_accel.sves import _key_pairs, _scheme
-from ntru_accel.sves._key_formats import SecretForm, _all_layouts
-from ntru_accel.sves._native_code import NO_INVERSE, _described, flat_indices
-from ntru_accel.sves._packing import octets, pack
-from ntru_accel.sves._parameters import ALL_DIALECTS, SETS, Suite, set_named
+from ntru_accel._operations.inverse import invert
+from ntru_accel._operations.packed import Packed, rows_of
+from ntru_accel._operations.product import Centre, Product, arrays_of, factors_of
+from ntru_accel._operations.sves import key_pairs, model
+from ntru_accel._operations.sves.key_formats import SecretForm, _all_layouts
+from ntru_accel._operations.sves.native import NO_INVERSE, _described, flat_indices
+from ntru_accel._operations.sves.packing import octets, pack
+from ntru_accel._operations.sves.parameters import ALL_DIALECTS, SETS, Suite, set_named
+from ntru_accel._targets.cpu import _CENTRES
 from support import random_dense, random_multiplier
 
 MODEL = na.open("numpy")
@@ -68,7 +68,7 @@ def inverses(rng):
 class Key:
     def __init__(self, suite, rng, paths=WHOLE | STAGED | SPARSE):
         self.suite, self.rng, self.paths, self.labels = suite, rng, paths, []
-        self.secret, self.h = _key_pairs.generate_in_model(suite, self._draw)
+        self.secret, self.h = key_pairs.generate_in_model(suite, self._draw)
 
     def _draw(self, size):
         self.labels.append(self.rng.bytes(size))
@@ -106,7 +106,7 @@ class Key:
         except na.InvalidInput:
             expected = h[:0], 0
         else:
-            expected = flat_indices(secret), _key_pairs.is_pair(self.suite.parameters, secret, h)
+            expected = flat_indices(secret), key_pairs.is_pair(self.suite.parameters, secret, h)
         form = get_args(SecretForm).index(layout.secret_form)
         stored = octets(data[layout.secret_offset :])
         return case(Kind.IMPORT, words_of(self.suite), form, stored, h, *expected)
@@ -118,14 +118,14 @@ class Key:
         """Return the case, and the ciphertexts that passed the dm0 test."""
         messages = [self.rng.bytes(length) for length in lengths]
         bs = self.rng.integers(0, 256, (len(messages), self.suite.b_size), np.uint8)
-        ciphertexts, balanced = _scheme.attempt(self.suite, self.h, messages, rows_of(bs), MODEL)
+        ciphertexts, balanced = model.attempt(self.suite, self.h, messages, rows_of(bs), MODEL)
         packed = Packed.of(messages, self.suite.max_message_size)
         fields = self.paths, bs, packed.data, packed.lengths, ciphertexts, ~balanced
         return self._case(Kind.ENCRYPTION, len(bs), *fields), ciphertexts[balanced]
 
     def decryption(self, ciphertexts):
         rows = rows_of(ciphertexts)
-        messages, checks = _scheme.decrypt_unchecked(self.suite, self.h, self.secret, rows, MODEL)
+        messages, checks = model.decrypt_unchecked(self.suite, self.h, self.secret, rows, MODEL)
         faults = sum(~checks[name] * np.uint8(1 << bit) for bit, name in enumerate("ABCDEFG"))
         packed = Packed.of(messages, self.suite.max_message_size)
         fields = self.paths, ciphertexts, packed.data, faults.astype(np.uint8), packed.lengths

@@ -4,7 +4,7 @@ import ctypes
 import hashlib
 
 from ntru_accel import kem
-from ntru_accel._native_hashes import _libraries
+from ntru_accel._tools.hashes import _libraries
 
 FIELDS = ("seed", "pk", "sk", "ct", "ss")
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ntru_accel._ring.product import Centre, Product
-from ntru_accel._wire import calls
-from ntru_accel.sves._overlay_calls import Opening, WholeOperations, text_size
+from ntru_accel._hardware import calls
+from ntru_accel._hardware.engines.sves_commands import Opening, WholeOperations, text_size
+from ntru_accel._operations.product import Centre, Product
 from support import random_dense, random_multiplier
 
 

@@ -3,7 +3,7 @@
 import json
 
 from ntru_accel import explore
-from ntru_accel._boards import Area
+from ntru_accel._hardware.boards import Area
 from ntru_accel.explore import _records
 from ntru_accel.explore._fingerprints import Fingerprints
 

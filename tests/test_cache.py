@@ -13,7 +13,7 @@ import pytest
 
 import ntru_accel as na
 from limits import AS_A_USER
-from ntru_accel._flows.cache import cached
+from ntru_accel._tools.cache import cached
 
 SLOW_BUILD = """
 import pathlib, sys, time

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._devices import driver
 from ntru_accel._flows import emulator
-from ntru_accel._wire import calls
+from ntru_accel._hardware import calls
+from ntru_accel._targets import driver
 from support import random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")

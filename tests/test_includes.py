@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel._errors import BuildError
 from ntru_accel._flows.design import INCLUDE_FOLDERS, design_inputs, kernel_sources, write_design
-from ntru_accel._flows.tools import CXX
-from ntru_accel._includes import flattened, with_includes
+from ntru_accel._support.errors import BuildError
+from ntru_accel._tools.includes import flattened, with_includes
+from ntru_accel._tools.programs import CXX
 from support import ROOT
 
 

@@ -40,8 +40,8 @@ def plant(tmp_path):
 
 def test_imports_that_point_the_wrong_way(plant):
     faults = {
-        "_ring/model.py": "import ntru_accel._cli",
-        "_ring/inverse.py": "from .. import Sparse",
+        "_operations/model.py": "import ntru_accel._cli",
+        "_operations/inverse.py": "from .. import Sparse",
         "_boards.py": "def late():\n    from ._wire import calls",
         "sves/_small.py": "from ..kem import _keys",
         "kem/_steps.py": "from .._devices.cuda import CudaDevice",

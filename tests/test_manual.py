@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ntru_accel._overlay import shipped_overlays
+from ntru_accel._hardware import shipped_overlays
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

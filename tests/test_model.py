@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ntru_accel as na
-from ntru_accel._ring.model import centred_mod3
-from ntru_accel._ring.product import Centre, Product
+from ntru_accel._operations.model import centred_mod3
+from ntru_accel._operations.product import Centre, Product
 from support import random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")

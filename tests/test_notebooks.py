@@ -17,7 +17,7 @@ each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path
 
 # Stands in for a board: it counts no clocks, and its origin says so.
 BOARD = """
-import ntru_accel._devices as devices
+import ntru_accel._runtime as devices
 
 class Board(devices.Emulator):
     def __init__(self):

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _randomness
-from ntru_accel._randomness import checked_source
+from ntru_accel._operations import randomness
+from ntru_accel._operations.randomness import checked_source
 from support import unavailable
 
 SEED = bytes(range(32))
@@ -139,7 +139,7 @@ def test_limits():
 
 
 def test_demands_a_reseed_after_its_interval(monkeypatch):
-    monkeypatch.setattr(_randomness, "_RESEED_INTERVAL", 2)
+    monkeypatch.setattr(randomness, "_RESEED_INTERVAL", 2)
     generator = na.HmacDrbg(SEED)
     for _ in range(2):
         generator.randbytes(1)

@@ -10,9 +10,9 @@ import ntru_accel as na
 from limits import full_disk, snapshot
 from ntru_accel._cli import main
 from ntru_accel._flows import synthesis, verilog, verilog_export, yosys_script
-from ntru_accel._flows.tools import CLANG, CXX, YOSYS
-from ntru_accel._overlay import Overlay
-from ntru_accel._paths import OVERLAYS
+from ntru_accel._hardware import Overlay
+from ntru_accel._support.paths import OVERLAYS
+from ntru_accel._tools.programs import CLANG, CXX, YOSYS
 from support import require
 
 # One 36-kbit block RAM, one DSP, one RAM32M, and an adder whose carry takes the longest.

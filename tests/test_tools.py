@@ -8,8 +8,8 @@ import pytest
 
 import ntru_accel as na
 from limits import COMMAND, run
-from ntru_accel._flows.cache import cache_root
-from ntru_accel._flows.tools import CLANG, YOSYS, Tool
+from ntru_accel._tools.cache import cache_root
+from ntru_accel._tools.programs import CLANG, YOSYS, Tool
 from support import require
 
 PYTHON = Tool("Python", "install it", lambda: [sys.executable])

@@ -14,9 +14,9 @@ from vcd.reader import TokenKind, tokenize
 import ntru_accel as na
 from limits import snapshot
 from ntru_accel import sves, textbook
-from ntru_accel._devices import driver
-from ntru_accel._flows.cache import cache_root
-from ntru_accel._flows.tools import CLANG, VERILATOR
+from ntru_accel._targets import driver
+from ntru_accel._tools.cache import cache_root
+from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import require
 
 OVERLAY = "sparse-16"

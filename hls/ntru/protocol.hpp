@@ -1,6 +1,6 @@
 // The wire format between host and overlay; docs/wire-format.md explains it.
 //
-// This is its only definition: host/ntru_accel/_wire/protocol.py reads the constants, enums and
+// This is its only definition: host/ntru_accel/_hardware/protocol.py reads the constants, enums and
 // fields below, so keep each in the form that its neighbours have.
 #pragma once
 

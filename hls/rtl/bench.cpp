@@ -22,7 +22,7 @@ void vl_fatal(const char* /*file*/, int /*line*/, const char* /*scope*/, const c
 namespace ntru {
 namespace sim {
 
-/// A waveform that runs on from call to call. Mirrored in host/ntru_accel/_devices/waveform.py.
+/// A waveform that runs on from call to call. Mirrored in host/ntru_accel/_targets/waveform.py.
 struct Trace {
   std::int32_t descriptor;
   std::int32_t error;         // errno of the write that failed, or 0

@@ -7,7 +7,7 @@
 namespace ntru {
 namespace sim {
 
-/// Mirrored by `_Call` in host/ntru_accel/_devices/simulator.py.
+/// Mirrored by `_Call` in host/ntru_accel/_targets/simulator.py.
 struct Call {
   const std::uint64_t* commands;  // command_words bus words, low 64 bits first
   std::uint64_t* results;         // room for result_words bus words

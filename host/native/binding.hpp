@@ -1,5 +1,6 @@
-// What the C interfaces share. Each .cpp file here is one library, which ntru_accel/_native.py
-// compiles on first use and calls through ctypes, with the GIL released.
+// What the C interfaces share. Each .cpp file here is one library, which
+// ntru_accel/_tools/native.py compiles on first use and calls through ctypes, with the GIL
+// released.
 //
 // Arguments are pointers, size_t, or structs of those. Python has checked every size.
 #pragma once

@@ -1,4 +1,4 @@
-// The library behind ntru_accel/kem/_native_steps.py.
+// The library behind ntru_accel/_operations/kem/native.py.
 #include "binding.hpp"
 #include "kem_steps.hpp"
 

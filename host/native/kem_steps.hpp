@@ -1,5 +1,5 @@
-// The KEM's work between its products, a batch at a time. ntru_accel/kem/_steps.py is the model,
-// and describes each step. Matrices of u16 hold residues modulo 2^16.
+// The KEM's work between its products, a batch at a time. ntru_accel/_operations/kem/model.py is
+// the model, and describes each step. Matrices of u16 hold residues modulo 2^16.
 #pragma once
 
 #include "inverse.hpp"

@@ -1,4 +1,5 @@
-// Strings of fixed-width bit fields, as in ntru_accel/sves/_packing.py, for widths up to 15.
+// Strings of fixed-width bit fields, as in ntru_accel/_operations/sves/packing.py, for widths up
+// to 15.
 //
 // Four fields share a 64-bit word. One loop, which vectorises, closes or opens the gaps between
 // them; another moves two such words, which are `width` whole bytes, to or from the string.

@@ -1,4 +1,4 @@
-// A batch of products, as `Product` in ntru_accel/_ring/product.py defines it.
+// A batch of products, as `Product` in ntru_accel/_operations/product.py defines it.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// The library behind ntru_accel/sves/_native_code.py.
+// The library behind ntru_accel/_operations/sves/native.py.
 #include "binding.hpp"
 #include "sves_batches.hpp"
 #include "sves_keys.hpp"

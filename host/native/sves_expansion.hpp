@@ -1,4 +1,5 @@
-// What SVES derives by hashing, as in ntru_accel/sves/_expansion.py: r from a seed, and the mask.
+// What SVES derives by hashing, as in ntru_accel/_operations/sves/expansion.py: r from a seed, and
+// the mask.
 //
 // Both reject some of their input. Each works through a fixed amount of it, with no branch or
 // address that depends on a value, and says afterwards whether that was enough.

@@ -1,4 +1,4 @@
-// Making and reading keys, as in ntru_accel/sves/_key_pairs.py and _key_formats.py.
+// Making and reading keys, as in ntru_accel/_operations/sves/key_pairs.py and key_formats.py.
 //
 // No branch or address depends on a key or on its labels. Verdicts are returned, not acted on.
 // F is written as each factor's +1 indices, then its -1 indices.
@@ -115,7 +115,7 @@ inline unsigned generate(const Suite& suite, const u8* labels, u16* secret, u16*
 
 enum SecretForm : size_t { kBlocks, kIndices, kTrits };
 
-// In the order of `KeyFault` in _key_formats.py.
+// In the order of `KeyFault` in key_formats.py.
 enum KeyFault : unsigned { kCounts = 1, kTritByte = 2, kPadding = 4, kRange = 8, kRepeat = 16 };
 
 inline unsigned fault_if(bool condition, KeyFault fault) {

@@ -1,5 +1,5 @@
-// The work of one SVES operation between its products. ntru_accel/sves/_scheme.py is the readable
-// form, and explains the names. No branch or address depends on a secret.
+// The work of one SVES operation between its products. ntru_accel/_operations/sves/model.py is the
+// readable form, and explains the names. No branch or address depends on a secret.
 #pragma once
 
 #include "sves_expansion.hpp"

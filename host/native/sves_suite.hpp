@@ -9,7 +9,8 @@ namespace ntru::sves {
 constexpr unsigned kQBits = 11;
 constexpr u16 kQ = 1 << kQBits;
 
-// A parameter set in a dialect. ntru_accel/sves/_parameters.py explains and defines them.
+// A parameter set in a dialect. ntru_accel/_operations/sves/parameters.py explains and defines
+// them.
 struct Suite {
   Hash hash;
   size_t n;  // Odd, and below kQ.

@@ -3,10 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from ._devices import open
-from ._devices.base import Device, Run
-from ._devices.pool import dask_pool, pool
-from ._errors import (
+from ._hardware import Overlay
+from ._operations.operands import ProductForm, Sparse
+from ._operations.randomness import HmacDrbg
+from ._runtime import open
+from ._runtime.device import Device, Run
+from ._runtime.pool import dask_pool, pool
+from ._support.errors import (
     BuildError,
     DecryptionFailed,
     DeviceError,
@@ -16,9 +19,6 @@ from ._errors import (
     RandomnessError,
     Unsupported,
 )
-from ._overlay import Overlay
-from ._randomness import HmacDrbg
-from ._ring.operands import ProductForm, Sparse
 
 __all__ = [
     "BuildError",

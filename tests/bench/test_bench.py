@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _devices, explore
+from ntru_accel import _runtime, explore
 from ntru_accel._bench import measuring
 from ntru_accel._cli import main
-from ntru_accel._devices.model import ModelDevice
+from ntru_accel._targets.reference import ModelDevice
 
 
 @pytest.fixture
@@ -37,8 +37,8 @@ class Later(ModelDevice):
 @pytest.fixture
 def later(monkeypatch):
     """A target that bench has never heard of."""
-    monkeypatch.setitem(_devices._PROCESSORS, "later", Later)
-    monkeypatch.setattr(_devices, "TARGETS", ("later", "cuda"))
+    monkeypatch.setitem(_runtime._PROCESSORS, "later", Later)
+    monkeypatch.setattr(_runtime, "TARGETS", ("later", "cuda"))
 
 
 def test_measured_and_projected_figures_stay_apart(bench):

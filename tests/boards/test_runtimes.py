@@ -11,8 +11,9 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel._flows import tools, verilator
-from ntru_accel._flows.cache import cached
+from ntru_accel._flows import verilator
+from ntru_accel._tools import programs as tools
+from ntru_accel._tools.cache import cached
 from support import ROOT, require, unavailable
 
 CASES = Path(__file__).with_name("cases")

@@ -8,11 +8,11 @@ import pytest
 
 import ntru_accel as na
 from limits import CAPPED, run
-from ntru_accel._boards import boards
-from ntru_accel._devices import bitstreams, xrt_board
-from ntru_accel._devices.handoff import chip_of
-from ntru_accel._devices.pynq_board import PynqBoard
-from ntru_accel._devices.xrt_board import XrtBoard
+from ntru_accel._hardware.boards import boards
+from ntru_accel._targets import bitstreams, xrt_board
+from ntru_accel._targets.handoff import chip_of
+from ntru_accel._targets.pynq_board import PynqBoard
+from ntru_accel._targets.xrt_board import XrtBoard
 
 OVERLAY = na.Overlay.load("sparse-64")
 
@@ -82,7 +82,7 @@ def test_a_hwh_past_a_limit_is_refused_quickly(touch, text, message):
     touch("a.bit"), touch("a.hwh").write_text(text)
     script = """
 from pathlib import Path
-from ntru_accel._devices import bitstreams, handoff, pynq_board
+from ntru_accel._targets import bitstreams, handoff, pynq_board
 bitstreams.manifest_of(Path("a.bit"), pynq_board.PynqBoard.boards())
 handoff.Handoff(Path("a.hwh"))
 """

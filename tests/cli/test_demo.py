@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from ntru_accel._devices.model import ModelDevice
+from ntru_accel._targets.reference import ModelDevice
 
 
 def test_shows_clocks_beside_the_floor(cli):

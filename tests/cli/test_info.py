@@ -3,7 +3,8 @@ import os
 
 import ntru_accel as na
 from ntru_accel._cli import main
-from ntru_accel._devices import TARGETS, xrt_board
+from ntru_accel._runtime import TARGETS
+from ntru_accel._targets import xrt_board
 
 
 def test_info_lists_overlays_and_names_the_remedy_for_a_missing_tool(capsys, monkeypatch):

@@ -10,12 +10,12 @@ import ntru_accel as na
 from limits import COMMAND, run
 from ntru_accel import kem, sves
 from ntru_accel._cli import main
-from ntru_accel._devices.driver import OverlayDevice
-from ntru_accel._ring import model
-from ntru_accel._ring.operands import ProductForm
-from ntru_accel._ring.product import Centre
+from ntru_accel._operations import model
+from ntru_accel._operations.kem.operations import Scheme
+from ntru_accel._operations.operands import ProductForm
+from ntru_accel._operations.product import Centre
 from ntru_accel._selftest import products
-from ntru_accel.kem._scheme import Scheme
+from ntru_accel._targets.driver import OverlayDevice
 from ntru_accel.sves._overlay_back_end import OnOverlay
 
 LISTS = {"product: sparse r", "product: ternary array r"}

@@ -14,8 +14,8 @@ import ntru_accel as na
 from ntru_accel import explore, kem, sves, textbook
 from ntru_accel._bench import rsa
 from ntru_accel._cli import main
-from ntru_accel._devices.cuda import pipeline
-from ntru_accel._ring.product import Centre, Product
+from ntru_accel._operations.product import Centre, Product
+from ntru_accel._targets.cuda import pipeline
 from support import random_dense, random_multiplier, random_sparse, unavailable
 
 pytestmark = pytest.mark.usefixtures("cupy")

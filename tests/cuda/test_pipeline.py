@@ -13,8 +13,8 @@ import pytest
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._bench import rsa
-from ntru_accel._devices.cuda import kernels, pipeline, runtime
-from ntru_accel._ring.product import Centre, Product
+from ntru_accel._operations.product import Centre, Product
+from ntru_accel._targets.cuda import kernels, pipeline, runtime
 from support import random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")

@@ -4,7 +4,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import explore
-from ntru_accel._flows.tools import CLANG, VERILATOR, YOSYS
+from ntru_accel._tools.programs import CLANG, VERILATOR, YOSYS
 from ntru_accel.explore import _sweep_files
 from support import require
 from sweeps import AXES, LANES, confirmed, sweep

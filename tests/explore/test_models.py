@@ -9,10 +9,10 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import explore
-from ntru_accel._boards import board_named
 from ntru_accel._flows import area_model
-from ntru_accel._flows.tools import CLANG
-from ntru_accel._overlay import shipped_overlays
+from ntru_accel._hardware import shipped_overlays
+from ntru_accel._hardware.boards import board_named
+from ntru_accel._tools.programs import CLANG
 from ntru_accel.explore import Workload, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._measuring import steady_clocks, verilog_digest

@@ -12,8 +12,8 @@ import ntru_accel as na
 from ntru_accel import explore
 from ntru_accel._cli import main
 from ntru_accel._flows import design, lowering, yosys_script
-from ntru_accel._flows.tools import CLANG
-from ntru_accel._paths import HLS
+from ntru_accel._support.paths import HLS
+from ntru_accel._tools.programs import CLANG
 from ntru_accel.explore import _fingerprints, _sweep_files
 from support import require
 from sweeps import LANES, altered, confirmed, sweep

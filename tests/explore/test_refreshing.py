@@ -10,7 +10,7 @@ from ntru_accel.explore import _measuring
 from ntru_accel.explore._fingerprints import Fingerprints
 from support import ROOT
 
-refreshed = runpy.run_path(str(ROOT / "tests" / "benchmarks" / "measured_points.py"))["refreshed"]
+refreshed = runpy.run_path(str(ROOT / "benchmarks" / "measured_points.py"))["refreshed"]
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,9 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import explore
-from ntru_accel._boards import boards
-from ntru_accel._devices.simulator import Emulator
 from ntru_accel._flows.vitis.fit import check_fit
+from ntru_accel._hardware.boards import boards
+from ntru_accel._targets.simulator import Emulator
 from ntru_accel.explore import Workload
 from support import ROOT, random_dense, random_multiplier, unavailable
 

@@ -26,8 +26,8 @@ EXEMPT_FOLDERS = ("_files/", "_flows/vitis/flow/", "_flows/vitis/templates/")
 # The functions that write somewhere else than in a user's folders, or in another way.
 EXEMPT = {
     "in the cache or a temporary folder": [
-        "_flows/cache.py: _locked",
-        "_flows/cache.py: _rebuild",
+        "_tools/cache.py: _locked",
+        "_tools/cache.py: _rebuild",
         "_flows/design.py: write_design",
         "_flows/lowering/__init__.py: _compile",
         "_flows/synthesis.py: synthesise_files",
@@ -36,8 +36,8 @@ EXEMPT = {
         "_flows/verilog.py: write_graph",
     ],
     "in PYNQ's own cache": [
-        "_devices/pynq_library.py: _put_back",
-        "_devices/pynq_library.py: no_cached_metadata",
+        "_targets/pynq_library.py: _put_back",
+        "_targets/pynq_library.py: no_cached_metadata",
     ],
     "to memory or the null device": [
         "_cli/bench.py: run",

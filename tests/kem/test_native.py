@@ -8,16 +8,17 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _native, kem
-from ntru_accel._flows.tools import Tool, on_path
-from ntru_accel._paths import NATIVE
-from ntru_accel._ring.product import Centre, Product
-from ntru_accel.kem._parameters import set_named
-from ntru_accel.kem._steps import Steps
+from ntru_accel import kem
+from ntru_accel._operations.kem.model import Steps
+from ntru_accel._operations.kem.parameters import set_named
+from ntru_accel._operations.product import Centre, Product
+from ntru_accel._support.paths import NATIVE
+from ntru_accel._tools import native
+from ntru_accel._tools.programs import Tool, on_path
 from support import require
 
 MODEL = na.open("numpy")
-HERE = _native.best_instructions()[1]
+HERE = native.best_instructions()[1]
 SANITIZERS = ["-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 VALGRIND = ["valgrind", "-q", "--error-exitcode=1"]
 # The compiler, its further flags, and what runs the program.
@@ -83,7 +84,7 @@ def test_every_step_equals_the_model(build, recording, tmp_path):
     compiler, flags, runner = BUILDS[build]
     require(*map(tool, (compiler, *runner[:1])))
     source, program = Path(__file__).with_name("replay.cpp"), tmp_path / "replay"
-    tool(compiler).run([*_native.FLAGS, *flags, f"-I{NATIVE}", source, "-o", program], deadline=600)
+    tool(compiler).run([*native.FLAGS, *flags, f"-I{NATIVE}", source, "-o", program], deadline=600)
 
     script, expected = recording
     outcome = subprocess.run([*runner, program], input=script, capture_output=True, timeout=600)

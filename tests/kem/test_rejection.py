@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel.kem import _polynomials as polynomials
-from ntru_accel.kem._scheme import Scheme
+from ntru_accel._operations.kem import polynomials as polynomials
+from ntru_accel._operations.kem.operations import Scheme
 
 
 @pytest.fixture(params=["numpy", "cpu"])

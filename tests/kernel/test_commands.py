@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._ring.product import Product
-from ntru_accel._wire import calls, lists, protocol
+from ntru_accel._hardware import calls, lists, protocol
+from ntru_accel._operations.product import Product
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_sparse
 

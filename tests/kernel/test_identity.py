@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from ntru_accel._overlay.base import setting
-from ntru_accel._overlay.sparse import SparseOverlay
+from ntru_accel._hardware.engines.sparse import SparseOverlay
+from ntru_accel._hardware.overlay import setting
 
 
 @pytest.mark.parametrize("slot", [None, "missing", "lanes", "engine"])

@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ntru_accel as na
-from ntru_accel._boards import board_named
 from ntru_accel._flows import verilog
 from ntru_accel._flows.area_model import USABLE_SHARE, board_shares, estimate_area
-from ntru_accel._flows.tools import CLANG, YOSYS
-from ntru_accel._overlay.files import from_table
-from ntru_accel._ring.product import Centre, Product
-from ntru_accel._wire import calls, lists, protocol
+from ntru_accel._hardware import calls, lists, protocol
+from ntru_accel._hardware.boards import board_named
+from ntru_accel._hardware.overlay_files import from_table
+from ntru_accel._operations.product import Centre, Product
+from ntru_accel._tools.programs import CLANG, YOSYS
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_multiplier, require, steady_clocks
 

@@ -10,13 +10,12 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._devices.driver import OverlayDevice
-from ntru_accel._devices.simulator import Emulator
 from ntru_accel._flows.design import write_design
-from ntru_accel._flows.tools import CXX
-from ntru_accel._overlay import shipped_overlays
-from ntru_accel._paths import HLS
-from ntru_accel._wire import calls
+from ntru_accel._hardware import calls, shipped_overlays
+from ntru_accel._support.paths import HLS
+from ntru_accel._targets.driver import OverlayDevice
+from ntru_accel._targets.simulator import Emulator
+from ntru_accel._tools.programs import CXX
 from streams import corrupted, exchange, sound_call, whole_operations
 from support import random_dense, random_multiplier
 

@@ -7,10 +7,9 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import verilog
-from ntru_accel._flows.tools import CLANG, VERILATOR
-from ntru_accel._overlay import shipped_overlays
-from ntru_accel._ring.product import Centre, Product
-from ntru_accel._wire import calls
+from ntru_accel._hardware import calls, shipped_overlays
+from ntru_accel._operations.product import Centre, Product
+from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_multiplier, require
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from lowering.harness import LIMBS, Twins, run
-from ntru_accel._flows.tools import CLANG
+from ntru_accel._tools.programs import CLANG
 from support import require
 
 

@@ -7,10 +7,10 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._flows.tools import CLANG, VERILATOR
-from ntru_accel._wire import calls, protocol
-from ntru_accel.sves import _overlay_calls
-from ntru_accel.sves._parameters import SETS
+from ntru_accel._hardware import calls, protocol
+from ntru_accel._hardware.engines import sves_commands
+from ntru_accel._operations.sves.parameters import SETS
+from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, whole_operations
 from support import require
 
@@ -82,9 +82,9 @@ def test_running_out_of_digests_fails_the_operation(device, rng, setting, decryp
     "parameters", [each for each in SETS if each.hash_name == "sha256"], ids=lambda each: each.name
 )
 def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
-    blocks = _overlay_calls.index_blocks(parameters)
-    assert _overlay_calls.index_shortfall(parameters, blocks) < 2**-103
-    assert _overlay_calls.index_shortfall(parameters, 1) == pytest.approx(1)
+    blocks = sves_commands.index_blocks(parameters)
+    assert sves_commands.index_shortfall(parameters, blocks) < 2**-103
+    assert sves_commands.index_shortfall(parameters, 1) == pytest.approx(1)
     assert 1 << parameters.c < 16 * parameters.n  # The drawer's quotient has four bits.
 
 

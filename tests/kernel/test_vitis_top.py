@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._boards import board_named
 from ntru_accel._flows.manifest import TOPS
-from ntru_accel._flows.tools import CXX
 from ntru_accel._flows.vitis import Project
 from ntru_accel._flows.vitis.vectors import Case, bench_cases
-from ntru_accel._paths import HLS
-from ntru_accel._wire import calls
+from ntru_accel._hardware import calls
+from ntru_accel._hardware.boards import board_named
+from ntru_accel._support.paths import HLS
+from ntru_accel._tools.programs import CXX
 from ntru_accel.sves._overlay_examples import example_calls
 from streams import corrupted, exchange, sound_call
 from support import unavailable

@@ -1,6 +1,6 @@
 import pytest
 
-from ntru_accel._flows.tools import CLANG
+from ntru_accel._tools.programs import CLANG
 from support import require
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ntru_accel._devices.simulator import _Call
-from ntru_accel._devices.waveform import Trace
 from ntru_accel._flows import lowering, verilator, verilog
-from ntru_accel._flows.tools import CXX, VERILATOR
-from ntru_accel._paths import HLS
+from ntru_accel._support.paths import HLS
+from ntru_accel._targets.simulator import _Call
+from ntru_accel._targets.waveform import Trace
+from ntru_accel._tools.programs import CXX, VERILATOR
 from support import require
 
 KERNELS = Path(__file__).parent / "kernels"

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _native, _native_hashes, kem, sves
-from ntru_accel._devices import default_device
-from ntru_accel.sves import _native_code
+from ntru_accel import kem, sves
+from ntru_accel._operations.sves import native as sves_native
+from ntru_accel._runtime import default_device
+from ntru_accel._tools import hashes, native
 
 SVES = sves.PrivateKey.generate("EES443EP1", dialect="reference")
 KEM = kem.PrivateKey.generate("ntruhps2048509")
@@ -36,7 +37,7 @@ KEM_WORK = [
 
 @pytest.fixture(autouse=True)
 def nothing_loaded(monkeypatch):
-    monkeypatch.setattr(_native, "_loaded", {})
+    monkeypatch.setattr(native, "_loaded", {})
 
 
 def test_it_is_the_default():
@@ -81,9 +82,9 @@ def test_a_key_that_waited_for_consent_is_still_checked(monkeypatch):
 
 
 def test_target_cpu_never_runs_numpy_in_place_of_a_missing_part(monkeypatch):
-    monkeypatch.setattr(_native_hashes, "_libraries", list)
-    _native_hashes.hash_named.cache_clear()
-    _native_code._described.cache_clear()
+    monkeypatch.setattr(hashes, "_libraries", list)
+    hashes.hash_named.cache_clear()
+    sves_native._described.cache_clear()
     for work in SVES_WORK:
         with pytest.raises(na.MissingTool, match="no OpenSSL library"):
             work(na.open("cpu"))
@@ -104,8 +105,8 @@ def test_a_misspelt_switch_is_an_error(monkeypatch):
 def probe(monkeypatch, tmp_path):
     """Builds a library whose inner header is the given text."""
     for name in ("binding.hpp", "memory.hpp"):
-        shutil.copy(_native.NATIVE / name, tmp_path)
-    monkeypatch.setattr(_native, "NATIVE", tmp_path)
+        shutil.copy(native.NATIVE / name, tmp_path)
+    monkeypatch.setattr(native, "NATIVE", tmp_path)
     monkeypatch.setenv("NTRU_ACCEL_CACHE", str(tmp_path / "cache"))
     (tmp_path / "outer.hpp").write_text('#include "binding.hpp"\n#include "inner.hpp"\n')
     (tmp_path / "probe.cpp").write_text(
@@ -114,8 +115,8 @@ def probe(monkeypatch, tmp_path):
 
     def build(inner, *arguments):
         (tmp_path / "inner.hpp").write_text(inner)
-        _native._loaded.clear()
-        return _native.library("probe", {"answer": arguments})
+        native._loaded.clear()
+        return native.library("probe", {"answer": arguments})
 
     return build
 
@@ -134,7 +135,7 @@ def test_a_call_must_fit_its_signature(probe):
         probe(inner % 3, Pair)
     library = probe(inner % 2, Pair)
     assert library.call("answer", Pair()) == 1
-    for arguments in ((), (Pair(), 1), (_native.Rows(),), (5,)):
+    for arguments in ((), (Pair(), 1), (native.Rows(),), (5,)):
         with pytest.raises((TypeError, ctypes.ArgumentError)):
             library.call("answer", *arguments)
 
@@ -142,16 +143,16 @@ def test_a_call_must_fit_its_signature(probe):
 def test_an_unfit_array_never_reaches_native_code():
     matrix = np.zeros((4, 12), np.uint16)
     sound = matrix[:, :6]
-    assert _native.writing(sound, np.uint16, (4, 6)).stride == 12
+    assert native.writing(sound, np.uint16, (4, 6)).stride == 12
     for unfit in (sound.astype(np.int64), sound.astype(">u2"), sound[:3], matrix, sound[None]):
-        for use in (_native.reading, _native.writing):
+        for use in (native.reading, native.writing):
             with pytest.raises(na.InvalidInput, match="expected uint16"):
                 use(unfit, np.uint16, (4, 6))
     overlapping = np.lib.stride_tricks.as_strided(matrix, (4, 6), (2, 2))
     for unfit in (matrix[:, ::2], np.broadcast_to(sound[0], (4, 6)), overlapping):
-        assert _native.reading(unfit, np.uint16, (4, 6)).array.strides[1] == 2
+        assert native.reading(unfit, np.uint16, (4, 6)).array.strides[1] == 2
         with pytest.raises(na.InvalidInput, match="an output must be"):
-            _native.writing(unfit, np.uint16, (4, 6))
+            native.writing(unfit, np.uint16, (4, 6))
 
 
 @pytest.mark.parametrize(
@@ -165,6 +166,6 @@ def test_an_unfit_array_never_reaches_native_code():
     ],
 )
 def test_instructions_follow_the_processor(features, expected, monkeypatch):
-    monkeypatch.setattr(_native, "_processor_features", lambda: set(features.split()))
-    monkeypatch.setattr(_native.platform, "machine", lambda: "any")
-    assert _native.best_instructions()[0] == expected
+    monkeypatch.setattr(native, "_processor_features", lambda: set(features.split()))
+    monkeypatch.setattr(native.platform, "machine", lambda: "any")
+    assert native.best_instructions()[0] == expected

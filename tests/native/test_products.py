@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._devices import cpu
-from ntru_accel._ring.product import Centre, Product
+from ntru_accel._operations.product import Centre, Product
+from ntru_accel._targets import cpu
 from support import random_dense, random_multiplier
 
 MODEL = na.open("numpy")

@@ -11,16 +11,16 @@ import numpy as np
 import pytest
 
 from native_cases import SPARSE, STAGED, WHOLE, Key, all_cases, suites
-from ntru_accel import _native
-from ntru_accel._flows.cache import cached
-from ntru_accel._flows.tools import CXX, Tool, on_path
-from ntru_accel._paths import NATIVE
-from ntru_accel.sves._native_code import _SIGNATURES
-from ntru_accel.sves._parameters import Suite, dialect_named, set_named
+from ntru_accel._operations.sves.native import _SIGNATURES
+from ntru_accel._operations.sves.parameters import Suite, dialect_named, set_named
+from ntru_accel._support.paths import NATIVE
+from ntru_accel._tools import native
+from ntru_accel._tools.cache import cached
+from ntru_accel._tools.programs import CXX, Tool, on_path
 from support import require
 
 HERE = Path(__file__).parent
-THIS_PROCESSOR = _native.best_instructions()[1]
+THIS_PROCESSOR = native.best_instructions()[1]
 SANITIZE = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 
@@ -47,7 +47,7 @@ EMULATED = {
 @functools.cache
 def program(compiler, *flags, library=NATIVE / "sves.cpp"):
     require(compiler)
-    flags = (*_native.FLAGS, *flags, "-Wall", "-Wextra", "-Werror", "-Wno-psabi")
+    flags = (*native.FLAGS, *flags, "-Wall", "-Wextra", "-Werror", "-Wno-psabi")
 
     def build(folder):
         arguments = [*flags, f"-I{NATIVE}", HERE / "replay.cpp", library, "-o", folder / "replay"]
@@ -79,7 +79,7 @@ def under_valgrind(request, monkeypatch):
     if request.param == "clang":
         return [*command, program(tool("clang++", "clang"), *THIS_PROCESSOR)]
     monkeypatch.setenv("NTRU_ACCEL_NATIVE", "" if request.param == "best" else "portable")
-    library = _native.library("sves", _SIGNATURES).path
+    library = native.library("sves", _SIGNATURES).path
     replayer = program(CXX, "-O1", f"-Wl,-rpath,{library.parent}", library=library)
     return [*command, replayer]
 

@@ -9,10 +9,11 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._devices.model import ModelDevice
-from ntru_accel.sves import _batches, _key_pairs
-from ntru_accel.sves._native_code import Code, _described
-from ntru_accel.sves._parameters import LIBNTRU, SETS, Suite
+from ntru_accel._operations.sves import key_pairs
+from ntru_accel._operations.sves.native import Code, _described
+from ntru_accel._operations.sves.parameters import LIBNTRU, SETS, Suite
+from ntru_accel._targets.reference import ModelDevice
+from ntru_accel.sves import _batches
 
 MODEL = na.open("numpy")
 
@@ -69,7 +70,7 @@ def test_an_f_with_no_inverse_is_drawn_again_as_by_the_model():
     for seed in range(40):
         sources = random.Random(seed), random.Random(seed)
         (_, h), (_, expected) = (
-            _key_pairs.generate(toy, source.randbytes, code)
+            key_pairs.generate(toy, source.randbytes, code)
             for source, code in zip(sources, (Code(toy), None), strict=True)
         )
         assert (h.tolist(), sources[0].getstate()) == (expected.tolist(), sources[1].getstate())

@@ -10,8 +10,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves
-from ntru_accel._wiping import secret_array
-from ntru_accel.sves._small import factors_of
+from ntru_accel._operations.sves.small import factors_of
+from ntru_accel._support.wiping import secret_array
 
 # It reads its inputs from files, and zeroes every string that is its own.
 PROGRAM = """

@@ -6,8 +6,8 @@ from concurrent.futures import Future
 import pytest
 
 import ntru_accel as na
-from ntru_accel._devices.pool.crew import Crew
-from ntru_accel._devices.pool.member import Health, Member
+from ntru_accel._runtime.pool.crew import Crew
+from ntru_accel._runtime.pool.member import Health, Member
 
 
 class Scripted(Member):

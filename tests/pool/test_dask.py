@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _native, kem, sves
-from ntru_accel._devices.cpu import CpuDevice
+from ntru_accel import kem, sves
+from ntru_accel._targets.cpu import CpuDevice
+from ntru_accel._tools import native
 from pools import loopback_client, wait_until
 from support import random_dense, random_multiplier
 
@@ -79,7 +80,7 @@ def test_a_frozen_worker_is_left_out_until_it_thaws(processes, victim, recwarn):
 
 
 def test_a_pool_opens_without_waiting_for_a_frozen_worker(processes, victim, monkeypatch):
-    monkeypatch.setattr("ntru_accel._devices.pool.cluster._STRAGGLER_SECONDS", 0)
+    monkeypatch.setattr("ntru_accel._runtime.pool.cluster._STRAGGLER_SECONDS", 0)
     os.kill(victim, signal.SIGSTOP)
     with na.dask_pool(processes, "cpu", deadline=600) as pool:
         assert rotated(pool)
@@ -105,7 +106,7 @@ def test_a_device_that_hangs_is_dropped_until_the_next_load(threads, monkeypatch
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_a_worker_that_compiles_for_longer_than_the_deadline_stays(threads, monkeypatch):
-    key, library, built = kem.PrivateKey.generate("ntruhps2048509"), _native.library, set()
+    key, library, built = kem.PrivateKey.generate("ntruhps2048509"), native.library, set()
 
     def slow_at_first(name, *arguments):
         use = threading.current_thread(), name
@@ -114,7 +115,7 @@ def test_a_worker_that_compiles_for_longer_than_the_deadline_stays(threads, monk
             time.sleep(1.2)
         return library(name, *arguments)
 
-    monkeypatch.setattr(_native, "library", slow_at_first)
+    monkeypatch.setattr(native, "library", slow_at_first)
     with na.dask_pool(threads, "cpu", deadline=0.3, threads=1) as pool:
         assert KEY.decrypt(PUBLIC.encrypt(b"slow", device=pool)) == b"slow"
         sent = key.public_key().encapsulate(device=pool)

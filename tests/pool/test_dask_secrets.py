@@ -5,7 +5,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves
-from ntru_accel._devices.cpu import CpuDevice
+from ntru_accel._targets.cpu import CpuDevice
 from pools import loopback_client, wait_until
 
 KEY = sves.PrivateKey.generate("EES443EP1", rng=np.random.default_rng(1))
@@ -40,7 +40,7 @@ def test_a_cluster_within_this_process_needs_none(direct):
 @pytest.mark.parametrize("exposed", ["scheduler", "worker"])
 def test_each_address_must_be_private(tls, monkeypatch, exposed):
     address = tls.scheduler.address if exposed == "scheduler" else min(tls.nthreads())
-    monkeypatch.setattr("ntru_accel._devices.pool.cluster.is_private", address.__ne__)
+    monkeypatch.setattr("ntru_accel._runtime.pool.cluster.is_private", address.__ne__)
     with pytest.raises(na.Unsupported, match=f"{address} unencrypted"):
         na.dask_pool(tls, "cpu")
 
@@ -53,7 +53,7 @@ def test_a_workers_link_to_the_scheduler_must_be_private_too(tls, monkeypatch):
 
 
 def test_an_exposed_worker_that_joins_later_gets_nothing(monkeypatch, recwarn):
-    from ntru_accel._devices.pool import cluster, worker
+    from ntru_accel._runtime.pool import cluster, worker
 
     def is_refused():
         PUBLIC.encrypt_batch([SECRET] * 8, device=pool)

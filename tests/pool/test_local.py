@@ -7,7 +7,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves, textbook
-from ntru_accel._devices.model import ModelDevice
+from ntru_accel._targets.reference import ModelDevice
 from pools import wait_until
 from support import random_dense, random_multiplier
 
@@ -217,7 +217,7 @@ def test_the_others_cover_for_a_device_that_hangs_without_waiting_for_the_deadli
 
 
 def test_a_load_waits_no_longer_than_the_deadline_for_a_device_that_hangs(rng, monkeypatch):
-    monkeypatch.setattr("ntru_accel._devices.pool.member.STALL_SECONDS", 0.1)
+    monkeypatch.setattr("ntru_accel._runtime.pool.member.STALL_SECONDS", 0.1)
     freed, hanging = threading.Event(), na.open("emu")
     hanging._execute = lambda product: freed.wait(120)
     with na.pool([hanging, na.open("emu")], deadline=2) as pool:
@@ -250,7 +250,7 @@ def test_hardware_that_is_polled_for_ever_does_not_count_as_computing(rng):
 
 
 def test_each_kernel_call_counts_as_progress(rng, monkeypatch):
-    monkeypatch.setattr("ntru_accel._devices.driver._CALL_CLOCKS", 1)  # One product a call.
+    monkeypatch.setattr("ntru_accel._targets.driver._CALL_CLOCKS", 1)  # One product a call.
     board = na.open("emu")
     board._counts_cycles, simulate = False, board._transport._simulate
     board._transport._simulate = lambda call: (time.sleep(0.1), simulate(call))[1]

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._devices.driver import OverlayDevice
-from ntru_accel._devices.pool.base import Pool
+from ntru_accel._runtime.pool.base import Pool
+from ntru_accel._targets.driver import OverlayDevice
 from soak_checks import Blow, SoakFailure, check_kem, check_products, check_sves
 
 SMALL_KEM = ["ntruhps2048509"]

@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _boards, _cli, _devices, sves
-from ntru_accel._devices.driver import DEFAULT_OVERLAY
-from ntru_accel._overlay import shipped_overlays
+from ntru_accel import _cli, _runtime, sves
+from ntru_accel._hardware import boards as board_tables
+from ntru_accel._hardware import shipped_overlays
+from ntru_accel._targets.driver import DEFAULT_OVERLAY
 
 RECORD = Path(__file__).with_name("interface.txt")
 ROOT = Path(__file__).parents[2]
@@ -97,11 +98,11 @@ def command_lines(name, parser):
 
 
 def target_lines():
-    for target, factory in {**_devices._PROCESSORS, **_devices._TRANSPORTS}.items():
+    for target, factory in {**_runtime._PROCESSORS, **_runtime._TRANSPORTS}.items():
         yield f"target {target}"
         for option in inspect.signature(factory).parameters.values():
             yield f"target {target}: {option.name}{default_of(option)}"
-    yield from (f"board {name}" for name in _boards.boards())
+    yield from (f"board {name}" for name in board_tables.boards())
 
 
 def overlay_lines():
@@ -162,8 +163,8 @@ def other_default_set(patch):
 
 
 FAULTS = {
-    "target cuda": lambda patch: patch.delitem(_devices._PROCESSORS, "cuda"),
-    "cpu: threads": lambda patch: patch.setitem(_devices._PROCESSORS, "cpu", lambda cores=None: 0),
+    "target cuda": lambda patch: patch.delitem(_runtime._PROCESSORS, "cuda"),
+    "cpu: threads": lambda patch: patch.setitem(_runtime._PROCESSORS, "cpu", lambda cores=None: 0),
     ".positions": lambda patch: patch.setattr(na.DecryptionFailed, "__init__", Exception.__init__),
     "DIALECTS has": lambda patch: patch.setattr(sves, "DIALECTS", ()),
     "kem keygen --set defaults": other_default_set,

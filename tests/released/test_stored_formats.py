@@ -9,7 +9,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import explore, kem, sves
 from ntru_accel._flows.manifest import Manifest
-from ntru_accel._wire import calls
+from ntru_accel._hardware import calls
 from streams import exchange
 
 SAMPLES = Path(__file__).with_name("format-1")

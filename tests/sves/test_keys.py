@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel.sves import _key_pairs
-from ntru_accel.sves._key_formats import Layout, private_layout
+from ntru_accel._operations.sves import key_pairs
+from ntru_accel._operations.sves.key_formats import Layout, private_layout
 
 # One of each way to store F: blocks or trits, blocks or indices, and product form.
 SAMPLE_SETS = ["EES401EP1", "EES659EP1", "EES443EP1"]
@@ -54,9 +54,9 @@ def test_generation_follows_the_rng():
 
 
 def test_generation_draws_again_when_f_has_no_inverse(monkeypatch, key_for):
-    first_choice, invert, refusals = key_for("EES443EP1"), _key_pairs.invert, [None]
+    first_choice, invert, refusals = key_for("EES443EP1"), key_pairs.invert, [None]
     monkeypatch.setattr(
-        _key_pairs, "invert", lambda f, q: refusals.pop() if refusals else invert(f, q)
+        key_pairs, "invert", lambda f, q: refusals.pop() if refusals else invert(f, q)
     )
     key = sves.PrivateKey.generate(
         "EES443EP1", device=na.open("numpy"), rng=random.Random("EES443EP1")

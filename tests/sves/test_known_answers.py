@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from ntru_accel import sves
-from ntru_accel._ring.model import centred_mod3
-from ntru_accel.sves._key_formats import public_layout
-from ntru_accel.sves._parameters import Q, Suite, dialect_named, set_named
+from ntru_accel._operations.model import centred_mod3
+from ntru_accel._operations.sves.key_formats import public_layout
+from ntru_accel._operations.sves.parameters import Q, Suite, dialect_named, set_named
 
 
 def recorded_sets():

@@ -7,7 +7,7 @@ import pytest
 
 from libntru import Libntru
 from ntru_accel import sves
-from ntru_accel.sves._parameters import SETS, Q
+from ntru_accel._operations.sves.parameters import SETS, Q
 
 TERNARY_SETS = [parameters for parameters in SETS if not parameters.is_product_form]
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._pipeline import in_turn
-from ntru_accel.sves import _scheme
+from ntru_accel._operations.sves import model
+from ntru_accel._operations.sves.expansion import masks
+from ntru_accel._operations.sves.packing import octets
+from ntru_accel._runtime.scheduler import in_turn
 from ntru_accel.sves._batches import back_end_for
-from ntru_accel.sves._expansion import masks
-from ntru_accel.sves._packing import octets
 
 MESSAGE = b"attack at dawn"
 FAULTS = ["A", "B", "C", "D", "E", "F", "G", "short", "long"]
@@ -23,24 +23,24 @@ def attempt(key, fault, rng):
     message = rng.bytes(key.max_message_size) if fault == "C" else MESSAGE
     b = rng.bytes(suite.b_size)
     seed_b = rng.bytes(suite.b_size) if fault == "E" else b
-    blinded = _scheme.blind(suite, h, [message], [seed_b], na.open("numpy"))
+    blinded = model.blind(suite, h, [message], [seed_b], na.open("numpy"))
 
-    plain = _scheme.padded(suite, [message], [b]).copy()
+    plain = model.padded(suite, [message], [b]).copy()
     if fault == "C":
         plain[0, suite.b_size] += 1
     if fault == "D":
         plain[0, suite.b_size + 1 + len(message)] = 1
-    t = _scheme.message_trits(suite, plain)
+    t = model.message_trits(suite, plain)
     if fault == "B":
         t[0, -3:-1] = 2  # The value 8, whose low three bits still read as padding.
     if fault == "F":
         t[0, -1] = 1
 
     masked = (t + masks(suite, blinded)) % 3
-    ciphertext = _scheme.ciphertext_bytes(suite, blinded, masked)[0]
+    ciphertext = model.ciphertext_bytes(suite, blinded, masked)[0]
     if fault == "G":
         ciphertext[-1] |= 0x80 if key.dialect == "libntru" else 0x01
-    return ciphertext.tobytes(), _scheme.is_balanced(suite, masked)[0]
+    return ciphertext.tobytes(), model.is_balanced(suite, masked)[0]
 
 
 def forge(key, fault, rng):
@@ -53,7 +53,7 @@ def forge(key, fault, rng):
 def failed_checks(key, ciphertext, device):
     suite, h = key._suite, key.public_key()._h
     if device.target == "numpy":
-        _, checks = _scheme.decrypt_unchecked(suite, h, key._secret, [ciphertext], device)
+        _, checks = model.decrypt_unchecked(suite, h, key._secret, [ciphertext], device)
         return [name for name, passed in checks.items() if not passed[0]]
     job = back_end_for(suite, h, device).decrypt_unchecked(key._secret, octets(ciphertext)[None])
     ((_, faults),) = in_turn([job], device)

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import ntru_accel as na
-from ntru_accel._devices.model import ModelDevice
-from ntru_accel.sves import _native_code
+from ntru_accel._operations.sves import native as sves_native
+from ntru_accel._targets.reference import ModelDevice
 
 MESSAGES = [b"%d" % i for i in range(100)]
 
@@ -105,7 +105,7 @@ def test_a_generator_may_refill_one_buffer(key):
 
 
 def test_the_host_works_while_the_device_does(key, monkeypatch):
-    on_device, on_host, stage = threading.Event(), threading.Event(), _native_code.Code.stage
+    on_device, on_host, stage = threading.Event(), threading.Event(), sves_native.Code.stage
     caller, started = threading.current_thread(), itertools.count()
 
     def watched(*arguments, **arrays):
@@ -124,12 +124,12 @@ def test_the_host_works_while_the_device_does(key, monkeypatch):
             return super()._execute(product)
 
     ciphertexts = key.public_key().encrypt_batch(MESSAGES)
-    monkeypatch.setattr(_native_code.Code, "stage", watched)
+    monkeypatch.setattr(sves_native.Code, "stage", watched)
     assert key.decrypt_batch(ciphertexts, device=Waiting()) == MESSAGES
 
 
 def test_no_b_is_used_twice_across_threads_and_retries(key, monkeypatch):
-    used, stage, device = [], _native_code.Code.stage, na.open("cpu")
+    used, stage, device = [], sves_native.Code.stage, na.open("cpu")
 
     def watched(*arguments, **arrays):
         used.extend([row.tobytes() for row in arrays["bs"]])
@@ -139,7 +139,7 @@ def test_no_b_is_used_twice_across_threads_and_retries(key, monkeypatch):
         key.public_key().encrypt_batch([b"same"] * 200, device=device)
         return device.last_run.products
 
-    monkeypatch.setattr(_native_code.Code, "stage", watched)
+    monkeypatch.setattr(sves_native.Code, "stage", watched)
     with ThreadPoolExecutor(3) as pool:
         attempts = sum(pool.map(encrypt, range(3)))
     assert len(set(used)) == attempts > 600

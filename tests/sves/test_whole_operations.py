@@ -5,9 +5,9 @@ import dataclasses
 import pytest
 
 import ntru_accel as na
-from ntru_accel._flows.tools import CLANG, VERILATOR
-from ntru_accel.sves import _scheme
-from ntru_accel.sves._parameters import SETS
+from ntru_accel._operations.sves import model
+from ntru_accel._operations.sves.parameters import SETS
+from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import require
 from sves.test_known_answers import check_recorded, recorded_sets, replaying
 from sves.test_rejection import FAULTS, MESSAGE, forge
@@ -63,7 +63,7 @@ def test_every_message_length_on_the_rtl(key_for, rng):
 def test_a_failed_dm0_test_is_tried_again_with_a_fresh_b(key_for, emu, rng):
     public = key_for("EES443EP1").public_key()
     bs = [rng.bytes(16) for _ in range(6000)]
-    _, balanced = _scheme.attempt(public._suite, public._h, [b"again"] * len(bs), bs, MODEL)
+    _, balanced = model.attempt(public._suite, public._h, [b"again"] * len(bs), bs, MODEL)
     draws = [bs[balanced.tolist().index(verdict)] for verdict in (True, False, True)]
     ciphertexts = public.encrypt_batch([b"", b"again"], device=emu, rng=replaying(list(draws)))
     assert emu.last_run.products == 3

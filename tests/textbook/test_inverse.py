@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from ntru_accel._ring.inverse import invert, invert_mod3
+from ntru_accel._operations.inverse import invert, invert_mod3
 
 
 def circulant(f):

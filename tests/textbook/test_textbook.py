@@ -7,11 +7,11 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import textbook
-from ntru_accel._devices.model import ModelDevice
-from ntru_accel._ring.inverse import invert
-from ntru_accel._ring.model import multiply
+from ntru_accel._operations.inverse import invert
+from ntru_accel._operations.model import multiply
+from ntru_accel._operations.textbook_sets import SETS
+from ntru_accel._targets.reference import ModelDevice
 from ntru_accel.textbook import _scheme
-from ntru_accel.textbook._parameters import SETS
 from ntru_accel.textbook._sampling import sample
 
 

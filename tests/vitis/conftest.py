@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ntru_accel._cli import main
-from ntru_accel._flows.tools import CXX
+from ntru_accel._tools.programs import CXX
 from support import unavailable
 
 HERE = Path(__file__).parent

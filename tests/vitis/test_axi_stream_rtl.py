@@ -8,9 +8,9 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import verilator, verilog
-from ntru_accel._flows.tools import CLANG, VERILATOR
 from ntru_accel._flows.vitis.vectors import bench_cases
-from ntru_accel._wire import calls
+from ntru_accel._hardware import calls
+from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, sound_call
 from support import require
 

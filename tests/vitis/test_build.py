@@ -16,9 +16,9 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel._boards import boards
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.synthesis import Report
+from ntru_accel._hardware.boards import boards
 
 HOSTILE = "a b 'c' \"d\" [exec touch pwned] $HOME $(touch pwned) {e};é"
 

@@ -6,15 +6,15 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel._boards import boards
 from ntru_accel._flows.area_model import estimate_area
 from ntru_accel._flows.synthesis import synthesise
-from ntru_accel._flows.tools import CLANG, YOSYS
 from ntru_accel._flows.vitis import Project
 from ntru_accel._flows.vitis.vectors import bench_cases
-from ntru_accel._overlay import shipped_overlays
-from ntru_accel._paths import HLS
-from ntru_accel._wire.calls import Call
+from ntru_accel._hardware import shipped_overlays
+from ntru_accel._hardware.boards import boards
+from ntru_accel._hardware.calls import Call
+from ntru_accel._support.paths import HLS
+from ntru_accel._tools.programs import CLANG, YOSYS
 from streams import exchange
 from support import require
 

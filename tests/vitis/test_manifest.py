@@ -4,8 +4,8 @@ import os
 import pytest
 
 import ntru_accel as na
-from ntru_accel._boards import board_named
 from ntru_accel._flows.manifest import Manifest
+from ntru_accel._hardware.boards import board_named
 
 # SHA-256 of "abc", from FIPS 180-2.
 ABC = "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import kem, sves
-from .._devices import default_device
-from .._devices.base import Device
-from .._devices.model import ModelDevice
-from .._ring.operands import ProductForm, Residues, Sparse
-from .._ring.product import arrays_of
+from .._operations.kem.parameters import set_named
+from .._operations.operands import ProductForm, Residues, Sparse
+from .._operations.product import arrays_of
+from .._runtime import default_device
+from .._runtime.device import Device
+from .._targets.reference import ModelDevice
 from ..explore import Workload
-from ..kem._parameters import set_named
 
 OPERATIONS = ("convolve", "encrypt", "decrypt")
 

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import _devices
-from .._devices.base import Device
-from .._errors import DeviceError, Error, MissingTool, Unsupported
-from .._overlay import Overlay, shipped_overlays
+from .. import _runtime
+from .._hardware import Overlay, shipped_overlays
+from .._runtime.device import Device
+from .._support.errors import DeviceError, Error, MissingTool, Unsupported
 from ..explore import Workload
 from .cases import Case, Series, series_of
 from .report import Measurement, Report
@@ -60,15 +60,15 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
         for overlay in shipped_overlays().values()
         if overlay.constant_time and plan.workload._refusal(overlay) is None
     ]
-    for target in plan.targets or _devices.TARGETS:
+    for target in plan.targets or _runtime.TARGETS:
         if target == "rtl" and not plan.targets:
             skipped[target] = "it is slow to build, and counts the clocks that emu does"
             continue
-        if target in _devices._TRANSPORTS and not overlays:
+        if target in _runtime._TRANSPORTS and not overlays:
             skipped[target] = "no shipped overlay runs this workload in constant time"
-        for overlay in overlays if target in _devices._TRANSPORTS else [None]:
+        for overlay in overlays if target in _runtime._TRANSPORTS else [None]:
             try:
-                device = _devices.open(target, overlay)
+                device = _runtime.open(target, overlay)
             except MissingTool as error:
                 if plan.targets:
                     raise

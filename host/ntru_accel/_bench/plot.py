@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._errors import MissingTool
+from .._support.errors import MissingTool
 from .report import Report
 
 try:

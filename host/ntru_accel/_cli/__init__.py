@@ -19,7 +19,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .._errors import BuildError, Error, InvalidInput
+from .._support.errors import BuildError, Error, InvalidInput
 from .console import guarded_streams, one_line, report
 
 _FAILED = 1

@@ -8,11 +8,11 @@ import io
 import sys
 from pathlib import Path
 
-from .. import _devices
-from .._boards import board_named
-from .._errors import InvalidInput
+from .. import _runtime
 from .._files import Output, check_outputs, whole_files
-from .._overlay import Overlay
+from .._hardware import Overlay
+from .._hardware.boards import board_named
+from .._support.errors import InvalidInput
 from .explore import _workload
 from .info import installation
 from .options import Commands, add_command, add_workload
@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     for option, text in {
         "operation": "convolve, encrypt, decrypt, encapsulate or decapsulate (default: all)",
-        "target": f"{', '.join(_devices.TARGETS)} (default: all that are present, but rtl)",
+        "target": f"{', '.join(_runtime.TARGETS)} (default: all that are present, but rtl)",
         "overlay": "a shipped name or a TOML file (default: the shipped ones that suit)",
     }.items():
         add(f"--{option}", metavar="NAME", action="append", help=f"{text}; may be repeated")
@@ -70,7 +70,7 @@ def run(arguments: argparse.Namespace) -> None:
     plan = Plan(
         workload,
         _chosen(f"--operation for {workload}", arguments.operation, possible) or possible,
-        _chosen("--target", arguments.target, _devices.TARGETS),
+        _chosen("--target", arguments.target, _runtime.TARGETS),
         [Overlay.load(overlay) for overlay in dict.fromkeys(arguments.overlay or ())],
         arguments.clock,
         arguments.max_batch,

@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import shlex
 
-from .._boards import board_named, boards
 from .._files import user_path
 from .._flows.manifest import MODES, TOPS, Manifest
-from .._overlay import Overlay
+from .._hardware import Overlay
+from .._hardware.boards import board_named, boards
 from ..sves._overlay_examples import example_calls
 from .options import Commands, add_command
 from .synth import report_table

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from typing import TextIO
 
-from .._errors import InvalidInput
+from .._support.errors import InvalidInput
 
 _LONGEST_LINE = 1000
 

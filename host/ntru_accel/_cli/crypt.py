@@ -11,13 +11,13 @@ from collections import deque
 from collections.abc import Iterator
 
 from .. import sves
-from .._errors import DecryptionFailed, InvalidInput
 from .._files import Output, user_path, whole_files
+from .._files.keys import PUBLIC_SUFFIX, key_bytes
 from .._files.paths import descriptor_named
-from .._key_files import PUBLIC_SUFFIX, key_bytes
-from ..sves._key_formats import identify, layouts_fitting
+from .._operations.sves.key_formats import identify, layouts_fitting
+from .._operations.sves.parameters import set_named
+from .._support.errors import DecryptionFailed, InvalidInput
 from ..sves._keys import LONGER_DATA
-from ..sves._parameters import set_named
 from .options import Commands, add_command, add_device_options, open_device
 from .progress import with_bar
 from .reading import STANDARD_STREAM, Line, blaming, input_file, lines_of

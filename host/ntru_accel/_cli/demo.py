@@ -10,9 +10,9 @@ from importlib import resources
 from typing import Any
 
 from .. import sves
-from .._devices.base import Device
-from .._errors import DeviceError
-from ..sves._parameters import ParameterSet, set_named
+from .._operations.sves.parameters import ParameterSet, set_named
+from .._runtime.device import Device
+from .._support.errors import DeviceError
 from .options import Commands, add_command, add_device_options, open_device
 
 _BATCH = 128

@@ -9,10 +9,10 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._boards import boards
-from .._errors import InvalidInput
 from .._files import check_writable, user_path
 from .._files.paths import identity
+from .._hardware.boards import boards
+from .._support.errors import InvalidInput
 from .options import Commands, add_command, add_workload
 
 if TYPE_CHECKING:

@@ -14,19 +14,20 @@ from typing import Any
 
 import numpy as np
 
-from .. import _native
-from .._devices import BOARD_TARGETS, bitstreams
-from .._devices.cpu import CpuDevice
-from .._devices.cuda import CudaDevice
-from .._errors import Error
-from .._flows import tools
-from .._flows.cache import cache_root
-from .._overlay import Overlay, shipped_overlays
-from ..kem._native_steps import NativeSteps
-from ..kem._parameters import PARAMETER_SETS as KEM_SETS
-from ..kem._parameters import set_named
-from ..sves._native_code import Code
-from ..sves._parameters import LIBNTRU, SETS, Suite
+from .._hardware import Overlay, shipped_overlays
+from .._operations.kem.native import NativeSteps
+from .._operations.kem.parameters import PARAMETER_SETS as KEM_SETS
+from .._operations.kem.parameters import set_named
+from .._operations.sves.native import Code
+from .._operations.sves.parameters import LIBNTRU, SETS, Suite
+from .._runtime import BOARD_TARGETS
+from .._support.errors import Error
+from .._targets import bitstreams
+from .._targets.cpu import CpuDevice
+from .._targets.cuda import CudaDevice
+from .._tools import native
+from .._tools import programs as tools
+from .._tools.cache import cache_root
 from .options import Commands, add_command
 
 _FORMAT = 1
@@ -119,12 +120,12 @@ def _describe_cpu() -> str:
         instructions = CpuDevice().instructions
         Code(Suite(SETS[0], LIBNTRU))
         NativeSteps(set_named(KEM_SETS[0]))
-    except _native.UNAVAILABLE as error:
+    except native.UNAVAILABLE as error:
         raise type(error)(
             f"{str(error).rstrip()}\nWork on secrets is refused, unless you give --target numpy "
             "or --allow-variable-time"
         ) from None
-    return f"{instructions}, {_native.usable_cores()} threads"
+    return f"{instructions}, {native.usable_cores()} threads"
 
 
 def _describe_gpu() -> str:

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .. import kem
-from .._errors import InvalidInput
 from .._files import Output, check_outputs, user_path, whole_files
+from .._files.keys import is_raw_kem_key, key_bytes, may_be_kem_ciphertext
 from .._files.paths import descriptor_named, identity
-from .._key_files import is_raw_kem_key, key_bytes, may_be_kem_ciphertext
-from ..kem._parameters import set_named
+from .._operations.kem.parameters import set_named
+from .._support.errors import InvalidInput
 from .crypt import reads_its_output, streams
 from .keygen import KeyPairFiles, add_pair_options
 from .options import Commands, add_command, add_device_options, open_device

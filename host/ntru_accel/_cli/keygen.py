@@ -7,9 +7,9 @@ import os
 from collections.abc import Sequence
 
 from .. import sves
-from .._errors import InvalidInput
 from .._files import Output, check_outputs, user_path, whole_files
-from .._key_files import PRIVATE_SUFFIX, PUBLIC_SUFFIX
+from .._files.keys import PRIVATE_SUFFIX, PUBLIC_SUFFIX
+from .._support.errors import InvalidInput
 from .options import Commands, add_command, add_device_options, open_device
 
 

@@ -7,9 +7,9 @@ import os
 import shlex
 from pathlib import Path
 
-from .._errors import InvalidInput
 from .._files import user_path, write_tree
-from .._paths import NOTEBOOKS
+from .._support.errors import InvalidInput
+from .._support.paths import NOTEBOOKS
 from .options import Commands, add_command
 
 _SUFFIXES = (".ipynb", ".py", ".json")

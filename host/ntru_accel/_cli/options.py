@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 from typing import Any, TypeAlias
 
-from .. import _devices
-from .._devices.base import Device
-from .._errors import InvalidInput
+from .. import _runtime
+from .._runtime.device import Device
+from .._support.errors import InvalidInput
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -38,7 +38,7 @@ def add_device_options(parser: argparse.ArgumentParser, target: str | None = Non
 
 def open_device(arguments: argparse.Namespace) -> Device:
     if arguments.target is not None:
-        return _devices.open(
+        return _runtime.open(
             arguments.target,
             overlay=arguments.overlay,
             bitstream=arguments.bitstream,
@@ -48,7 +48,7 @@ def open_device(arguments: argparse.Namespace) -> Device:
         raise InvalidInput("--overlay needs a --target that runs overlays, such as emu")
     if arguments.bitstream is not None:
         raise InvalidInput("--bitstream needs --target pynq or --target xrt")
-    return _devices.default_device(allow_variable_time=arguments.allow_variable_time)
+    return _runtime.default_device(allow_variable_time=arguments.allow_variable_time)
 
 
 def add_workload(parser: argparse.ArgumentParser, sets: str) -> None:

@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from .._errors import InvalidInput
 from .._files import user_path
 from .._files.inputs import encoding_of
+from .._support.errors import InvalidInput
 
 STANDARD_STREAM = "-"
 

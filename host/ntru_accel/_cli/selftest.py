@@ -8,11 +8,11 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .._devices import BOARD_TARGETS
-from .._devices.base import Device
-from .._errors import DeviceError, InvalidInput, Unsupported
+from .._runtime import BOARD_TARGETS
+from .._runtime.device import Device
 from .._selftest import products, schemes
 from .._selftest.products import Check
+from .._support.errors import DeviceError, InvalidInput, Unsupported
 from .info import installation
 from .options import Commands, add_command, add_device_options, open_device
 

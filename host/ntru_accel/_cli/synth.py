@@ -8,7 +8,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._overlay import Overlay
+from .._hardware import Overlay
 from .options import Commands, add_command
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import BinaryIO, TypeAlias
 
-from .._errors import Error, InvalidInput
 from .._files import Output, user_path
 from .._files.paths import STANDARD_OUTPUT, identity
+from .._support.errors import Error, InvalidInput
 from .reading import STANDARD_STREAM
 
 WriteLine: TypeAlias = Callable[[bytes], None]

@@ -15,7 +15,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._errors import InvalidInput
+from .._support.errors import InvalidInput
 from .inputs import read_small_file
 from .outputs import Output, check_writable, is_write_protected, whole_files
 from .paths import PathLike, user_path

@@ -7,7 +7,7 @@ import io
 import os
 import time
 
-from .._errors import InvalidInput
+from .._support.errors import InvalidInput
 from .paths import PathLike, user_path
 
 WRITER_SECONDS = 1.0

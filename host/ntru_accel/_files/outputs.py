@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from .._errors import InvalidInput
+from .._support.errors import InvalidInput
 from .drafts import Draft, publish_together
 from .paths import STANDARD_OUTPUT, PathLike, descriptor_named, identity, user_path
 from .sweeps import holds_sweep
@@ -159,7 +159,7 @@ def _check(output: Output) -> bool:
 
 def _spare_key(output: Output, path: Path, *, appending: bool) -> None:
     # The one import from a higher layer: only the schemes know what their keys look like.
-    from .._key_files import holds_key, may_be_kem_ciphertext
+    from .keys import holds_key, may_be_kem_ciphertext
 
     if output.replace_key or not holds_key(path):
         return

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import TypeAlias
 
-from .._errors import InvalidInput
+from .._support.errors import InvalidInput
 
 PathLike: TypeAlias = "str | os.PathLike[str]"
 

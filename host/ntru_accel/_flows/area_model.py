@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from .._boards import Area, Board
-from .._overlay import Overlay
-from .._overlay.counting import DEEP_CHANNEL_WORDS, bram18
+from .._hardware import Overlay
+from .._hardware.boards import Area, Board
+from .._hardware.counting import DEEP_CHANNEL_WORDS, bram18
 
 Scales = dict[str, dict[str, dict[str, float]]]  # By engine, resource and part.
 

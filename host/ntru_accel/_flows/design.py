@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._includes import with_includes
-from .._overlay import Overlay
-from .._paths import HLS
+from .._hardware import Overlay
+from .._support.paths import HLS
+from .._tools.includes import with_includes
 
 EMULATOR_SOURCE = HLS / "sim" / "emulator.cpp"
 INCLUDE_FOLDERS = (HLS, HLS / "sim" / "include")

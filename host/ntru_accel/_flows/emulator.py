@@ -8,11 +8,11 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from .._errors import BuildError
-from .._overlay import Overlay
-from .cache import cached
+from .._hardware import Overlay
+from .._support.errors import BuildError
+from .._tools.cache import cached
+from .._tools.programs import CXX
 from .design import EMULATOR_SOURCE, INCLUDE_FOLDERS, design_inputs, write_design
-from .tools import CXX
 
 _LIBRARY = "emulator.so"
 _FLAGS = ("-std=c++14", "-O3", "-DNTRU_EMU", "-shared", "-fPIC", "-fvisibility=hidden")

@@ -12,12 +12,11 @@ from pathlib import Path
 from types import NoneType
 from typing import Any
 
-from .._boards import Board
-from .._errors import InvalidInput
 from .._files import read_small_file, write_text
-from .._overlay import Overlay
-from .._overlay.files import from_table
-from .._wire import protocol
+from .._hardware import Overlay, protocol
+from .._hardware.boards import Board
+from .._hardware.overlay_files import from_table
+from .._support.errors import InvalidInput
 
 FORMAT = 1
 MODES = ("hw", "hw_emu")

@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .._display import html_table
-from .._errors import BuildError, InvalidInput
-from .._overlay import Overlay
+from .._hardware import Overlay
+from .._support.display import html_table
+from .._support.errors import BuildError, InvalidInput
+from .._tools.cache import cached
+from .._tools.programs import YOSYS
 from . import verilog, yosys_script
-from .cache import cached
-from .tools import YOSYS
 from .yosys_script import CELLS, TIMING
 
 FAMILIES = ("xc7", "xcup")

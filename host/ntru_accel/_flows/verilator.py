@@ -7,13 +7,13 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._includes import with_includes
-from .._overlay import Overlay
-from .._paths import HLS
-from .._threads import Threads
+from .._hardware import Overlay
+from .._support.paths import HLS
+from .._support.threads import Threads
+from .._tools.cache import cached
+from .._tools.includes import with_includes
+from .._tools.programs import CXX, VERILATOR
 from . import verilog
-from .cache import cached
-from .tools import CXX, VERILATOR
 
 _LIBRARY = "simulator.so"
 _BENCH = HLS / "rtl" / "bench.cpp"

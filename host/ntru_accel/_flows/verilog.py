@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .._errors import BuildError
-from .._overlay import Overlay
-from .._paths import HLS
+from .._hardware import Overlay
+from .._support.errors import BuildError
+from .._support.paths import HLS
+from .._tools.cache import cached
 from . import emulator, lowering
-from .cache import cached
 from .design import design_inputs, write_design
 from .lowering import format_module, port_names, span
 

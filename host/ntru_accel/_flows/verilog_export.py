@@ -6,7 +6,7 @@ import contextlib
 from pathlib import Path
 
 from .._files import GeneratedFolder
-from .._overlay import Overlay
+from .._hardware import Overlay
 from . import verilog
 
 # How the top and the stages began in release 0.1.0, which kept no record of what it wrote.

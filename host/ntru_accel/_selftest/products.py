@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy import fft
 
-from .._devices.base import Device
-from .._errors import DeviceError
-from .._ring import model
-from .._ring.operands import MAX_N, ProductForm, Residues, Sparse
-from .._ring.product import MAX_Q, Centre, Multiplier, Product
+from .._operations import model
+from .._operations.operands import MAX_N, ProductForm, Residues, Sparse
+from .._operations.product import MAX_Q, Centre, Multiplier, Product
+from .._runtime.device import Device
+from .._support.errors import DeviceError
 
 REPEATS = 5
 PIECE = 2048

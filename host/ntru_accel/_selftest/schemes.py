@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import kem, sves
-from .._devices.base import Device
-from .._devices.model import ModelDevice
-from .._errors import DeviceError
-from ..kem._parameters import set_named
-from ..sves._parameters import SETS, Q
+from .._operations.kem.parameters import set_named
+from .._operations.sves.parameters import SETS, Q
+from .._runtime.device import Device
+from .._support.errors import DeviceError
+from .._targets.reference import ModelDevice
 from .products import Check, Shape, claims, multiplier, short_batch
 
 

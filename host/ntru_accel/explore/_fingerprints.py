@@ -10,12 +10,12 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from .._errors import BuildError
 from .._flows import yosys_script
-from .._flows.cache import digest
 from .._flows.design import design_header, kernel_sources
-from .._overlay import Overlay
-from .._paths import HLS
+from .._hardware import Overlay
+from .._support.errors import BuildError
+from .._support.paths import HLS
+from .._tools.cache import digest
 
 _FLOWS = Path(yosys_script.__file__).parent
 _DIGEST_CHARACTERS = 16

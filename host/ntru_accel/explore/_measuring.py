@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import _devices
-from .._boards import Area
-from .._devices.base import Device
-from .._errors import DeviceError
-from .._flows.tools import CLANG, CXX, VERILATOR, YOSYS
-from .._overlay import Overlay
-from .._ring.product import Product
+from .. import _runtime
+from .._hardware import Overlay
+from .._hardware.boards import Area
+from .._operations.product import Product
+from .._runtime.device import Device
+from .._support.errors import DeviceError
+from .._tools.programs import CLANG, CXX, VERILATOR, YOSYS
 from ._fingerprints import Fingerprints, files_digest
 from ._records import Record
 from ._whole import WholeEncryptions
@@ -40,7 +40,7 @@ def measure(core: Overlay, workloads: Sequence[Workload], families: Sequence[str
     record = record.stamped(Fingerprints())
     verilog, clocks = verilog_digest(core), {}
     if workloads:
-        with _devices.open("rtl", core) as device:
+        with _runtime.open("rtl", core) as device:
             for workload in workloads:
                 clocks[workload._label] = steady_clocks(device, workload)
                 if whole := WholeEncryptions.of(core, workload):
@@ -72,7 +72,7 @@ def steady_clocks(device: Device, workload: Workload) -> float:
 
 def _checked_clocks(device: Device, batch: Product) -> int:
     operands = batch.h, batch.r, batch.q, batch.add
-    if not np.array_equal(device.convolve(*operands), _devices.open("numpy").convolve(*operands)):
+    if not np.array_equal(device.convolve(*operands), _runtime.open("numpy").convolve(*operands)):
         raise DeviceError(f"target {device.target} and the NumPy model give different products")
     assert device.last_run is not None
     assert device.last_run.cycles is not None

@@ -7,11 +7,11 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._errors import InvalidInput, MissingTool
 from .._files import whole_file
 from .._flows.area_model import USABLE_SHARE
-from .._overlay import shipped_overlays
-from .._overlay.files import ENGINES
+from .._hardware import shipped_overlays
+from .._hardware.overlay_files import ENGINES
+from .._support.errors import InvalidInput, MissingTool
 from ._points import RESOURCE_LABELS, Point, front
 
 try:

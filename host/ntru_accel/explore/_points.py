@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from .._boards import Area, Board
-from .._display import html_table
 from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area, unfitted_parts
-from .._overlay import Overlay
+from .._hardware import Overlay
+from .._hardware.boards import Area, Board
+from .._support.display import html_table
 from ._records import Record
 from ._space import replicated
 from ._whole import WholeEncryptions

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._boards import boards
-from .._overlay import shipped_overlays
+from .._hardware import shipped_overlays
+from .._hardware.boards import boards
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import Point, Setting

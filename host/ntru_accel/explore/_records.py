@@ -9,11 +9,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._boards import Area
-from .._errors import InvalidInput
 from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES
-from .._overlay import Overlay
-from .._overlay.files import from_table
+from .._hardware import Overlay
+from .._hardware.boards import Area
+from .._hardware.overlay_files import from_table
+from .._support.errors import InvalidInput
 from ._fingerprints import Fingerprints
 
 FORMAT = 1

@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from .._boards import Board
-from .._errors import InvalidInput, Unsupported
-from .._overlay import Overlay, shipped_overlays
-from .._overlay.base import describe_choices
-from .._overlay.files import ENGINES
+from .._hardware import Overlay, shipped_overlays
+from .._hardware.boards import Board
+from .._hardware.overlay import describe_choices
+from .._hardware.overlay_files import ENGINES
+from .._support.errors import InvalidInput, Unsupported
 from ._workloads import Workload
 
 Axes = dict[str, Sequence[Any]]

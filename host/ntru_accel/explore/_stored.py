@@ -8,10 +8,10 @@ import functools
 import os
 from typing import Any
 
-from .._boards import Area, Board, boards
-from .._errors import Error
 from .._flows.area_model import estimate_area, unfitted_parts
-from .._overlay import Overlay
+from .._hardware import Overlay
+from .._hardware.boards import Area, Board, boards
+from .._support.errors import Error
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import MODEL, Point, Unit, modelled_unit, rated

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._boards import board_named
-from .._errors import BuildError, DeviceError, InvalidInput, MissingTool, Unsupported
 from .._files import whole_file, write_text
 from .._flows.area_model import USABLE_SHARE
-from .._overlay import Overlay
+from .._hardware import Overlay
+from .._hardware.boards import board_named
+from .._support.errors import BuildError, DeviceError, InvalidInput, MissingTool, Unsupported
 from . import _measuring, _space, _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import RESOURCE_LABELS, Point, Setting, front

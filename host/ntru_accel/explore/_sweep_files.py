@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from .._errors import InvalidInput
 from .._files import user_path
 from .._files.outputs import is_write_protected
 from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES, as_ascii
+from .._support.errors import InvalidInput
 from ._fingerprints import Fingerprints
 from ._records import LaterFormat, Measurements, Record, parse
 

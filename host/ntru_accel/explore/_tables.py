@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._display import html_grid, html_table
+from .._support.display import html_grid, html_table
 
 _NUMBER = re.compile(r"[\d,.]*[%x]?")
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")

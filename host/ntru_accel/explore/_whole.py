@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .. import _devices, sves
-from .._devices.base import Device
-from .._errors import DeviceError
-from .._overlay import Overlay
-from ..sves import _overlay_calls
-from ..sves._parameters import LIBNTRU, SETS, Suite
+from .. import _runtime, sves
+from .._hardware import Overlay
+from .._hardware.engines import sves_commands
+from .._operations.sves.parameters import LIBNTRU, SETS, Suite
+from .._runtime.device import Device
+from .._support.errors import DeviceError
 from ._workloads import WHOLE_SUFFIX, Workload
 
 _MESSAGE_BYTES = 32
@@ -30,7 +30,7 @@ class WholeEncryptions:
         for parameters in SETS:
             suite = Suite(parameters, LIBNTRU)
             if workload.name == parameters.name and workload == Workload.named(parameters.name):
-                is_spoken = _overlay_calls.is_spoken_by_overlays(suite)
+                is_spoken = sves_commands.is_spoken_by_overlays(suite)
                 if is_spoken and core._takes("encrypt", parameters.n):
                     return WholeEncryptions(suite)
         return None
@@ -42,11 +42,11 @@ class WholeEncryptions:
 
     def traffic(self) -> tuple[int, int]:
         """Bytes in and out: a padded text, and a ciphertext with its flag, in whole slots."""
-        sizes = _overlay_calls.text_size(self.suite), self.suite.ciphertext_size + 2
+        sizes = sves_commands.text_size(self.suite), self.suite.ciphertext_size + 2
         return sizes[0] + sizes[0] % 2, sizes[1] + sizes[1] % 2
 
     def modelled_clocks(self, core: Overlay) -> float:
-        return _overlay_calls.encryption_clocks(core, self.suite, _MESSAGE_BYTES)
+        return sves_commands.encryption_clocks(core, self.suite, _MESSAGE_BYTES)
 
     def measured_clocks(self, device: Device) -> float:
         """Clocks for each further encryption, with the results checked against the model."""
@@ -57,7 +57,7 @@ class WholeEncryptions:
             messages = [bytes(_MESSAGE_BYTES)] * count
             found, expected = (
                 key.encrypt_batch(messages, device=each, rng=np.random.default_rng(1))
-                for each in (device, _devices.open("numpy"))
+                for each in (device, _runtime.open("numpy"))
             )
             run = device.last_run
             if found != expected or run is None or run.cycles is None:

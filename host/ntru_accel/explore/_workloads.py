@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from .._display import html_table
-from .._errors import InvalidInput
-from .._overlay import Overlay
-from .._ring.operands import ProductForm, Sparse
-from .._ring.product import Product, checked_degree, checked_modulus
-from ..sves import _parameters as sves
-from ..textbook import _parameters as textbook
+from .._hardware import Overlay
+from .._operations import textbook_sets as textbook
+from .._operations.operands import ProductForm, Sparse
+from .._operations.product import Product, checked_degree, checked_modulus
+from .._operations.sves import parameters as sves
+from .._support.display import html_table
+from .._support.errors import InvalidInput
 
 DEFAULT_WORKLOAD = "EES743EP1"
 WHOLE_SUFFIX = "/whole"  # After a set's name, it labels the clocks of whole encryptions.

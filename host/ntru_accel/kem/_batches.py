@@ -9,13 +9,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from .. import _pipeline
-from .._devices.base import Device
-from .._packed import Octets
-from .._pipeline import Job, Made
-from .._randomness import drawn
-from .._wiping import secret_copy, wipe
-from ._scheme import Scheme
+from .._operations.kem.operations import Scheme
+from .._operations.packed import Octets
+from .._operations.randomness import drawn
+from .._runtime import scheduler
+from .._runtime.device import Device
+from .._runtime.scheduler import Job, Made
+from .._support.wiping import secret_copy, wipe
 
 _Result = TypeVar("_Result")
 
@@ -31,7 +31,7 @@ def in_chunks(
     size = _NATIVE_CHUNK if device._is_native_code else device._chunk
     bounds = ((start, min(start + size, count)) for start in range(0, count, size))
     if count <= size or device._host_threads() == 1 or device._is_reference:
-        return _pipeline.in_turn((job_for(scheme, *each) for each in bounds), device)
+        return scheduler.in_turn((job_for(scheme, *each) for each in bounds), device)
 
     def job_of(start: int, stop: int) -> Job[_Result]:
         own = device._twin()
@@ -39,13 +39,13 @@ def in_chunks(
             return job_for(scheme, start, stop)
         return _unaided(job_for(Scheme(scheme.parameters, own), start, stop), own)
 
-    return _pipeline.overlapped(itertools.starmap(job_of, bounds), device)
+    return scheduler.overlapped(itertools.starmap(job_of, bounds), device)
 
 
 def _unaided(job: Job[_Result], own: Device) -> Job[_Result]:
     """Make the products on the worker's thread too. Handing each one over costs more than it."""
     with own._recording():
-        (result,) = _pipeline.in_turn(iter([job]), own)
+        (result,) = scheduler.in_turn(iter([job]), own)
     yield Made(own._record.products)
     return result
 

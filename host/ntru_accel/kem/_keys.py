@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._bytes import BytesLike, checked_bytes
-from .._devices import checked_device, default_device, scheme_device
-from .._devices.base import OUT_OF_MEMORY, Device
-from .._devices.pool.base import Pool
-from .._errors import InvalidInput
-from .._native import UNAVAILABLE
-from .._packed import Octets, Strings, checked_batch, rows_of
-from .._pipeline import Job, in_turn
-from .._randomness import Rng, checked_source, drawn
-from .._ring.operands import Residues
+from .._operations.kem.operations import Scheme, Secret
+from .._operations.kem.parameters import SECRET_SIZE, Parameters, set_named, set_of_key
+from .._operations.operands import Residues
+from .._operations.packed import Octets, Strings, checked_batch, rows_of
+from .._operations.randomness import Rng, checked_source, drawn
+from .._runtime import checked_device, default_device, scheme_device
+from .._runtime.device import OUT_OF_MEMORY, Device
+from .._runtime.pool.base import Pool
+from .._runtime.scheduler import Job, in_turn
+from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.errors import InvalidInput
+from .._tools.native import UNAVAILABLE
 from . import _pooled
 from ._batches import in_chunks, system_coins
-from ._parameters import SECRET_SIZE, Parameters, set_named, set_of_key
-from ._scheme import Scheme, Secret
 
 MAX_COUNT = 1 << 28
 # What Python adds to a string in a list, and to the arrays of a key.

@@ -6,13 +6,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
-from .._devices import host_code, scheme_device
-from .._devices.base import Device
-from .._devices.pool.base import Pool
-from .._packed import Octets, Strings, compact
-from .._randomness import Draw, drawn
-from ._native_steps import NativeSteps
-from ._parameters import PARAMETER_SETS, set_named
+from .._operations.kem.native import NativeSteps
+from .._operations.kem.parameters import PARAMETER_SETS, set_named
+from .._operations.packed import Octets, Strings, compact
+from .._operations.randomness import Draw, drawn
+from .._runtime import host_code, scheme_device
+from .._runtime.device import Device
+from .._runtime.pool.base import Pool
 
 _Result = TypeVar("_Result")
 

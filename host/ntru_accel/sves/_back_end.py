@@ -7,14 +7,14 @@ from functools import partial
 
 import numpy as np
 
-from .._devices.base import Device
-from .._packed import ABSENT, Octets, Packed, rows_of
-from .._pipeline import Job
-from .._ring.operands import Residues
-from . import _scheme
-from ._parameters import Suite
-from ._scheme import Verdicts
-from ._small import Small
+from .._operations.operands import Residues
+from .._operations.packed import ABSENT, Octets, Packed, rows_of
+from .._operations.sves import model
+from .._operations.sves.model import Verdicts
+from .._operations.sves.parameters import Suite
+from .._operations.sves.small import Small
+from .._runtime.device import Device
+from .._runtime.scheduler import Job
 
 
 class BackEnd(abc.ABC):
@@ -60,12 +60,12 @@ class Model(BackEnd):
 
     def attempt(self, messages: Packed, bs: Octets) -> Job[tuple[Octets, Verdicts]]:
         arguments = self.suite, self.h, messages.strings(), rows_of(bs), self.device
-        ciphertexts, balanced = yield partial(_scheme.attempt, *arguments)
+        ciphertexts, balanced = yield partial(model.attempt, *arguments)
         return ciphertexts, balanced
 
     def decrypt(self, secret: Small, ciphertexts: Packed) -> Job[Packed]:
         arguments = self.suite, self.h, secret, rows_of(ciphertexts.data), self.device
-        messages, checks = yield partial(_scheme.decrypt_unchecked, *arguments)
+        messages, checks = yield partial(model.decrypt_unchecked, *arguments)
         accepted = np.all(list(checks.values()), axis=0)
         return self.released(
             Packed.of(messages, self.suite.max_message_size), accepted, ciphertexts

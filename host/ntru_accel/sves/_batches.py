@@ -9,24 +9,23 @@ from typing import TypeVar
 
 import numpy as np
 
-from .. import _pipeline
-from .._devices import host_code
-from .._devices.base import Device
-from .._devices.pool.base import Pool
-from .._errors import RandomnessError
-from .._packed import Octets, Packed, Strings
-from .._pipeline import Job
-from .._randomness import Draw, drawn
-from .._ring.operands import Residues
+from .._hardware.engines.sves_commands import is_spoken_by_overlays
+from .._operations.operands import Residues
+from .._operations.packed import Octets, Packed, Strings
+from .._operations.randomness import Draw, drawn
+from .._operations.sves.model import Verdicts
+from .._operations.sves.native import Code
+from .._operations.sves.parameters import Suite
+from .._operations.sves.small import Small
+from .._runtime import host_code, scheduler
+from .._runtime.device import Device
+from .._runtime.pool.base import Pool
+from .._runtime.scheduler import Job
+from .._support.errors import RandomnessError
 from ._back_end import BackEnd, Model
 from ._native_back_ends import Staged, Whole
-from ._native_code import Code
 from ._overlay_back_end import OnOverlay
-from ._overlay_calls import is_spoken_by_overlays
-from ._parameters import Suite
 from ._pool_back_end import OnPool
-from ._scheme import Verdicts
-from ._small import Small
 
 _Result = TypeVar("_Result")
 
@@ -79,8 +78,8 @@ def _results(
     back_end: BackEnd, jobs: Iterator[Job[_Result]], *, in_turn: bool
 ) -> Iterator[_Result]:
     if in_turn or not back_end.gains_from_threads:
-        return _pipeline.in_turn(jobs, back_end.device)
-    return _pipeline.overlapped(jobs, back_end.device)
+        return scheduler.in_turn(jobs, back_end.device)
+    return scheduler.overlapped(jobs, back_end.device)
 
 
 def _decryption(back_end: BackEnd, secret: Small, chunk: Strings) -> Job[list[bytes | None]]:

@@ -9,20 +9,29 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Literal, TypeAlias, TypeVar, overload
 
-from .._bytes import BytesLike, checked_bytes
-from .._devices import checked_device, host_code, scheme_device
-from .._devices.base import Device
-from .._errors import DecryptionFailed, InvalidInput, Unsupported
-from .._native import UNAVAILABLE
-from .._packed import Octets, Strings, checked_batch, checked_chunks, chunks_of, compact, longest
-from .._pipeline import recorded
-from .._randomness import Rng, checked_source
-from .._ring.operands import Residues
-from . import _batches, _key_pairs
-from ._key_formats import Layout, identify, private_layout, public_layout
-from ._native_code import Code
-from ._parameters import Q, Suite, dialect_named, set_named
-from ._small import Small
+from .._operations.operands import Residues
+from .._operations.packed import (
+    Octets,
+    Strings,
+    checked_batch,
+    checked_chunks,
+    chunks_of,
+    compact,
+    longest,
+)
+from .._operations.randomness import Rng, checked_source
+from .._operations.sves import key_pairs
+from .._operations.sves.key_formats import Layout, identify, private_layout, public_layout
+from .._operations.sves.native import Code
+from .._operations.sves.parameters import Q, Suite, dialect_named, set_named
+from .._operations.sves.small import Small
+from .._runtime import checked_device, host_code, scheme_device
+from .._runtime.device import Device
+from .._runtime.scheduler import recorded
+from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.errors import DecryptionFailed, InvalidInput, Unsupported
+from .._tools.native import UNAVAILABLE
+from . import _batches
 
 Batch: TypeAlias = "Iterable[BytesLike] | Octets"
 _Item = TypeVar("_Item")
@@ -212,7 +221,7 @@ class PrivateKey(_Key):
         """Make a key pair, on the host. `device` only decides whether NumPy may do so."""
         suite = Suite(set_named(parameter_set), dialect_named(dialect))
         code = host_code(partial(Code, suite), checked_device(device))
-        secret, h = _key_pairs.generate(suite, checked_source(rng), code)
+        secret, h = key_pairs.generate(suite, checked_source(rng), code)
         return cls._of(secret, PublicKey._of(suite, h))
 
     @classmethod
@@ -245,7 +254,7 @@ class PrivateKey(_Key):
                 f"and the public key for {public._suite}"
             )
         if held not in (None, public) or _has_wrong_sum(public._h):
-            raise InvalidInput(_key_pairs.NOT_A_PAIR)
+            raise InvalidInput(key_pairs.NOT_A_PAIR)
         key = cls.__new__(cls)
         key._suite, key._public, key._unread = suite, public, (layout, data)
         with contextlib.suppress(*UNAVAILABLE):
@@ -255,7 +264,7 @@ class PrivateKey(_Key):
     def _secret_on(self, device: Device | None) -> Small:
         if (unread := self._unread) is not None:
             code = host_code(partial(Code, self._suite), device)
-            self._secret = _key_pairs.read_secret(*unread, self._public._h, code)
+            self._secret = key_pairs.read_secret(*unread, self._public._h, code)
             self._unread = None
         return self._secret
 

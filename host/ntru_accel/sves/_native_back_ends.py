@@ -9,17 +9,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._devices.base import Device
-from .._packed import Octets, Packed
-from .._pipeline import Job, Made
-from .._ring.operands import Residues, Sparse
-from .._ring.product import Product
-from .._wiping import secret_array
+from .._operations.operands import Residues, Sparse
+from .._operations.packed import Octets, Packed
+from .._operations.product import Product
+from .._operations.sves.model import Verdicts
+from .._operations.sves.native import Code, flat_indices
+from .._operations.sves.parameters import Q, Suite
+from .._operations.sves.small import Small, from_factors
+from .._runtime.device import Device
+from .._runtime.scheduler import Job, Made
+from .._support.wiping import secret_array
 from ._back_end import BackEnd
-from ._native_code import Code, flat_indices
-from ._parameters import Q, Suite
-from ._scheme import Verdicts
-from ._small import Small, from_factors
 
 # `Code.stage`, with a chunk's inputs and outputs filled in.
 _Stage: TypeAlias = Callable[..., None]

@@ -6,17 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from .._devices.base import Device
-from .._errors import DeviceError
-from .._packed import Octets, Packed
-from .._pipeline import Job
-from .._ring.operands import Residues
-from .._wiping import secret_array
+from .._hardware.engines.sves_commands import Opening, WholeOperations, text_size
+from .._operations.operands import Residues
+from .._operations.packed import Octets, Packed
+from .._operations.sves.model import Verdicts
+from .._operations.sves.parameters import Suite
+from .._operations.sves.small import Small
+from .._runtime.device import Device
+from .._runtime.scheduler import Job
+from .._support.errors import DeviceError
+from .._support.wiping import secret_array
 from ._back_end import BackEnd
-from ._overlay_calls import Opening, WholeOperations, text_size
-from ._parameters import Suite
-from ._scheme import Verdicts
-from ._small import Small
 
 
 class OnOverlay(BackEnd):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._devices.model import ModelDevice
-from .._overlay import Overlay
-from .._packed import Octets, Packed
-from .._wire.calls import Words
-from . import _scheme
+from .._hardware import Overlay
+from .._hardware.calls import Words
+from .._hardware.engines.sves_commands import Opening, WholeOperations
+from .._operations.packed import Octets, Packed
+from .._operations.sves import model
+from .._targets.reference import ModelDevice
 from ._keys import PrivateKey
-from ._overlay_calls import Opening, WholeOperations
 
 _SET = "EES443EP1"  # The smallest, because co-simulation is slow.
 
@@ -24,8 +24,8 @@ def example_calls(overlay: Overlay) -> list[tuple[Words, Words]]:
         return []
 
     message, b = rng.bytes(32), rng.bytes(suite.b_size)
-    texts = _scheme.padded(suite, [message], [b])
-    ciphertext, balanced = _scheme.attempt(suite, h, [message], [b], ModelDevice())
+    texts = model.padded(suite, [message], [b])
+    ciphertext, balanced = model.attempt(suite, h, [message], [b], ModelDevice())
     ciphertexts = np.concatenate([ciphertext, ciphertext ^ 1])
 
     def call(

@@ -8,18 +8,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._devices import scheme_device
-from .._devices.base import Device
-from .._devices.pool.base import Pool
-from .._errors import Unsupported
-from .._packed import Octets, Packed, Strings, chunks_of, compact
-from .._pipeline import Job, in_turn
-from .._ring.operands import Residues, Sparse
+from .._operations.operands import Residues, Sparse
+from .._operations.packed import Octets, Packed, Strings, chunks_of, compact
+from .._operations.sves.model import Verdicts
+from .._operations.sves.parameters import Q, Suite
+from .._operations.sves.small import Small, from_factors
+from .._runtime import scheme_device
+from .._runtime.device import Device
+from .._runtime.pool.base import Pool
+from .._runtime.scheduler import Job, in_turn
+from .._support.errors import Unsupported
 from ._back_end import BackEnd
 from ._overlay_back_end import OnOverlay
-from ._parameters import Q, Suite
-from ._scheme import Verdicts
-from ._small import Small, from_factors
 
 _Item = TypeVar("_Item")
 

@@ -4,7 +4,7 @@ Ciphertexts leak and can be altered, chosen ones reveal the key, and some honest
 decrypt. To protect data, use `ntru_accel.sves`.
 """
 
+from .._operations.textbook_sets import KEY_FORMS, PARAMETER_SETS
 from ._keys import PrivateKey, PublicKey
-from ._parameters import KEY_FORMS, PARAMETER_SETS
 
 __all__ = ["KEY_FORMS", "PARAMETER_SETS", "PrivateKey", "PublicKey"]

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from .._ring.inverse import invert
-from .._ring.operands import Integers, Residues
+from .._operations.inverse import invert
+from .._operations.operands import Integers, Residues
 
 # A uniform r passes each probe once in four, and so passes them all about once in 2^90.
 _PROBES = 48

@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._devices import scheme_device
-from .._devices.base import Device
-from .._errors import DecryptionFailed, InvalidInput, RandomnessError
-from .._randomness import Rng, checked_source
-from .._ring.operands import Integers, Residues, batch_of, integer_array
-from .._ring.product import Product
+from .._operations.operands import Integers, Residues, batch_of, integer_array
+from .._operations.product import Product
+from .._operations.randomness import Rng, checked_source
+from .._operations.textbook_sets import KEY_FORMS, PARAMETER_SETS, SETS, ParameterSet, chosen
+from .._runtime import scheme_device
+from .._runtime.device import Device
+from .._support.errors import DecryptionFailed, InvalidInput, RandomnessError
 from . import _failures, _scheme
-from ._parameters import KEY_FORMS, PARAMETER_SETS, SETS, ParameterSet, chosen
 from ._sampling import sample
 
 # With a sound source, hardly any f lacks an inverse.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._errors import RandomnessError
-from .._randomness import Draw
-from .._ring.operands import Integers, ProductForm, Sparse
-from ._parameters import Shape
+from .._operations.operands import Integers, ProductForm, Sparse
+from .._operations.randomness import Draw
+from .._operations.textbook_sets import Shape
+from .._support.errors import RandomnessError
 
 _REQUEST_BYTES = 1 << 16  # The most that an HmacDrbg gives at once.
 _CHUNK = 512  # Rows shuffled at once, which then stay in the processor's cache.

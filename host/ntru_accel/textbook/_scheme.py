@@ -8,12 +8,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._devices.base import Device
-from .._ring.inverse import invert, invert_mod3
-from .._ring.model import multiply
-from .._ring.operands import Integers, ProductForm, Residues, Sparse
-from .._ring.product import MAX_Q, Centre, Product
-from ._parameters import ONE_PLUS_3F
+from .._operations.inverse import invert, invert_mod3
+from .._operations.model import multiply
+from .._operations.operands import Integers, ProductForm, Residues, Sparse
+from .._operations.product import MAX_Q, Centre, Product
+from .._operations.textbook_sets import ONE_PLUS_3F
+from .._runtime.device import Device
 
 Trits: TypeAlias = "NDArray[np.int8]"
 

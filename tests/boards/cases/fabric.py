@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._boards import board_named
-from ntru_accel._devices.simulator import _Call
 from ntru_accel._flows import emulator
 from ntru_accel._flows.manifest import Manifest
+from ntru_accel._hardware.boards import board_named
+from ntru_accel._targets.simulator import _Call
 
 PATIENCE = 60  # Seconds. Only a failing test waits this long.
 

@@ -7,7 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
-from ntru_accel._devices.pynq_board import PynqBoard
+from ntru_accel._targets.pynq_board import PynqBoard
 
 
 def mock_xrt():

@@ -14,10 +14,10 @@ from pynq.pl_server import global_state
 from shared_cases import check
 
 import ntru_accel as na
-from ntru_accel._boards import board_named
-from ntru_accel._devices import pynq_board
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.vitis.flow import clocks
+from ntru_accel._hardware.boards import board_named
+from ntru_accel._targets import pynq_board
 
 NARROW_REGISTERS = {"commands": 0x10, "results": 0x18, "command_words": 0x20, "result_words": 0x28}
 

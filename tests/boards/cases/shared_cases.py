@@ -15,7 +15,7 @@ from fabric import PATIENCE, with_units
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._cli import main
-from ntru_accel._devices import board, driver
+from ntru_accel._targets import board, driver
 from support import random_dense, random_multiplier
 
 SHORT = 1  # Seconds: a timeout that only a hung kernel meets.

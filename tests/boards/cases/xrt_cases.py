@@ -9,7 +9,7 @@ from fabric import with_units
 from shared_cases import SHORT, check
 
 import ntru_accel as na
-from ntru_accel._devices import alveo_cards, xrt_board
+from ntru_accel._targets import alveo_cards, xrt_board
 
 
 def test_each_unit_gets_buffers_in_the_bank_that_it_is_wired_to(rig, rng):

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..._errors import BuildError
-from ..._paths import HLS
-from ..tools import CLANG
+from ..._support.errors import BuildError
+from ..._support.paths import HLS
+from ..._tools.programs import CLANG
 from . import timing_rules
 from .debug_info import DebugInfo
 from .emit import format_module, module_text, port_names

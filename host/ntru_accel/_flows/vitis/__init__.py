@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..._errors import BuildError, MissingTool
+from ..._support.errors import BuildError, MissingTool
 from . import flow
 from .project import Project
 

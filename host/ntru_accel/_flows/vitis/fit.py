@@ -7,9 +7,9 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from ..._boards import Board, boards
-from ..._errors import InvalidInput, Unsupported
-from ..._overlay import Overlay, shipped_overlays
+from ..._hardware import Overlay, shipped_overlays
+from ..._hardware.boards import Board, boards
+from ..._support.errors import InvalidInput, Unsupported
 from ..area_model import estimate_area
 
 _LABELS = ("LUTs", "flip-flops", "BRAM18s", "DSPs")

@@ -15,12 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from ..._boards import Board
-from ..._errors import InvalidInput
 from ..._files import GeneratedFolder
-from ..._overlay import Overlay
-from ..._paths import HLS
-from ..._wire.calls import Words
+from ..._hardware import Overlay
+from ..._hardware.boards import Board
+from ..._hardware.calls import Words
+from ..._support.errors import InvalidInput
+from ..._support.paths import HLS
 from ..design import design_header, kernel_sources
 from ..manifest import KERNEL, TOPS, Manifest, default_folder, unit_names
 from ..synthesis import Report

@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._overlay import Overlay
-from ..._ring import model
-from ..._ring.operands import ProductForm, Sparse
-from ..._ring.product import Centre, Product
-from ..._wire import protocol
-from ..._wire.calls import Words
-from ..._wire.lists import padded
+from ..._hardware import Overlay, protocol
+from ..._hardware.calls import Words
+from ..._hardware.lists import padded
+from ..._operations import model
+from ..._operations.operands import ProductForm, Sparse
+from ..._operations.product import Centre, Product
 
 _BATCH = 2  # Small, because co-simulation is slow.
 _ALL_BITS = (1 << protocol.SLOT_BITS) - 1

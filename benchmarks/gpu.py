@@ -1,0 +1,261 @@
+"""The tables of docs/gpu.md. Name some of kernels, transfers and rsa to measure only those."""
+
+import statistics
+import sys
+import time
+
+import cupy as cp
+import cupyx
+import numpy as np
+from cupy.cuda import cublas, runtime
+
+import ntru_accel as na
+from ntru_accel._bench import rsa
+from ntru_accel._operations.product import Centre, Product, arrays_of
+from ntru_accel.explore import Table, Workload
+
+MODEL = na.open("numpy")
+GPU = runtime.getDeviceProperties(0)["name"].decode()
+RESIDENT_BATCH = 1 << 20
+SHARED_BYTES_A_CLOCK = 128
+
+
+def seconds(work, runs=7):
+    """The median wall time, with the GPU idle before and after."""
+    times = []
+    for _ in range(runs + 1):
+        runtime.deviceSynchronize()
+        start = time.perf_counter()
+        work()
+        runtime.deviceSynchronize()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def show(title, headings, rows):
+    print(Table(f"{title} ({GPU})", headings, tuple(map(tuple, rows))), end="\n\n", flush=True)
+
+
+def random_on_gpu(limit, *shape):
+    return cp.random.randint(0, limit, shape, np.int32).astype(np.uint16)
+
+
+def multiplier(workload, batch, place=cp.asarray):
+    def indices(count):
+        return place(random_on_gpu(workload.n, *batch, count))
+
+    factors = [na.Sparse(indices(w - w // 2), indices(w // 2)) for w in workload.weights]
+    return factors[0] if len(factors) == 1 else na.ProductForm(*factors)
+
+
+def verify(product, results):
+    """Rows from all over the batch. The tests compare whole batches."""
+    for start in np.linspace(0, product.count - 8, 9).astype(int).tolist():
+        part = product.rows(start, start + 8)
+        halves = list(map(cp.asnumpy, arrays_of(part.r)))
+        factors = list(map(na.Sparse, halves[::2], halves[1::2]))
+        r = factors[0] if len(factors) == 1 else na.ProductForm(*factors)
+        h, add = cp.asnumpy(part.h), cp.asnumpy(part.add)
+        on_host = Product.checked(h, r, part.q, add, triple=part.triple, centre=part.centre)
+        np.testing.assert_array_equal(cp.asnumpy(results[start : start + 8]), MODEL._run(on_host))
+
+
+def rate(product, runs=7, **options):
+    with na.open("cuda", **options) as device:
+        verify(product, device._run(product))
+        return product.count / seconds(lambda: device._run(product), runs)
+
+
+def resident(workload, keys):
+    n, q, batch = workload.n, workload.q, RESIDENT_BATCH
+    m = random_on_gpu(q, batch, n)
+    if keys == "decryption":
+        secret = multiplier(workload, ())
+        return Product.checked(m, secret, q, m, triple=True, centre=Centre.HALF_POSITIVE)
+    h = random_on_gpu(q, n) if keys == "one key" else random_on_gpu(q, batch, n)
+    return Product.checked(h, multiplier(workload, (batch,)), q, m)
+
+
+def shared_memory_floor(workload):
+    attributes = cp.cuda.Device().attributes
+    clocks = attributes["MultiProcessorCount"] * attributes["ClockRate"] * 1e3
+    return clocks * SHARED_BYTES_A_CLOCK / (2 * workload.n * sum(workload.weights))
+
+
+def cublas_rates(n, q=2048):
+    """r, already dense in float16, times the circulant matrix: bare, and then reduced two ways.
+
+    Array operations reduce r*h alone. The fused kernel also adds the message.
+    """
+    batch, width = RESIDENT_BATCH, -(-n // 64) * 64
+    h = np.random.default_rng(n).integers(0, q, n)
+    circulant = cp.zeros((width, width), np.float16)
+    circulant[:n, :n] = cp.asarray([np.roll(h, i) for i in range(n)], np.float16)
+    r = cp.zeros((batch, width), np.float16)
+    for value in (1, -1):
+        r[cp.arange(batch)[:, None], random_on_gpu(n, batch, 106)] = value
+    m, sums = random_on_gpu(q, batch, width), cp.empty((batch, width), np.float32)
+    one, zero = np.ones(1, np.float32), np.zeros(1, np.float32)
+    reduce = cp.RawKernel(
+        """extern "C" __global__ void reduce(const float4* sums, const ushort4* m, ushort4* e) {
+          const size_t i = blockIdx.x * 256ull + threadIdx.x;
+          const float4 s = sums[i];
+          const ushort4 a = m[i];
+          const auto mod = [](float sum, int added) { return (int(sum) + added) & MASK; };
+          e[i] = make_ushort4(mod(s.x, a.x), mod(s.y, a.y), mod(s.z, a.z), mod(s.w, a.w));
+        }""",
+        "reduce",
+        (f"-DMASK={q - 1}",),
+    )
+    e = cp.empty_like(m)
+
+    def multiply():
+        half, single = runtime.CUDA_R_16F, runtime.CUDA_R_32F
+        cublas.gemmEx(
+            *(cp.cuda.Device().cublas_handle, 0, 0, width, batch, width, one.ctypes.data),
+            *(circulant.data.ptr, half, width, r.data.ptr, half, width, zero.ctypes.data),
+            *(sums.data.ptr, single, width, cublas.CUBLAS_COMPUTE_32F, cublas.CUBLAS_GEMM_DEFAULT),
+        )
+
+    def whole():
+        multiply()
+        reduce((e.size // 1024,), (256,), (sums, m, e))
+
+    def with_array_operations():
+        multiply()
+        return (sums.astype(np.int32) & (q - 1)).astype(np.uint16)
+
+    whole()
+    expected = MODEL.convolve(h, r[-8:, :n].get().astype(int), q, m[-8:, :n].get())
+    np.testing.assert_array_equal(e[-8:, :n].get(), expected)
+    works = multiply, whole, with_array_operations
+    return [batch / seconds(work) for work in works]
+
+
+def kernels():
+    rows = []
+    for name in ("NTRU1171-product", "EES743EP1", "NTRU1171", "EES1087EP1", "EES659EP1", "NTRU401"):
+        workload = Workload.named(name)
+        floor, plain = shared_memory_floor(workload), len(workload.weights) == 1
+        for keys in ("one key", "a key each", "decryption"):
+            product = resident(workload, keys)
+            sparse = rate(product, kernel="sparse")
+            naive = plain and rate(product, 1, kernel="naive")
+            tensor = plain and keys != "a key each" and rate(product, kernel="tensor")
+            rates = [f"{x / 1e6:.1f}" if x else "" for x in (naive, tensor, sparse, floor)]
+            shape = f"{workload.n}, {'+'.join(map(str, workload.weights))}"
+            rows.append([shape, keys, *rates, f"{sparse / floor:.0%}"])
+            if (name, keys) == ("NTRU1171", "one key"):
+                ours = tensor
+    headings = ("N, weight", "Form", "naive", "tensor", "sparse", "Floor", "sparse / floor")
+    show("Million operations a second, data on the GPU", headings, rows)
+
+    names = ("bare", "then a fused reduction", "then reduced by array operations")
+    rates = {f"cuBLAS, {name}": x for name, x in zip(names, cublas_rates(1171), strict=True)}
+    rows = [[name, f"{x / 1e6:.1f}", f"{ours / x:.2f}x"] for name, x in rates.items()]
+    show("N = 1171, weight 212, one key", ("Baseline", "Million op/s", "tensor / baseline"), rows)
+
+
+def pcie_rates(source, sink):
+    """Bytes a second for two pinned arrays: up alone, down alone, and each way with both at once.
+
+    The rates depend on where in the host's memory the arrays lie.
+    """
+    size = source.nbytes
+    memory, streams = cp.empty((2, size), np.uint8), (cp.cuda.Stream(), cp.cuda.Stream())
+
+    def up():
+        memory[0].data.copy_from_host_async(source.ctypes.data, size, streams[0])
+
+    def down():
+        memory[1].data.copy_to_host_async(sink.ctypes.data, size, streams[1])
+
+    return [size / seconds(work) for work in (up, down, lambda: (up(), down()))]
+
+
+def pinned(array):
+    return array.get(out=cupyx.empty_pinned(array.shape, array.dtype))
+
+
+def host_product(workload, batch):
+    h, m = random_on_gpu(workload.q, workload.n), random_on_gpu(workload.q, batch, workload.n)
+    return Product.checked(h.get(), multiplier(workload, (batch,), pinned), workload.q, pinned(m))
+
+
+def transfers():
+    rows = []
+    for name in ("NTRU1171-product", "NTRU1171", "EES743EP1"):
+        product = host_product(Workload.named(name), 1 << 19)
+        sent = sum(array.nbytes for array in product.arrays) / product.count
+        found, received = rate(product, 15), 2 * product.n
+        # CuPy's pool hands back the memory that held the results.
+        up, down, both = pcie_rates(product.add, cupyx.empty_like_pinned(product.add))
+        one_way = min(up / sent, down / received)
+        # Both directions run until the lighter is done, and then the heavier runs alone.
+        two_way = 1 / (received / both + (sent - received) / up)
+        link = " / ".join(f"{x / 1e9:.1f}" for x in (up, down, both))
+        figures = f"{found / 1e6:.1f}", f"{found / one_way:.0%}", f"{found / two_way:.0%}"
+        rows.append([name, f"{sent:,.0f} / {received:,}", link, *figures])
+    headings = ("Bytes up / down", "GB/s up / down / both", "Million op/s", "Of one way", "Of both")
+    show("Host to host, pinned", ("Workload", *headings), rows)
+
+    workload, rows = Workload.named("NTRU503"), []
+    whole = host_product(workload, int(5e9 / (2 * workload.n)))
+    for gigabytes in (0.01, 0.1, 1, 5):
+        product = whole.rows(0, int(gigabytes * 1e9 / (2 * workload.n)))
+        pageable = Product.checked(product.h, product.on_host().r, product.q, product.add.copy())
+        runs = 3 if gigabytes >= 1 else 9
+        with na.open("cpu") as cpu:
+            on_cpu = product.count / seconds(lambda: cpu._run(pageable), 1)  # noqa: B023
+        rates = [rate(product, runs), rate(product, runs, transfer="zero-copy")]
+        rates += [rate(product, runs, gpus=[0, 0]), rate(pageable, min(runs, 2)), on_cpu]
+        rows.append([f"{gigabytes:g}", *(f"{product.count / x * 1e3:,.2f}" for x in rates)])
+    headings = ("GB", "Copies", "Zero copy", "GPU listed twice", "Copies, pageable", "Target cpu")
+    show("Milliseconds for NTRU503, by the size of the messages", headings, rows)
+
+
+def rsa_rate(bits, exponent, signed):
+    modulus, bases = rsa.operands(bits, 16)
+    copies = 256 * cp.cuda.Device().attributes["MultiProcessorCount"] * 3072 // bits // len(bases)
+    numbers = np.tile(rsa.limbs(bases, bits), (2 * copies, 1))
+    expected = rsa.limbs([pow(base, exponent, modulus) for base in bases], bits)
+    rsa.powers(numbers[:1], 3, modulus, signed=signed)
+    found, spent = rsa.powers(numbers, exponent, modulus, signed=signed)
+    assert (found.reshape(-1, *expected.shape) == expected).all()
+    return len(numbers) / spent
+
+
+def against_rsa():
+    rows, best = [], {}
+    for bits in rsa.SIZES:
+        for name, exponent in rsa.exponents(bits).items():
+            binary, signed = (rsa_rate(bits, exponent, signed) for signed in (False, True))
+            counts = [np.count_nonzero(rsa.digits(exponent, signed=s)) for s in (False, True)]
+            figures = (
+                *map(str, counts),
+                f"{binary:,.0f}",
+                f"{signed:,.0f}",
+                f"{signed / binary:.2f}x",
+            )
+            rows.append([str(bits), name, *figures])
+            best[bits] = max(best.get(bits, 0), binary, signed)
+    headings = ("Bits", "Exponent", "Ones", "Signed digits", "Binary", "Signed", "Ratio")
+    show("Modular exponentiations a second", headings, rows)
+
+    product = resident(Workload.named("NTRU401"), "one key")
+    rates = {f"NTRU401, {k}": rate(product, kernel=k) for k in ("naive", "sparse", "tensor")}
+    rates = {
+        "RSA-2048, light exponent": best[2048],
+        "RSA-2048, e = 65537": rsa_rate(2048, 65537, False),
+        **rates,
+    }
+    rows = [[name, f"{x:,.0f}", f"{x / best[2048]:,.0f}x"] for name, x in rates.items()]
+    show("NTRU against RSA", ("Operation", "Op/s", "Ratio"), rows)
+
+
+if __name__ == "__main__":
+    parts = {"kernels": kernels, "transfers": transfers, "rsa": against_rsa}
+    cp.random.seed(1)
+    for part in sys.argv[1:] or parts:
+        parts[part]()
+        cp.get_default_memory_pool().free_all_blocks()

@@ -1,0 +1,237 @@
+"""Plants one fault at a time in a copy of the checkout, and checks that the tests notice.
+
+Each fault names the part of `make test` that should catch it, so that a run takes minutes.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[1]
+PACKAGE = "host/ntru_accel"
+TESTS_FAILED = 1  # pytest's status; any other means that they did not run.
+
+
+class Fault(NamedTuple):
+    name: str
+    file: str
+    right: str
+    wrong: str
+    tests: str
+    keyword: str = ""
+    refusal: str = ""
+    """What the build must say, for a fault that it should refuse."""
+
+
+FAULTS = [
+    Fault(
+        "an intermediate is read one step too soon",
+        "hls/ntru/sparse/sequencer.hpp",
+        "kWriteSteps = kPickSteps + 2;",
+        "kWriteSteps = kPickSteps + 1;",
+        "tests/kernel/test_commands.py",
+        "any_order",
+    ),
+    Fault(
+        "the decoder takes an index equal to N",
+        "hls/ntru/decoder.hpp",
+        "position < n_ &&",
+        "position <= n_ &&",
+        "tests/kernel/test_commands.py",
+        "each_fault",
+    ),
+    Fault(
+        "centring moves q/2 - 1 too",
+        "hls/ntru/finisher.hpp",
+        "lane.residue > highest_",
+        "lane.residue >= highest_",
+        "tests/kernel/test_sparse_engine.py",
+        "centred and sparse-64",
+    ),
+    Fault(
+        "a padded rotor closes one clock early when it can",
+        "hls/ntru/rotor/walker.hpp",
+        "places_left_ < 3 * kShift",
+        "places_left_ < 4 * kShift",
+        "tests/kernel/test_rotor_engine.py",
+        "positions and 251-s1",
+    ),
+    Fault(
+        "a rejected message leaves the chip",
+        "hls/ntru/sves/sealing.hpp",
+        "releasing && !failed_",
+        "releasing",
+        "tests/kernel/test_sves_commands.py",
+        "verdict and 443",
+    ),
+    *(
+        Fault(
+            f"a port of {overlay} reads on into the next call",
+            "hls/ntru/ports.hpp",
+            "ended_ = ends_call(token);",
+            "",
+            "tests/kernel/test_overlap.py",
+            f"shipped and {overlay}",
+        )
+        for overlay in ("rotor-251-s4", "mac-701", "sves-64")
+    ),
+    Fault(
+        "a port takes the first factor of a private key for all of it",
+        "hls/ntru/sves/point.hpp",
+        "return piece.last && !piece.factor;",
+        "return piece.last;",
+        "tests/kernel/test_overlap.py",
+        "shipped and sves-64",
+    ),
+    Fault(
+        "a lone call overlaps nothing",
+        f"{PACKAGE}/_targets/overlap.py",
+        "        yield train",
+        "        yield Train(group, list(range(len(group))))",
+        "tests/kernel/test_overlap.py",
+        "thief",
+    ),
+    Fault(
+        "the emulator's memories are not wiped",
+        "hls/sim/channel.hpp",
+        "std::memset(memory, 0, bytes);",
+        "",
+        "tests/kernel/test_wiping.py",
+        "sves-64",
+    ),
+    Fault(
+        "a function is not inlined",
+        "hls/ntru/mac/lanes.hpp",
+        "void drain() {\n    NTRU_INLINE",
+        "void drain() {",
+        "tests/kernel/test_rtl.py",
+        "corrupt and mac-701",
+        refusal="a function without NTRU_INLINE, at lanes.hpp",
+    ),
+    Fault(
+        "a loop is not unrolled",
+        "hls/ntru/mac/lanes.hpp",
+        "    draining_ = true;",
+        "    int round = 0;\n    while (round++ < 2) draining_ = true;",
+        "tests/kernel/test_rtl.py",
+        "corrupt and mac-701",
+        refusal="a loop without NTRU_UNROLL, at lanes.hpp",
+    ),
+    Fault(
+        "an array is not partitioned",
+        "hls/ntru/mac/lanes.hpp",
+        "  bool ended_ = false;",
+        "  bool ended_ = false;\n  ap_uint<11> counts_[3] = {0, 0, 0};",
+        "tests/kernel/test_rtl.py",
+        "corrupt and mac-701",
+        refusal="an array without NTRU_REGISTERS, 'counts_'",
+    ),
+    Fault(
+        "a cache key misses the headers that a header includes",
+        f"{PACKAGE}/_tools/includes.py",
+        "waiting.append(header)",
+        "pass",
+        "tests/test_includes.py",
+    ),
+    Fault(
+        "a setting needs no identity slot",
+        f"{PACKAGE}/_hardware/overlay.py",
+        "for key, slot in cls._identity_slots().items():\n",
+        "for key, slot in ():\n",
+        "tests/kernel/test_identity.py",
+    ),
+    Fault(
+        "the RTL's FIFO is full one word early",
+        "hls/rtl/fifo.v",
+        "write_at + TWO == read_at",
+        "write_at + TWO + ONE == read_at",
+        "tests/lowering/test_graph.py",
+    ),
+    Fault(
+        "the lowering compares signed values as unsigned",
+        f"{PACKAGE}/_flows/lowering/arithmetic.py",
+        "(*a[:sign], a[sign] ^ 1), (*b[:sign], b[sign] ^ 1)",
+        "a, b",
+        "tests/lowering/test_random_programs.py",
+    ),
+    Fault(
+        "the lowering's arithmetic shift fills with zeros",
+        f"{PACKAGE}/_flows/lowering/arithmetic.py",
+        "sign_extend(word[by:], len(a))",
+        "sign_extend((*word[by:], 0), len(a))[: len(a)]",
+        "tests/lowering/test_random_programs.py",
+    ),
+    Fault(
+        "a board's commands are not flushed",
+        f"{PACKAGE}/_targets/buffers.py",
+        "self._flush(0, words.nbytes)",
+        "pass",
+        "tests/boards/test_runtimes.py",
+        "test_xrt and not set_up",
+    ),
+    Fault(
+        "the driver ignores an error status",
+        f"{PACKAGE}/_targets/driver.py",
+        "calls.check_status(reply.results)",
+        "pass",
+        "tests/test_devices.py",
+        "status",
+    ),
+    Fault(
+        "the driver adds up its units' clocks",
+        f"{PACKAGE}/_targets/driver.py",
+        "return max(unit_cycles)",
+        "return sum(unit_cycles)",
+        "tests/test_devices.py",
+        "compute_units",
+    ),
+]
+
+
+def run_tests(fault, copy):
+    return subprocess.run(
+        [sys.executable, "-B", "-m", "pytest", "-xq", fault.tests, "-k", fault.keyword],
+        cwd=copy,
+        env={**os.environ, "PYTHONPATH": str(copy / "host"), "CI": "true"},
+        capture_output=True,
+        text=True,
+        timeout=1800,
+    )
+
+
+def is_caught(fault, copy):
+    path = copy / fault.file
+    source = path.read_text()
+    if source.count(fault.right) != 1:
+        sys.exit(f"{fault.file} no longer holds {fault.right!r} exactly once")
+    if (sound := run_tests(fault, copy)).returncode:
+        sys.exit(f"{sound.stdout}\n{fault.tests} fails even without a fault")
+    path.write_text(source.replace(fault.right, fault.wrong))
+    outcome = run_tests(fault, copy)
+    path.write_text(source)
+    if outcome.returncode != TESTS_FAILED:
+        return False
+    # A fault that merely does not compile proves nothing.
+    return fault.refusal in outcome.stdout if fault.refusal else "BuildError" not in outcome.stdout
+
+
+def main():
+    listing = subprocess.check_output(["git", "ls-files", "-z"], cwd=ROOT, text=True, timeout=60)
+    missed = 0
+    with tempfile.TemporaryDirectory() as folder:
+        for name in filter(None, listing.split("\0")):
+            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, Path(folder, name))
+        for fault in FAULTS:
+            caught = is_caught(fault, Path(folder))
+            print(f"{'caught' if caught else 'MISSED'}: {fault.name}", flush=True)
+            missed += not caught
+    sys.exit(f"{missed} faults were missed" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,33 @@
+"""What the engines' area models share: the cost of memories, multiplexers and common stages."""
+
+from __future__ import annotations
+
+from .boards import Area
+
+DEEP_CHANNEL_WORDS = 512  # Of the channels that the graphs keep in block RAM.
+
+_BRAM18_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4))  # Rows and bits.
+_LUTRAM_GROUPS = {"xc7": (4, 3), "xcup": (8, 7)}  # So many LUTs hold 64 rows of so many bits.
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)
+
+
+def logic(lut: int, ff: int) -> Area:
+    return Area(lut=lut, ff=ff, bram18=0, dsp=0)
+
+
+def bram18(rows: int, bits: int) -> int:
+    return min(ceil_div(rows, depth) * ceil_div(bits, width) for depth, width in _BRAM18_SHAPES)
+
+
+def lutram_luts(rows: int, bits: int, family: str) -> int:
+    luts, width = _LUTRAM_GROUPS[family]
+    layers = ceil_div(rows, 64)
+    return layers * ceil_div(bits, width) * luts + bits * multiplexer_luts(layers)
+
+
+def multiplexer_luts(choices: int) -> int:
+    """For one bit. A 6-input LUT chooses among four, so each does away with three choices."""
+    return ceil_div(choices - 1, 3)

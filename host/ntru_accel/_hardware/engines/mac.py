@@ -1,0 +1,95 @@
+"""Design points of the mac engine in hls/ntru/mac."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from ..._operations.product import Multiplier, Product
+from ..._support.errors import InvalidInput
+from ..boards import Area
+from ..calls import Words
+from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
+from ..overlay import Overlay, setting
+from . import mac_commands as wire
+
+_PIPELINE_BOUND = 64
+_NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class MacOverlay(Overlay):
+    engine: ClassVar[str] = "mac"
+
+    lanes: int = setting(range(4, 1025), tag="-{}")
+    max_n: int = setting(range(16, 4096), 1499, tag="-n{}")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.lanes % self._slots:
+            raise InvalidInput(
+                f"lanes must be a multiple of {self._slots}, not {self.lanes}: "
+                f"a {self.bus_bits}-bit bus word holds {self._slots} values"
+            )
+
+    def _weights_of(self, r: Multiplier, q: int) -> tuple[int, ...]:
+        return ()  # Nothing depends on them, so a secret r is not even counted.
+
+    def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
+        return f"takes N up to {self.max_n}, not {n}" if n > self.max_n else None
+
+    def _floor(self, n: int, weights: Sequence[int]) -> int:
+        return n * ceil_div(n, self.lanes)
+
+    def _clock_bound(self, n: int, weights: Sequence[int]) -> int:
+        # Two operands, an addend and a result each cross the bus.
+        return self._floor(n, weights) + 4 * self._words(n) + _PIPELINE_BOUND
+
+    def _encode(self, product: Product) -> Words:
+        return wire.encode(product, self)
+
+    def _cpp_design(self) -> str:
+        return f"mac::Design<{self.lanes}, {self.bus_bits}, {self.max_n}, {self.coefficient_bits}>"
+
+    @classmethod
+    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+        # Only the fewest lanes for a number of folds are worth having. The bus is never the limit.
+        bus_bits, slots = 128, 8
+        lanes = {slots * ceil_div(n, slots * folds) for folds in (1, 2, 3, 4, 6, 8, 12, 16, 32)}
+        return {
+            "lanes": sorted(lanes),
+            "max_n": [max(n, cls.max_n)],
+            "bus_bits": [bus_bits],
+            "coefficient_bits": [max(q.bit_length() - 1, cls.coefficient_bits)],
+        }
+
+    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        words = self._words(n)
+        loads = (2 if key_per_operation else 1) * (1 + words)
+        return max(
+            self._floor(n, weights),
+            loads + 2 + words,  # The command bus.
+            loads + 8,  # The feeder, which lets the RAM settle.
+        )
+
+    def _area_parts(self, family: str) -> dict[str, Area]:
+        lanes, slots, bits = self.lanes, self._slots, self.coefficient_bits
+        width = slots * bits
+        # The addends, and two pages of each operand.
+        memories = bram18(DEEP_CHANNEL_WORDS, width + 1)
+        memories += 2 * bram18(2 << (self._words(self.max_n) - 1).bit_length(), width)
+        drain = slots * multiplexer_luts(lanes // slots)
+
+        if bits < _NARROWEST_DSP_PRODUCT:
+            arithmetic = logic(lanes * bits * bits, 2 * lanes * bits)
+        else:
+            # Yosys packs a DSP's adder and registers only on 7 series.
+            unpacked = 0 if family == "xc7" else lanes * bits
+            arithmetic = Area(lut=unpacked, ff=2 * unpacked, bram18=0, dsp=lanes)
+        return {
+            "control": logic(700, 600),
+            "bus": Area(lut=16 * width, ff=17 * width, bram18=memories, dsp=0),
+            "lanes": logic(bits * (lanes + drain), 3 * bits * lanes),
+            "arithmetic": arithmetic,
+        }

@@ -1,0 +1,136 @@
+"""The sparse engine's cycle model: hls/ntru/sparse/sequencer.hpp, a pass at a time.
+
+A formula gives the floor. Where the bus, the drain and the RAM's write port compete, the order of
+events matters, so this follows a short batch through the sequencer's rules. Times are the clocks in
+which things happen.
+"""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ..counting import DEEP_CHANNEL_WORDS, ceil_div
+
+if TYPE_CHECKING:
+    from .sparse import SparseOverlay
+
+_WARM_UP, _COUNTED = 6, 6  # Operations.
+
+_WORK_DEPTH = 4  # As in graph.hpp.
+_RAM_DISTANCE = 8  # NTRU_RAM_DISTANCE
+_ISSUE_STEPS = 6  # kIssueSteps
+_FINISH_STEPS = 7  # From picking a word until its addend's place in the channel is free.
+
+
+def steady_clocks(
+    overlay: SparseOverlay, n: int, weights: Sequence[int], key_per_operation: bool
+) -> float:
+    """Commands come in the order of sparse_commands.py."""
+    sequencer = _Sequencer(overlay, n)
+    is_product_form = len(weights) == 3
+    ends = [0, 0, 0]  # Of each product's pass.
+    settled = 0
+    for operation in range(_WARM_UP + _COUNTED):
+        if key_per_operation:
+            # It replaces the key of three operations ago. A product form's passes lag by one.
+            sequencer.load(last_read=ends[-2 if is_product_form else -3])
+        if is_product_form:
+            ready, settled = settled, sequencer.factor(weights[0])
+            if operation:
+                ends.append(sequencer.product(weights[1] + weights[2], ready))
+        else:
+            ends.append(sequencer.product(weights[0], ready=0))
+    return (ends[-1] - ends[-1 - _COUNTED]) / _COUNTED
+
+
+class _Commands:
+    """The decoder, the FIFO after it, and the loader's register for one word."""
+
+    def __init__(self) -> None:
+        self.decoded = 0
+        self.taken = 0
+        self._reads = [0] * _WORK_DEPTH
+
+    def next_taken(self) -> int:
+        """When the loader could take another word."""
+        return max(self.decoded + 4, self._reads[0] + 4, self.taken + 1)
+
+    def send(self, words: int, not_before: int = 0) -> None:
+        followed = min(words, _WORK_DEPTH + 2)  # From there on, all moves a word a clock.
+        for _ in range(followed):
+            self.decoded = max(self.decoded, self._reads.pop(0)) + 1
+            self._reads.append(max(self.decoded + 2, self.taken))
+            self.taken = max(self._reads[-1] + 1, not_before)
+        if rest := words - followed:
+            self.decoded += rest
+            self.taken += rest
+            self._reads = [read + rest for read in self._reads]
+
+
+class _Sequencer:
+    def __init__(self, overlay: SparseOverlay, n: int) -> None:
+        self._overlay = overlay
+        self._words = overlay._words(n)
+        self._block_words = overlay._words(overlay.lanes)
+        rotate_steps = 2 + (overlay.lanes + overlay._slots - 1).bit_length() // 2
+        self._pick_steps = _ISSUE_STEPS + rotate_steps + (overlay.taps - 1).bit_length() + 1
+
+        self._commands = _Commands()
+        self._started = self._ended = self._drained = 0  # The latest pass.
+        self._stores: deque[tuple[int, int]] = deque()  # When the write port is busy, and how long.
+        self._products: list[tuple[int, int]] = []  # Each one's first close, and the pitch.
+
+    def load(self, last_read: int) -> None:
+        self._commands.send(1, not_before=last_read + _ISSUE_STEPS + 1)
+        left = self._words + self._block_words
+        port_free = 0
+        while self._stores:  # An intermediate's words go first, and the key's fill the gaps.
+            busy, length = self._stores[0]
+            gap = max(0, busy - max(self._commands.next_taken(), port_free))
+            if gap >= left:
+                break
+            self._commands.send(gap, port_free)
+            left, port_free = left - gap, busy + length
+            self._stores.popleft()
+        self._commands.send(left, port_free)
+
+    def factor(self, weight: int) -> int:
+        """Return when a pass that reads the intermediate can start."""
+        words = self._words + self._block_words
+        close, pitch = self._run(weight, words, ready=0)
+        for done in range(0, words, self._block_words):
+            length = min(self._block_words, words - done)
+            self._stores.append((close + self._pick_steps + 2, length))
+            close += pitch
+        return self._drained + self._pick_steps + _RAM_DISTANCE - _ISSUE_STEPS + 1
+
+    def product(self, weight: int, ready: int) -> int:
+        """Return when the pass ends."""
+        self._products.append(self._run(weight, self._words, ready))
+        # The addend goes another way but holds up the decoder, the more so if its channel is full.
+        self._commands.decoded += self._words
+        must_leave = len(self._products) * self._words - DEEP_CHANNEL_WORDS - 1
+        if must_leave >= 0:
+            close, pitch = self._products[must_leave // self._words]
+            block, word = divmod(must_leave % self._words, self._block_words)
+            gone = close + block * pitch + word + self._pick_steps + _FINISH_STEPS
+            self._commands.decoded = max(self._commands.decoded, gone)
+        return self._ended
+
+    def _run(self, weight: int, words: int, ready: int) -> tuple[int, int]:
+        """Take a list and run its pass. Return its first block's close, and the clocks a block."""
+        groups = self._overlay._groups(weight)
+        # The list before holds the buffer until its pass starts.
+        self._commands.send(
+            1 + self._overlay._words(groups * self._overlay.taps), self._started + 1
+        )
+        self._started = max(self._commands.taken + _RAM_DISTANCE - 1, self._ended, ready)
+
+        first_close = max(self._started + groups, self._drained)
+        pitch = max(groups, self._block_words)
+        further_blocks = ceil_div(words, self._block_words) - 1
+        self._ended = first_close + further_blocks * pitch
+        self._drained = self._ended + words - further_blocks * self._block_words
+        return first_close, pitch

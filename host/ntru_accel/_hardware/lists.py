@@ -1,0 +1,91 @@
+"""Small polynomials as lists of entries, and dense ones as payloads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._operations.operands import ProductForm, Residues, Sparse
+from .._operations.product import Multiplier
+from .._support.wiping import secret_array, secret_like
+from . import protocol
+from .calls import Words
+
+_NEGATIVE = np.uint16(protocol.FIELDS["negative"].place(1))
+OF_INTERMEDIATE = np.uint16(protocol.FIELDS["of_intermediate"].place(1))
+
+
+def weights_of(r: Multiplier, q: int) -> tuple[int, ...] | None:
+    """The length of each factor's list, or None if `r` is not ternary."""
+    if isinstance(r, ProductForm):
+        return tuple(factor.weight for factor in r.factors)
+    if isinstance(r, Sparse):
+        return (r.weight,)
+    if np.any((r > 1) & (r != q - 1)):
+        return None
+    return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
+
+
+def flagged(entries: Words, flag: np.uint16) -> Words:
+    return np.bitwise_or(entries, flag, out=secret_like(entries))
+
+
+def entry_blocks(r: Sparse) -> list[Words]:
+    return [r.plus, flagged(r.minus, _NEGATIVE)]
+
+
+def entries_of(r: Sparse | Residues, count: int) -> Words:
+    """Return a (count, weight) matrix. Lighter rows of a ternary array are filled with skips."""
+    if isinstance(r, Sparse):
+        return side_by_side(count, *entry_blocks(r))
+    weight = np.max(np.count_nonzero(r, axis=-1), initial=0)
+    positions = np.argsort(r == 0, axis=-1, kind="stable")[..., :weight]
+    values = np.take_along_axis(r, positions, axis=-1)
+    entries = positions.astype(np.uint16)
+    entries[values > 1] |= _NEGATIVE
+    entries[values == 0] = protocol.SKIP
+    return side_by_side(count, entries)
+
+
+def every_entry(r: Residues, count: int, positions: Words) -> Words:
+    """Return a (count, N) matrix, with a skip for each zero. Nothing is sorted or counted."""
+    return side_by_side(
+        count, positions | (r > 1) * _NEGATIVE | (r == 0) * np.uint16(protocol.SKIP)
+    )
+
+
+def joined(blocks: Sequence[NDArray[Any]]) -> Words:
+    """Concatenate along the last axis, into memory that is wiped."""
+    shape = *blocks[0].shape[:-1], sum(block.shape[-1] for block in blocks)
+    return np.concatenate(blocks, axis=-1, out=secret_array(shape, np.uint16))
+
+
+def side_by_side(count: int, *blocks: Words) -> Words:
+    """Join the columns of `blocks`, repeating those of one dimension in each of `count` rows."""
+    return joined([np.broadcast_to(block, (count, block.shape[-1])) for block in blocks])
+
+
+def padded(block: Words, width: int, filler: int = 0) -> Words:
+    result = secret_array((*block.shape[:-1], width), np.uint16)
+    result.fill(filler)
+    result[..., : block.shape[-1]] = block
+    return result
+
+
+def continued(polynomials: Residues, width: int) -> Words:
+    """Repeat the coefficients periodically until there are `width` of them."""
+    return np.concatenate(continued_blocks(polynomials, width), axis=-1)
+
+
+def continued_blocks(polynomials: Residues, width: int) -> list[Words]:
+    """`continued`, as views to put side by side."""
+    whole, rest = divmod(width, polynomials.shape[-1])
+    return [polynomials] * whole + [polynomials[..., :rest]]
+
+
+def padded_blocks(blocks: list[Words], width: int, filler: int = 0) -> list[Words]:
+    """Add what fills `blocks`, side by side, to `width`."""
+    return [*blocks, np.full(width - sum(block.shape[-1] for block in blocks), filler, np.uint16)]

@@ -1,0 +1,1 @@
+"""Operations, their operands and parameter sets, and the host's code for them."""

@@ -1,0 +1,1 @@
+"""The HPS and HRSS key encapsulation."""

@@ -1,0 +1,230 @@
+"""A checked batch of products: the one request that every device takes."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._support.errors import InvalidInput, Unsupported
+from .._support.wiping import secret_array, secret_like
+from .operands import (
+    MAX_N,
+    ProductForm,
+    Residues,
+    Sparse,
+    batch_of,
+    common_batch,
+    in_gpu_reach,
+    on_gpu,
+    operand_array,
+)
+
+MAX_Q = 1 << 16
+
+Multiplier: TypeAlias = "Sparse | ProductForm | Residues"
+
+
+class Centre(enum.Enum):
+    """Where q/2 goes when residues are centred. NTRU libraries disagree."""
+
+    HALF_POSITIVE = enum.auto()  # -q/2 + 1 .. q/2
+    HALF_NEGATIVE = enum.auto()  # -q/2 .. q/2 - 1
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Product:
+    """r*h + add mod q, for each operation of a batch. Build it with `Product.checked`.
+
+    With `triple`, r*h is multiplied by 3 first. With `centre`, the result is centred and then
+    reduced to 0..2 modulo 3. Together they give decryption's e + 3(F*e).
+    An operand with one dimension is shared by the whole batch. With `hides_weight`, r is a plain
+    array whose weight is secret, and an engine that takes lists is sent all N entries. A `secret`
+    product is a scheme's: no overlay with a variable time may run it, and its copies are wiped.
+
+    Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
+    any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
+    """
+
+    h: Residues
+    r: Multiplier
+    q: int
+    add: Residues | None
+    triple: bool
+    centre: Centre | None
+    batch: int | None
+    hides_weight: bool = False
+    secret: bool = False
+
+    @classmethod
+    def checked(
+        cls,
+        h: ArrayLike,
+        r: Sparse | ProductForm | ArrayLike,
+        q: int,
+        add: ArrayLike | None = None,
+        *,
+        triple: bool = False,
+        centre: Centre | None = None,
+        hides_weight: bool = False,
+        secret: bool = False,
+    ) -> Product:
+        q = checked_modulus(q)
+        dense = operand_array(h, "h")
+        n = checked_degree(dense.shape[-1])
+        multiplier = checked_multiplier(r, n, q)
+        addend = None if add is None else _residues(add, "add", n, q)
+        batch = common_batch(
+            h=batch_of(dense),
+            r=_multiplier_batch(multiplier),
+            add=None if addend is None else batch_of(addend),
+        )
+        dense = _residues(dense, "h", n, q)
+        return cls(dense, multiplier, q, addend, triple, centre, batch, hides_weight, secret)
+
+    @property
+    def n(self) -> int:
+        return int(self.h.shape[-1])
+
+    @property
+    def count(self) -> int:
+        """The number of operations."""
+        return 1 if self.batch is None else self.batch
+
+    @property
+    def arrays(self) -> tuple[Residues, ...]:
+        """h, then the addend if there is one, then r or each factor's plus and minus."""
+        return (self.h, *(() if self.add is None else (self.add,)), *arrays_of(self.r))
+
+    def empty_results(self) -> Residues:
+        return (secret_array if self.secret else np.empty)((self.count, self.n), np.uint16)
+
+    def on_host(self) -> Product:
+        """Return the same operations, fit for a target that is no GPU."""
+        _require_on_host(self.h, self.add)
+        r = host_multiplier(self.r, self.n)
+        return self if r is self.r else dataclasses.replace(self, r=r)
+
+    def reduced(self) -> Product:
+        """Return the same operations with contiguous coefficients in 0..q-1."""
+        return dataclasses.replace(
+            self,
+            h=_reduced(self.h, self.q, self.secret),
+            r=reduced_multiplier(self.r, self.q, self.secret),
+            add=None if self.add is None else _reduced(self.add, self.q, self.secret),
+        )
+
+    def rows(self, start: int, stop: int) -> Product:
+        """Return the operations from `start` up to `stop`."""
+        if self.batch is None:
+            return self
+        rows = slice(start, min(stop, self.batch))
+        return dataclasses.replace(
+            self,
+            h=self.h[rows] if self.h.ndim == 2 else self.h,
+            r=_multiplier_rows(self.r, rows),
+            add=self.add[rows] if self.add is not None and self.add.ndim == 2 else self.add,
+            batch=rows.stop - rows.start,
+        )
+
+
+def checked_modulus(q: object) -> int:
+    if isinstance(q, bool) or not isinstance(q, int | np.integer):
+        raise InvalidInput(f"q must be an integer, not {type(q).__name__}")
+    modulus = int(q)
+    if not 2 <= modulus <= MAX_Q or modulus & (modulus - 1):
+        raise InvalidInput(f"q must be a power of two from 2 to {MAX_Q}, not {modulus}")
+    return modulus
+
+
+def checked_degree(n: object) -> int:
+    if isinstance(n, bool) or not isinstance(n, int | np.integer):
+        raise InvalidInput(f"N must be an integer, not {type(n).__name__}")
+    if not 1 <= int(n) <= MAX_N:
+        raise InvalidInput(f"N must be from 1 to {MAX_N}, not {n}")
+    return int(n)
+
+
+def checked_multiplier(r: Sparse | ProductForm | ArrayLike, n: int, q: int) -> Multiplier:
+    if not isinstance(r, Sparse | ProductForm):
+        return _residues(r, "r", n, q)
+    if any(factor._highest >= n for factor in factors_of(r)):
+        raise index_error(n)
+    return r
+
+
+def index_error(n: int) -> InvalidInput:
+    return InvalidInput(f"r has an index out of range: N is {n}, so the limit is {n - 1}")
+
+
+def factors_of(r: Multiplier) -> tuple[Sparse, ...]:
+    """None of them for a plain array."""
+    if isinstance(r, ProductForm):
+        return r.factors
+    return (r,) if isinstance(r, Sparse) else ()
+
+
+def arrays_of(r: Multiplier) -> tuple[Residues, ...]:
+    if isinstance(r, Sparse | ProductForm):
+        return tuple(half for factor in factors_of(r) for half in (factor.plus, factor.minus))
+    return (r,)
+
+
+def reduced_multiplier(r: Multiplier, q: int, secret: bool = False) -> Multiplier:
+    return r if isinstance(r, Sparse | ProductForm) else _reduced(r, q, secret)
+
+
+def host_multiplier(r: Multiplier, n: int) -> Multiplier:
+    """Return `r`, with a checked copy of any indices that it only borrowed."""
+    if not any(map(in_gpu_reach, arrays_of(r))):
+        return r
+    _require_on_host(*arrays_of(r))
+    copies = [Sparse(factor.plus.copy(), factor.minus.copy()) for factor in factors_of(r)]
+    if any(copy._highest >= n for copy in copies):
+        raise index_error(n)
+    return ProductForm(*copies) if len(copies) > 1 else copies[0] if copies else r
+
+
+def _require_on_host(*arrays: Residues | None) -> None:
+    if any(map(on_gpu, arrays)):
+        raise Unsupported("only target cuda takes CuPy arrays: use it, or call .get() on them")
+
+
+def _multiplier_batch(r: Multiplier) -> int | None:
+    return r.batch if isinstance(r, Sparse | ProductForm) else batch_of(r)
+
+
+def _reduced(array: Residues, q: int, secret: bool) -> Residues:
+    out = secret_like(array) if secret else None
+    residues: Residues = np.bitwise_and(array, np.uint16(q - 1), out=out, order="C")
+    return residues
+
+
+def _residues(value: ArrayLike, name: str, n: int, q: int) -> Residues:
+    array = operand_array(value, name)
+    if array.shape[-1] != n:
+        raise InvalidInput(f"{name} must have shape ({n},) or (batch, {n}), not {array.shape}")
+    # q divides 2^16, so a wrapping cast keeps the residue of negative and large values.
+    if array.dtype in (np.uint16, np.int16):
+        return array.view(np.uint16)
+    residues = array.astype(np.uint16, order="C")
+    residues &= np.uint16(q - 1)
+    return residues
+
+
+def _multiplier_rows(r: Multiplier, rows: slice) -> Multiplier:
+    def take(array: Residues) -> Residues:
+        return array[rows] if array.ndim == 2 else array
+
+    def take_sparse(factor: Sparse) -> Sparse:
+        return Sparse._trusted(take(factor.plus), take(factor.minus), factor._highest)
+
+    if isinstance(r, Sparse):
+        return take_sparse(r)
+    if isinstance(r, ProductForm):
+        return ProductForm(*map(take_sparse, r.factors))
+    return r[rows] if r.ndim == 2 else r

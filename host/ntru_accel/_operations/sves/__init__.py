@@ -1,0 +1,1 @@
+"""NTRUEncrypt with SVES padding."""

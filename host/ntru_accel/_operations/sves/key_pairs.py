@@ -1,0 +1,91 @@
+"""The relation between the keys, f*h = 3g with f = 1 + 3F: making a pair and checking one."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ..._support.errors import InvalidInput, RandomnessError
+from ..._support.wiping import secret_array
+from ..inverse import invert
+from ..model import multiply
+from ..operands import Residues, Sparse
+from ..randomness import Draw, fill
+from .key_formats import Layout
+from .native import NO_INVERSE, Code
+from .parameters import ALL_DIALECTS, ParameterSet, Q, Suite
+from .small import Small, from_factors
+
+NOT_A_PAIR = "the keys do not match: they are not a pair, or one is corrupt"
+
+# With a sound source, either retry below is needed less than once in 1,000 times.
+_MAX_ATTEMPTS = 32
+
+
+def generate(suite: Suite, draw: Draw, code: Code | None) -> tuple[Small, Residues]:
+    """Return F and h. Native code and the model make the same requests, and the same key."""
+    if code is None:
+        return generate_in_model(suite, draw)
+    size, factors = 4 * suite.parameters.n, len(suite.parameters.d)
+    labels, kept = secret_array((factors + 1, size), np.uint8), 0
+    for _ in range(_MAX_ATTEMPTS):
+        fill(labels[kept:], draw, size)
+        faults, secret, h = code.generate(labels.reshape(-1))
+        if not faults:
+            return secret, h
+        # The model meets F's ties first, then its want of an inverse, then g's tie.
+        tied = (faults & -faults).bit_length() - 1
+        spent = range(factors) if faults & NO_INVERSE and tied >= factors else [tied]
+        rest = [row for row in range(factors + 1) if row not in spent]
+        for place, source in enumerate(rest):
+            labels[place] = labels[source]
+        kept = len(rest)
+    raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at a key all failed")
+
+
+def read_secret(layout: Layout, data: bytes, h: Residues, code: Code | None) -> Small:
+    """Decode F, and check that it belongs to h."""
+    secret = layout.decode_secret(data) if code is None else code.read_secret(layout, data)
+    if not (
+        is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
+    ):
+        raise InvalidInput(NOT_A_PAIR)
+    return secret
+
+
+def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
+    n, dg = suite.parameters.n, suite.parameters.dg
+    one = np.zeros(n, np.uint16)
+    one[0] = 1
+    for _ in range(_MAX_ATTEMPTS):
+        secret = from_factors([_sample(n, d, d, draw) for d in suite.parameters.d])
+        f_inverse = invert(_times_f(secret, one), Q)
+        if f_inverse is not None:
+            g = _sample(n, dg + suite.dialect.g_surplus, dg, draw)
+            return secret, np.uint16(3) * multiply(g, f_inverse) & np.uint16(Q - 1)
+    raise RandomnessError(f"rng is not random: none of {_MAX_ATTEMPTS} keys had an inverse")
+
+
+def is_pair(parameters: ParameterSet, secret: Small, h: Residues) -> bool:
+    """Say whether f*h is 3g, for a g of either dialect, since keys can be converted."""
+    three_g = _times_f(secret, h)
+    plus, minus, zero = (int(np.count_nonzero(three_g == value)) for value in (3, Q - 3, 0))
+    return (
+        plus + minus + zero == parameters.n
+        and minus == parameters.dg
+        and plus - minus in [dialect.g_surplus for dialect in ALL_DIALECTS]
+    )
+
+
+def _times_f(secret: Small, a: Residues) -> Residues:
+    return (a + np.uint16(3) * multiply(secret, a)) & np.uint16(Q - 1)
+
+
+def _sample(n: int, plus: int, minus: int, draw: Draw) -> Sparse:
+    """Return a uniform ternary polynomial, by sorting the positions on random labels."""
+    for _ in range(_MAX_ATTEMPTS):
+        labels = np.frombuffer(draw(4 * n), "<u4")
+        order = np.argsort(labels)
+        # A tie would bias the order, and a stuck source gives nothing but ties.
+        if np.diff(labels[order]).all():
+            return Sparse(np.sort(order[:plus]), np.sort(order[plus : plus + minus]))
+    raise RandomnessError("rng is not random: it keeps repeating itself")

@@ -1,0 +1,180 @@
+"""The parameter sets, the ways in which the dialects differ, and the sizes that follow."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+from ..._support.errors import InvalidInput
+from ..product import Centre
+from .packing import BitOrder, packed_size
+
+Q = 2048
+Q_BITS = 11
+
+
+@dataclass(frozen=True)
+class ParameterSet:
+    name: str
+    n: int
+    d: tuple[int, ...]
+    """How many +1s, and as many -1s, each factor of F and r has. Three factors: product form."""
+    dg: int
+    """How many -1s g has."""
+    dm0: int
+    """How often each of the three values must occur in the masked message."""
+    db: int
+    """Bits of randomness in an encryption, and bits of h in its seed."""
+    c: int
+    """Bits in a candidate index."""
+    index_blocks: int
+    """Hash blocks that the index generator starts with. libntru's output depends on this."""
+    mask_blocks: int
+    """Hash blocks that the mask starts with."""
+    hash_name: str
+    oid_value: int
+
+    @property
+    def oid(self) -> bytes:
+        return self.oid_value.to_bytes(3, "big")
+
+    @property
+    def index_bits(self) -> int:
+        return (self.n - 1).bit_length()
+
+    @property
+    def is_product_form(self) -> bool:
+        return len(self.d) == 3
+
+
+# fmt: off
+SETS = (
+    #            name             n  d             dg   dm0  db    c  blocks  hash      OID
+    ParameterSet("EES401EP1",   401, (113,),       133, 113, 112, 11, 32,  9, "sha1",   0x000204),
+    ParameterSet("EES449EP1",   449, (134,),       149, 134, 128,  9, 31,  9, "sha1",   0x000303),
+    ParameterSet("EES677EP1",   677, (157,),       225, 157, 192, 11, 27,  9, "sha256", 0x000503),
+    ParameterSet("EES1087EP2", 1087, (120,),       362, 120, 256, 13, 25, 14, "sha256", 0x000603),
+    ParameterSet("EES541EP1",   541, (49,),        180,  49, 112, 12, 15, 11, "sha1",   0x000205),
+    ParameterSet("EES613EP1",   613, (55,),        204,  55, 128, 11, 16, 13, "sha1",   0x000304),
+    ParameterSet("EES887EP1",   887, (81,),        295,  81, 192, 10, 13, 12, "sha256", 0x000504),
+    ParameterSet("EES1171EP1", 1171, (106,),       390, 106, 256, 12, 20, 15, "sha256", 0x000604),
+    ParameterSet("EES659EP1",   659, (38,),        219,  38, 112, 11, 11, 14, "sha1",   0x000206),
+    ParameterSet("EES761EP1",   761, (42,),        253,  42, 128, 12, 13, 16, "sha1",   0x000305),
+    ParameterSet("EES1087EP1", 1087, (63,),        362,  63, 192, 13, 13, 14, "sha256", 0x000505),
+    ParameterSet("EES1499EP1", 1499, (79,),        499,  79, 256, 13, 17, 19, "sha256", 0x000605),
+    ParameterSet("EES401EP2",   401, (8, 8, 6),    133, 101, 112, 11, 10,  6, "sha1",   0x000210),
+    ParameterSet("EES439EP1",   439, (9, 8, 5),    146, 112, 128,  9, 15,  6, "sha1",   0x000310),
+    ParameterSet("EES593EP1",   593, (10, 10, 8),  197, 158, 192, 11, 12,  5, "sha256", 0x000510),
+    ParameterSet("EES743EP1",   743, (11, 11, 15), 247, 204, 256, 13, 12,  7, "sha256", 0x000610),
+    ParameterSet("EES443EP1",   443, (9, 8, 5),    148, 115, 128,  9,  8,  5, "sha256", 0x000311),
+    ParameterSet("EES587EP1",   587, (10, 10, 8),  196, 157, 192, 11, 13,  7, "sha256", 0x000511),
+)
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Stream:
+    """How a seed becomes hash blocks: block j is H(seed || j), or H(H(seed) || j)."""
+
+    hashes_seed: bool
+    counter_size: int
+    counter_order: Literal["little", "big"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: str
+    bit_order: BitOrder
+    """For h, ciphertexts, R mod 4 and the padded message."""
+    index_stream: Stream
+    reads_indices_backwards: bool
+    draws_minus_first: bool
+    """Whether the first half of a factor's indices get -1."""
+    mask_stream: Stream
+    trit_two: int
+    """What the value 2 in the masked message adds to R."""
+    centre: Centre
+    g_surplus: int
+    """How many more +1s than -1s g has."""
+    long_b_sets: tuple[str, ...]
+    """The sets in which b has 32 bytes whatever db says."""
+
+
+LIBNTRU = Dialect(
+    name="libntru",
+    bit_order="little",
+    index_stream=Stream(hashes_seed=False, counter_size=2, counter_order="little"),
+    reads_indices_backwards=True,
+    draws_minus_first=True,
+    mask_stream=Stream(hashes_seed=True, counter_size=2, counter_order="big"),
+    trit_two=2,
+    centre=Centre.HALF_POSITIVE,
+    g_surplus=0,
+    long_b_sets=(),
+)
+REFERENCE = Dialect(
+    name="reference",
+    bit_order="big",
+    index_stream=Stream(hashes_seed=True, counter_size=4, counter_order="big"),
+    reads_indices_backwards=False,
+    draws_minus_first=False,
+    mask_stream=Stream(hashes_seed=True, counter_size=4, counter_order="big"),
+    trit_two=-1,
+    centre=Centre.HALF_NEGATIVE,
+    g_surplus=1,
+    long_b_sets=("EES443EP1", "EES587EP1"),
+)
+ALL_DIALECTS = (LIBNTRU, REFERENCE)
+
+PARAMETER_SETS = tuple(parameters.name for parameters in SETS)
+DIALECTS = tuple(dialect.name for dialect in ALL_DIALECTS)
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A parameter set in one dialect. Sizes are in bytes."""
+
+    parameters: ParameterSet
+    dialect: Dialect
+
+    @property
+    def b_size(self) -> int:
+        return 32 if self.parameters.name in self.dialect.long_b_sets else self.parameters.db // 8
+
+    @property
+    def max_message_size(self) -> int:
+        """Each pair of trits carries three bits, less b and the length byte."""
+        return 3 * (self.parameters.n - 1) // 16 - self.b_size - 1
+
+    @property
+    def ciphertext_size(self) -> int:
+        return packed_size(self.parameters.n, Q_BITS)
+
+    def __hash__(self) -> int:
+        return hash((self.parameters.name, self.dialect.name))  # Every native call looks it up.
+
+    def __str__(self) -> str:
+        return f"{self.parameters.name} ({self.dialect.name})"
+
+
+_Named = TypeVar("_Named", ParameterSet, Dialect)
+
+
+def set_named(name: str) -> ParameterSet:
+    return _find("parameter set", name, SETS)
+
+
+def dialect_named(name: str) -> Dialect:
+    return _find("dialect", name, ALL_DIALECTS)
+
+
+def _find(kind: str, name: object, choices: Sequence[_Named]) -> _Named:
+    if not isinstance(name, str):
+        # Swapped arguments could put key bytes here, so only the type is shown.
+        raise InvalidInput(f"the {kind} must be a name, not {type(name).__name__}")
+    for choice in choices:
+        if choice.name.lower() == name.strip().lower():
+            return choice
+    known = ", ".join(choice.name for choice in choices)
+    raise InvalidInput(f"unknown {kind} {name!r}; choose from {known}")

@@ -1,0 +1,1 @@
+"""Errors, paths, tables and wiped memory: what every layer may use."""

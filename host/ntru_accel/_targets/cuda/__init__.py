@@ -1,0 +1,109 @@
+"""Target `cuda`: the kernels in cuda_ref/, run through CuPy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, cast
+
+import numpy as np
+
+from ..._operations.operands import Residues, on_gpu
+from ..._operations.product import Multiplier, Product
+from ..._runtime.device import Device
+from ..._support.errors import InvalidInput, Unsupported
+from . import kernels, runtime
+from .kernels import Batch, Rows, Variant
+from .pipeline import Pipeline, add_busy_times, finished
+
+_TRANSFERS = ("copy", "zero-copy")
+
+
+class CudaDevice(Device):
+    _takes_operands_in_place = True
+    _takes_gpu_arrays = True
+    _chunk = 8192
+
+    def __init__(
+        self, kernel: str = "auto", transfer: str = "copy", gpus: Sequence[int] = (0,)
+    ) -> None:
+        super().__init__("cuda", origin="gpu")
+        self._kernel = _choice("kernel", kernel, ("auto", *kernels.KERNELS))
+        zero_copy = _choice("transfer", transfer, _TRANSFERS) == "zero-copy"
+        indices = _gpu_indices(gpus)
+        with runtime.own_errors():
+            self._gpus = {index: runtime.Gpu(index) for index in dict.fromkeys(indices)}
+            self._pipeline = Pipeline([self._gpus[i] for i in indices], zero_copy=zero_copy)
+
+    def close(self) -> None:
+        with self._turn:
+            super().close()
+            self._pipeline.close()
+
+    def _hardware(self) -> str:
+        return ", ".join(gpu.name for gpu in self._gpus.values())
+
+    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
+        return kernels.refusal(self._kernel, n, r)
+
+    def _execute(self, product: Product) -> tuple[Residues, None]:
+        with runtime.own_errors():
+            if any(map(on_gpu, product.arrays)):
+                return self._execute_in_place(product), None
+            if product.count == 0:
+                return np.empty((0, product.n), np.uint16), None
+            variant = self._variant(product)
+            return self._pipeline.run(product, variant, self._record.phases), None
+
+    def _execute_in_place(self, product: Product) -> Residues:
+        """Run where the CuPy operands are, after the caller's queued work, and leave it there."""
+        cupy = runtime.cupy()
+        homes = {cast(Any, array).device.id for array in product.arrays if on_gpu(array)}
+        if len(homes) > 1 or not homes <= self._gpus.keys():
+            raise InvalidInput(
+                f"CuPy operands must be on one GPU of gpus={list(self._gpus)}, not {sorted(homes)}"
+            )
+        gpu = self._gpus[homes.pop()]
+        with gpu.current():
+            results = cupy.empty((product.count, product.n), np.uint16)
+            if product.count:
+                variant, stream = self._variant(product), gpu.stream(callers=True)
+                gpu.restart_clock()
+                stream.mark("transfer")
+                arrays = [cupy.asarray(array) for array in product.arrays]
+                arrays = [a if a.strides[-1] == a.itemsize else a.copy() for a in arrays]
+                operands = [
+                    Rows(a.data.ptr, a.strides[0] // a.itemsize if a.ndim == 2 else 0, a.shape[-1])
+                    for a in arrays
+                ]
+                stream.mark("compute")
+                stream.launch(variant, Batch(product, operands, results.data.ptr))
+                stream.mark("end")
+                add_busy_times(finished(stream, product.n), self._record.phases)
+        on_the_gpu: Residues = results
+        return on_the_gpu
+
+    def _variant(self, product: Product) -> Variant:
+        def runs_on(gpu: runtime.Gpu, variant: Variant) -> bool:
+            with gpu.current():
+                return gpu.kernel(variant) is not None
+
+        for variant in kernels.candidates(self._kernel, product):
+            if all(runs_on(gpu, variant) for gpu in self._gpus.values()):
+                return variant
+        raise Unsupported(
+            "kernel tensor needs one h or one r for the whole batch, compute capability 8.0, and "
+            f"the shared memory for N = {product.n}; kernel auto can run this"
+        )
+
+
+def _choice(option: str, value: object, choices: Sequence[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InvalidInput(f"{option} must be one of {', '.join(choices)}, not {value!r}")
+    return value
+
+
+def _gpu_indices(gpus: object) -> list[int]:
+    listed = list(gpus) if isinstance(gpus, list | tuple | range) else []
+    if not listed or any(type(i) is bool or not isinstance(i, int | np.integer) for i in listed):
+        raise InvalidInput(f"gpus must be a list of GPU indices, such as [0, 1], not {gpus!r}")
+    return [int(index) for index in listed]

@@ -1,0 +1,1 @@
+"""Running outside programs, caching what they build, and loading native code."""

@@ -1,0 +1,181 @@
+"""Compiles the C++ in host/native for this processor on first use, and calls it.
+
+Each .cpp file there is one library with a C interface. ctypes releases the GIL for every call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import os
+import platform
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._flows.emulator import open_library
+from .._support.errors import BuildError, InvalidInput, MissingTool, Unsupported
+from .._support.paths import NATIVE
+from .._support.wiping import secret_copy
+from .cache import cached
+from .includes import with_includes
+from .programs import CXX
+
+UNAVAILABLE = (BuildError, MissingTool, Unsupported)
+"""What `library` raises where there can be no native code."""
+
+FLAGS = ("-std=c++17", "-O3")
+_LIBRARY_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
+# The best first: a name, the flags, and what the processor must list among its features.
+_INSTRUCTION_SETS: tuple[tuple[str, tuple[str, ...], set[str]], ...] = (
+    (
+        "AVX2",
+        ("-mavx2", "-mbmi", "-mbmi2", "-mmovbe", "-mpclmul"),
+        {"avx2", "bmi1", "bmi2", "movbe", "pclmulqdq"},
+    ),
+    ("NEON", (), {"asimd"}),
+    ("NEON", ("-mfpu=neon",), {"neon"}),
+)
+_SWITCH = "NTRU_ACCEL_NATIVE"
+
+
+class Rows(ctypes.Structure):
+    """`Rows` of host/native/memory.hpp, from `reading` or `writing`. It keeps its array alive."""
+
+    _fields_ = (("data", ctypes.c_void_p), ("stride", ctypes.c_ssize_t), ("width", ctypes.c_size_t))
+    array: NDArray[Any]
+
+
+Signatures: TypeAlias = Mapping[str, Sequence[type[ctypes.Structure] | type[ctypes.c_size_t]]]
+"""The arguments of each `ntru_<name>`. A struct is passed by its address."""
+
+
+def reading(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
+    """An input, with any strides. In place of a matrix, a vector serves every row."""
+    _check(array, dtype, shape[-array.ndim :])
+    return _rows(array if _has_plain_rows(array) else secret_copy(array))
+
+
+def writing(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
+    _check(array, dtype, shape)
+    if not array.flags.carray:
+        overlaps = array.size > shape[-1] and abs(array.strides[0]) < shape[-1] * array.itemsize
+        if overlaps or not array.flags.writeable or not _has_plain_rows(array):
+            raise InvalidInput("an output must be writable, with separate and contiguous rows")
+    return _rows(array)
+
+
+def _check(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> None:
+    if array.dtype != dtype or array.shape != shape:
+        raise InvalidInput(
+            f"expected {np.dtype(dtype)} of shape {shape}, not {array.dtype} of shape {array.shape}"
+        )
+
+
+def _has_plain_rows(array: NDArray[Any]) -> bool:
+    is_spread = array.size and array.shape[-1] > 1 and array.strides[-1] != array.itemsize
+    return array.flags.aligned and not is_spread
+
+
+def _rows(array: NDArray[Any]) -> Rows:
+    stride = array.strides[0] // array.itemsize if array.ndim == 2 else 0
+    if array.flags.carray and array.size:  # Several times quicker than `ctypes.data`.
+        address = ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+    else:
+        address = array.ctypes.data
+    rows = Rows(address, stride, array.shape[-1])
+    rows.array = array
+    return rows
+
+
+class Library:
+    def __init__(self, path: Path, instructions: str, signatures: Signatures) -> None:
+        self.path, self.instructions = path, instructions
+        library = open_library(path)
+        self._functions = {name: library[f"ntru_{name}"] for name in signatures}
+        for name, kinds in signatures.items():
+            self._functions[name].argtypes = [
+                kind if kind is ctypes.c_size_t else ctypes.POINTER(kind) for kind in kinds
+            ]
+        for kind in {kind for kinds in signatures.values() for kind in kinds} - {ctypes.c_size_t}:
+            name = kind.__name__.lstrip("_")
+            if library[f"ntru_size_of_{name}"]() != ctypes.sizeof(kind):
+                raise BuildError(f"struct {name} in {path.name} differs from its copy in Python")
+
+    def call(self, name: str, *arguments: int | ctypes.Structure) -> int:
+        function = self._functions[name]
+        if len(arguments) != len(function.argtypes):  # ctypes lets extra ones through.
+            raise TypeError(f"{name} takes {len(function.argtypes)} arguments")
+        result: int = function(*arguments)
+        if result < 0:
+            raise MemoryError
+        return result
+
+
+_loaded: dict[tuple[str, str], Library | Exception] = {}
+
+
+def library(name: str, signatures: Signatures) -> Library:
+    """Return host/native/<name>.cpp, or raise one of `UNAVAILABLE`. A process tries only once."""
+    choice = os.environ.get(_SWITCH, "")
+    if (name, choice) not in _loaded:
+        try:
+            _loaded[name, choice] = _load(name, choice, signatures)
+        except UNAVAILABLE as error:
+            _loaded[name, choice] = error
+    outcome = _loaded[name, choice]
+    if isinstance(outcome, Exception):
+        raise type(outcome)(f"the native code is unavailable: {outcome}")
+    return outcome
+
+
+def _load(name: str, choice: str, signatures: Signatures) -> Library:
+    if choice == "off":
+        raise Unsupported(f"{_SWITCH} is off")
+    if choice not in ("", "portable"):
+        raise InvalidInput(f"{_SWITCH} must be off, portable or unset, not {choice!r}")
+    instructions, target_flags = ("portable", ()) if choice else best_instructions()
+    source, flags = NATIVE / f"{name}.cpp", (*FLAGS, *target_flags, *_LIBRARY_FLAGS)
+
+    def compile_into(folder: Path) -> None:
+        CXX.run([*flags, source, "-o", folder / f"{name}.so"], deadline=1800)
+
+    # The compiler is no part of the key, so a library outlives it and loading starts no process.
+    inputs: list[str | Path] = [*with_includes(source), *flags, *_platform()]
+    path = cached(f"native-{name}", inputs, compile_into) / f"{name}.so"
+    return Library(path, instructions, signatures)
+
+
+def best_instructions() -> tuple[str, tuple[str, ...]]:
+    """The name and compiler flags of the widest vectors that this processor has."""
+    features = _processor_features()
+    if ctypes.sizeof(ctypes.c_void_p) == 4 and "asimd" in features:
+        features = {"neon"}  # A 32-bit system on a 64-bit kernel.
+    for name, flags, needed in _INSTRUCTION_SETS:
+        if needed <= features:
+            return name, flags
+    return ("NEON" if platform.machine() == "arm64" else "portable"), ()
+
+
+def _processor_features() -> set[str]:
+    with contextlib.suppress(OSError), open("/proc/cpuinfo", errors="replace") as lines:
+        for line in lines:
+            key, _, values = line.partition(":")
+            if key.strip() in ("flags", "Features"):
+                return set(values.split())
+    return set()
+
+
+def _platform() -> list[str]:
+    """What tells apart the machines that share a cache."""
+    pointer_size = str(ctypes.sizeof(ctypes.c_void_p))
+    return [platform.system(), platform.machine(), pointer_size, *platform.libc_ver()]
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

@@ -1,1 +1,0 @@
-"""The wire format: products to command words, and result words back."""
