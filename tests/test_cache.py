@@ -17,7 +17,7 @@ from ntru_accel._tools.cache import cached
 
 SLOW_BUILD = """
 import pathlib, sys, time
-from ntru_accel._flows.cache import cached
+from ntru_accel._tools.cache import cached
 
 def build(folder):
     (folder / "product").write_text("half")
@@ -30,7 +30,7 @@ print((cached("test", ["same"], build) / "product").read_text())
 """
 PRELUDE = """
 import os, sys
-from ntru_accel._flows.cache import cached
+from ntru_accel._tools.cache import cached
 
 def write_whole(folder):
     (folder / "product").write_text("whole")
