@@ -17,9 +17,9 @@ from ntru_accel._tools.programs import VERILATOR
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
 AMD_HEADERS = distribution("hls4ml").locate_file("hls4ml/templates/vivado/ap_types")
-NATIVE = ["-DNTRU_EMU", f"-I{HLS / 'sim' / 'include'}"]
+NATIVE = ["-DNTRU_EMU", f"-I{HLS / 'dataflow' / 'sim' / 'include'}"]
 STAND_INS = Path(__file__).parents[1] / "tests" / "kernel" / "include"
-LOWERED = ["-DNTRU_LOWER", f"-I{HLS / 'sim' / 'include'}", "-xc++-header"]
+LOWERED = ["-DNTRU_LOWER", f"-I{HLS / 'dataflow' / 'sim' / 'include'}", "-xc++-header"]
 VITIS = ["-isystem", str(AMD_HEADERS), "-isystem", str(STAND_INS)]
 VITIS += ["-Wno-unknown-pragmas", "-Wno-unused-label"]
 GPU = ["-xcuda", "-std=c++17", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-DRSA_BITS=1024"]
@@ -44,11 +44,15 @@ def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
         (scratch / engine).mkdir()
         write_design(overlay, scratch / engine)
         common = ["-std=c++14", f"-I{scratch / engine}", f"-I{HLS}"]
-        found.append((HLS / "sim" / "emulator.cpp", [*common, *NATIVE]))
+        found.append((HLS / "dataflow" / "sim" / "emulator.cpp", [*common, *NATIVE]))
         if engine == "sparse":
             found.append((scratch / engine / "design.hpp", [*common, *LOWERED]))
-            found.append((HLS / "rtl" / "bench.cpp", verilated(overlay, scratch / engine)))
-            found += [(top, [*common, *VITIS]) for top in sorted((HLS / "tops").glob("*.cpp"))]
+            found.append(
+                (HLS / "dataflow" / "rtl" / "bench.cpp", verilated(overlay, scratch / engine))
+            )
+            found += [
+                (top, [*common, *VITIS]) for top in sorted((HLS / "shell" / "tops").glob("*.cpp"))
+            ]
     return found
 
 

@@ -30,7 +30,7 @@ class Fault(NamedTuple):
 FAULTS = [
     Fault(
         "an intermediate is read one step too soon",
-        "hls/ntru/sparse/sequencer.hpp",
+        "hls/engines/sparse/sequencer.hpp",
         "kWriteSteps = kPickSteps + 2;",
         "kWriteSteps = kPickSteps + 1;",
         "tests/kernel/test_commands.py",
@@ -38,7 +38,7 @@ FAULTS = [
     ),
     Fault(
         "the decoder takes an index equal to N",
-        "hls/ntru/decoder.hpp",
+        "hls/engines/products/decoder.hpp",
         "position < n_ &&",
         "position <= n_ &&",
         "tests/kernel/test_commands.py",
@@ -46,7 +46,7 @@ FAULTS = [
     ),
     Fault(
         "centring moves q/2 - 1 too",
-        "hls/ntru/finisher.hpp",
+        "hls/engines/products/finisher.hpp",
         "lane.residue > highest_",
         "lane.residue >= highest_",
         "tests/kernel/test_sparse_engine.py",
@@ -54,7 +54,7 @@ FAULTS = [
     ),
     Fault(
         "a padded rotor closes one clock early when it can",
-        "hls/ntru/rotor/walker.hpp",
+        "hls/engines/rotor/walker.hpp",
         "places_left_ < 3 * kShift",
         "places_left_ < 4 * kShift",
         "tests/kernel/test_rotor_engine.py",
@@ -62,7 +62,7 @@ FAULTS = [
     ),
     Fault(
         "a rejected message leaves the chip",
-        "hls/ntru/sves/sealing.hpp",
+        "hls/schemes/sves/sealing.hpp",
         "releasing && !failed_",
         "releasing",
         "tests/kernel/test_sves_commands.py",
@@ -71,7 +71,7 @@ FAULTS = [
     *(
         Fault(
             f"a port of {overlay} reads on into the next call",
-            "hls/ntru/ports.hpp",
+            "hls/dataflow/ports.hpp",
             "ended_ = ends_call(token);",
             "",
             "tests/kernel/test_overlap.py",
@@ -81,7 +81,7 @@ FAULTS = [
     ),
     Fault(
         "a port takes the first factor of a private key for all of it",
-        "hls/ntru/sves/point.hpp",
+        "hls/schemes/sves/point.hpp",
         "return piece.last && !piece.factor;",
         "return piece.last;",
         "tests/kernel/test_overlap.py",
@@ -97,7 +97,7 @@ FAULTS = [
     ),
     Fault(
         "the emulator's memories are not wiped",
-        "hls/sim/channel.hpp",
+        "hls/dataflow/sim/channel.hpp",
         "std::memset(memory, 0, bytes);",
         "",
         "tests/kernel/test_wiping.py",
@@ -105,7 +105,7 @@ FAULTS = [
     ),
     Fault(
         "a function is not inlined",
-        "hls/ntru/mac/lanes.hpp",
+        "hls/engines/mac/lanes.hpp",
         "void drain() {\n    NTRU_INLINE",
         "void drain() {",
         "tests/kernel/test_rtl.py",
@@ -114,7 +114,7 @@ FAULTS = [
     ),
     Fault(
         "a loop is not unrolled",
-        "hls/ntru/mac/lanes.hpp",
+        "hls/engines/mac/lanes.hpp",
         "    draining_ = true;",
         "    int round = 0;\n    while (round++ < 2) draining_ = true;",
         "tests/kernel/test_rtl.py",
@@ -123,7 +123,7 @@ FAULTS = [
     ),
     Fault(
         "an array is not partitioned",
-        "hls/ntru/mac/lanes.hpp",
+        "hls/engines/mac/lanes.hpp",
         "  bool ended_ = false;",
         "  bool ended_ = false;\n  ap_uint<11> counts_[3] = {0, 0, 0};",
         "tests/kernel/test_rtl.py",
@@ -146,7 +146,7 @@ FAULTS = [
     ),
     Fault(
         "the RTL's FIFO is full one word early",
-        "hls/rtl/fifo.v",
+        "hls/dataflow/rtl/fifo.v",
         "write_at + TWO == read_at",
         "write_at + TWO + ONE == read_at",
         "tests/lowering/test_graph.py",

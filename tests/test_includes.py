@@ -30,15 +30,15 @@ def test_the_inputs_are_what_the_compiler_reads(name, tmp_path):
         rule = CXX.run(["-MM", reading, *flags, "-xc++", "design.hpp"], deadline=120, cwd=tmp_path)
         read |= {Path(word).resolve() for word in rule.split()[2:] if word != "\\"}
     assert read <= set(design_inputs(overlay))
-    kernel = {path for path in read if path.is_relative_to(ROOT / "hls" / "ntru")}
-    assert set(kernel_sources(overlay)) == kernel | {ROOT / "hls" / "ntru" / "vitis.hpp"}
+    kernel = {path for path in read if path.is_relative_to(ROOT / "hls")}
+    kernel = {path for path in kernel if not {"sim", "lower"} & set(path.parts[-3:])}
+    assert set(kernel_sources(overlay)) == kernel | {ROOT / "hls" / "dataflow" / "vitis.hpp"}
 
 
 def test_a_header_in_a_new_folder_changes_the_key(tmp_path):
     for part in ("hls", "overlays", "host/ntru_accel"):
         shutil.copytree(ROOT / part, tmp_path / part)
-    (tmp_path / "hls" / "lib").mkdir()
-    with (tmp_path / "hls" / "ntru" / "framer.hpp").open("a") as framer:
+    with (tmp_path / "hls" / "shell" / "framer.hpp").open("a") as framer:
         framer.write('#include "lib/x.hpp"\n')
     program = """
 import pathlib, ntru_accel

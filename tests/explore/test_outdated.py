@@ -28,7 +28,9 @@ def edit(tmp_path, monkeypatch):
     flows = shutil.copytree(_fingerprints._FLOWS, tmp_path / "flows")
     for module in (design, _fingerprints):
         monkeypatch.setattr(module, "HLS", hls)
-    monkeypatch.setattr(design, "_STAND_INS", (hls / "sim", hls / "lower"))
+    monkeypatch.setattr(
+        design, "_STAND_INS", (hls / "dataflow" / "sim", hls / "dataflow" / "lower")
+    )
     monkeypatch.setattr(_fingerprints, "_FLOWS", flows)
 
     def edit(name, old, new):
@@ -51,11 +53,11 @@ def test_stored_points_come_back_as_the_sweep_showed_them(tools, file):
 @pytest.mark.parametrize(
     ("name", "old", "new", "what"),
     [
-        ("hls/ntru/sparse/graph.hpp", "512", "256", "kernel"),
-        ("hls/ntru/framer.hpp", "#pragma once", '#pragma once\nstatic_assert(1, "");', "kernel"),
-        ("hls/ntru/framer.hpp", "#pragma once", '#include "absent.hpp"', "kernel"),
-        ("hls/rtl/fifo.v", "posedge", "negedge", "lowering"),
-        ("hls/lower/ports.hpp", "#pragma once", "#pragma once\nint x;", "lowering"),
+        ("hls/engines/sparse/graph.hpp", "512", "256", "kernel"),
+        ("hls/shell/framer.hpp", "#pragma once", '#pragma once\nstatic_assert(1, "");', "kernel"),
+        ("hls/shell/framer.hpp", "#pragma once", '#include "absent.hpp"', "kernel"),
+        ("hls/dataflow/rtl/fifo.v", "posedge", "negedge", "lowering"),
+        ("hls/dataflow/lower/ports.hpp", "#pragma once", "#pragma once\nint x;", "lowering"),
         ("flows/lowering/emit.py", "posedge", "negedge", "lowering"),
         ("flows/lowering/emit.py", "def ", "fed ", "lowering"),
         ("flows/verilog.py", " & ", " | ", "lowering"),
@@ -72,10 +74,10 @@ def test_a_change_of_code_outdates_a_point_and_keeps_it(edit, contents, file, na
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("hls/ntru/sparse/graph.hpp", ", 512", " , /* deep */\n 512"),
-        ("hls/ntru/sparse/graph.hpp", "// ", '// A "note: '),
-        ("hls/ntru/rotor/graph.hpp", "512", "256"),
-        ("hls/rtl/fifo.v", "\n", " // Why\r\n"),
+        ("hls/engines/sparse/graph.hpp", ", 512", " , /* deep */\n 512"),
+        ("hls/engines/sparse/graph.hpp", "// ", '// A "note: '),
+        ("hls/engines/rotor/graph.hpp", "512", "256"),
+        ("hls/dataflow/rtl/fifo.v", "\n", " // Why\r\n"),
         ("flows/lowering/emit.py", "\n\n\ndef ", "\n# Why\ndef  "),
         ("flows/lowering/emit.py", '."""\n', '. More."""\n'),
         ("flows/verilog.py", "(stage: Netlist) -> str:\n", '(stage: Netlist) -> str:\n    "New"\n'),
@@ -121,7 +123,7 @@ def test_every_python_gives_one_fingerprint(tmp_path):
 
 
 def test_older_and_newer_measurements_of_a_design_are_all_kept(edit, contents, tools, file):
-    edit("hls/ntru/sparse/graph.hpp", "512", "256")
+    edit("hls/engines/sparse/graph.hpp", "512", "256")
     tools.clocks[40] = 7
     sweep(file).confirm("all", progress=False)
     assert file.read_bytes().startswith(contents)
@@ -132,7 +134,7 @@ def test_older_and_newer_measurements_of_a_design_are_all_kept(edit, contents, t
 
 def test_an_edit_during_a_sweep_does_not_pass_an_old_area_off_as_new(edit, contents, tools, file):
     other = sweep(file, "EES443EP1")
-    edit("hls/ntru/sparse/graph.hpp", "512", "256")
+    edit("hls/engines/sparse/graph.hpp", "512", "256")
     other.confirm("all", progress=False)
     assert tools.synthesised == 2 * LANES
 
@@ -182,7 +184,7 @@ def test_every_view_of_a_sweep_says_what_it_set_aside(contents, file, tmp_path, 
 
 
 def test_a_changed_kernel_is_said_to_outdate_the_shipped_measurements(edit, tmp_path, capsys):
-    edit("hls/ntru/sparse/graph.hpp", "512", "4")
+    edit("hls/engines/sparse/graph.hpp", "512", "4")
     points = explore.read(_sweep_files.SHIPPED)
     count = sum(point.overlay.engine in ("sparse", "sves") for point in points)
     notice = f"Set aside {count} outdated points of the shipped measurements: the kernel has"

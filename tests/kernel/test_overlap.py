@@ -62,8 +62,10 @@ def open_built(folder, overlay, source=None, plant=None, *, overlap=True):
         (hls / name).write_text(text.replace(right, wrong))
     write_design(overlay, folder)
     flags = ["-std=c++14", "-shared", "-fPIC", "-fvisibility=hidden", "-o", folder / "kernel.so"]
-    flags += [f"-I{path}" for path in (folder, hls, hls / "sim" / "include", EAGER.parent)]
-    sources = [source] if source else ["-DNTRU_EMU", hls / "sim" / "emulator.cpp"]
+    flags += [
+        f"-I{path}" for path in (folder, hls, hls / "dataflow" / "sim" / "include", EAGER.parent)
+    ]
+    sources = [source] if source else ["-DNTRU_EMU", hls / "dataflow" / "sim" / "emulator.cpp"]
     CXX.run([*flags, *sources], deadline=600)
 
     class Built(Emulator):
@@ -91,7 +93,7 @@ def test_the_processes_that_vitis_gets(overlay, tmp_path, rng):
 
 
 def test_a_thief_is_caught_even_by_single_products(tmp_path, rng):
-    plant = "ntru/ports.hpp", "ended_ = ends_call(token);", ""
+    plant = "dataflow/ports.hpp", "ended_ = ends_call(token);", ""
     device = open_built(tmp_path, SMALL_MAC, plant=plant, overlap=False)
     h, r = random_dense(rng, 37), random_multiplier(rng, 37, (5,), None)
 
@@ -115,7 +117,7 @@ def test_a_thief_is_caught_even_by_single_products(tmp_path, rng):
 )
 def test_a_stage_that_would_leave_tokens_behind_is_refused(right, wrong, message, tmp_path):
     with pytest.raises(na.DeviceError, match=message):
-        open_built(tmp_path, SMALL_MAC, plant=("ntru/mac/lanes.hpp", right, wrong))
+        open_built(tmp_path, SMALL_MAC, plant=("engines/mac/lanes.hpp", right, wrong))
 
 
 def test_long_batches_are_right_and_a_seed_repeats_its_clocks(rng):

@@ -145,7 +145,7 @@ def test_every_pragma_has_a_known_form_and_names_something_in_scope(tmp_path):
 def test_only_one_kernel_header_writes_pragmas():
     writers = [
         path.name
-        for path in (HLS / "ntru").rglob("*.hpp")
+        for path in HLS.rglob("*.hpp")
         if re.search(r"_Pragma|#\s*pragma\s+HLS|NTRU_PRAGMA", path.read_text(), re.IGNORECASE)
     ]
     assert writers == ["vitis.hpp"]

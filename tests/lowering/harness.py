@@ -21,7 +21,7 @@ def lower_stage(folder, step, members="", before=""):
     """The Verilog of a stage whose step has `ram`, `in` and `out`, and has read `x` if `got`."""
     header = folder / "stage.hpp"
     header.write_text(f"""\
-#include "ntru/bits.hpp"
+#include "lib/bits.hpp"
 {before}
 struct Stage {{
   using Ram = ntru::RamShape<ap_uint<8>, 2, 12, ntru::RamKind::kBlock>;
@@ -48,10 +48,10 @@ class Twins:
         require(CXX, VERILATOR)
         header, library = folder / "design.hpp", folder / "native.so"
         header.write_text((boundary.read_text() if boundary else "") + source)
-        includes = [f"-I{path}" for path in (folder, HLS, HLS / "sim" / "include")]
+        includes = [f"-I{path}" for path in (folder, HLS, HLS / "dataflow" / "sim" / "include")]
         flags = ["-std=c++14", "-DNTRU_EMU", "-fwrapv", "-w", "-shared", "-fPIC"]
         flags += ["-fvisibility=hidden", *includes]
-        CXX.run([*flags, HLS / "sim" / "emulator.cpp", "-o", library], deadline=300)
+        CXX.run([*flags, HLS / "dataflow" / "sim" / "emulator.cpp", "-o", library], deadline=300)
         self.native = ctypes.CDLL(str(library))
         self.native.ntru_netlist.restype = ctypes.c_char_p
         self.sources = verilog.write_graph(header, json.loads(self.native.ntru_netlist()), folder)

@@ -133,7 +133,7 @@ def test_refusal_names_the_construct_and_the_line(tmp_path, case):
 )
 def test_a_class_that_is_not_a_stage_is_refused(tmp_path, stage, construct):
     header = tmp_path / "stage.hpp"
-    header.write_text(f'#include "ntru/bits.hpp"\nstruct Empty {{}}; struct Stage {{ {stage} }};')
+    header.write_text(f'#include "lib/bits.hpp"\nstruct Empty {{}}; struct Stage {{ {stage} }};')
     with pytest.raises(BuildError, match=construct):
         lowering.lower(header, [lowering.Request("stage", "::Stage", ["in"])])
 

@@ -214,7 +214,11 @@ HLS_FAULTS = [
     ("were satisfied", "were NOT satisfied", "missed II: .*NOT satisfied"),
     ("Pipelining result", "Something new", "missed II: the log shows no pipelined loop"),
     *(
-        (FIRST_LINE, f"WARNING: {line} (src/ntru/vitis.hpp:5:9)\n", "ignored pragma: .*vitis.hpp")
+        (
+            FIRST_LINE,
+            f"WARNING: {line} (src/dataflow/vitis.hpp:5:9)\n",
+            "ignored pragma: .*vitis.hpp",
+        )
         for line in (
             "[HLS 207-5572] unknown HLS pragma ignored",
             "[HLS 207-5569] unexpected pragma parameter 'style'",

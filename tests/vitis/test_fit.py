@@ -31,7 +31,9 @@ def test_the_estimate_is_near_yosys():
 def test_every_shipped_overlay_has_a_project_whose_calls_fit_cosimulation(name, tmp_path):
     overlay = na.Overlay.load(name)
     Project(overlay=overlay, board=boards()["u250"], clock_mhz=300).write(tmp_path)
-    depth = re.search(r"NTRU_COSIM_WORDS (\d+)", (HLS / "tops/memory_mapped.hpp").read_text())[1]
+    depth = re.search(
+        r"NTRU_COSIM_WORDS (\d+)", (HLS / "shell/tops/memory_mapped.hpp").read_text()
+    )[1]
     cases = bench_cases(overlay)
     assert len(cases) >= 3
     assert max(len(words) for case in cases for words in case) <= int(depth)

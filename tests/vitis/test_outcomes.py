@@ -106,7 +106,8 @@ RENAMED = (
 )
 VIOLATION = (
     "WARNING: [HLS 200-880] The II Violation in module 'run_2' (loop 'steps'): between 'store' "
-    "operation ('x', src/ntru/mac/lanes.hpp:55->src/ntru/vitis.hpp:44) and 'load' operation\n"
+    "operation ('x', src/engines/mac/lanes.hpp:55->src/dataflow/vitis.hpp:44) "
+    "and 'load' operation\n"
 )
 
 
@@ -115,7 +116,7 @@ VIOLATION = (
     [
         (MODULE.format("run_stage_lanes_end_Move_s"), "stage lanes: .*II = 3"),
         (RENAMED + MODULE.format("run_7_Pipeline_steps"), "stage first_hash: "),
-        (MODULE.format("run_2") + VIOLATION, "stage run_2: .*, at ntru/mac/lanes.hpp:55$"),
+        (MODULE.format("run_2") + VIOLATION, "stage run_2: .*, at engines/mac/lanes.hpp:55$"),
     ],
 )
 def test_a_missed_ii_names_its_stage(log, named):

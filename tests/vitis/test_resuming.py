@@ -58,7 +58,7 @@ def test_only_the_steps_that_read_a_changed_file_are_redone(vitis, build):
         ("src/calls.txt", ["csim", "cosim"]),
         ("src/.design.hpp.swp", []),
         ("work/packaged.xclbin", ["xclbin"]),
-        ("src/ntru/framer.hpp", [*HLS, "link", "xclbin"]),
+        ("src/shell/framer.hpp", [*HLS, "link", "xclbin"]),
     ]:
         append(f"out/{name}")
         assert steps_now() == redone, name

@@ -8,10 +8,10 @@ from .._hardware import Overlay
 from .._support.paths import HLS
 from .._tools.includes import with_includes
 
-EMULATOR_SOURCE = HLS / "sim" / "emulator.cpp"
-INCLUDE_FOLDERS = (HLS, HLS / "sim" / "include")
+EMULATOR_SOURCE = HLS / "dataflow" / "sim" / "emulator.cpp"
+INCLUDE_FOLDERS = (HLS, HLS / "dataflow" / "sim" / "include")
 
-_STAND_INS = (HLS / "sim", HLS / "lower")
+_STAND_INS = (HLS / "dataflow" / "sim", HLS / "dataflow" / "lower")
 
 
 def design_header(overlay: Overlay) -> str:
@@ -47,4 +47,4 @@ def design_inputs(overlay: Overlay) -> list[str | Path]:
 
 
 def _graph_header(overlay: Overlay) -> str:
-    return f"ntru/{overlay.engine}/graph.hpp"
+    return next(HLS.glob(f"*/{overlay.engine}/graph.hpp")).relative_to(HLS).as_posix()

@@ -21,7 +21,7 @@ from .._support.errors import InvalidInput
 FORMAT = 1
 MODES = ("hw", "hw_emu")
 KERNEL = "ntru_kernel"
-# The function of each top. Its files in hls/tops are named after the top.
+# The function of each top. Its files in hls/shell/tops are named after the top.
 TOPS = {"memory-mapped": KERNEL, "axi-stream": "ntru_stream"}
 
 _REMEDY = "copy all of a build's files together, or run `ntru-accel build` again"

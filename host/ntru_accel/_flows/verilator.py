@@ -16,7 +16,7 @@ from .._tools.programs import CXX, VERILATOR
 from . import verilog
 
 _LIBRARY = "simulator.so"
-_BENCH = HLS / "rtl" / "bench.cpp"
+_BENCH = HLS / "dataflow" / "rtl" / "bench.cpp"
 _DEADLINE_SECONDS = 1800
 
 # Registers and RAM start as noise, so that a result which depends on their old contents is wrong.

@@ -114,7 +114,7 @@ def frame(product: Product, slots: int, body: Sequence[Words | Columns]) -> Word
 
 
 def seal(commands: Words) -> Words:
-    """Set the checksum in the last word, in place. hls/ntru/checksum.hpp defines the sum."""
+    """Set the checksum in the last word, in place. hls/shell/checksum.hpp defines the sum."""
     groups = commands.view(np.uint32)
     # Words a multiple of 32 apart are rotated alike, so they are folded together first.
     odd = len(groups) % 32

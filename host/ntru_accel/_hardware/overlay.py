@@ -77,7 +77,7 @@ class Overlay(_EngineKeys, abc.ABC):
             if slot not in free:
                 raise TypeError(
                     f"the setting {key} of {cls.__name__} needs an identity slot of its own: "
-                    "add one to hls/ntru/protocol.hpp"
+                    "add one to hls/shell/protocol.hpp"
                 )
             free.remove(slot)
 

@@ -1,4 +1,4 @@
-"""The constants of hls/ntru/protocol.hpp, read from that file so that they exist once."""
+"""The constants of hls/shell/protocol.hpp, read from that file so that they exist once."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def _values(text: str) -> dict[str, int]:
     return {_snake_case(name): int(value, 0) for name, value in pairs}
 
 
-_SOURCE = re.sub(r"//.*", "", (HLS / "ntru" / "protocol.hpp").read_text(encoding="utf-8"))
+_SOURCE = re.sub(r"//.*", "", (HLS / "shell" / "protocol.hpp").read_text(encoding="utf-8"))
 _CONSTANTS = _values("".join(re.findall(r"constexpr int .*", _SOURCE)))
 _ENUMS = {name: _values(body) for name, body in re.findall(r"enum (\w+) \{([^}]*)\}", _SOURCE)}
 

@@ -23,7 +23,7 @@ _MAX_STALLS = 0.99
 
 
 class _Call(ctypes.Structure):
-    """As ntru::sim::Call in hls/sim/call.hpp."""
+    """As ntru::sim::Call in hls/dataflow/sim/call.hpp."""
 
     _fields_ = (
         ("commands", ctypes.c_void_p),

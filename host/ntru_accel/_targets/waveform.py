@@ -1,4 +1,4 @@
-"""The VCD file of one public call on target `rtl`, which hls/rtl/bench.cpp fills."""
+"""The VCD file of one public call on target `rtl`, which hls/dataflow/rtl/bench.cpp fills."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _HEADER_BYTES = 4096
 
 
 class Trace(ctypes.Structure):
-    """As ntru::sim::Trace in hls/rtl/bench.cpp."""
+    """As ntru::sim::Trace in hls/dataflow/rtl/bench.cpp."""
 
     _fields_ = (
         ("descriptor", ctypes.c_int32),

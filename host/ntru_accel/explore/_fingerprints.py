@@ -62,9 +62,9 @@ def lowering_sources() -> list[Path]:
     return [
         _FLOWS / "verilog.py",
         *sorted((_FLOWS / "lowering").glob("[!.]*.py")),
-        *sorted((HLS / "lower").glob("[!.]*.hpp")),
-        HLS / "sim" / "include" / "ap_int.h",
-        HLS / "rtl" / "fifo.v",
+        *sorted((HLS / "dataflow" / "lower").glob("[!.]*.hpp")),
+        HLS / "dataflow" / "sim" / "include" / "ap_int.h",
+        HLS / "dataflow" / "rtl" / "fifo.v",
     ]
 
 

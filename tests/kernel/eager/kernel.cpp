@@ -1,9 +1,9 @@
 // The Vitis reading of a design, in the most overlap that there can be: each stage runs every call
-// before the next stage begins. It takes the place of hls/sim/emulator.cpp.
+// before the next stage begins. It takes the place of hls/dataflow/sim/emulator.cpp.
 #include <cstdio>
 
-#include "ntru/dataflow.hpp"
-#include "sim/call.hpp"
+#include "dataflow/dataflow.hpp"
+#include "dataflow/sim/call.hpp"
 
 namespace {
 const ntru::sim::Call* first_call = nullptr;

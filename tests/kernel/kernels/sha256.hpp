@@ -1,6 +1,6 @@
 // The SVES overlay's hash and padding alone. A command is one byte of a padded message: its value
 // (zero in the padding), its position and the message's length. A result is one byte of a digest.
-#include "ntru/sves/sha256.hpp"
+#include "schemes/sves/sha256.hpp"
 
 namespace ntru {
 

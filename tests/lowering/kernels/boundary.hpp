@@ -1,5 +1,5 @@
-// What hls/sim/emulator.cpp expects of a design, apart from its graph.
-#include "ntru/bits.hpp"
+// What hls/dataflow/sim/emulator.cpp expects of a design, apart from its graph.
+#include "lib/bits.hpp"
 
 namespace ntru {
 

@@ -47,8 +47,8 @@ def inputs() -> list[str | Path]:
     CLANG.command()
     return [
         importlib.metadata.version("ziglang"),
-        HLS / "lower" / "ports.hpp",
-        HLS / "sim" / "include" / "ap_int.h",
+        HLS / "dataflow" / "lower" / "ports.hpp",
+        HLS / "dataflow" / "sim" / "include" / "ap_int.h",
         *sorted(Path(__file__).parent.glob("*.py")),
     ]
 
@@ -82,7 +82,7 @@ def _compile(header: Path, requests: Sequence[Request]) -> str:
         ]
     source, output = header.with_name("entries.cpp"), header.with_name("entries.ll")
     source.write_text("\n".join([*lines, "}", ""]))
-    includes = ("-I", HLS, "-I", HLS / "sim" / "include", "-include", header.name)
+    includes = ("-I", HLS, "-I", HLS / "dataflow" / "sim" / "include", "-include", header.name)
     try:
         CLANG.run(
             [*_CLANG_FLAGS, *includes, source.name, "-o", output.name],

@@ -1,7 +1,7 @@
 """Demands the pragmas that make Vitis build what the lowering builds.
 
 The lowering follows every call, unrolls every loop and keeps every array in registers. Vitis does
-so only where NTRU_INLINE, NTRU_UNROLL and NTRU_REGISTERS say. hls/lower/ports.hpp makes them calls.
+so only where NTRU_INLINE, NTRU_UNROLL and NTRU_REGISTERS say. lower/ports.hpp makes them calls.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""A stage's streams and RAM: the functions that hls/lower/ports.hpp leaves undefined."""
+"""A stage's streams and RAM: the functions that hls/dataflow/lower/ports.hpp leaves undefined."""
 
 from __future__ import annotations
 

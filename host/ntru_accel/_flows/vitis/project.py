@@ -145,7 +145,7 @@ class Project:
         tops = ("bench.hpp", f"{source}.hpp", f"{source}.cpp", f"{source}_bench.cpp")
         return {
             **{str(path.relative_to(HLS)): _text(path) for path in kernel_sources(self.overlay)},
-            **{name: _text(HLS / "tops" / name) for name in tops},
+            **{name: _text(HLS / "shell" / "tops" / name) for name in tops},
             "design.hpp": design_header(self.overlay),
             "calls.txt": "".join(case.text() for case in self.cases()),
         }

@@ -1,4 +1,4 @@
-"""calls.txt for hls/tops/bench.hpp: the overlay's own commands and the NumPy model's results."""
+"""calls.txt for shell/tops/bench.hpp: the overlay's own commands and the NumPy model's results."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Design points of the mac engine in hls/ntru/mac."""
+"""Design points of the mac engine in hls/engines/mac."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ def encode(product: Product, overlay: MacOverlay) -> Words:
     width = overlay._words(product.n) * slots
     once: list[Words] = []
     each: list[Words] = []
-    # In the order of Operand in hls/ntru/mac/point.hpp.
+    # In the order of Operand in hls/engines/mac/point.hpp.
     for operand, polynomial in enumerate((product.h, _coefficients(product.r, product.n))):
         commands = once if polynomial.ndim == 1 else each
         commands += [header("load", slots, operand=operand), padded(polynomial, width)]

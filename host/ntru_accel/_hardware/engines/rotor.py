@@ -1,4 +1,4 @@
-"""Design points of the rotor in hls/ntru/rotor."""
+"""Design points of the rotor in hls/engines/rotor."""
 
 from __future__ import annotations
 

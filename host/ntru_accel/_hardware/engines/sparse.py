@@ -1,4 +1,4 @@
-"""Design points of the sparse engine in hls/ntru/sparse."""
+"""Design points of the sparse engine in hls/engines/sparse."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class SparseOverlay(Overlay):
     def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
         if n > self.max_n:
             return f"takes N up to {self.max_n}, not {n}"
-        # As kMaxEntries in hls/ntru/tokens.hpp. r2 and r3 share a list.
+        # As kMaxEntries in hls/shell/tokens.hpp. r2 and r3 share a list.
         capacity = max(1 << self.max_n.bit_length(), 2 * self._slots)
         longest = max(weights[0], sum(weights[1:]))
         if longest > capacity:
@@ -93,7 +93,7 @@ class SparseOverlay(Overlay):
         buffers = bram18(DEEP_CHANNEL_WORDS, width + 1)
         buffers += bram18(2 * (1 << position_bits) // slots, slots * (position_bits + 2))
 
-        # As hls/ntru/sparse/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
+        # As hls/engines/sparse/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
         stages = [min(row, lanes + (1 << low) - 1) for low in range(1, (row - 1).bit_length(), 2)]
         rotators = taps * (sum(stages) + lanes)
         lut = rotators + taps * lanes + slots * multiplexer_luts(lanes // slots)

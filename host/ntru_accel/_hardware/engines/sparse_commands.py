@@ -23,7 +23,7 @@ from ..lists import (
 if TYPE_CHECKING:
     from .sparse import SparseOverlay
 
-# As kOperands and kIntermediates in hls/ntru/sparse/point.hpp.
+# As kOperands and kIntermediates in hls/engines/sparse/point.hpp.
 _OPERANDS = 3
 _INTERMEDIATES = 2
 

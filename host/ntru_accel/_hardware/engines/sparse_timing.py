@@ -1,4 +1,4 @@
-"""The sparse engine's cycle model: hls/ntru/sparse/sequencer.hpp, a pass at a time.
+"""The sparse engine's cycle model: hls/engines/sparse/sequencer.hpp, a pass at a time.
 
 A formula gives the floor. Where the bus, the drain and the RAM's write port compete, the order of
 events matters, so this follows a short batch through the sequencer's rules. Times are the clocks in

@@ -1,4 +1,4 @@
-"""Design points of the overlay in hls/ntru/sves, which runs whole SVES operations."""
+"""Design points of the overlay in hls/schemes/sves, which runs whole SVES operations."""
 
 from __future__ import annotations
 

@@ -21,7 +21,7 @@ _NUMBER = r"-?\d{1,12}(?:\.\d{1,12})?"
 _MODULE = re.compile(r"Implementing module '([^']{1,999})'")
 _RENAMED = re.compile(r"(?:Renaming function|function name) '([^']{1,9999})' to '([^']{1,999})'")
 _STAGE = re.compile(r"stage_(\w{1,99}?)_end")  # NTRU_STAGE puts this in a process's name.
-_SOURCE_LINE = re.compile(r"\bntru[/\\][\w/\\]{1,99}\.hpp:\d+")
+_SOURCE_LINE = re.compile(r"\b(?:dataflow|lib|shell|engines|schemes)[/\\][\w/\\]{1,99}\.hpp:\d+")
 _PIPELINED = re.compile(r"Pipelining result ?: Target II = (\d{1,9}|NA), Final II = (\d{1,9}).*")
 _PRAGMA = re.compile(r"pragma|directive", re.IGNORECASE)
 _REFUSED = re.compile(

@@ -1,4 +1,4 @@
-// The emulator's reading of ntru/dataflow.hpp: the graph function registers its channels and
+// The emulator's reading of dataflow/dataflow.hpp: the graph function registers its channels and
 // stages here, and tick() steps them all by one clock.
 #pragma once
 
@@ -19,7 +19,7 @@
 
 #include "node.hpp"
 // After the channel that its ports wrap.
-#include "../ntru/ports.hpp"
+#include "../ports.hpp"
 
 namespace ntru {
 namespace sim {

@@ -5,7 +5,7 @@
 // sets takes about as long as N clocks, or longer.
 #pragma once
 
-#include "../sparse/point.hpp"
+#include "../../engines/sparse/point.hpp"
 
 namespace ntru {
 namespace sves {

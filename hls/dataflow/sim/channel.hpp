@@ -1,4 +1,4 @@
-// The emulator's FIFO, clock for clock the same as rtl/fifo.v.
+// The emulator's FIFO, clock for clock the same as dataflow/rtl/fifo.v.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include "../ntru/last_token.hpp"
+#include "../last_token.hpp"
 
 namespace ntru {
 namespace sim {

@@ -10,8 +10,8 @@
 // N x ceil(N / Lanes) clocks, whatever the operands.
 #pragma once
 
-#include "../mod3.hpp"
-#include "../tokens.hpp"
+#include "../../lib/mod3.hpp"
+#include "../../shell/tokens.hpp"
 
 namespace ntru {
 namespace mac {

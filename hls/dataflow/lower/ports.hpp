@@ -24,14 +24,14 @@ void ntru_ram_read(void* ram, int bank, unsigned row, void* word);
 void ntru_ram_write(void* ram, int bank, unsigned row, const void* word);
 }
 
-#include "../ntru/last_token.hpp"
+#include "../last_token.hpp"
 
 // From <new>, which a freestanding compile does not have.
 inline void* operator new(decltype(sizeof(0)), void* place) noexcept { return place; }
 
 namespace ntru {
 
-/// Unlike the one in ntru/ports.hpp, it needs no register to stop at a call's last token: the
+/// Unlike the one in dataflow/ports.hpp, it needs no register to stop at a call's last token: the
 /// lowered core is reset whole for each call, so its FIFOs never hold a token of the next one.
 template <class Payload>
 class In {

@@ -3,7 +3,7 @@
 // Nothing is checked here. The candidate is encrypted again, and only that verdict counts.
 #pragma once
 
-#include "../mod3.hpp"
+#include "../../lib/mod3.hpp"
 #include "point.hpp"
 
 namespace ntru {

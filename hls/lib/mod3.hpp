@@ -1,7 +1,7 @@
 // Reduction modulo 3, in two halves with a register between them.
 #pragma once
 
-#include "protocol.hpp"
+#include "../shell/protocol.hpp"
 
 namespace ntru {
 

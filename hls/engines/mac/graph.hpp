@@ -1,9 +1,9 @@
 // The mac overlay's stage graph. Vitis, the emulator and the RTL top all take it from here.
 #pragma once
 
-#include "../decoder.hpp"
-#include "../finisher.hpp"
-#include "../framer.hpp"
+#include "../../shell/framer.hpp"
+#include "../products/decoder.hpp"
+#include "../products/finisher.hpp"
 #include "feeder.hpp"
 #include "lanes.hpp"
 

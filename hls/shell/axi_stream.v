@@ -1,4 +1,4 @@
-// The lowered core between two AXI-Streams. Its packets are those of hls/tops/axi_stream.hpp.
+// The lowered core between two AXI-Streams. Its packets are those of hls/shell/tops/axi_stream.hpp.
 //
 // The core runs one call from each reset, so it is reset after each answer.
 module ntru_axi_stream (

@@ -13,7 +13,7 @@
 // signals' channels can count, so they never fill, and their writers' pace cannot depend on data.
 #pragma once
 
-#include "../sparse/graph.hpp"
+#include "../../engines/sparse/graph.hpp"
 #include "feeding.hpp"
 #include "mask.hpp"
 #include "opener.hpp"

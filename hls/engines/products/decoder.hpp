@@ -5,8 +5,8 @@
 // After the first error the rest of the stream is discarded.
 #pragma once
 
-#include "checksum.hpp"
-#include "tokens.hpp"
+#include "../../shell/checksum.hpp"
+#include "../../shell/tokens.hpp"
 
 namespace ntru {
 

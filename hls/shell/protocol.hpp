@@ -4,7 +4,7 @@
 // fields below, so keep each in the form that its neighbours have.
 #pragma once
 
-#include "bits.hpp"
+#include "../lib/bits.hpp"
 
 namespace ntru {
 namespace protocol {

@@ -7,8 +7,8 @@
 // more. A product has ceil(N / Lanes) blocks; an intermediate has one more, for its continuation.
 #pragma once
 
-#include "../mod3.hpp"
-#include "../tokens.hpp"
+#include "../../lib/mod3.hpp"
+#include "../../shell/tokens.hpp"
 
 namespace ntru {
 namespace sparse {

@@ -1,7 +1,7 @@
 // Bit fields, multiplexers and width arithmetic for steps.
 #pragma once
 
-#include "dataflow.hpp"
+#include "../dataflow/dataflow.hpp"
 
 namespace ntru {
 

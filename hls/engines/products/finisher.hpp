@@ -1,8 +1,8 @@
 // Turns an engine's sums into results: times 3, plus the addend, modulo q, centred, modulo 3.
 #pragma once
 
-#include "mod3.hpp"
-#include "tokens.hpp"
+#include "../../lib/mod3.hpp"
+#include "../../shell/tokens.hpp"
 
 namespace ntru {
 

@@ -1,7 +1,7 @@
 // Between bus words and the stream of 16-bit slots that a whole call is.
 #pragma once
 
-#include "../checksum.hpp"
+#include "../../shell/checksum.hpp"
 #include "point.hpp"
 
 namespace ntru {

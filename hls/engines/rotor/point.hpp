@@ -9,8 +9,8 @@
 // w + floor((N - w) / Shift). With a shift of 1 that is N, the naive engine.
 #pragma once
 
-#include "../mod3.hpp"
-#include "../tokens.hpp"
+#include "../../lib/mod3.hpp"
+#include "../../shell/tokens.hpp"
 
 namespace ntru {
 namespace rotor {

@@ -1,9 +1,9 @@
 // The rotor overlay's stage graph. Vitis, the emulator and the RTL top all take it from here.
 #pragma once
 
-#include "../decoder.hpp"
-#include "../finisher.hpp"
-#include "../framer.hpp"
+#include "../../shell/framer.hpp"
+#include "../products/decoder.hpp"
+#include "../products/finisher.hpp"
 #include "lister.hpp"
 #include "ring.hpp"
 
