@@ -8,7 +8,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..explore import Table
+from .._support.tables import Table
 
 _VERSION = 1
 

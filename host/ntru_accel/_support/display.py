@@ -35,11 +35,12 @@ def html_grid(
 
 
 def _titled(title: str, columns: int, headings: str, body: str) -> str:
+    if title:
+        headings = f'<tr><th colspan="{columns}" {_LEFT}>{_text(title)}</th></tr>{headings}'
     # The classes keep MathJax 2 and 3 from reading text between dollar signs as TeX.
     return (
         '<table class="tex2jax_ignore mathjax_ignore">'
-        f'<thead><tr><th colspan="{columns}" {_LEFT}>{_text(title)}</th></tr>{headings}</thead>'
-        f"<tbody>{body}</tbody></table>"
+        f"<thead>{headings}</thead><tbody>{body}</tbody></table>"
     )
 
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from .._hardware import shipped_overlays
 from .._hardware.boards import boards
+from .._support.tables import Table
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import Point, Setting
 from ._sweep import shipped_notices
-from ._tables import Table
 from ._workloads import Workload
 
 

@@ -10,16 +10,18 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tqdm import tqdm
+
 from .._files import whole_file, write_text
 from .._flows.area_model import USABLE_SHARE
 from .._hardware import Overlay
 from .._hardware.boards import board_named
-from .._support.errors import BuildError, DeviceError, InvalidInput, MissingTool, Unsupported
+from .._support.errors import BuildError, DeviceError, InvalidInput, Unsupported
+from .._support.tables import Table, csv_text
 from . import _measuring, _space, _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import RESOURCE_LABELS, Point, Setting, front
 from ._records import Measurements
-from ._tables import Table, csv_text
 from ._workloads import DEFAULT_WORKLOAD, Workload
 
 if TYPE_CHECKING:
@@ -158,7 +160,7 @@ class Sweep:
         _measuring.require_tools()
         if self._file is not None:
             _sweep_files.check_appendable(self._file)  # A bad path must not cost a synthesis.
-        with _progress_bar(progress) as bar:
+        with tqdm(desc="Measuring", unit="core", disable=not progress, smoothing=0) as bar:
             while waiting := self._waiting(chosen):
                 bar.total = bar.n + len(waiting)
                 bar.set_postfix_str(waiting[0].name)
@@ -319,14 +321,6 @@ def _note(point: Point, *, is_best: bool, was_measured: bool) -> str:
         f"area not fitted: {' and '.join(point.unfitted)}": bool(point.unfitted),
     }
     return ", ".join(note for note, applies in notes.items() if applies)
-
-
-def _progress_bar(shown: bool) -> Any:
-    try:
-        from tqdm import tqdm
-    except ImportError:
-        raise MissingTool("tqdm is not installed: pip install tqdm") from None
-    return tqdm(desc="Measuring", unit="core", disable=not shown, smoothing=0)
 
 
 def _listed(points: object) -> list[Point]:

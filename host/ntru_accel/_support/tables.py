@@ -9,9 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._support.display import html_grid, html_table
+from .display import html_grid, html_table
 
-_NUMBER = re.compile(r"[\d,.]*[%x]?")
+_NUMBER = re.compile(r"-?[\d,.]*[%x]?")
 _FORMULA_START = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -23,6 +23,10 @@ class Table:
     headings: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     notes: tuple[str, ...] = ()  # Shown below it.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "headings", tuple(self.headings))
+        object.__setattr__(self, "rows", tuple(tuple(map(str, row)) for row in self.rows))
 
     def __repr__(self) -> str:
         widths = [
@@ -37,7 +41,7 @@ class Table:
             return f"| {' | '.join(padded)} |"
 
         grid = "\n".join(map(line, (self.headings, rule, *self.rows)))
-        return "\n\n".join([self.title, grid, *self.notes])
+        return "\n\n".join(filter(None, [self.title, grid, *self.notes]))
 
     def _repr_html_(self) -> str:
         grid = html_grid(self.title, self.headings, self.rows, self._numeric())
