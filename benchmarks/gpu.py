@@ -7,10 +7,10 @@ import time
 import cupy as cp
 import cupyx
 import numpy as np
+import rsa
 from cupy.cuda import cublas, runtime
 
 import ntru_accel as na
-from ntru_accel._bench import rsa
 from ntru_accel._operations.product import Centre, Product, arrays_of
 from ntru_accel.explore import Table, Workload
 

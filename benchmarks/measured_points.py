@@ -10,6 +10,8 @@ import json
 import os
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
+import numpy as np
+
 import ntru_accel as na
 from ntru_accel._files import write_text
 from ntru_accel._flows import area_model
@@ -20,6 +22,9 @@ from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
 
 FAMILY = area_model.FITTED_FAMILY
+# Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
+# the points say little about.
+PULL_TO_THE_COUNT = 0.02
 
 
 def point(engine, **settings):
@@ -82,6 +87,26 @@ def refreshed(core, old):
     return dataclasses.replace(record, held_out=core in HELD_OUT)
 
 
+def fit(measured):
+    """The scales with the least squared relative error on these areas, for the parts they have."""
+    scales = {}
+    for engine in sorted({overlay.engine for overlay in measured}):
+        points = {o: o._area_parts(FAMILY) for o in measured if o.engine == engine}
+        scales[engine] = {}
+        for resource in area_model.SCALED:
+            every = (item for parts in points.values() for item in parts.items())
+            names = list(dict.fromkeys(name for name, part in every if getattr(part, resource)))
+            shares = [
+                [getattr(parts[name], resource) / getattr(measured[o], resource) for name in names]
+                for o, parts in points.items()
+            ]
+            matrix = np.vstack([shares, PULL_TO_THE_COUNT * np.eye(len(names))])
+            wanted = [1.0] * len(shares) + [PULL_TO_THE_COUNT] * len(names)
+            solution = np.linalg.lstsq(matrix, wanted, rcond=None)[0]
+            scales[engine][resource] = dict(zip(names, solution.round(3).tolist(), strict=True))
+    return scales
+
+
 def shipped():
     return {record.core: record for record in _sweep_files.read(_sweep_files.SHIPPED)}
 
@@ -90,7 +115,7 @@ def save(record):
     records = {**shipped(), record.core: record}
     kept = [records[core] for core in POINTS if core in records]
     write_text(_sweep_files.SHIPPED, "".join(record.line() for record in kept))
-    scales = area_model.fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
+    scales = fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
     write_text(area_model.FIT_FILE, json.dumps(scales, indent=2) + "\n")
     area_model._shipped_scales.cache_clear()
 

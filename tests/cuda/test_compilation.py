@@ -3,8 +3,8 @@
 import re
 
 import pytest
+from benchmarks import rsa
 
-from ntru_accel._bench import rsa
 from ntru_accel._support.paths import CUDA
 from ntru_accel._targets.cuda.kernels import MAX_N, Variant, source
 from support import unavailable

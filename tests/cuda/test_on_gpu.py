@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from benchmarks import rsa
 
 import ntru_accel as na
 from ntru_accel import explore, kem, sves, textbook
-from ntru_accel._bench import rsa
 from ntru_accel._cli import main
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._targets.cuda import pipeline

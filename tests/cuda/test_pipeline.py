@@ -9,10 +9,10 @@ import weakref
 
 import numpy as np
 import pytest
+from benchmarks import rsa
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._bench import rsa
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._targets.cuda import kernels, pipeline, runtime
 from support import random_dense, random_multiplier, random_sparse

@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 import pytest
+from benchmarks import measured_points
 
 import ntru_accel as na
 from ntru_accel import explore
@@ -114,7 +115,7 @@ def test_the_area_model_is_within_15_percent_of_yosys_on_points_left_out_of_its_
 
 
 def test_the_shipped_fit_comes_from_the_other_points():
-    fit = area_model.fit({r.core: r.areas["xc7"] for r in RECORDS.values() if not r.held_out})
+    fit = measured_points.fit({r.core: r.areas["xc7"] for r in RECORDS.values() if not r.held_out})
     shipped = json.loads(area_model.FIT_FILE.read_text())
     assert shipped.keys() == fit.keys()
     for engine, resources in fit.items():

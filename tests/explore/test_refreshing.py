@@ -1,16 +1,13 @@
 """`make measured-points` measures only what has changed."""
 
 import dataclasses
-import runpy
 
 import pytest
+from benchmarks.measured_points import refreshed
 
 import ntru_accel as na
 from ntru_accel.explore import _measuring
 from ntru_accel.explore._fingerprints import Fingerprints
-from support import ROOT
-
-refreshed = runpy.run_path(str(ROOT / "benchmarks" / "measured_points.py"))["refreshed"]
 
 
 @pytest.mark.parametrize(

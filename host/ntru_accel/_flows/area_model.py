@@ -8,10 +8,7 @@ from __future__ import annotations
 
 import functools
 import json
-from collections.abc import Mapping
 from pathlib import Path
-
-import numpy as np
 
 from .._hardware import Overlay
 from .._hardware.boards import Area, Board
@@ -25,10 +22,7 @@ FITTED_FAMILY = "xc7"
 USABLE_SHARE = 0.8
 """Of each resource. The rest is for routing, and on an Alveo card for the shell."""
 
-_SCALED = ("lut", "ff")
-# Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
-# the points say little about.
-_PULL_TO_THE_COUNT = 0.02
+SCALED = ("lut", "ff")
 
 
 def estimate_area(overlay: Overlay, family: str) -> Area:
@@ -50,7 +44,7 @@ def unfitted_parts(overlay: Overlay, family: str) -> tuple[str, ...]:
     return tuple(
         name
         for name, part in overlay._area_parts(family).items()
-        if any(getattr(part, each) and name not in scales.get(each, {}) for each in _SCALED)
+        if any(getattr(part, each) and name not in scales.get(each, {}) for each in SCALED)
     )
 
 
@@ -65,26 +59,6 @@ def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]
     )
     amounts = zip(Area._fields, core, allowance, board.capacity, strict=True)
     return {name: overlay.compute_units * (own + axi) / all_ for name, own, axi, all_ in amounts}
-
-
-def fit(measured: Mapping[Overlay, Area]) -> Scales:
-    """The scales with the least squared relative error on these areas, for the parts they have."""
-    scales: Scales = {}
-    for engine in sorted({overlay.engine for overlay in measured}):
-        points = {o: o._area_parts(FITTED_FAMILY) for o in measured if o.engine == engine}
-        scales[engine] = {}
-        for resource in _SCALED:
-            every = (item for parts in points.values() for item in parts.items())
-            names = list(dict.fromkeys(name for name, part in every if getattr(part, resource)))
-            shares = [
-                [getattr(parts[name], resource) / getattr(measured[o], resource) for name in names]
-                for o, parts in points.items()
-            ]
-            matrix = np.vstack([shares, _PULL_TO_THE_COUNT * np.eye(len(names))])
-            wanted = [1.0] * len(shares) + [_PULL_TO_THE_COUNT] * len(names)
-            solution = np.linalg.lstsq(matrix, wanted, rcond=None)[0]
-            scales[engine][resource] = dict(zip(names, solution.round(3).tolist(), strict=True))
-    return scales
 
 
 @functools.cache

@@ -10,8 +10,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tqdm import tqdm
-
 from .._files import whole_file, write_text
 from .._flows.area_model import USABLE_SHARE
 from .._hardware import Overlay
@@ -157,6 +155,8 @@ class Sweep:
         chosen = which if isinstance(which, str) else _listed(which)
         if not self._waiting(chosen):
             return self
+        from tqdm import tqdm  # It is slow to import.
+
         _measuring.require_tools()
         if self._file is not None:
             _sweep_files.check_appendable(self._file)  # A bad path must not cost a synthesis.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .._targets.cuda import runtime
+from ntru_accel._targets.cuda import runtime
 
 SIZES = (1024, 2048)
 
