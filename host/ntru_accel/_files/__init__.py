@@ -1,7 +1,7 @@
 """Users' files: paths as people type them, and outputs that appear whole or not at all."""
 
 from .folders import GeneratedFolder, write_tree
-from .inputs import read_small_file
+from .inputs import read_small_file, text_of
 from .outputs import Output, check_outputs, check_writable, whole_file, whole_files, write_text
 from .paths import user_path
 
@@ -11,6 +11,7 @@ __all__ = [
     "check_outputs",
     "check_writable",
     "read_small_file",
+    "text_of",
     "user_path",
     "whole_file",
     "whole_files",

@@ -28,6 +28,12 @@ def encoding_of(start: bytes) -> tuple[bytes, str]:
     return next(((mark, name) for mark, name in marks if start.startswith(mark)), (b"", "utf-8"))
 
 
+def text_of(data: bytes) -> str:
+    """UTF-8, or UTF-16 with its mark, and any line ending. Other bytes become U+FFFD."""
+    mark, encoding = encoding_of(data)
+    return io.TextIOWrapper(io.BytesIO(data[len(mark) :]), encoding, "replace").read()
+
+
 def read_small_file(path: PathLike, limit: int, what: str) -> bytes:
     """Read `what`, such as "a key file", refusing over `limit` bytes and a pipe that stays silent.
 

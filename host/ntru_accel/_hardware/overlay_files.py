@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 import dataclasses
 import difflib
 import functools
-import json
 import os
 import re
 import sys
@@ -14,7 +12,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from .._files import read_small_file, user_path, write_text
+from .._files import read_small_file, text_of, user_path, write_text
 from .._support.errors import InvalidInput
 from .._support.paths import OVERLAYS
 from .engines.mac import MacOverlay
@@ -69,10 +67,10 @@ def load(source: OverlaySource) -> Overlay:
 
 
 def save(overlay: Overlay, path: str | os.PathLike[str]) -> None:
+    import tomli_w  # A board that only loads overlays can do without.
+
     table = {"format": FORMAT, "description": overlay.description, **overlay._settings()}
-    # JSON's numbers, booleans and strings are also TOML's, but for a raw DEL.
-    lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in table.items())
-    write_text(path, "".join(lines).replace("\x7f", "\\u007f"))
+    write_text(path, tomli_w.dumps(table))
 
 
 def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
@@ -127,7 +125,7 @@ def _read(path: Path) -> Overlay:
     except OSError as error:
         raise InvalidInput(f"cannot read overlay {str(path)!r}: {error.strerror}") from None
     try:
-        return from_table(path.stem, _table_in(_text_of(data)))
+        return from_table(path.stem, _table_in(text_of(data)))
     except ValueError as error:  # Ours or TOML's.
         raise InvalidInput(f"overlay {str(path)!r}: {error}") from None
 
@@ -143,10 +141,3 @@ def _table_in(text: str) -> dict[str, Any]:
     if any(len(word) > _LONGEST_WORD for word in re.findall(r"\w+", bare)):
         raise InvalidInput(f"a key or number is over the limit of {_LONGEST_WORD} characters")
     return tomllib.loads(text)
-
-
-def _text_of(data: bytes) -> str:
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    # Keys and choices are ASCII, so another encoding can only garble comments and the description.
-    text = data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
