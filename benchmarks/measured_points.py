@@ -15,8 +15,7 @@ import numpy as np
 import ntru_accel as na
 from ntru_accel._files import write_text
 from ntru_accel._flows import area_model
-from ntru_accel._hardware import shipped_overlays
-from ntru_accel._hardware.overlay_files import from_table
+from ntru_accel._hardware import engine_of, from_table, shipped_overlays
 from ntru_accel.explore import Table, Workload, _measuring, _space, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
@@ -91,7 +90,7 @@ def fit(measured):
     """The scales with the least squared relative error on these areas, for the parts they have."""
     scales = {}
     for engine in sorted({overlay.engine for overlay in measured}):
-        points = {o: o._area_parts(FAMILY) for o in measured if o.engine == engine}
+        points = {o: engine_of(o).area_parts(FAMILY) for o in measured if o.engine == engine}
         scales[engine] = {}
         for resource in area_model.SCALED:
             every = (item for parts in points.values() for item in parts.items())
@@ -126,7 +125,11 @@ def errors(core, record):
         f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in zip(measured, model, strict=True)
     ]
     clocks = max(
-        abs(core._steady_clocks(w.n, w.weights, w.key_per_operation) / record.clocks[w._label] - 1)
+        abs(
+            engine_of(core).steady_clocks(w.n, w.weights, w.key_per_operation)
+            / record.clocks[w._label]
+            - 1
+        )
         for w in WORKLOADS
         if w._label in record.clocks
     )

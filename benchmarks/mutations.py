@@ -139,8 +139,8 @@ FAULTS = [
     ),
     Fault(
         "a setting needs no identity slot",
-        f"{PACKAGE}/_hardware/overlay.py",
-        "for key, slot in cls._identity_slots().items():\n",
+        f"{PACKAGE}/_hardware/engine.py",
+        "for key, slot in cls.identity_slots().items():\n",
         "for key, slot in ():\n",
         "tests/kernel/test_identity.py",
     ),

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ntru_accel._hardware import calls
+from ntru_accel._hardware import calls, engine_of
 from ntru_accel._hardware.engines.sves_commands import Opening, WholeOperations, text_size
 from ntru_accel._operations.product import Centre, Product
 from support import random_dense, random_multiplier
@@ -17,8 +17,10 @@ def sound_call(overlay, rng, n=37, weights=(3, 4, 2), batch=3, *, decrypting=Fal
         triple=decrypting,
         centre=Centre.HALF_POSITIVE if decrypting else None,
     )
-    bound = batch * overlay._clock_bound(n, weights)
-    return calls.Call(overlay._encode(product), batch * overlay._words(n) + 1, bound)
+    bound = batch * engine_of(overlay).clock_bound(n, weights)
+    return calls.Call(
+        engine_of(overlay).encode(product), batch * engine_of(overlay).words(n) + 1, bound
+    )
 
 
 def whole_operations(overlay, key, lengths, decrypting, rng):

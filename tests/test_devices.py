@@ -7,7 +7,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import emulator
-from ntru_accel._hardware import calls
+from ntru_accel._hardware import calls, engine_of
 from ntru_accel._targets import driver
 from support import random_dense, random_multiplier, random_sparse
 
@@ -55,7 +55,9 @@ def test_a_large_batch_is_split_and_all_its_clocks_count(device, rng, monkeypatc
     h, r = random_dense(rng, 90, 11), random_multiplier(rng, 90, (4, 4, 4), 11)
     device.convolve(h, r, 2048)
     whole = device.last_run.cycles
-    monkeypatch.setattr(driver, "_CALL_CLOCKS", 3 * device.overlay._clock_bound(90, (4, 4, 4)))
+    monkeypatch.setattr(
+        driver, "_CALL_CLOCKS", 3 * engine_of(device.overlay).clock_bound(90, (4, 4, 4))
+    )
     np.testing.assert_array_equal(device.convolve(h, r, 2048), MODEL.convolve(h, r, 2048))
     assert device.last_run.cycles > whole
 

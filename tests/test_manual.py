@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from ntru_accel._hardware import shipped_overlays
+from ntru_accel._hardware import engine_of, shipped_overlays
 from support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,7 +56,7 @@ def test_examples(page, tmp_path):
 
 def test_examples_pass_a_strict_type_check(tmp_path):
     """And so does reading any key of an overlay, which the manual promises in words."""
-    keys = {key for overlay in shipped_overlays().values() for key in overlay._settings()}
+    keys = {key for overlay in shipped_overlays().values() for key in engine_of(overlay).settings()}
     reads = "".join(f'print(na.Overlay.load("any").{key})\n' for key in sorted(keys))
     (tmp_path / "overlay_keys.py").write_text(f"import ntru_accel as na\n{reads}")
     for page in PAGES:

@@ -11,7 +11,7 @@ from benchmarks import measured_points
 import ntru_accel as na
 from ntru_accel import explore
 from ntru_accel._flows import area_model
-from ntru_accel._hardware import shipped_overlays
+from ntru_accel._hardware import engine_of, shipped_overlays
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._tools.programs import CLANG
 from ntru_accel.explore import Workload, _sweep_files
@@ -27,7 +27,9 @@ HELD_OUT = [name for name, record in RECORDS.items() if record.held_out]
 
 
 def modelled(overlay, workload):
-    return overlay._steady_clocks(workload.n, workload.weights, workload.key_per_operation)
+    return engine_of(overlay).steady_clocks(
+        workload.n, workload.weights, workload.key_per_operation
+    )
 
 
 def current(name):

@@ -6,6 +6,7 @@ import pytest
 from benchmarks.measured_points import refreshed
 
 import ntru_accel as na
+from ntru_accel._hardware import with_settings
 from ntru_accel.explore import _measuring
 from ntru_accel.explore._fingerprints import Fingerprints
 
@@ -22,7 +23,7 @@ from ntru_accel.explore._fingerprints import Fingerprints
 )
 def test_only_what_changed_is_measured_again(tools, monkeypatch, change, simulated, synthesised):
     monkeypatch.setattr(_measuring, "verilog_digest", lambda core: "0" * 16)
-    core = dataclasses.replace(na.Overlay.load("sparse-16"), lanes=40)
+    core = with_settings(na.Overlay.load("sparse-16"), lanes=40)
     record = refreshed(core, None)
     tools.measured, tools.synthesised = [], []
     again = refreshed(core, dataclasses.replace(record, **change))

@@ -1,6 +1,5 @@
 """The KEM on emulated overlays, whose clocks must not follow a weight."""
 
-import dataclasses
 import random
 
 import numpy as np
@@ -9,6 +8,7 @@ import pytest
 import ntru_accel as na
 from nist_kat import record_from, seeds
 from ntru_accel import kem
+from ntru_accel._hardware import with_settings
 
 
 def coins_with(weight):
@@ -71,7 +71,7 @@ def test_the_widest_set_needs_only_an_overlay_file(key_of, tmp_path):
     with na.open("emu", overlay="mac-701") as device:
         with pytest.raises(na.Unsupported, match="coefficient_bits = 14 and max_n = 1373"):
             key.decapsulate_batch(np.zeros((1, 2401), np.uint8), device=device)
-        wider = dataclasses.replace(device.overlay, coefficient_bits=14, max_n=1373)
+        wider = with_settings(device.overlay, coefficient_bits=14, max_n=1373)
         wider.save(tmp_path / "wider.toml")
         device.load(tmp_path / "wider.toml")
         assert record_from("ntruhrss1373", seed, device) == record_from("ntruhrss1373", seed, None)

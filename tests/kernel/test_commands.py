@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._hardware import calls, lists, protocol
+from ntru_accel._hardware import calls, engine_of, lists, protocol
 from ntru_accel._operations.product import Product
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_sparse
@@ -122,7 +122,7 @@ def test_any_order_of_commands_is_safe(device, seed):
     """The driver's order avoids hazards. Here slots are reused at once, so the interlocks act."""
     rng = np.random.default_rng(seed)
     n = int(rng.choice([3, 8, 64, 65, 130]))
-    width = device.overlay._words(n) * SLOTS
+    width = engine_of(device.overlay).words(n) * SLOTS
     model = na.open("numpy")
     operands, intermediates, body, expected = {}, {}, [], []
     for _ in range(40):

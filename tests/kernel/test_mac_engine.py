@@ -11,9 +11,8 @@ from hypothesis import strategies as st
 import ntru_accel as na
 from ntru_accel._flows import verilog
 from ntru_accel._flows.area_model import USABLE_SHARE, board_shares, estimate_area
-from ntru_accel._hardware import calls, lists, protocol
+from ntru_accel._hardware import calls, engine_of, from_table, lists, protocol
 from ntru_accel._hardware.boards import board_named
-from ntru_accel._hardware.overlay_files import from_table
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._tools.programs import CLANG, YOSYS
 from streams import corrupted, exchange, sound_call
@@ -105,7 +104,7 @@ def test_the_cycle_model_holds_where_the_bus_is_the_limit_too(overlay, rng, key_
     device = na.open("emu", overlay)
     for n in (1, 5, 9, 12, 13, 24, 25, 100):
         clocks = steady_clocks(device, rng, n, (1,), key_per_operation=key_per_operation)
-        assert clocks == overlay._steady_clocks(n, (1,), key_per_operation), n
+        assert clocks == engine_of(overlay).steady_clocks(n, (1,), key_per_operation), n
 
 
 def test_neither_clocks_nor_commands_show_anything_of_r(overlay, rng):
@@ -122,29 +121,35 @@ def test_neither_clocks_nor_commands_show_anything_of_r(overlay, rng):
     for r in multipliers:
         product = Product.checked(random_dense(rng, n, None, q), r, q)
         device._run(product)
-        seen.add((device.last_run.cycles, overlay._encode(product).shape))
+        seen.add((device.last_run.cycles, engine_of(overlay).encode(product).shape))
     assert len(seen) == 1
 
 
 def run_commands(n, body, products, **finish):
     """Returns the status and the results of hand-made commands for the small overlay."""
     ring = Product.checked(np.zeros(n, int), np.zeros(n, int), Q, **finish)
-    words = SMALL._words(n)
-    call = calls.Call(calls.frame(ring, SMALL._slots, body), products * words + 1, 1 << 20)
+    words = engine_of(SMALL).words(n)
+    call = calls.Call(
+        calls.frame(ring, engine_of(SMALL).slots, body), products * words + 1, 1 << 20
+    )
     results = exchange(na.open("emu", SMALL), call).results
-    return calls.status_of(results), results[:-1].reshape(products, words * SMALL._slots)[:, :n]
+    return calls.status_of(results), results[:-1].reshape(products, words * engine_of(SMALL).slots)[
+        :, :n
+    ]
 
 
 def payload(values):
-    return lists.padded(np.uint16(values), SMALL._words(len(values)) * SMALL._slots)
+    return lists.padded(
+        np.uint16(values), engine_of(SMALL).words(len(values)) * engine_of(SMALL).slots
+    )
 
 
 def load_command(operand, values):
-    return [calls.header("load", SMALL._slots, operand=operand), payload(values)]
+    return [calls.header("load", engine_of(SMALL).slots, operand=operand), payload(values)]
 
 
 def product_command(operand=0):
-    header = calls.header("product", SMALL._slots, operand=operand, entries=1)
+    header = calls.header("product", engine_of(SMALL).slots, operand=operand, entries=1)
     return [header, payload([protocol.SKIP])]
 
 

@@ -1,6 +1,5 @@
 """Calls back to back, with stages that start again on their own, give what they give one by one."""
 
-import dataclasses
 import random
 import shutil
 from pathlib import Path
@@ -11,7 +10,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._flows.design import write_design
-from ntru_accel._hardware import calls, shipped_overlays
+from ntru_accel._hardware import calls, engine_of, shipped_overlays, with_settings
 from ntru_accel._support.paths import HLS
 from ntru_accel._targets.driver import OverlayDevice
 from ntru_accel._targets.simulator import Emulator
@@ -20,14 +19,14 @@ from streams import corrupted, exchange, sound_call, whole_operations
 from support import random_dense, random_multiplier
 
 EAGER = Path(__file__).with_name("eager") / "kernel.cpp"
-SMALL_MAC = dataclasses.replace(na.Overlay.load("mac-701"), lanes=16, max_n=67)
+SMALL_MAC = with_settings(na.Overlay.load("mac-701"), lanes=16, max_n=67)
 
 
 def mixed_calls(overlay, rng):
     """Products, identify and whole operations, sound and damaged, in any order."""
     n = overlay.n if overlay.engine == "rotor" else 37
     sound = [
-        calls.identify_call(overlay._slots),
+        calls.identify_call(engine_of(overlay).slots),
         sound_call(overlay, rng, n, (5,), 1),
         sound_call(overlay, rng, n, (8,), 2, decrypting=True),
     ]

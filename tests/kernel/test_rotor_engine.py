@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._hardware import calls
-from ntru_accel._hardware.overlay_files import from_table
+from ntru_accel._hardware import calls, from_table
 from ntru_accel._operations.product import Centre, Product
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_sparse

@@ -1,13 +1,11 @@
 """Every shipped overlay as Verilog against the same C++ run natively: words and clocks."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import verilog
-from ntru_accel._hardware import calls, shipped_overlays
+from ntru_accel._hardware import calls, shipped_overlays, with_settings
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, sound_call
@@ -73,5 +71,5 @@ def test_corrupt_streams_end_alike(name, rng):
 
 
 def test_the_reduction_that_no_shipped_overlay_has_keeps_the_lowerings_rules():
-    overlay = dataclasses.replace(na.Overlay.load("rotor-251-s4"), n=16, mod3="folding")
+    overlay = with_settings(na.Overlay.load("rotor-251-s4"), n=16, mod3="folding")
     assert "ntru_finisher_stage.v" in [path.name for path in verilog.build(overlay)]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ntru_accel as na
-from ntru_accel._hardware.overlay_files import from_table
+from ntru_accel._hardware import from_table
 from ntru_accel._operations.product import Centre, Product
 from support import SHAPES, random_dense, random_multiplier, steady_clocks
 

@@ -1,6 +1,5 @@
 """The Vitis tops against AMD's own headers. This tests types and C simulation, not synthesis."""
 
-import dataclasses
 import importlib.metadata
 import re
 import subprocess
@@ -13,7 +12,7 @@ import ntru_accel as na
 from ntru_accel._flows.manifest import TOPS
 from ntru_accel._flows.vitis import Project
 from ntru_accel._flows.vitis.vectors import Case, bench_cases
-from ntru_accel._hardware import calls
+from ntru_accel._hardware import calls, engine_of, with_settings
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._support.paths import HLS
 from ntru_accel._tools.programs import CXX
@@ -90,7 +89,7 @@ def test_a_projects_bench_passes_and_gives_the_emulators_words(name, top, tmp_pa
     assert run() == (0, f"passed {len(bench_cases(overlay))} calls\n")
 
     sound = [
-        calls.identify_call(overlay._slots),
+        calls.identify_call(engine_of(overlay).slots),
         sound_call(overlay, rng, 743, (22, 22, 30), 2),
         sound_call(overlay, rng, overlay.lanes + 1, (5,)),
         sound_call(overlay, rng, 5, (0, 1, 0)),
@@ -112,7 +111,7 @@ def test_a_projects_bench_passes_and_gives_the_emulators_words(name, top, tmp_pa
 def test_the_bench_of_every_other_engine_passes(name, tmp_path):
     overlay = na.Overlay.load(name)
     if overlay.engine == "mac":  # AMD's types are too slow for its largest ring.
-        overlay = dataclasses.replace(overlay, lanes=16, max_n=67)
+        overlay = with_settings(overlay, lanes=16, max_n=67)
     unit, bench = tmp_path / "unit.cpp", tmp_path / "bench"
     sources = project_sources(overlay, "memory-mapped", tmp_path)
     unit.write_text("".join(f'#include "src/{source.name}"\n' for source in sources))

@@ -16,7 +16,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import _cli, _runtime, sves
 from ntru_accel._hardware import boards as board_tables
-from ntru_accel._hardware import shipped_overlays
+from ntru_accel._hardware import engine_of, shipped_overlays
 from ntru_accel._targets.driver import DEFAULT_OVERLAY
 
 RECORD = Path(__file__).with_name("interface.txt")
@@ -109,9 +109,9 @@ def overlay_lines():
     yield f"overlay {DEFAULT_OVERLAY} is the default"
     for name, overlay in shipped_overlays().items():
         yield f"overlay {name}"
-        for key in overlay._settings():
+        for key in engine_of(overlay).settings():
             yield f"{PACKAGE}.Overlay.{key}"
-        for field in dataclasses.fields(overlay):
+        for field in dataclasses.fields(engine_of(overlay)):
             if field.metadata:
                 default = "" if field.default is dataclasses.MISSING else f"={field.default!r}"
                 yield f"engine {overlay.engine}: {field.name}{default}"

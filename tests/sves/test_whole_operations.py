@@ -1,10 +1,9 @@
 """SVES with everything but the retries on the overlay."""
 
-import dataclasses
-
 import pytest
 
 import ntru_accel as na
+from ntru_accel._hardware import with_settings
 from ntru_accel._operations.sves import model
 from ntru_accel._operations.sves.parameters import SETS
 from ntru_accel._tools.programs import CLANG, VERILATOR
@@ -85,7 +84,7 @@ def test_each_check_rejects_alike_and_leaves_the_neighbours_alone(key_for, chip,
 def test_compute_units_share_the_operations(key_for, emu):
     key, messages = key_for("EES743EP1"), [b"%d" % number for number in range(201)]
     ciphertexts = key.public_key().encrypt_batch(messages, device=emu, rng=drbg())
-    twice = na.open("emu", dataclasses.replace(emu.overlay, compute_units=2))
+    twice = na.open("emu", with_settings(emu.overlay, compute_units=2))
     assert key.public_key().encrypt_batch(messages, device=twice, rng=drbg()) == ciphertexts
     assert emu.last_run.cycles > 1.8 * twice.last_run.cycles
 

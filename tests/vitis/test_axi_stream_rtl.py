@@ -9,7 +9,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel._flows import verilator, verilog
 from ntru_accel._flows.vitis.vectors import bench_cases
-from ntru_accel._hardware import calls
+from ntru_accel._hardware import calls, engine_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, sound_call
 from support import require
@@ -117,7 +117,11 @@ def test_packets_in_a_row_give_the_models_results(bench, gaps, stalls, waits_for
 def test_every_damaged_packet_gets_one_answer_with_the_emulators_status(bench, rng):
     emu = na.open("emu", OVERLAY)
     sound = sound_call(OVERLAY, rng)
-    sent = [*(corrupted(sound, rng) for _ in range(40)), calls.identify_call(OVERLAY._slots), sound]
+    sent = [
+        *(corrupted(sound, rng) for _ in range(40)),
+        calls.identify_call(engine_of(OVERLAY).slots),
+        sound,
+    ]
     answers = bench.run([packet(call.commands, call.result_words) for call in sent], 0.3, 0.3)
     for call, answer in zip(sent, answers, strict=True):
         assert len(answer) == call.result_words

@@ -10,7 +10,7 @@ import functools
 import json
 from pathlib import Path
 
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area, Board
 from .._hardware.counting import DEEP_CHANNEL_WORDS, bram18
 
@@ -27,7 +27,7 @@ SCALED = ("lut", "ff")
 
 def estimate_area(overlay: Overlay, family: str) -> Area:
     """One compute unit, without its AXI adapters."""
-    parts = overlay._area_parts(family)
+    parts = engine_of(overlay).area_parts(family)
     scales = _shipped_scales().get(overlay.engine, {})
 
     def total(resource: str) -> int:
@@ -43,7 +43,7 @@ def unfitted_parts(overlay: Overlay, family: str) -> tuple[str, ...]:
     scales = _shipped_scales().get(overlay.engine, {})
     return tuple(
         name
-        for name, part in overlay._area_parts(family).items()
+        for name, part in engine_of(overlay).area_parts(family).items()
         if any(getattr(part, each) and name not in scales.get(each, {}) for each in SCALED)
     )
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._support.paths import HLS
 from .._tools.includes import with_includes
 
@@ -23,7 +23,7 @@ def design_header(overlay: Overlay) -> str:
 #include "{_graph_header(overlay)}"
 
 namespace ntru {{
-using Design = {overlay._cpp_design()};
+using Design = {engine_of(overlay).cpp_design()};
 using {overlay.engine}::graph;
 }}  // namespace ntru
 """

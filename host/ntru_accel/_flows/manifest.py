@@ -13,9 +13,8 @@ from types import NoneType
 from typing import Any
 
 from .._files import read_small_file, write_text
-from .._hardware import Overlay, protocol
+from .._hardware import Overlay, engine_of, from_table, protocol
 from .._hardware.boards import Board
-from .._hardware.overlay_files import from_table
 from .._support.errors import InvalidInput
 
 FORMAT = 1
@@ -97,7 +96,7 @@ class Manifest:
         suffixes = () if bitstream is None else board.suffixes
         return cls(
             overlay=overlay.name,
-            settings=overlay._settings(),
+            settings=engine_of(overlay).settings(),
             protocol_version=protocol.VERSION,
             board=board.name,
             sha256={s: sha256_of(bitstream.with_suffix(s)) for s in suffixes if bitstream},

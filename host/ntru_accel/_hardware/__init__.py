@@ -1,6 +1,12 @@
 """Overlay descriptions: one design point each, from which everything else derives."""
 
-from .overlay import Overlay
-from .overlay_files import OverlaySource, shipped_overlays
+from .overlay import Overlay, OverlaySource, engine_of, from_table, shipped_overlays, with_settings
 
-__all__ = ["Overlay", "OverlaySource", "shipped_overlays"]
+__all__ = [
+    "Overlay",
+    "OverlaySource",
+    "engine_of",
+    "from_table",
+    "shipped_overlays",
+    "with_settings",
+]

@@ -1,51 +1,38 @@
-"""What the description of every engine has."""
+"""The public face of a design point."""
 
 from __future__ import annotations
 
-import abc
 import dataclasses
+import functools
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any, TypeAlias
 
+from .._files import read_small_file, user_path
 from .._operations.operands import integer_array
-from .._operations.product import Multiplier, Product, checked_degree
+from .._operations.product import checked_degree
 from .._support.display import html_table
-from .._support.errors import InvalidInput
-from . import protocol
-from .boards import Area
-from .calls import Words
-from .counting import ceil_div as ceil_div
-from .lists import weights_of
+from .._support.errors import InvalidInput, Unsupported
+from .._support.paths import OVERLAYS
+from . import overlay_files
+from .engine import Engine
+from .engines import ENGINES
+
+OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
+
+_MAX_FILE_BYTES = 1 << 16
 
 
-def setting(
-    choices: Sequence[int] | Sequence[str],
-    default: Any = dataclasses.MISSING,
-    *,
-    tag: str | None = None,
-    slot: str | None = None,
-) -> Any:
-    """Declare a key of the overlay file and its valid values.
+class _Keys:
+    """Those of the shipped engines, so that a type checker accepts them on any overlay."""
 
-    `tag` formats the value as part of a swept point's name; by default it follows the key.
-    `slot` names the identity slot that reports the value, if that is not named as the key is.
-    """
-    return dataclasses.field(
-        default=default, metadata={"choices": choices, "tag": tag, "slot": slot}
-    )
-
-
-def describe_choices(choices: Sequence[int] | Sequence[str]) -> str:
-    if isinstance(choices, range):
-        return f"a whole number from {choices[0]} to {choices[-1]}"
-    return "one of " + ", ".join(str(choice).lower() for choice in choices)
-
-
-class _EngineKeys:
-    """The keys that only some engines have, so that a type checker accepts them on any overlay."""
-
+    engine: str
+    bus_bits: int
+    coefficient_bits: int
+    compute_units: int
     lanes: int
     taps: int
     max_n: int
@@ -56,48 +43,36 @@ class _EngineKeys:
     mod3: str
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class Overlay(_EngineKeys, abc.ABC):
+@dataclass(frozen=True, repr=False)
+class Overlay(_Keys):
     """A design point. Each key of its file is an attribute. Get one from `Overlay.load`."""
 
-    engine: ClassVar[str]
-    _operations_at_once: ClassVar[int] = 512
-    """How many a scheme should hand to each unit together."""
-
+    _engine: Engine
     name: str = dataclasses.field(compare=False)
     description: str = dataclasses.field(default="", compare=False)
-    bus_bits: int = setting((64, 128, 256, 512), 128, tag="-bus{}")
-    coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11, tag="-bits{}")
-    compute_units: int = setting(range(1, 17), 1, tag="-cu{}")
 
-    def __init_subclass__(cls) -> None:
-        """Refuse a setting that has no identity slot of its own, since no load could check it."""
-        free = set(protocol.IDENTITY_SLOTS) - {"magic_number", "protocol_version", "engine"}
-        for key, slot in cls._identity_slots().items():
-            if slot not in free:
-                raise TypeError(
-                    f"the setting {key} of {cls.__name__} needs an identity slot of its own: "
-                    "add one to hls/shell/protocol.hpp"
-                )
-            free.remove(slot)
+    def __post_init__(self) -> None:
+        vars(self).update(self._engine.settings())
 
     @staticmethod
     def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:
         """Return a shipped overlay by its name, or read a TOML file."""
-        from .overlay_files import load  # That module needs every engine, and they need this class.
-
-        return load(overlay)
+        if isinstance(overlay, Overlay):
+            return overlay
+        if not isinstance(overlay, str | os.PathLike):
+            raise InvalidInput(f"an overlay is a name or a path, not {type(overlay).__name__}")
+        if isinstance(overlay, str) and overlay.lower() in shipped_overlays():
+            return shipped_overlays()[overlay.lower()]
+        return _read(user_path(overlay))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the description as a TOML file, which `Overlay.load` reads back."""
-        from .overlay_files import save
-
-        save(self, path)
+        overlay_files.write(path, self._engine, self.description)
 
     @property
     def constant_time(self) -> bool:
         """Whether the clocks of a product depend only on N and the weights."""
-        return True
+        return self._engine.constant_time
 
     def floor(self, n: int, weights: Sequence[int]) -> int:
         """The fewest clocks in which this engine's arithmetic could do one product.
@@ -108,105 +83,56 @@ class Overlay(_EngineKeys, abc.ABC):
         counts = integer_array(weights, "weights")
         if counts.shape not in ((1,), (3,)) or counts.min() < 0:
             raise InvalidInput(f"weights must be one or three counts, not {counts.tolist()}")
-        return self._floor(checked_degree(n), counts.tolist())
+        try:
+            return self._engine.floor(checked_degree(n), counts.tolist())
+        except Unsupported as limit:
+            raise Unsupported(f"overlay {self.name} {limit}") from None
 
     def __repr__(self) -> str:
-        settings = " ".join(f"{key}={value}" for key, value in self._settings().items())
+        settings = " ".join(f"{key}={value}" for key, value in self._engine.settings().items())
         return f"<Overlay {self.name!r} {settings}>"
 
     def _repr_html_(self) -> str:
-        rows = {"description": self.description, **self._settings()}
+        rows = {"description": self.description, **self._engine.settings()}
         return html_table(f"Overlay {self.name}", {**rows, "constant time": self.constant_time})
 
-    def __post_init__(self) -> None:
-        for key, choices in self._choices().items():
-            value = getattr(self, key)
-            if type(value) is not type(choices[0]) or value not in choices:
-                raise InvalidInput(f"{key} must be {describe_choices(choices)}, not {value!r}")
 
-    @classmethod
-    def _choices(cls) -> dict[str, Sequence[int] | Sequence[str]]:
-        fields = dataclasses.fields(cls)
-        return {field.name: field.metadata["choices"] for field in fields if field.metadata}
+def engine_of(overlay: Overlay) -> Engine:
+    return overlay._engine
 
-    def _settings(self) -> dict[str, int | str]:
-        """The design point, as a file would give it."""
-        return {"engine": self.engine, **{key: getattr(self, key) for key in self._choices()}}
 
-    @classmethod
-    def _identity_slots(cls) -> dict[str, str]:
-        """The slot of each key that shapes the kernel. A unit cannot tell how many there are."""
-        declared: dict[str, Any] = {}
-        for kind in reversed(cls.__mro__):  # While it is being defined, `cls` is no dataclass yet.
-            declared |= {**vars(kind), **vars(kind).get("__dataclass_fields__", {})}
-        return {
-            key: field.metadata["slot"] or key
-            for key, field in declared.items()
-            if isinstance(field, dataclasses.Field) and field.metadata and key != "compute_units"
-        }
+def with_settings(overlay: Overlay, **settings: Any) -> Overlay:
+    """Under the same name and description."""
+    return dataclasses.replace(overlay, _engine=dataclasses.replace(overlay._engine, **settings))
 
-    def _identity(self) -> dict[str, int | str]:
-        """What this design answers to an identify command. Unused slots hold zero."""
-        answer = {slot: getattr(self, key) for key, slot in self._identity_slots().items()}
-        answer |= {"protocol_version": protocol.VERSION, "engine": self.engine}
-        return {key: answer.get(key, 0) for key in protocol.IDENTITY_SLOTS if key != "magic_number"}
 
-    @property
-    def _slots(self) -> int:
-        """Coefficients in a bus word."""
-        return self.bus_bits // protocol.SLOT_BITS
+def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
+    engine, description = overlay_files.parse(table)
+    return Overlay(engine, name, description)
 
-    def _words(self, coefficients: int) -> int:
-        return ceil_div(coefficients, self._slots)
 
-    def _takes(self, opcode: str, n: int) -> bool:
-        """Whether it runs a scheme's own command in that ring."""
-        return False
+@functools.cache
+def shipped_overlays() -> Mapping[str, Overlay]:
+    """By name, in the order of `ENGINES` and then smaller numbers first."""
 
-    def _limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
-        """Name the limit that keeps this overlay from such a product, if there is one."""
-        if q > 1 << self.coefficient_bits:
-            return f"takes q up to {1 << self.coefficient_bits}, not {q}"
-        weights = self._weights_of(r, q)
-        if weights is None:
-            return "takes a ternary or product-form r, not a dense one"
-        return self._shape_exceeded(n, weights)
+    def place(overlay: Overlay) -> tuple[int, list[int]]:
+        numbers = [int(digits) for digits in re.findall(r"\d+", overlay.name)]
+        return list(ENGINES).index(overlay.engine), numbers
 
-    def _weights_of(self, r: Multiplier, q: int) -> tuple[int, ...] | None:
-        """The weights that its limits and clocks follow, or None if it cannot take this `r`."""
-        return weights_of(r, q)
+    overlays = sorted(map(_read, OVERLAYS.glob("*.toml")), key=place)
+    return {overlay.name: overlay for overlay in overlays}
 
-    @abc.abstractmethod
-    def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None: ...
 
-    @abc.abstractmethod
-    def _floor(self, n: int, weights: Sequence[int]) -> int: ...
-
-    @abc.abstractmethod
-    def _clock_bound(self, n: int, weights: Sequence[int]) -> int:
-        """More clocks than one operation can take, with its input and output."""
-
-    @abc.abstractmethod
-    def _encode(self, product: Product) -> Words: ...
-
-    @abc.abstractmethod
-    def _cpp_design(self) -> str:
-        """The engine's `Design` with its template arguments, within namespace ntru."""
-
-    # What `explore` asks of an engine.
-
-    @classmethod
-    @abc.abstractmethod
-    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
-        """The values of each key that are worth trying for this ring."""
-
-    @abc.abstractmethod
-    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        """The cycle model: one unit's mean clocks for each further r*h + add of a long batch."""
-
-    @abc.abstractmethod
-    def _area_parts(self, family: str) -> dict[str, Area]:
-        """The area model: what each part of one unit takes, counted from the source.
-
-        _flows/area_model.py scales each part's LUTs and flip-flops to fit what Yosys measured.
-        """
+def _read(path: Path) -> Overlay:
+    try:
+        data = read_small_file(path, _MAX_FILE_BYTES, "an overlay description")
+    except FileNotFoundError:
+        raise InvalidInput(
+            f"no overlay {str(path)!r}: name a TOML file or one of {', '.join(shipped_overlays())}"
+        ) from None
+    except OSError as error:
+        raise InvalidInput(f"cannot read overlay {str(path)!r}: {error.strerror}") from None
+    try:
+        return from_table(path.stem, overlay_files.table_in(data))
+    except ValueError as error:  # Ours or TOML's.
+        raise InvalidInput(f"overlay {str(path)!r}: {error}") from None

@@ -1,38 +1,26 @@
-"""Finding and reading overlay files."""
+"""The format of overlay files."""
 
 from __future__ import annotations
 
 import dataclasses
 import difflib
-import functools
 import os
 import re
 import sys
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-from .._files import read_small_file, text_of, user_path, write_text
+from .._files import text_of, write_text
 from .._support.errors import InvalidInput
-from .._support.paths import OVERLAYS
-from .engines.mac import MacOverlay
-from .engines.rotor import RotorOverlay
-from .engines.sparse import SparseOverlay
-from .engines.sves import SvesOverlay
-from .overlay import Overlay, describe_choices
+from .engine import Engine, describe_choices
+from .engines import ENGINES
 
 if sys.version_info >= (3, 11):
     import tomllib
 else:
     import tomli as tomllib
 
-OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
-
 FORMAT = 1
-ENGINES: dict[str, type[Overlay]] = {
-    engine.engine: engine for engine in (SparseOverlay, RotorOverlay, MacOverlay, SvesOverlay)
-}
-_MAX_FILE_BYTES = 1 << 16
 # An overlay has no nesting at all, and TOML's time and memory grow with its square.
 _MOST_NESTING = 100
 _LONGEST_WORD = 100
@@ -44,37 +32,15 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-@functools.cache
-def shipped_overlays() -> Mapping[str, Overlay]:
-    """By name, in the order of `ENGINES` and then smaller numbers first."""
-
-    def place(overlay: Overlay) -> tuple[int, list[int]]:
-        numbers = [int(digits) for digits in re.findall(r"\d+", overlay.name)]
-        return list(ENGINES).index(overlay.engine), numbers
-
-    overlays = sorted(map(_read, OVERLAYS.glob("*.toml")), key=place)
-    return {overlay.name: overlay for overlay in overlays}
-
-
-def load(source: OverlaySource) -> Overlay:
-    if isinstance(source, Overlay):
-        return source
-    if not isinstance(source, str | os.PathLike):
-        raise InvalidInput(f"an overlay is a name or a path, not {type(source).__name__}")
-    if isinstance(source, str) and source.lower() in shipped_overlays():
-        return shipped_overlays()[source.lower()]
-    return _read(user_path(source))
-
-
-def save(overlay: Overlay, path: str | os.PathLike[str]) -> None:
+def write(path: str | os.PathLike[str], engine: Engine, description: str) -> None:
     import tomli_w  # A board that only loads overlays can do without.
 
-    table = {"format": FORMAT, "description": overlay.description, **overlay._settings()}
+    table = {"format": FORMAT, "description": description, **engine.settings()}
     write_text(path, tomli_w.dumps(table))
 
 
-def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
-    """Build an overlay from the keys of a file. Letter case counts in neither keys nor choices."""
+def parse(table: Mapping[str, Any]) -> tuple[Engine, str]:
+    """A file's engine and description. Letter case counts in neither keys nor choices."""
     values = {key.lower().replace("-", "_"): value for key, value in table.items()}
     if len(values) != len(table):
         raise InvalidInput("a key is given twice, in different spellings")
@@ -94,7 +60,7 @@ def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
         raise InvalidInput(f"engine must be {describe_choices(list(ENGINES))}; {found}")
     engine = ENGINES[engine_name]
 
-    choices = engine._choices()
+    choices = engine.choices()
     for key in values:
         if key not in choices:
             valid = ["format", "description", "engine", *choices]
@@ -112,25 +78,11 @@ def from_table(name: str, table: Mapping[str, Any]) -> Overlay:
             and field.default is dataclasses.MISSING
         ):
             raise InvalidInput(f"{field.name} is missing: {describe_choices(choices[field.name])}")
-    return engine(name=name, description=description, **values)
+    return engine(**values), description
 
 
-def _read(path: Path) -> Overlay:
-    try:
-        data = read_small_file(path, _MAX_FILE_BYTES, "an overlay description")
-    except FileNotFoundError:
-        raise InvalidInput(
-            f"no overlay {str(path)!r}: name a TOML file or one of {', '.join(shipped_overlays())}"
-        ) from None
-    except OSError as error:
-        raise InvalidInput(f"cannot read overlay {str(path)!r}: {error.strerror}") from None
-    try:
-        return from_table(path.stem, _table_in(text_of(data)))
-    except ValueError as error:  # Ours or TOML's.
-        raise InvalidInput(f"overlay {str(path)!r}: {error}") from None
-
-
-def _table_in(text: str) -> dict[str, Any]:
+def table_in(data: bytes) -> dict[str, Any]:
+    text = text_of(data)
     if "\0" in text:  # It may be a key, of which TOML's complaint would quote a byte.
         raise InvalidInput("this is not text; save it as UTF-8")
     bare = _STRING_OR_COMMENT.sub(" ", text)

@@ -9,40 +9,39 @@ from typing import Any
 
 from .._operations.product import Multiplier
 from .._support.errors import InvalidInput
-from .overlay import Overlay
-from .overlay_files import shipped_overlays
+from .overlay import Overlay, engine_of, shipped_overlays, with_settings
 
 
 def remedy(refusing: Overlay, n: int, q: int, r: Multiplier) -> str:
     """Name a shipped overlay, or else an overlay file, preferably one like `refusing`."""
     shipped = shipped_overlays().values()
     for overlay in shipped:
-        if overlay._limit_exceeded(n, q, r) is None:
+        if engine_of(overlay).limit_exceeded(n, q, r) is None:
             return f"overlay {overlay.name} can run this"
     for overlay in (refusing, *shipped):
         with contextlib.suppress(InvalidInput):  # Its engine does not reach that far.
             widened = _widened(overlay, n, q)
-            if widened._limit_exceeded(n, q, r) is None:
+            if engine_of(widened).limit_exceeded(n, q, r) is None:
                 return f"no shipped overlay can run this, but a file with {_keys(widened)} can"
     return "no overlay can run this, but target numpy can"
 
 
 def _widened(overlay: Overlay, n: int, q: int) -> Overlay:
-    settings = overlay._settings()
+    settings = engine_of(overlay).settings()
     needed = {"max_n": n, "coefficient_bits": q.bit_length() - 1}
     changes: dict[str, Any] = {
         key: value
         for key, value in needed.items()
         if key in settings and value > int(settings[key])
     }
-    return dataclasses.replace(overlay, **changes)
+    return with_settings(overlay, **changes)
 
 
 def _keys(overlay: Overlay) -> str:
     """What its file must say."""
-    defaults = {field.name: field.default for field in dataclasses.fields(overlay)}
+    defaults = {field.name: field.default for field in dataclasses.fields(engine_of(overlay))}
     return ", ".join(
         f"{key} = {json.dumps(value)}"
-        for key, value in overlay._settings().items()
+        for key, value in engine_of(overlay).settings().items()
         if value != defaults.get(key)
     )

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from numpy.typing import ArrayLike
 
+from .._hardware import engine_of
 from .._operations.operands import ProductForm, Residues, Sparse
 from .._operations.product import (
     Multiplier,
@@ -241,7 +242,7 @@ class Device(abc.ABC):
     def _takes(self, opcode: str, n: int) -> bool:
         """Whether the loaded overlay runs a scheme's own command in that ring."""
         overlay = self.overlay
-        return overlay is not None and overlay._takes(opcode, n)
+        return overlay is not None and engine_of(overlay).takes(opcode, n)
 
     def _leaky_overlay(self) -> Overlay | None:
         """An overlay whose clocks depend on the secret, unless the caller has accepted that."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import fft
 
+from .._hardware import engine_of
 from .._operations import model
 from .._operations.operands import MAX_N, ProductForm, Residues, Sparse
 from .._operations.product import MAX_Q, Centre, Multiplier, Product
@@ -42,7 +43,7 @@ def claims(device: Device, n: int, q: int, r: Multiplier) -> bool:
     """An overlay's description decides, so that a driver which refuses too much is found out."""
     if device.overlay is None:
         return device.supports(n, q, r)
-    return device.overlay._limit_exceeded(n, q, r) is None
+    return engine_of(device.overlay).limit_exceeded(n, q, r) is None
 
 
 def short_batch(device: Device) -> int:
@@ -56,7 +57,10 @@ def largest_shape(device: Device) -> Shape:
         n = bisect.bisect(range(1, most + 1), False, key=lambda n: not device.supports(n))
         q = MAX_Q
     else:
-        n, q = int(device.overlay._identity()["max_n"]), 1 << device.overlay.coefficient_bits
+        n, q = (
+            int(engine_of(device.overlay).identity()["max_n"]),
+            1 << device.overlay.coefficient_bits,
+        )
     return Shape(n, q, (min(n // 8, _MOST_INDICES),))
 
 

@@ -15,9 +15,9 @@ from typing import TypeVar
 import numpy as np
 
 from .._files import user_path
-from .._hardware import Overlay, OverlaySource, calls
+from .._hardware import Overlay, OverlaySource, calls, engine_of
 from .._hardware.calls import Batch, Call, Words
-from .._hardware.overlay import ceil_div
+from .._hardware.counting import ceil_div
 from .._hardware.remedies import remedy
 from .._operations.operands import Residues
 from .._operations.product import Multiplier, Product
@@ -119,7 +119,7 @@ class OverlayDevice(Device):
             self._check_identity(description)
             self._transport.identified()
             self._overlay = description
-            self._chunk = description._operations_at_once * description.compute_units
+            self._chunk = engine_of(description).operations_at_once * description.compute_units
             self._last_good_load = description, path
 
     def close(self) -> None:
@@ -138,7 +138,7 @@ class OverlayDevice(Device):
 
     def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
         overlay = self._loaded()
-        limit = overlay._limit_exceeded(n, q, r)
+        limit = engine_of(overlay).limit_exceeded(n, q, r)
         if limit is None:
             return None
         return f"overlay {overlay.name} {limit}; {remedy(overlay, n, q, r)}"
@@ -167,8 +167,8 @@ class OverlayDevice(Device):
         return max(unit_cycles)  # Units run side by side, each from memory of its own.
 
     def _check_identity(self, overlay: Overlay) -> None:
-        wanted = overlay._identity()
-        one_for_each_unit = [calls.identify_call(overlay._slots)] * overlay.compute_units
+        wanted = engine_of(overlay).identity()
+        one_for_each_unit = [calls.identify_call(engine_of(overlay).slots)] * overlay.compute_units
         with contextlib.closing(self._transport.exchange(one_for_each_unit)) as replies:
             identities = [calls.identity_in(reply.results) for reply in replies]
         for found in identities:
@@ -193,12 +193,12 @@ class _Products:
 
     def __init__(self, overlay: Overlay, product: Product) -> None:
         self._overlay, self._product = overlay, product
-        weights = overlay._weights_of(product.r, product.q)
+        weights = engine_of(overlay).weights_of(product.r, product.q)
         assert weights is not None
         if product.hides_weight:
             weights = (product.n,)
-        self._clocks = overlay._clock_bound(product.n, weights)
-        self._words = overlay._words(product.n)
+        self._clocks = engine_of(overlay).clock_bound(product.n, weights)
+        self._words = engine_of(overlay).words(product.n)
         self.count = product.count
         self.results = product.empty_results()
 
@@ -215,7 +215,7 @@ class _Products:
 
     def call(self, rows: slice) -> Call:
         part = self._product.rows(rows.start, rows.stop)
-        commands = self._overlay._encode(part)
+        commands = engine_of(self._overlay).encode(part)
         return Call(commands, part.count * self._words + 1, part.count * self._clocks)
 
     def take(self, rows: slice, results: Words) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .._files import whole_file
 from .._flows.area_model import USABLE_SHARE
 from .._hardware import shipped_overlays
-from .._hardware.overlay_files import ENGINES
+from .._hardware.engines import ENGINES
 from .._support.errors import InvalidInput, MissingTool
 from ._points import RESOURCE_LABELS, Point, front
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area, unfitted_parts
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area, Board
 from .._support.display import html_table
 from ._records import Record
@@ -131,7 +131,9 @@ def modelled_unit(core: Overlay, workload: Workload, family: str) -> Unit:
         label, clocks, traffic = whole.label, whole.modelled_clocks(core), whole.traffic()
     else:
         label, traffic = workload._label, _traffic(core, workload)
-        clocks = core._steady_clocks(workload.n, workload.weights, workload.key_per_operation)
+        clocks = engine_of(core).steady_clocks(
+            workload.n, workload.weights, workload.key_per_operation
+        )
     area, unfitted = estimate_area(core, family), unfitted_parts(core, family)
     return Unit(label, clocks, MODEL, area, MODEL, unfitted, *traffic)
 
@@ -192,8 +194,8 @@ def _bandwidth_limits(unit: Unit, units: int, board: Board, clock_mhz: float) ->
 def _traffic(core: Overlay, workload: Workload) -> tuple[int, int]:
     """Bytes of commands and of results for each further operation, as the driver sends them."""
     two = sample(workload)
-    bytes_in = core._encode(two).nbytes - core._encode(two.rows(0, 1)).nbytes
-    return bytes_in, core._words(workload.n) * core.bus_bits // 8
+    bytes_in = engine_of(core).encode(two).nbytes - engine_of(core).encode(two.rows(0, 1)).nbytes
+    return bytes_in, engine_of(core).words(workload.n) * core.bus_bits // 8
 
 
 def front(points: Iterable[Point], area: str = "share") -> tuple[Point, ...]:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of, from_table
 from .._hardware.boards import Area
-from .._hardware.overlay_files import from_table
+from .._hardware.engine import Engine
 from .._support.errors import InvalidInput
 from ._fingerprints import Fingerprints
 
@@ -33,7 +33,7 @@ class RetiredDesign:
     def __init__(self, settings: Mapping[str, Any], reason: str) -> None:
         self._stored, self._reason = dict(settings), reason
         # Its share of a board follows from these.
-        self.bus_bits = int(_figure(settings.get("bus_bits", Overlay.bus_bits), 1))
+        self.bus_bits = int(_figure(settings.get("bus_bits", Engine.bus_bits), 1))
         self.compute_units = int(_figure(settings.get("compute_units", 1), 1))
         keys = (f"{key}{value}" for key, value in settings.items() if key != "engine")
         self.name = "-".join([settings["engine"], *keys])
@@ -55,6 +55,10 @@ class RetiredDesign:
 
     def _settings(self) -> dict[str, Any]:
         return dict(self._stored)
+
+
+def settings_of(core: Overlay | RetiredDesign) -> dict[str, Any]:
+    return core._settings() if isinstance(core, RetiredDesign) else engine_of(core).settings()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,7 +113,7 @@ class Record:
     def line(self) -> str:
         fields = {
             FORMAT_KEY: FORMAT,
-            "design": self.core._settings(),
+            "design": settings_of(self.core),
             "source": self.source,
             "lowering": self.lowering,
             "verilog": self.verilog,

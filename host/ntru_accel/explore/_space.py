@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .._hardware import Overlay, shipped_overlays
+from .._hardware import Overlay, engine_of, shipped_overlays, with_settings
 from .._hardware.boards import Board
-from .._hardware.overlay import describe_choices
-from .._hardware.overlay_files import ENGINES
+from .._hardware.engine import Engine, describe_choices
+from .._hardware.engines import ENGINES
 from .._support.errors import InvalidInput, Unsupported
 from ._workloads import Workload
 
@@ -28,7 +28,7 @@ def checked_axes(axes: Mapping[str, Any]) -> Axes:
     """Each key's values as a list. As in an overlay file, letter case does not count."""
     choices: dict[str, list[Sequence[Any]]] = {"engine": [list(ENGINES)]}
     for engine in ENGINES.values():
-        for key, valid in engine._choices().items():
+        for key, valid in engine.choices().items():
             choices.setdefault(key, []).append(valid)
 
     result: Axes = {}
@@ -88,7 +88,7 @@ def cores(
     if not able:
         reasons = "; ".join(f"{engine}: {reason}" for engine, reason in refusals.items())
         raise Unsupported(f"no design point on these axes can run {workload}. {reasons}")
-    return sorted(able, key=lambda core: tuple(core._settings().values()))
+    return sorted(able, key=lambda core: tuple(engine_of(core).settings().values()))
 
 
 def unit_counts(board: Board, axes: Axes) -> Sequence[int]:
@@ -98,8 +98,8 @@ def unit_counts(board: Board, axes: Axes) -> Sequence[int]:
 
 def _engine_axes(name: str, workload: Workload, axes: Axes) -> Axes:
     engine = ENGINES[name]
-    own: Axes = {**engine._sweep_axes(workload.n, workload.q)}
-    own |= {key: axes[key] for key in engine._choices() if key in axes}
+    own: Axes = {**engine.sweep_axes(workload.n, workload.q)}
+    own |= {key: axes[key] for key in engine.choices() if key in axes}
     own.pop("compute_units", None)
     return own
 
@@ -108,13 +108,13 @@ def _grid(grids: Mapping[str, Axes], refusals: dict[str, str]) -> Iterator[Overl
     for name, own in grids.items():
         for values in itertools.product(*own.values()):
             try:
-                yield ENGINES[name](name=name, **dict(zip(own, values, strict=True)))
+                yield Overlay(ENGINES[name](**dict(zip(own, values, strict=True))), name)
             except InvalidInput as error:  # These values do not go together.
                 refusals[name] = str(error)
 
 
 def _lies_on(core: Overlay, axes: Axes) -> bool:
-    settings = core._settings()
+    settings = engine_of(core).settings()
     return all(
         settings[key] in values
         for key, values in axes.items()
@@ -127,12 +127,14 @@ def named(core: Overlay) -> Overlay:
     for shipped in shipped_overlays().values():
         if shipped == core:
             return shipped
-    shared = {field.name for field in dataclasses.fields(Overlay)}
+    shared = {field.name for field in dataclasses.fields(Engine)}
     name = core.engine
-    for field in sorted(dataclasses.fields(core), key=lambda field: field.name in shared):
+    for field in sorted(
+        dataclasses.fields(engine_of(core)), key=lambda field: field.name in shared
+    ):
         value = getattr(core, field.name)
         # Always with the bus, which no shipped name has, so that the two kinds never clash.
-        if field.metadata and (value != field.default or field.name == "bus_bits"):
+        if value != field.default or field.name == "bus_bits":
             name += (field.metadata["tag"] or f"-{field.name}{{}}").format(value)
     return dataclasses.replace(core, name=name)
 
@@ -141,5 +143,5 @@ def replicated(core: Overlay, units: int) -> Overlay:
     if units == 1:
         return core
     return dataclasses.replace(
-        core, compute_units=units, name=f"{core.name}-cu{units}", description=""
+        with_settings(core, compute_units=units), name=f"{core.name}-cu{units}", description=""
     )

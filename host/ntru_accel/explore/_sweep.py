@@ -19,7 +19,7 @@ from .._support.tables import Table, csv_text
 from . import _measuring, _space, _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import RESOURCE_LABELS, Point, Setting, front
-from ._records import Measurements
+from ._records import Measurements, settings_of
 from ._workloads import DEFAULT_WORKLOAD, Workload
 
 if TYPE_CHECKING:
@@ -209,7 +209,7 @@ class Sweep:
             "shipped_set_aside": self.shipped_set_aside,
             "notes": self._notices,
             "points": [
-                {**p._row(), "on_front": p in on_front, "overlay": p.overlay._settings()}
+                {**p._row(), "on_front": p in on_front, "overlay": settings_of(p.overlay)}
                 for p in self.points
             ],
         }
@@ -221,7 +221,7 @@ class Sweep:
         on_front = set(self.front)
         setting = {"workload": str(self.workload), "board": self.board}
         rows = [
-            {**p._row(), "on_front": p in on_front, **setting, **p.overlay._settings()}
+            {**p._row(), "on_front": p in on_front, **setting, **settings_of(p.overlay)}
             for p in self.points
         ]
         write_text(path, csv_text(rows))

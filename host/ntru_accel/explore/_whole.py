@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import _runtime, sves
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._hardware.engines import sves_commands
 from .._operations.sves.parameters import LIBNTRU, SETS, Suite
 from .._runtime.device import Device
@@ -31,7 +31,7 @@ class WholeEncryptions:
             suite = Suite(parameters, LIBNTRU)
             if workload.name == parameters.name and workload == Workload.named(parameters.name):
                 is_spoken = sves_commands.is_spoken_by_overlays(suite)
-                if is_spoken and core._takes("encrypt", parameters.n):
+                if is_spoken and engine_of(core).takes("encrypt", parameters.n):
                     return WholeEncryptions(suite)
         return None
 

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._operations import textbook_sets as textbook
 from .._operations.operands import ProductForm, Sparse
 from .._operations.product import Product, checked_degree, checked_modulus
@@ -100,7 +100,7 @@ class Workload:
         return Product.checked(h if self.key_per_operation else h[0], r, self.q, m)
 
     def _refusal(self, overlay: Overlay) -> str | None:
-        return overlay._limit_exceeded(self.n, self.q, sample(self).r)
+        return engine_of(overlay).limit_exceeded(self.n, self.q, sample(self).r)
 
 
 def labelled(label: str) -> Workload:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._hardware.calls import Words
 from .._hardware.engines.sves_commands import Opening, WholeOperations
 from .._operations.packed import Octets, Packed
@@ -20,7 +20,7 @@ def example_calls(overlay: Overlay) -> list[tuple[Words, Words]]:
     rng = np.random.default_rng(0)
     key = PrivateKey.generate(_SET, rng=rng)
     suite, h = key._suite, key.public_key()._h
-    if not overlay._takes("encrypt", suite.parameters.n):
+    if not engine_of(overlay).takes("encrypt", suite.parameters.n):
         return []
 
     message, b = rng.bytes(32), rng.bytes(suite.b_size)

@@ -12,6 +12,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel._flows import emulator
 from ntru_accel._flows.manifest import Manifest
+from ntru_accel._hardware import with_settings
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._targets.simulator import _Call
 
@@ -178,7 +179,7 @@ class Rig:
 
 
 def with_units(units):
-    return dataclasses.replace(na.Overlay.load("sparse-64"), compute_units=units)
+    return with_settings(na.Overlay.load("sparse-64"), compute_units=units)
 
 
 @pytest.fixture

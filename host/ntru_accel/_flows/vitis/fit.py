@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from ..._hardware import Overlay, shipped_overlays
+from ..._hardware import Overlay, engine_of, shipped_overlays, with_settings
 from ..._hardware.boards import Board, boards
 from ..._support.errors import InvalidInput, Unsupported
 from ..area_model import estimate_area
@@ -47,13 +46,13 @@ def _shortage(overlay: Overlay, board: Board) -> str | None:
 
 def _smaller_settings(overlay: Overlay, board: Board) -> Iterator[str]:
     """For each key, the nearest value that is enough of a change by itself."""
-    for key, choices in overlay._choices().items():
+    for key, choices in engine_of(overlay).choices().items():
         current = getattr(overlay, key)
         for value in reversed(choices):
             if isinstance(value, int) and value >= current:
                 continue
             change: dict[str, Any] = {key: value}
             with contextlib.suppress(InvalidInput):  # It does not go with the other keys.
-                if not _shortage(dataclasses.replace(overlay, **change), board):
+                if not _shortage(with_settings(overlay, **change), board):
                     yield f"{key} = {value}" if isinstance(value, int) else f'{key} = "{value}"'
                     break

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._hardware import Overlay, protocol
+from ..._hardware import Overlay, engine_of, protocol
 from ..._hardware.calls import Words
 from ..._hardware.lists import padded
 from ..._operations import model
@@ -41,7 +41,9 @@ def _products(overlay: Overlay) -> Iterator[Product]:
     """Each kind that the overlay takes, in its smallest, a middle and its largest ring."""
     rng = np.random.default_rng(0)
     q = 1 << overlay.coefficient_bits
-    degrees = [n for n in range(2, protocol.SKIP) if overlay._shape_exceeded(n, (1,)) is None]
+    degrees = [
+        n for n in range(2, protocol.SKIP) if engine_of(overlay).shape_exceeded(n, (1,)) is None
+    ]
 
     def sparse(n: int, weight: int) -> Sparse:
         indices = np.argsort(rng.random((_BATCH, n)))[:, : min(weight, n)]
@@ -56,26 +58,32 @@ def _products(overlay: Overlay) -> Iterator[Product]:
             Product.checked(h, form, q),
             Product.checked(h[0], dense, q),
         ]
-        yield from (each for each in candidates if overlay._limit_exceeded(n, q, each.r) is None)
+        yield from (
+            each for each in candidates if engine_of(overlay).limit_exceeded(n, q, each.r) is None
+        )
 
 
 def exact_case(overlay: Overlay, commands: Words, slots: Words) -> Case:
     """A call whose results are exactly these slots, and zeros up to a whole word."""
-    results = padded(slots, overlay._words(len(slots)) * overlay._slots)
+    results = padded(slots, engine_of(overlay).words(len(slots)) * engine_of(overlay).slots)
     return _case(overlay, commands, results, np.full_like(results, _ALL_BITS), "ok")
 
 
 def _product_case(overlay: Overlay, product: Product) -> Case:
-    width = overlay._words(product.n) * overlay._slots
+    width = engine_of(overlay).words(product.n) * engine_of(overlay).slots
     results = model.evaluate(product)
     masks = np.full_like(results, _ALL_BITS)
     return _case(
-        overlay, overlay._encode(product), padded(results, width), padded(masks, width), "ok"
+        overlay,
+        engine_of(overlay).encode(product),
+        padded(results, width),
+        padded(masks, width),
+        "ok",
     )
 
 
 def _case(overlay: Overlay, commands: Words, results: Words, masks: Words, status: str) -> Case:
-    slots = overlay._slots
+    slots = engine_of(overlay).slots
     word = protocol.FIELDS["status_magic"].place(protocol.MAGIC)
     word |= protocol.FIELDS["status_code"].place(protocol.STATUSES[status])
     last = np.frombuffer(word.to_bytes(2 * slots, "little"), np.uint16)

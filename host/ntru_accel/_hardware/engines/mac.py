@@ -2,58 +2,80 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
+from ..._operations.model import multiply_sparse
+from ..._operations.operands import ProductForm, Residues, Sparse
 from ..._operations.product import Multiplier, Product
 from ..._support.errors import InvalidInput
+from .. import protocol
 from ..boards import Area
-from ..calls import Words
+from ..calls import Words, frame, header
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
-from ..overlay import Overlay, setting
-from . import mac_commands as wire
+from ..engine import Engine, setting
+from ..lists import padded, side_by_side
 
 _PIPELINE_BOUND = 64
 _NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class MacOverlay(Overlay):
-    engine: ClassVar[str] = "mac"
+@dataclass(frozen=True, kw_only=True)
+class MacEngine(Engine):
+    name: ClassVar[str] = "mac"
 
     lanes: int = setting(range(4, 1025), tag="-{}")
     max_n: int = setting(range(16, 4096), 1499, tag="-n{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.lanes % self._slots:
+        if self.lanes % self.slots:
             raise InvalidInput(
-                f"lanes must be a multiple of {self._slots}, not {self.lanes}: "
-                f"a {self.bus_bits}-bit bus word holds {self._slots} values"
+                f"lanes must be a multiple of {self.slots}, not {self.lanes}: "
+                f"a {self.bus_bits}-bit bus word holds {self.slots} values"
             )
 
-    def _weights_of(self, r: Multiplier, q: int) -> tuple[int, ...]:
+    def weights_of(self, r: Multiplier, q: int) -> tuple[int, ...]:
         return ()  # Nothing depends on them, so a secret r is not even counted.
 
-    def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
+    def shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
         return f"takes N up to {self.max_n}, not {n}" if n > self.max_n else None
 
-    def _floor(self, n: int, weights: Sequence[int]) -> int:
+    def floor(self, n: int, weights: Sequence[int]) -> int:
         return n * ceil_div(n, self.lanes)
 
-    def _clock_bound(self, n: int, weights: Sequence[int]) -> int:
+    def clock_bound(self, n: int, weights: Sequence[int]) -> int:
         # Two operands, an addend and a result each cross the bus.
-        return self._floor(n, weights) + 4 * self._words(n) + _PIPELINE_BOUND
+        return self.floor(n, weights) + 4 * self.words(n) + _PIPELINE_BOUND
 
-    def _encode(self, product: Product) -> Words:
-        return wire.encode(product, self)
+    def encode(self, product: Product) -> Words:
+        """Return the command words for a batch of at least one product.
 
-    def _cpp_design(self) -> str:
+        An operand that the batch shares is sent once. Only shapes decide the number of words.
+        """
+        slots = self.slots
+        width = self.words(product.n) * slots
+        once: list[Words] = []
+        each: list[Words] = []
+        # In the order of Operand in hls/engines/mac/point.hpp.
+        for operand, polynomial in enumerate((product.h, _coefficients(product.r, product.n))):
+            commands = once if polynomial.ndim == 1 else each
+            commands += [header("load", slots, operand=operand), padded(polynomial, width)]
+        # The shared decoder wants a list, which this engine ignores.
+        each += [header("product", slots, entries=1), np.full(slots, protocol.SKIP, np.uint16)]
+        if product.add is not None:
+            each.append(padded(product.add, width))
+        return frame(product, slots, [*once, side_by_side(product.count, *each)])
+
+    def cpp_design(self) -> str:
         return f"mac::Design<{self.lanes}, {self.bus_bits}, {self.max_n}, {self.coefficient_bits}>"
 
     @classmethod
-    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
         # Only the fewest lanes for a number of folds are worth having. The bus is never the limit.
         bus_bits, slots = 128, 8
         lanes = {slots * ceil_div(n, slots * folds) for folds in (1, 2, 3, 4, 6, 8, 12, 16, 32)}
@@ -64,21 +86,21 @@ class MacOverlay(Overlay):
             "coefficient_bits": [max(q.bit_length() - 1, cls.coefficient_bits)],
         }
 
-    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        words = self._words(n)
+    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        words = self.words(n)
         loads = (2 if key_per_operation else 1) * (1 + words)
         return max(
-            self._floor(n, weights),
+            self.floor(n, weights),
             loads + 2 + words,  # The command bus.
             loads + 8,  # The feeder, which lets the RAM settle.
         )
 
-    def _area_parts(self, family: str) -> dict[str, Area]:
-        lanes, slots, bits = self.lanes, self._slots, self.coefficient_bits
+    def area_parts(self, family: str) -> dict[str, Area]:
+        lanes, slots, bits = self.lanes, self.slots, self.coefficient_bits
         width = slots * bits
         # The addends, and two pages of each operand.
         memories = bram18(DEEP_CHANNEL_WORDS, width + 1)
-        memories += 2 * bram18(2 << (self._words(self.max_n) - 1).bit_length(), width)
+        memories += 2 * bram18(2 << (self.words(self.max_n) - 1).bit_length(), width)
         drain = slots * multiplexer_luts(lanes // slots)
 
         if bits < _NARROWEST_DSP_PRODUCT:
@@ -93,3 +115,21 @@ class MacOverlay(Overlay):
             "lanes": logic(bits * (lanes + drain), 3 * bits * lanes),
             "arithmetic": arithmetic,
         }
+
+
+def _coefficients(r: Multiplier, n: int) -> Residues:
+    """Write `r` out, modulo 2^16."""
+    if isinstance(r, ProductForm):
+        r1, r2, r3 = r.factors
+        return multiply_sparse(r2, _coefficients(r1, n)) + _coefficients(r3, n)
+    if isinstance(r, Sparse):
+        return _counts(r.plus, n) - _counts(r.minus, n)
+    return r
+
+
+def _counts(indices: Residues, n: int) -> Residues:
+    """How often each position occurs in each row."""
+    batch = indices.shape[:-1]
+    rows = math.prod(batch)
+    cells = indices + n * np.arange(rows).reshape(*batch, 1)
+    return np.bincount(cells.ravel(), minlength=rows * n).astype(np.uint16).reshape(*batch, n)

@@ -8,22 +8,25 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..._operations.operands import Sparse
+from ..._operations.operands import ProductForm, Sparse
 from ..._operations.product import Multiplier, Product
 from ..._support.errors import InvalidInput, Unsupported
+from .. import protocol
 from ..boards import Area
-from ..calls import Words
+from ..calls import Words, frame, header
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
-from ..overlay import Overlay, setting
-from . import rotor_commands as wire
+from ..engine import Engine, setting
+from ..lists import entries_of, every_entry, padded, side_by_side
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
 
+_POSITION = np.uint16(protocol.SKIP)  # All of the field's bits.
 
-@dataclass(frozen=True, kw_only=True, repr=False)
-class RotorOverlay(Overlay):
-    engine: ClassVar[str] = "rotor"
+
+@dataclass(frozen=True, kw_only=True)
+class RotorEngine(Engine):
+    name: ClassVar[str] = "rotor"
 
     n: int = setting(range(16, _LARGEST_ARRAY), tag="-{}", slot="max_n")
     shift: int = setting(range(1, _LARGEST_ARRAY), 1, tag="-s{}")
@@ -42,22 +45,22 @@ class RotorOverlay(Overlay):
     def constant_time(self) -> bool:
         return self.padded or self.shift == 1
 
-    def _limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
-        limit = super()._limit_exceeded(n, q, r)
+    def limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
+        limit = super().limit_exceeded(n, q, r)
         if limit is None and isinstance(r, Sparse) and _repeats_an_index(r):
             return "takes a ternary r, so no index may be repeated"
         return limit
 
-    def _shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
+    def shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
         if n != self.n:
             return f"takes only N = {self.n}, not {n}"
         if len(weights) != 1:
             return "takes a ternary r, not a product form"
         return None
 
-    def _floor(self, n: int, weights: Sequence[int]) -> int:
-        if limit := self._shape_exceeded(n, weights):
-            raise Unsupported(f"overlay {self.name} {limit}")
+    def floor(self, n: int, weights: Sequence[int]) -> int:
+        if limit := self.shape_exceeded(n, weights):
+            raise Unsupported(limit)
         return self._padded_clocks(weights[0]) if self.constant_time else weights[0]
 
     def _padded_clocks(self, weight: int) -> int:
@@ -65,21 +68,38 @@ class RotorOverlay(Overlay):
         terms = max(1, weight)
         return terms + (self.n - terms) // self.shift
 
-    def _clock_bound(self, n: int, weights: Sequence[int]) -> int:
+    def clock_bound(self, n: int, weights: Sequence[int]) -> int:
         # A key, a list, an addend and a result each cross the bus.
-        return self._padded_clocks(weights[0]) + 4 * self._words(n) + _PIPELINE_BOUND
+        return self._padded_clocks(weights[0]) + 4 * self.words(n) + _PIPELINE_BOUND
 
-    def _encode(self, product: Product) -> Words:
-        return wire.encode(product, self)
+    def encode(self, product: Product) -> Words:
+        """Return the command words for a batch of at least one product."""
+        assert not isinstance(product.r, ProductForm)
+        count, slots = product.count, self.slots
+        width = self.words(product.n) * slots
 
-    def _cpp_design(self) -> str:
+        if product.hides_weight and isinstance(product.r, np.ndarray):
+            terms = every_entry(product.r[..., ::-1], count, np.zeros(product.n, np.uint16))
+        else:
+            terms = _run_lengths(entries_of(product.r, count))
+        load = [header("load", slots), padded(product.h, width)]
+        operation = [
+            header("product", slots, entries=terms.shape[1]),
+            padded(terms, self.words(terms.shape[1]) * slots, protocol.SKIP),
+            *([] if product.add is None else [padded(product.add, width)]),
+        ]
+        if product.h.ndim == 1:
+            return frame(product, slots, [*load, side_by_side(count, *operation)])
+        return frame(product, slots, [side_by_side(count, *load, *operation)])
+
+    def cpp_design(self) -> str:
         return (
             f"rotor::Design<{self.n}, {self.shift}, {str(self.padded).lower()}, {self.bus_bits}, "
             f"{self.coefficient_bits}, Mod3By{self.mod3.capitalize()}>"
         )
 
     @classmethod
-    def _sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
         # Above 2N, decryption's product of two ternary polynomials cannot wrap.
         bits = max(q - 1, 2 * n).bit_length()
         return {
@@ -90,14 +110,14 @@ class RotorOverlay(Overlay):
             "coefficient_bits": [bits],
         }
 
-    def _steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        terms, words = max(1, weights[0]), self._words(n)
+    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        terms, words = max(1, weights[0]), self.words(n)
         turning = self._padded_clocks(terms) if self.constant_time else self._mean_clocks(terms)
         key, key_header = (words, 1) if key_per_operation else (0, 0)
         return max(
             key + turning,
             key_header + key + 1 + terms,  # The lister.
-            key_header + key + 1 + self._words(terms) + words,  # The command bus.
+            key_header + key + 1 + self.words(terms) + words,  # The command bus.
         )
 
     def _mean_clocks(self, weight: int) -> float:
@@ -106,14 +126,14 @@ class RotorOverlay(Overlay):
         exceeds = np.cumprod(np.concatenate([[1.0], 1 - weight / (self.n - k)]))
         return weight * float(exceeds[:: self.shift].sum())
 
-    def _area_parts(self, family: str) -> dict[str, Area]:
-        n, slots, bits = self.n, self._slots, self.coefficient_bits
+    def area_parts(self, family: str) -> dict[str, Area]:
+        n, slots, bits = self.n, self.slots, self.coefficient_bits
         payload = slots * max(bits, n.bit_length() + 2)
         channels = bram18(DEEP_CHANNEL_WORDS, slots * bits + 1)
         channels += bram18(DEEP_CHANNEL_WORDS, payload + 2 * n.bit_length() + 6)
         # Neighbouring lanes share their multiplexers, which makes a barrel of 4:1 stages.
         stages = ceil_div((self.shift - 1).bit_length(), 2)
-        drain = slots * multiplexer_luts(self._words(n))
+        drain = slots * multiplexer_luts(self.words(n))
         return {
             "control": logic(700, 700),
             "bus": Area(lut=18 * slots * bits, ff=17 * slots * bits, bram18=channels, dsp=0),
@@ -126,3 +146,28 @@ def _repeats_an_index(r: Sparse) -> bool:
     rows = () if r.batch is None else (r.batch,)
     halves = [np.broadcast_to(half, (*rows, half.shape[-1])) for half in (r.plus, r.minus)]
     return bool(np.any(np.diff(np.sort(np.concatenate(halves, axis=-1))) == 0))
+
+
+def _run_lengths(entries: Words) -> Words:
+    """Order each row from its highest term down, and give each the number of zeros below it.
+
+    A skip takes the place of one of those zeros. A row's skips stand for its lowest zeros, so that
+    each lies directly above another entry, as the rotor assumes.
+    """
+    count, weight = entries.shape
+    if weight == 0:
+        return np.full((count, 1), protocol.SKIP, np.uint16)
+    ascending = np.take_along_axis(entries, np.argsort(entries & _POSITION, axis=1), axis=1)
+    positions = (ascending & _POSITION).astype(np.int32)
+    is_term = positions != protocol.SKIP
+    skips = weight - np.count_nonzero(is_term, axis=1, keepdims=True)
+
+    rank = np.arange(weight)
+    zeros_under = positions - rank
+    skips_under = np.minimum(zeros_under, skips)
+    runs = np.diff(zeros_under - skips_under, axis=1, prepend=0).astype(np.uint16)
+
+    terms = np.full((count, weight), protocol.SKIP, np.uint16)
+    places = weight - 1 - (rank + skips_under)
+    terms[np.nonzero(is_term)[0], places[is_term]] = (ascending & ~_POSITION | runs)[is_term]
+    return terms

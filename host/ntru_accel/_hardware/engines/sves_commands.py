@@ -16,10 +16,9 @@ from ..._operations.sves.packing import pack, packed_size
 from ..._operations.sves.parameters import LIBNTRU, Q_BITS, ParameterSet, Suite
 from ..._operations.sves.small import TRIT_BYTE_LIMIT, Small, factors_of, trit_bytes
 from ..._support.wiping import secret_array
-from .. import Overlay, protocol
+from .. import Overlay, engine_of, protocol
 from ..calls import Call, Words, header, seal
 from ..lists import continued, joined
-from .sves import SvesOverlay
 
 _DIGEST_BYTES = 32
 _NEGLIGIBLE = 2.0**-128
@@ -43,7 +42,6 @@ class Opening:
     """What every call with one key starts with. Given the `secret`, its calls decrypt."""
 
     def __init__(self, overlay: Overlay, suite: Suite, h: Residues, secret: Small | None) -> None:
-        assert isinstance(overlay, SvesOverlay)
         self.overlay = overlay
         self.settings = _settings(suite, "encrypt" if secret is None else "decrypt")
         self.key = _key_slots(overlay, suite, h, secret)
@@ -53,7 +51,7 @@ class Opening:
 
         # No stage takes longer than a product, or than three hash blocks for each digest.
         parameters = suite.parameters
-        product = overlay._clock_bound(parameters.n, [2 * d for d in parameters.d])
+        product = engine_of(overlay).clock_bound(parameters.n, [2 * d for d in parameters.d])
         hashing = 3 * _BLOCK_CLOCKS * (index_blocks(parameters) + mask_blocks(parameters))
         self.clock_bound = max(product, 2 * parameters.n, hashing)
 
@@ -80,7 +78,7 @@ class WholeOperations:
         if call_bytes is None:
             return MOST_IN_A_CALL
         opening = self.opening
-        fixed = len(opening.settings) + len(opening.key) + 2 * opening.overlay._slots
+        fixed = len(opening.settings) + len(opening.key) + 2 * engine_of(opening.overlay).slots
         each = max(_slots_for(self.records.shape[1]), opening.result_slots)
         return min(MOST_IN_A_CALL, (call_bytes // 2 - fixed) // each)
 
@@ -90,13 +88,15 @@ class WholeOperations:
         start = joined([_in_order({**opening.settings, "operations": count}), opening.key])
         used = len(start) + count * _slots_for(size)
 
-        commands = secret_array((overlay._words(used) + 1, overlay._slots), np.uint16)
+        commands = secret_array(
+            (engine_of(overlay).words(used) + 1, engine_of(overlay).slots), np.uint16
+        )
         slots = commands.reshape(-1)
         slots[: len(start)] = start
         body = slots[len(start) : used].view(np.uint8).reshape(count, -1)
         body[:, :size], body[:, size:], slots[used:] = records, 0, 0
-        commands[-1] = header("end", overlay._slots)
-        result_words = overlay._words(count * opening.result_slots) + 1
+        commands[-1] = header("end", engine_of(overlay).slots)
+        result_words = engine_of(overlay).words(count * opening.result_slots) + 1
         return Call(seal(commands), result_words, (count + _IN_FLIGHT) * opening.clock_bound)
 
     def take(self, rows: slice, results: Words) -> None:
@@ -139,10 +139,10 @@ def _settings(suite: Suite, opcode: str) -> dict[str, int]:
     }
 
 
-def _key_slots(overlay: SvesOverlay, suite: Suite, h: Residues, secret: Small | None) -> Words:
+def _key_slots(overlay: Overlay, suite: Suite, h: Residues, secret: Small | None) -> Words:
     parameters = suite.parameters
     constants = parameters.oid + pack(h, Q_BITS, "little")[: suite.b_size].tobytes()
-    dense_values = overlay._words(parameters.n) * overlay._slots + overlay.lanes
+    dense_values = engine_of(overlay).words(parameters.n) * engine_of(overlay).slots + overlay.lanes
     if secret is None:
         positions: list[NDArray[Any]] = [np.zeros(2 * sum(parameters.d), np.uint16)]
     else:
@@ -159,7 +159,9 @@ def encryption_clocks(overlay: Overlay, suite: Suite, length: int) -> float:
     """The cycle model: a long batch of messages of that length goes at its slowest stage's pace."""
     parameters = suite.parameters
     n, digests = parameters.n, index_blocks(parameters)
-    product = overlay._steady_clocks(n, [2 * d for d in parameters.d], key_per_operation=False)
+    product = engine_of(overlay).steady_clocks(
+        n, [2 * d for d in parameters.d], key_per_operation=False
+    )
     seed = len(parameters.oid) + length + 2 * suite.b_size
     seed_blocks = seed // 64 + digests * (_blocks_for(seed + 2) - seed // 64)
     return max(

@@ -9,12 +9,8 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-from ..counting import DEEP_CHANNEL_WORDS, ceil_div
-
-if TYPE_CHECKING:
-    from .sparse import SparseOverlay
+from ...counting import DEEP_CHANNEL_WORDS, ceil_div
 
 _WARM_UP, _COUNTED = 6, 6  # Operations.
 
@@ -25,10 +21,10 @@ _FINISH_STEPS = 7  # From picking a word until its addend's place in the channel
 
 
 def steady_clocks(
-    overlay: SparseOverlay, n: int, weights: Sequence[int], key_per_operation: bool
+    lanes: int, taps: int, slots: int, n: int, weights: Sequence[int], key_per_operation: bool
 ) -> float:
-    """Commands come in the order of sparse_commands.py."""
-    sequencer = _Sequencer(overlay, n)
+    """Commands come in the order that `SparseEngine.encode` gives them."""
+    sequencer = _Sequencer(lanes, taps, slots, n)
     is_product_form = len(weights) == 3
     ends = [0, 0, 0]  # Of each product's pass.
     settled = 0
@@ -70,12 +66,12 @@ class _Commands:
 
 
 class _Sequencer:
-    def __init__(self, overlay: SparseOverlay, n: int) -> None:
-        self._overlay = overlay
-        self._words = overlay._words(n)
-        self._block_words = overlay._words(overlay.lanes)
-        rotate_steps = 2 + (overlay.lanes + overlay._slots - 1).bit_length() // 2
-        self._pick_steps = _ISSUE_STEPS + rotate_steps + (overlay.taps - 1).bit_length() + 1
+    def __init__(self, lanes: int, taps: int, slots: int, n: int) -> None:
+        self._taps, self._slots = taps, slots
+        self._words = ceil_div(n, slots)
+        self._block_words = lanes // slots
+        rotate_steps = 2 + (lanes + slots - 1).bit_length() // 2
+        self._pick_steps = _ISSUE_STEPS + rotate_steps + (taps - 1).bit_length() + 1
 
         self._commands = _Commands()
         self._started = self._ended = self._drained = 0  # The latest pass.
@@ -121,11 +117,9 @@ class _Sequencer:
 
     def _run(self, weight: int, words: int, ready: int) -> tuple[int, int]:
         """Take a list and run its pass. Return its first block's close, and the clocks a block."""
-        groups = self._overlay._groups(weight)
+        groups = max(1, ceil_div(weight, self._taps))
         # The list before holds the buffer until its pass starts.
-        self._commands.send(
-            1 + self._overlay._words(groups * self._overlay.taps), self._started + 1
-        )
+        self._commands.send(1 + ceil_div(groups * self._taps, self._slots), self._started + 1)
         self._started = max(self._commands.taken + _RAM_DISTANCE - 1, self._ended, ready)
 
         first_close = max(self._started + groups, self._drained)

@@ -1,0 +1,185 @@
+"""Design points of the sparse engine in hls/engines/sparse."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ...._operations.operands import ProductForm, Sparse
+from ...._operations.product import Product
+from ...._support.errors import InvalidInput
+from ... import protocol
+from ...boards import Area
+from ...calls import Columns, Words, frame, header
+from ...counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts, multiplexer_luts
+from ...engine import Engine, setting
+from ...lists import (
+    OF_INTERMEDIATE,
+    continued_blocks,
+    entries_of,
+    entry_blocks,
+    every_entry,
+    flagged,
+    padded_blocks,
+)
+from .timing import steady_clocks
+
+# More than a pass can wait for its list and its intermediate to settle.
+_PASS_OVERHEAD_BOUND = 64
+
+# As kOperands and kIntermediates in hls/engines/sparse/point.hpp.
+_OPERANDS = 3
+_INTERMEDIATES = 2
+
+
+@dataclass(frozen=True, kw_only=True)
+class SparseEngine(Engine):
+    name: ClassVar[str] = "sparse"
+
+    lanes: int = setting(range(4, 481), tag="-{}")
+    taps: int = setting((1, 2, 4, 8), 1, tag="x{}")
+    max_n: int = setting(range(16, 4096), 1499, tag="-n{}")
+    ram: str = setting(("block", "lut"), "block", tag="-{}")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        word = f"a {self.bus_bits}-bit bus word holds {self.slots} values"
+        if self.lanes % self.slots:
+            raise InvalidInput(
+                f"lanes must be a multiple of {self.slots}, not {self.lanes}: {word}"
+            )
+        if self.taps > self.slots:
+            raise InvalidInput(f"taps must be at most {self.slots}, not {self.taps}: {word}")
+
+    def groups(self, entries: int) -> int:
+        """Clocks for one block of a list. An empty list is sent as one group of skips."""
+        return max(1, ceil_div(entries, self.taps))
+
+    def shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
+        if n > self.max_n:
+            return f"takes N up to {self.max_n}, not {n}"
+        # As kMaxEntries in hls/shell/tokens.hpp. r2 and r3 share a list.
+        capacity = max(1 << self.max_n.bit_length(), 2 * self.slots)
+        longest = max(weights[0], sum(weights[1:]))
+        if longest > capacity:
+            return f"takes up to {capacity} indices in r, in r1, or in r2 and r3, not {longest}"
+        return None
+
+    def floor(self, n: int, weights: Sequence[int]) -> int:
+        return sum(ceil_div(weight, self.taps) for weight in weights) * ceil_div(n, self.lanes)
+
+    def clock_bound(self, n: int, weights: Sequence[int]) -> int:
+        blocks = ceil_div(n, self.lanes) + 1
+        passes = sum(blocks * self.groups(weight) + self.words(weight) for weight in weights)
+        # A key, an intermediate, an addend and a result each cross a bus-wide path.
+        transfers = 4 * self.words(n + self.lanes)
+        return passes + transfers + self.lanes // n + 2 * _PASS_OVERHEAD_BOUND
+
+    def encode(self, product: Product) -> Words:
+        """Return the command words for a batch of at least one product.
+
+        Each operation has a front (its key, then r1*h) and a back (the pass that gives its result).
+        A product form's back is sent after the next operation's front, which hides the time that
+        the intermediate takes to reach the RAM.
+        """
+        count, slots = product.count, self.slots
+        width = self.words(product.n) * slots
+        one_key = product.h.ndim == 1
+
+        def headers(opcode: str, **fields: int) -> Words:
+            cycle = [
+                header(
+                    opcode,
+                    slots,
+                    operand=0 if one_key else turn % _OPERANDS,
+                    intermediate=turn % _INTERMEDIATES,
+                    **fields,
+                )
+                for turn in range(min(count, _OPERANDS * _INTERMEDIATES))
+            ]
+            return np.array(cycle).take(np.arange(count) % len(cycle), axis=0)
+
+        def pass_over(opcode: str, entries: list[Words], **fields: int) -> list[Words]:
+            length = self.groups(sum(block.shape[-1] for block in entries)) * self.taps
+            payload = padded_blocks(entries, self.words(length) * slots, protocol.SKIP)
+            return [headers(opcode, entries=length, **fields), *payload]
+
+        load = [headers("load"), *continued_blocks(product.h, width + self.lanes)]
+        body = [Columns(1, _rows(load, slice(1)))] if one_key else []
+        front = [] if one_key else load
+        addend = [] if product.add is None else padded_blocks([product.add], width)
+
+        if isinstance(product.r, ProductForm):
+            r1, r2, r3 = map(entry_blocks, product.r.factors)
+            of_t = [flagged(block, OF_INTERMEDIATE) for block in r2]
+            fronts = [*front, *pass_over("factor", r1)]
+            backs = [*pass_over("product", of_t + r3, reads_intermediate=True), *addend]
+            body += [
+                Columns(1, _rows(fronts, slice(1))),
+                Columns(count - 1, _rows(fronts, slice(1, None)) + _rows(backs, slice(-1))),
+                Columns(1, _rows(backs, slice(-1, None))),
+            ]
+        else:
+            if isinstance(product.r, Sparse):
+                entries = entry_blocks(product.r)
+            elif product.hides_weight:
+                entries = [every_entry(product.r, count, np.arange(product.n, dtype=np.uint16))]
+            else:
+                entries = [entries_of(product.r, count)]
+            body.append(Columns(count, [*front, *pass_over("product", entries), *addend]))
+        return frame(product, slots, body)
+
+    def cpp_design(self) -> str:
+        return (
+            f"sparse::Design<{self.lanes}, {self.taps}, {self.bus_bits}, {self.max_n}, "
+            f"{self.coefficient_bits}, RamKind::k{self.ram.capitalize()}>"
+        )
+
+    @classmethod
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+        # Never below the defaults, so that the chosen overlay runs every SVES set too.
+        return {
+            "lanes": [8, 16, 32, 48, 64, 96, 128, 192, 256],
+            "taps": [1, 2, 4],
+            "ram": ["block", "lut"],
+            "max_n": [max(n, cls.max_n)],
+            "bus_bits": [64, 128, 256, 512],
+            "coefficient_bits": [max(q.bit_length() - 1, cls.coefficient_bits)],
+        }
+
+    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        return steady_clocks(self.lanes, self.taps, self.slots, n, weights, key_per_operation)
+
+    def area_parts(self, family: str) -> dict[str, Area]:
+        lanes, taps, slots, bits = self.lanes, self.taps, self.slots, self.coefficient_bits
+        row, width = lanes + slots, slots * bits
+        position_bits = self.max_n.bit_length()
+        buffers = bram18(DEEP_CHANNEL_WORDS, width + 1)
+        buffers += bram18(2 * (1 << position_bits) // slots, slots * (position_bits + 2))
+
+        # As hls/engines/sparse/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
+        stages = [min(row, lanes + (1 << low) - 1) for low in range(1, (row - 1).bit_length(), 2)]
+        rotators = taps * (sum(stages) + lanes)
+        lut = rotators + taps * lanes + slots * multiplexer_luts(lanes // slots)
+        ff = rotators + taps * row + (taps + 1) * lanes
+
+        # Three operands and two intermediates, in a copy of the banks for each tap.
+        banks = taps * (row // slots)
+        rows = 5 * ceil_div(self.words(self.max_n + lanes), row // slots)
+        if self.ram == "block":
+            ram = Area(lut=0, ff=0, bram18=banks * bram18(rows, width), dsp=0)
+        else:
+            ram = logic(banks * lutram_luts(rows, width, family), banks * width)
+        return {
+            "control": logic(700 + 100 * taps, 600 + 100 * taps),
+            "bus": Area(lut=18 * width, ff=17 * width, bram18=buffers, dsp=0),
+            "lanes": logic(bits * lut, bits * ff),
+            "ram": ram,
+        }
+
+
+def _rows(blocks: list[Words], rows: slice) -> list[Words]:
+    return [block[rows] if block.ndim == 2 else block for block in blocks]
