@@ -35,9 +35,9 @@ using NoRam = RamShape<void, 0, 0, RamKind::kNone>;
 }  // namespace ntru
 
 #if defined(NTRU_EMU)
-#include "dataflow/sim/graph.hpp"
+#include "sim/graph.hpp"
 #elif defined(NTRU_LOWER)
-#include "dataflow/lower/ports.hpp"
+#include "lower/ports.hpp"
 #else
 #include "vitis.hpp"
 #endif
