@@ -3,6 +3,7 @@
 from collections import Counter
 
 import numpy as np
+from tables import table
 
 import ntru_accel as na
 from ntru_accel import textbook
@@ -33,15 +34,15 @@ def outcomes(name, form):
 
 def main():
     trials, totals = KEYS * BLOCKS, Counter()
-    print(f"Failures in {trials:,} blocks: {KEYS} keys, {BLOCKS:,} blocks each\n")
-    print("| Set |", " | ".join(f"`{form}`" for form in textbook.KEY_FORMS), "|\n|---|--:|--:|")
-    for name in textbook.PARAMETER_SETS:
-        cells = []
-        for form in textbook.KEY_FORMS:
-            totals.update(counts := outcomes(name, form))
-            wrong = counts["wrong"]
-            cells.append(f"{wrong:,} ({100 * wrong / trials:g}%)" if wrong else "0")
-        print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
+    title = f"Failures in {trials:,} blocks: {KEYS} keys, {BLOCKS:,} blocks each"
+    with table("Set", *(f"`{form}`" for form in textbook.KEY_FORMS), title=title) as row:
+        for name in textbook.PARAMETER_SETS:
+            cells = []
+            for form in textbook.KEY_FORMS:
+                totals.update(counts := outcomes(name, form))
+                wrong = counts["wrong"]
+                cells.append(f"{wrong:,} ({100 * wrong / trials:g}%)" if wrong else "0")
+            row(f"`{name}`", *cells)
     print("\nIn all:", "; ".join(f"{kind}: {count:,}" for kind, count in totals.items()))
 
 

@@ -9,10 +9,11 @@ import cupyx
 import numpy as np
 import rsa
 from cupy.cuda import cublas, runtime
+from tables import report
 
 import ntru_accel as na
 from ntru_accel._operations.product import Centre, Product, arrays_of
-from ntru_accel.explore import Table, Workload
+from ntru_accel.explore import Workload
 
 MODEL = na.open("numpy")
 GPU = runtime.getDeviceProperties(0)["name"].decode()
@@ -33,7 +34,7 @@ def seconds(work, runs=7):
 
 
 def show(title, headings, rows):
-    print(Table(f"{title} ({GPU})", headings, tuple(map(tuple, rows))), end="\n\n", flush=True)
+    report(f"{title} ({GPU})", headings, rows)
 
 
 def random_on_gpu(limit, *shape):

@@ -19,7 +19,7 @@ from ctypes import byref, c_uint16, c_void_p
 from functools import partial
 from pathlib import Path
 
-from tables import row, table
+from tables import report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import ntru_accel as na
@@ -41,13 +41,6 @@ def machine():
         f"{na.open('cpu').instructions}, Python {platform.python_version()}, "
         f"load average {os.getloadavg()[0]:.1f}"
     )
-
-
-def report(title, headings, rows):
-    print(f"\n{title}")
-    table(*headings)
-    for cells in rows:
-        row(*cells)
 
 
 def rate(seconds):

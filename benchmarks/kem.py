@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from host import best_of, machine, rate, timed
-from tables import row, table
+from tables import table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import bouncy_castle
@@ -88,8 +88,9 @@ def against_others(options):
             others["Authors' AVX2"] = lambda name, operation: authors_turn(
                 folder / f"{name}.so", name, operation
             )
-        print("\nOperations a second on one core, by thread CPU time")
-        table("Set", "Operation", "`cpu`", *(x for other in others for x in (other, "Ratio")))
+        title = "Operations a second on one core, by thread CPU time"
+        theirs = (x for other in others for x in (other, "Ratio"))
+        row = stack.enter_context(table("Set", "Operation", "`cpu`", *theirs, title=title))
         for name in SETS:
             for operation, (work, count) in operations(name, BATCH).items():
                 contenders = {other: turn(name, operation) for other, turn in others.items()}
@@ -104,22 +105,24 @@ def against_others(options):
 
 def every_set(options):
     cpu, model = na.open("cpu", threads=1), na.open("numpy")
-    print("\nMicroseconds to encapsulate / decapsulate / generate a key, by thread CPU time")
-    table("Set", "`cpu`, batched", "`cpu`, one a call", "`numpy`, batched")
-    for name in kem.PARAMETER_SETS:
-        cells = []
-        for device, count, keys, turns in (
-            (cpu, BATCH, KEYS, options.turns // 2),
-            (cpu, 1, 1, 10 * options.turns),
-            (model, 64, 1, options.turns // 10),
-        ):
-            contenders = {
-                operation: timed(time.thread_time, partial(work, device=device), done)
-                for operation, (work, done) in operations(name, count, keys).items()
-            }
-            times = [1e6 * each for each in best_of(max(1, turns), contenders).values()]
-            cells.append(" / ".join(f"{x:.1f}" if x < 100 else rate(1 / x) for x in times))
-        row(name, *cells)
+    title = "Microseconds to encapsulate / decapsulate / generate a key, by thread CPU time"
+    with table(
+        "Set", "`cpu`, batched", "`cpu`, one a call", "`numpy`, batched", title=title
+    ) as row:
+        for name in kem.PARAMETER_SETS:
+            cells = []
+            for device, count, keys, turns in (
+                (cpu, BATCH, KEYS, options.turns // 2),
+                (cpu, 1, 1, 10 * options.turns),
+                (model, 64, 1, options.turns // 10),
+            ):
+                contenders = {
+                    operation: timed(time.thread_time, partial(work, device=device), done)
+                    for operation, (work, done) in operations(name, count, keys).items()
+                }
+                times = [1e6 * each for each in best_of(max(1, turns), contenders).values()]
+                cells.append(" / ".join(f"{x:.1f}" if x < 100 else rate(1 / x) for x in times))
+            row(name, *cells)
 
 
 def targets(options):
@@ -131,35 +134,28 @@ def targets(options):
     except na.MissingTool as error:
         print(f"\nLeft out: {error}")
     count, parts = 16 * BATCH, ["packing", "transfer", "compute"]
-    print(f"\nBatches of {count:,} by wall time, and the calling thread's µs an operation")
-    table(
-        "Set",
-        "Operation",
-        "Target",
-        "A second",
-        "Host",
-        "Products",
-        *(f"of which {x}" for x in parts),
-    )
-    for name in SETS:
-        for operation, (work, _) in list(operations(name, count).items())[:2]:
-            for label, device in devices.items():
-                samples = []
-                for _ in range(max(2, options.turns // 6)):
-                    work(device=device)
-                    samples.append((device.last_run.seconds, dict(device._record.phases)))
-                seconds, phases = min(samples, key=lambda sample: sample[0])
-                products = phases.get("device")  # None where each thread makes its own.
-                spent = [products and seconds - products, products, *map(phases.get, parts)]
-                cells = ("" if x is None else f"{x / count * 1e6:.2f}" for x in spent)
-                row(name, operation, label, rate(seconds / count), *cells)
+    title = f"Batches of {count:,} by wall time, and the calling thread's µs an operation"
+    headings = "Set", "Operation", "Target", "A second", "Host", "Products"
+    with table(*headings, *(f"of which {x}" for x in parts), title=title) as row:
+        for name in SETS:
+            for operation, (work, _) in list(operations(name, count).items())[:2]:
+                for label, device in devices.items():
+                    samples = []
+                    for _ in range(max(2, options.turns // 6)):
+                        work(device=device)
+                        samples.append((device.last_run.seconds, dict(device._record.phases)))
+                    seconds, phases = min(samples, key=lambda sample: sample[0])
+                    products = phases.get("device")  # None where each thread makes its own.
+                    spent = [products and seconds - products, products, *map(phases.get, parts)]
+                    cells = ("" if x is None else f"{x / count * 1e6:.2f}" for x in spent)
+                    row(name, operation, label, rate(seconds / count), *cells)
 
 
 def overlay(options):
     megahertz = boards()["pynq-z2"].clock_mhz
-    print("\nntruhrss701 on mac-701 (origin: emu), in batches of 16")
-    table("Operation", "Products", "Clocks", f"Projected a second at {megahertz:g} MHz")
-    with na.open("emu", overlay="mac-701") as device:
+    title = "ntruhrss701 on mac-701 (origin: emu), in batches of 16"
+    headings = "Operation", "Products", "Clocks", f"Projected a second at {megahertz:g} MHz"
+    with na.open("emu", overlay="mac-701") as device, table(*headings, title=title) as row:
         for operation, (work, count) in operations("ntruhrss701", 16, 16).items():
             work(device=device)
             run = device.last_run

@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from tables import row, table
+from tables import table
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -33,7 +33,7 @@ def workloads(count):
     yield "ntruhrss701 decapsulate", key.decapsulate_batch, sent
 
 
-def compare(kind, one, two, count, repeats):
+def compare(row, kind, one, two, count, repeats):
     for name, method, batch in workloads(count):
         seconds = {one: [], two: []}
         for _ in range(1 + repeats):  # In turn, so that both meet the same noise.
@@ -54,20 +54,22 @@ def main():
     print(
         f"Origin: cpu, {usable_cores()} cores, load average {os.getloadavg()[0]:.1f} at the start"
     )
-    table("Pool", "Operation", "One worker, a second", "Two workers, a second", "Ratio")
 
     def local(workers):
         return na.pool(na.open("cpu", threads=1) for _ in range(workers))
 
-    with local(1) as one, local(2) as two:
-        compare("`pool`", one, two, **sizes)
-    with (
-        loopback_client(1) as small,
-        loopback_client(2) as large,
-        na.dask_pool(small, "cpu", threads=1) as one,
-        na.dask_pool(large, "cpu", threads=1) as two,
-    ):
-        compare("`dask_pool`", one, two, **sizes)
+    with table(
+        "Pool", "Operation", "One worker, a second", "Two workers, a second", "Ratio"
+    ) as row:
+        with local(1) as one, local(2) as two:
+            compare(row, "`pool`", one, two, **sizes)
+        with (
+            loopback_client(1) as small,
+            loopback_client(2) as large,
+            na.dask_pool(small, "cpu", threads=1) as one,
+            na.dask_pool(large, "cpu", threads=1) as two,
+        ):
+            compare(row, "`dask_pool`", one, two, **sizes)
 
 
 if __name__ == "__main__":

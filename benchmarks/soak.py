@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from tables import row, table
+from tables import table
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
@@ -217,8 +217,8 @@ def cpu_seconds():
     return sum(os.times()[:4])
 
 
-def report(name, done, notes, start):
-    row(name, *(f"{done[kind]:,}" for kind in KINDS), notes, f"{cpu_seconds() - start:.0f}")
+def cells(done, notes, start):
+    return *(f"{done[kind]:,}" for kind in KINDS), notes, f"{cpu_seconds() - start:.0f}"
 
 
 def main():
@@ -228,15 +228,18 @@ def main():
     arguments = parser.parse_args()
     rng, total = np.random.default_rng(arguments.seed), Counter()
     warnings.filterwarnings("error", "dropped")  # Only a worker that is struck may be.
-    table("Trial", "Products", "SVES operations", "KEM operations", "Notes", "CPU seconds")
-    for name, (trial, count) in TRIALS.items():
-        expect_progress()
-        start = cpu_seconds()
-        done, notes = trial(rng, round(count * arguments.scale))
-        report(name, done, notes, start)
-        total += done
-    real = (total["sves"] + total["kem"]) / total.total()
-    report("All", total, f"{total.total():,} operations, {real:.1%} at real parameter sets", 0)
+    headings = "Trial", "Products", "SVES operations", "KEM operations", "Notes", "CPU seconds"
+    with table(*headings) as row:
+        for name, (trial, count) in TRIALS.items():
+            print(f"{name} ...", file=sys.stderr, flush=True)
+            expect_progress()
+            start = cpu_seconds()
+            done, notes = trial(rng, round(count * arguments.scale))
+            row(name, *cells(done, notes, start))
+            total += done
+        real = (total["sves"] + total["kem"]) / total.total()
+        notes = f"{total.total():,} operations, {real:.1%} at real parameter sets"
+        row("All", *cells(total, notes, 0))
 
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from tables import table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from benchmarks.tables import row, table
-
 import ntru_accel as na
 from ntru_accel._flows.synthesis import synthesise
 from support import SHAPES, random_dense, random_multiplier, steady_clocks
@@ -31,28 +30,29 @@ def clocks_a_second(target, name, rng):
 
 def main():
     rng = np.random.default_rng(1)
-    table("Overlay", "Shape", "Floor (model)", "One key (rtl)", "A key each (rtl)")
-    for name in OVERLAYS:
-        with na.open("rtl", name) as device:
-            for shape, (n, weights) in SHAPES.items():
-                floor = device.overlay.floor(n, weights)
-                clocks = [
-                    steady_clocks(device, rng, n, weights, key_per_operation=each)
-                    for each in (False, True)
-                ]
-                row(name, shape, floor, *(f"{c:.0f} ({c / floor:.2f}x)" for c in clocks))
+    with table("Overlay", "Shape", "Floor (model)", "One key (rtl)", "A key each (rtl)") as row:
+        for name in OVERLAYS:
+            with na.open("rtl", name) as device:
+                for shape, (n, weights) in SHAPES.items():
+                    floor = device.overlay.floor(n, weights)
+                    clocks = [
+                        steady_clocks(device, rng, n, weights, key_per_operation=each)
+                        for each in (False, True)
+                    ]
+                    row(name, shape, floor, *(f"{c:.0f} ({c / floor:.2f}x)" for c in clocks))
 
-    table("Overlay", "emu, clocks a second", "rtl, clocks a second")
     rates = {}
-    for name in OVERLAYS:
-        rates[name] = [clocks_a_second(target, name, rng) for target in ("emu", "rtl")]
-        row(name, *(f"{rate:,.0f}" for rate in rates[name]))
+    with table("Overlay", "emu, clocks a second", "rtl, clocks a second") as row:
+        for name in OVERLAYS:
+            rates[name] = [clocks_a_second(target, name, rng) for target in ("emu", "rtl")]
+            row(name, *(f"{rate:,.0f}" for rate in rates[name]))
 
-    table("Overlay", "Family", "LUT", "FF", "BRAM18", "DSP", "Logic delay, ns")
-    for name in OVERLAYS:
-        for family in ("xc7", "xcup"):
-            area = synthesise(na.Overlay.load(name), family)
-            row(name, family, area.lut, area.ff, area.bram18, area.dsp, area.logic_delay_ns or "")
+    with table("Overlay", "Family", "LUT", "FF", "BRAM18", "DSP", "Logic delay, ns") as row:
+        for name in OVERLAYS:
+            for family in ("xc7", "xcup"):
+                area = synthesise(na.Overlay.load(name), family)
+                delay = area.logic_delay_ns or ""
+                row(name, family, area.lut, area.ff, area.bram18, area.dsp, delay)
 
     if rates["sparse-64"][0] < EMU_TARGET:
         sys.exit(f"emu steps sparse-64 at under {EMU_TARGET:,.0f} clocks a second")

@@ -5,10 +5,8 @@ import os
 import sys
 import time
 from functools import partial
-from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from benchmarks.tables import row, table
+from tables import table
 
 import ntru_accel as na
 from ntru_accel import sves
@@ -68,17 +66,16 @@ def host_seconds(work, devices):
 
 
 def main():
-    table("Set", "Encrypt (rtl)", "Decrypt (rtl)")
-    with na.open("rtl", "sves-64") as device:
+    with na.open("rtl", "sves-64") as device, table("Set", "Encrypt (rtl)", "Decrypt (rtl)") as row:
         for name in SETS:
             row(name, *(f"{steady_clocks(device, name, op):,.0f}" for op in ("encrypt", "decrypt")))
 
-    table("EES743EP1", "`cpu`, µs", "Host of `sves-64`, µs", "Ratio")
     ratios = []
-    for operation, work in operations("EES743EP1", BATCH).items():
-        alone, helped = host_seconds(work, [na.open("cpu", threads=1), instant_overlay()])
-        ratios.append(alone / helped)
-        row(operation, f"{alone * 1e6:.2f}", f"{helped * 1e6:.2f}", f"{ratios[-1]:.1f}")
+    with table("EES743EP1", "`cpu`, µs", "Host of `sves-64`, µs", "Ratio") as row:
+        for operation, work in operations("EES743EP1", BATCH).items():
+            alone, helped = host_seconds(work, [na.open("cpu", threads=1), instant_overlay()])
+            ratios.append(alone / helped)
+            row(operation, f"{alone * 1e6:.2f}", f"{helped * 1e6:.2f}", f"{ratios[-1]:.1f}")
     if min(ratios) < TARGET_RATIO:
         sys.exit(f"the host's time is over 1/{TARGET_RATIO} of target cpu's")
 

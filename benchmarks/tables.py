@@ -1,11 +1,19 @@
-"""Markdown tables, printed a row at a time."""
+"""Tables whose rows are measured one after another."""
+
+import contextlib
+
+from ntru_accel.explore import Table
 
 
-def row(*cells):
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+@contextlib.contextmanager
+def table(*headings, title=""):
+    """Give a function that adds a row. The rows so far are printed even after a failure."""
+    rows = []
+    try:
+        yield lambda *cells: rows.append(cells)
+    finally:
+        report(title, headings, rows)
 
 
-def table(*headings):
-    print()
-    row(*headings)
-    row(*["---"] * len(headings))
+def report(title, headings, rows):
+    print(f"\n{Table(title, headings, rows)}", flush=True)

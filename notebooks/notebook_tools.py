@@ -5,6 +5,7 @@ import numpy as np
 from IPython.display import Markdown
 
 import ntru_accel as na
+from ntru_accel.explore import Table
 
 BLUE, ORANGE, GREEN, GREY, INK = "#2a6fb0", "#e0782a", "#2f9e77", "#aab2bb", "#22282e"
 
@@ -53,9 +54,6 @@ def random_r(rng, n, weights, batch):
 
 
 def table(headings, rows):
-    """A table whose first column names the row. The others hold figures, or None."""
-    rule = [":--"] + ["--:"] * (len(headings) - 1)
-    lines = [
-        ["-" if cell is None else str(cell) for cell in row] for row in [headings, rule, *rows]
-    ]
-    return Markdown("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    """A table whose cells may hold Markdown, with a dash for each None."""
+    cells = [["-" if cell is None else cell for cell in row] for row in rows]
+    return Markdown(str(Table("", headings, cells)))

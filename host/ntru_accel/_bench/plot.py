@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from .._support.errors import MissingTool
+from .._files.pictures import Picture
 from .report import Report
 
-try:
-    from matplotlib import ticker
-    from matplotlib.figure import Figure
-except ImportError:
-    raise MissingTool("Matplotlib is not installed: pip install matplotlib") from None
+# isort: split
+from matplotlib import ticker
 
 _TITLES = {
     "convolve": "r*h + m",
@@ -20,9 +17,9 @@ _TITLES = {
 }
 
 
-def draw(report: Report) -> Figure:
+def draw(report: Report) -> Picture:
     operations = report.operations
-    figure = Figure(figsize=(5 + 3 * len(operations), 4.6), layout="constrained")
+    figure = Picture(figsize=(5 + 3 * len(operations), 4.6), layout="constrained")
     figure.suptitle(report.workload, x=0.01, ha="left", fontweight="bold")
     panels = figure.subplots(1, len(operations), sharey=True, squeeze=False)[0]
     colours: dict[str, str] = {}

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import argparse
-import importlib
 import io
+import os
 import sys
-from pathlib import Path
 
 from .. import _runtime
-from .._files import Output, check_outputs, whole_files
+from .._files import user_path, whole_files
 from .._hardware import Overlay
 from .._hardware.boards import board_named
 from .._support.errors import InvalidInput
 from .explore import _workload
+from .exports import check_exports, picture_format
 from .info import installation
 from .options import Commands, add_command, add_workload
-from .writing import output, spare_input
+from .writing import output
 
 _CLOCKS_MHZ = 0.001, 100_000
 _MOST_ADDITIONS = 1 << 25  # In one product. The model, which checks 64 of them, sets the pace.
@@ -58,7 +58,10 @@ def run(arguments: argparse.Namespace) -> None:
             f"--clock must be a positive number of MHz, from {slowest} to {fastest:,}, "
             f"not {arguments.clock:g}"
         )
-    outputs = _checked_outputs(arguments)
+    paths = {"json": arguments.json, "plot": arguments.plot}
+    outputs = {option: output(path) for option, path in paths.items() if path is not None}
+    overlay_files = filter(os.path.isfile, map(user_path, arguments.overlay or ()))
+    check_exports(outputs, (("overlay", path) for path in overlay_files))
     workload = kem_workload(arguments.workload)
     if workload is None:
         workload = _workload(arguments.workload, arguments.key_per_operation)
@@ -90,10 +93,10 @@ def run(arguments: argparse.Namespace) -> None:
         from .._bench.plot import draw
 
         picture = io.BytesIO()
-        draw(report).savefig(picture, format=_picture_format(arguments.plot), dpi=110)
+        draw(report).savefig(picture, format=picture_format(arguments.plot), dpi=110)
         contents.append(picture.getvalue())
     sys.stdout.flush()  # An output may be standard output too.
-    with whole_files(outputs) as files:
+    with whole_files(list(outputs.values())) as files:
         for file, data in zip(files, contents, strict=True):
             file.write(data)
 
@@ -104,24 +107,6 @@ def _chosen(option: str, names: list[str] | None, choices: tuple[str, ...]) -> l
         if name not in choices:
             raise InvalidInput(f"{option} must be one of {', '.join(choices)}, not {name!r}")
     return chosen
-
-
-def _checked_outputs(arguments: argparse.Namespace) -> list[Output]:
-    """Before anything is measured."""
-    paths = arguments.json, arguments.plot
-    outputs = [output(path) for path in paths if path is not None]
-    check_outputs(outputs)
-    for overlay in arguments.overlay or ():
-        spare_input(overlay, outputs)
-    if arguments.plot is not None:
-        if _picture_format(arguments.plot) not in ("png", "svg", "pdf"):
-            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {arguments.plot}")
-        importlib.import_module(".._bench.plot", __package__)  # It says if Matplotlib is missing.
-    return outputs
-
-
-def _picture_format(path: str) -> str:
-    return Path(path).suffix[1:].lower()
 
 
 def _announce(text: str) -> None:

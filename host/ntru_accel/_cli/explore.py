@@ -9,10 +9,10 @@ import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._files import check_writable, user_path
-from .._files.paths import identity
+from .._files import Output
 from .._hardware.boards import boards
 from .._support.errors import InvalidInput
+from .exports import check_exports
 from .options import Commands, add_command, add_workload
 
 if TYPE_CHECKING:
@@ -67,7 +67,9 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
             raise InvalidInput("--papers prints one fixed table, and takes no other option")
         print(explore.projections())
         return
-    _check_outputs(arguments)
+    paths = {option: getattr(arguments, option) for option in _OUTPUTS}
+    outputs = {option: Output(path, replace=True) for option, path in paths.items() if path}
+    check_exports(outputs, [("file", arguments.file)])
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", OutdatedWarning)  # The table has it as a note.
@@ -112,22 +114,6 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
             raise InvalidInput(f"--axis takes KEY=VALUES, as in lanes=16,32, not {option!r}")
         axes.setdefault(key.strip().lower(), []).extend(map(value, values.split(",")))
     return axes
-
-
-def _check_outputs(arguments: argparse.Namespace) -> None:
-    """Before anything is measured."""
-    used = {identity(user_path(arguments.file)): "file"}
-    for option in _OUTPUTS:
-        if (path := getattr(arguments, option)) is None:
-            continue
-        other = used.setdefault(identity(user_path(path)), option)
-        if other != option:
-            raise InvalidInput(f"--{option} and --{other} both name {path}")
-        check_writable(path, replace=True)
-    if arguments.plot is not None:
-        if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
-            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {arguments.plot}")
-        from ..explore import _plot  # noqa: F401  It says so if Matplotlib is missing.
 
 
 def _print(sweep: Sweep, allow_variable_time: bool) -> None:

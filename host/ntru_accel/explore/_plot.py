@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import io
-import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from .._files import whole_file
+from .._files.pictures import Picture
 from .._flows.area_model import USABLE_SHARE
 from .._hardware import shipped_overlays
 from .._hardware.engines import ENGINES
-from .._support.errors import InvalidInput, MissingTool
+from .._support.errors import InvalidInput
 from ._points import RESOURCE_LABELS, Point, front
 
-try:
-    from matplotlib import patheffects, rcParams, ticker
-    from matplotlib.axes import Axes
-    from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
-    from matplotlib.figure import Figure
-    from matplotlib.legend import Legend
-    from matplotlib.lines import Line2D
-    from matplotlib.transforms import Bbox
-except ImportError:
-    raise MissingTool("Matplotlib is not installed: pip install matplotlib") from None
+# isort: split
+from matplotlib import patheffects, ticker
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
+from matplotlib.figure import Figure
+from matplotlib.legend import Legend
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Bbox
 
 if TYPE_CHECKING:
     from ._sweep import Sweep
@@ -40,37 +36,13 @@ _LABEL_OFFSETS = (
 )
 
 
-class _Picture(Figure):
-    """A figure that pyplot does not hold, so Jupyter shows it once and then lets it go."""
-
-    def savefig(self, fname: Any, *arguments: Any, **options: Any) -> None:
-        """As Matplotlib's, but a file appears whole or not at all."""
-        if not isinstance(fname, str | os.PathLike):
-            super().savefig(fname, *arguments, **options)
-            return
-        path = os.fsdecode(fname)
-        options["format"] = options.get("format") or os.path.splitext(path)[1][1:]
-        if not options["format"]:
-            options["format"] = rcParams["savefig.format"]
-            path = f"{path.rstrip('.')}.{options['format']}"
-        image = io.BytesIO()  # Matplotlib's writers do not all survive a full disk.
-        super().savefig(image, *arguments, **options)
-        with whole_file(path, replace=True) as file:
-            file.write(image.getbuffer())
-
-    def _repr_png_(self) -> bytes:
-        image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
-
-
 def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
     if area != "share" and area not in RESOURCE_LABELS:
         raise InvalidInput(f"area must be share, {', '.join(RESOURCE_LABELS)}, not {area!r}")
     placing: dict[str, Any] = {"loc": "upper left"}
     if ax is None:
         placing = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.11), "ncol": 4}
-        picture = _Picture(figsize=(9.6, 6.2), dpi=110, facecolor="white")
+        picture = Picture(figsize=(9.6, 6.2), dpi=110, facecolor="white")
         FigureCanvasAgg(picture)
         picture.subplots_adjust(left=0.085, right=0.98, top=0.895, bottom=0.18)
         ax = picture.add_subplot()
