@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +30,7 @@ def run_slow(arguments):
     print(code.read_text())
 """
 USE_SLOW_STARTER = """
-from ntru_accel._flows.tools import yowasp
+from ntru_accel._tools.programs import yowasp
 print(yowasp("Slow", "install it", "slow").run([], deadline=300), end="")
 """
 
@@ -53,7 +54,7 @@ def test_tools_have_deadlines_and_report_failures():
 def test_a_long_complaint_keeps_its_first_and_last_lines():
     with pytest.raises(na.BuildError) as caught:
         PYTHON.run(["-c", "print(*range(1000), sep='\\n'); raise SystemExit(1)"], deadline=60)
-    quoted = [*map(str, range(30)), "[940 lines left out]", *map(str, range(970, 1000))]
+    quoted = [*map(str, range(30)), "[lines left out]", *map(str, range(970, 1000))]
     assert str(caught.value).splitlines()[1:] == quoted
 
 
@@ -65,7 +66,9 @@ def test_the_command_line_quotes_a_compiler_line_by_line(tmp_path):
     environment = {**os.environ, "CXX": str(compiler), "NTRU_ACCEL_CACHE": str(tmp_path)}
     result = run(*COMMAND, "selftest", "--target", "emu", env=environment)
     assert result.returncode == 1
-    assert result.stderr.endswith(f"failed with status 1\n{complaint}")
+    quoted, _, log = result.stderr.rpartition("See ")
+    assert quoted.endswith(f"failed with status 1\n{complaint}")
+    assert Path(log.strip()).read_text().startswith(complaint)
 
 
 def test_first_starts_of_a_webassembly_tool_take_turns_and_say_why(tmp_path):

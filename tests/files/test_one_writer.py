@@ -22,11 +22,17 @@ OPENERS = {"open", "fdopen", "FileIO", "ZipFile"}
 WRITING_FLAGS = ("O_WRONLY", "O_RDWR", "O_CREAT", "O_TRUNC", "O_APPEND")
 
 # These stand alone in a generated project, or are the writer itself.
-EXEMPT_FOLDERS = ("_files/", "_flows/vitis/flow/", "_flows/vitis/templates/")
+EXEMPT_PLACES = (
+    "_files/",
+    "_tools/runner.py",
+    "_tools/system.py",
+    "_flows/vitis/flow/",
+    "_flows/vitis/templates/",
+)
 # The functions that write somewhere else than in a user's folders, or in another way.
 EXEMPT = {
     "in the cache or a temporary folder": [
-        "_tools/cache.py: _locked",
+        "_tools/cache.py: _filled",
         "_tools/cache.py: _rebuild",
         "_flows/design.py: write_design",
         "_flows/lowering/__init__.py: _compile",
@@ -82,7 +88,7 @@ def test_nothing_else_writes():
     found = {
         f"{name}: {function}"
         for path in PACKAGE.rglob("*.py")
-        if not (name := path.relative_to(PACKAGE).as_posix()).startswith(EXEMPT_FOLDERS)
+        if not (name := path.relative_to(PACKAGE).as_posix()).startswith(EXEMPT_PLACES)
         for function in writers(path.read_text())
     }
     assert found == {function for group in EXEMPT.values() for function in group}

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from limits import AS_A_USER, CAPPED, COMMAND, complaint, full_disk, run, snapshot
+from ntru_accel import BuildError
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.vitis import flow
 
@@ -94,7 +95,7 @@ def test_a_full_disk_leaves_the_earlier_results_and_the_work(vitis, build):
     (OUT / "sparse-16.hwh").unlink()
     (OUT / "sparse-16.json").write_text((OUT / "sparse-16.json").read_text() + "\n")
     before = snapshot(OUT)
-    with full_disk(20_000), pytest.raises(flow.Failure, match=r"cannot write .*sparse-16\.hwh"):
+    with full_disk(20_000), pytest.raises(BuildError, match=r"cannot write .*sparse-16\.hwh"):
         flow.build(OUT)
     assert snapshot(OUT) == before
     vitis.new_steps()

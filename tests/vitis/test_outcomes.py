@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from ntru_accel import BuildError
 from ntru_accel._flows.manifest import Manifest
-from ntru_accel._flows.vitis.flow import Failure, clocks, reports
+from ntru_accel._flows.vitis.flow import clocks, reports
 
 BIT = Path("out/sparse-16.bit")
 ZYNQ = ("sparse-16", "--board", "pynq-z2", "--out", "out")
@@ -93,7 +94,7 @@ def test_a_log_past_the_limit_is_not_taken_for_a_clean_one(vitis, build):
 )
 def test_a_damaged_xclbin_has_no_clock(tmp_path, xclbin):
     (tmp_path / "a").write_bytes(xclbin)
-    with pytest.raises(Failure, match="cannot find the kernels' clock"):
+    with pytest.raises(BuildError, match="cannot find the kernels' clock"):
         reports.kernel_clock_mhz(tmp_path / "a")
 
 

@@ -62,13 +62,17 @@ def test_on_windows_a_build_holds_its_folder_and_stops_its_tools(windows, build)
     ids=str,
 )
 def test_the_paths_that_the_tools_take(path, plain):
-    assert flow.system.is_plain(path) == plain
+    assert flow.place.is_plain(path) == plain
 
 
-def test_the_project_is_python_3_8():
+def test_the_project_is_python_3_8(build):
     later = {"removeprefix", "removesuffix", "is_relative_to", "with_stem", "file_digest", "cache"}
-    package = Path(flow.__file__).parent
-    for path in [*package.glob("*.py"), package.with_name("templates") / "build.py"]:
+    build("sparse-16", "--board", "u250", "--dry-run", "--out", "out")
+    assert Path("out/flow/runner.py").is_file()
+    for path in Path("out").rglob("*.py"):
+        assert (
+            "from __future__ import annotations" in path.read_text() or "->" not in path.read_text()
+        )
         for node in ast.walk(ast.parse(path.read_text(), feature_version=(3, 8))):
             assert getattr(node, "attr", None) not in later, path
             assert not (isinstance(node, ast.keyword) and node.arg == "strict"), path

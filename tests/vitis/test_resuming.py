@@ -10,8 +10,10 @@ from pathlib import Path
 
 import pytest
 
+from ntru_accel import BuildError
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.vitis import flow
+from ntru_accel._tools import runner
 
 ZYNQ = ("sparse-16", "--board", "kv260", "--out", "out")
 ALVEO = ("sparse-16", "--board", "u250", "--out", "out")
@@ -90,7 +92,7 @@ def test_an_earlier_runs_bitstream_does_not_pass_for_this_ones(vitis, build, mon
     build(*ZYNQ)
     append("out/block_design.tcl")
     monkeypatch.setenv("FAKE_NO_BITSTREAM", "1")
-    with pytest.raises(flow.Failure, match=r"vivado left no work/.*top_wrapper\.bit"):
+    with pytest.raises(BuildError, match=r"vivado left no work/.*top_wrapper\.bit"):
         flow.build(Path("out"))
 
 
@@ -125,8 +127,8 @@ def test_board_files_from_the_vivado_store_are_found(vitis, build, monkeypatch):
 def test_a_long_step_shows_that_it_is_alive_until_its_deadline(vitis, build, monkeypatch, capsys):
     build(*ALVEO, "--dry-run")
     monkeypatch.setenv("FAKE_HANG", "csim")
-    monkeypatch.setattr(flow.runner, "_FIRST_NEWS_SECONDS", 0.05)
-    monkeypatch.setattr(flow.runner, "_LONGEST_SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(runner, "_FIRST_NEWS_SECONDS", 0.05)
+    monkeypatch.setattr(runner, "_LONGEST_SILENCE_SECONDS", 0.05)
     news, clock = [], time.monotonic
 
     def say(text):
@@ -134,8 +136,8 @@ def test_a_long_step_shows_that_it_is_alive_until_its_deadline(vitis, build, mon
         if "Phase 3" in text:  # A day passes.
             monkeypatch.setattr(time, "monotonic", lambda: clock() + 24 * 3600)
 
-    monkeypatch.setattr(flow.runner, "say", say)
-    with pytest.raises(flow.Failure, match="csim failed: it did not finish in 24 hours"):
+    monkeypatch.setattr(runner, "say", say)
+    with pytest.raises(BuildError, match="step csim did not finish in 24 hours"):
         flow.build(Path("out"))
     assert re.fullmatch(r"csim: still running after 0:00:\d\d: Phase 3 Routing", news[-1])
     with pytest.raises(ProcessLookupError):

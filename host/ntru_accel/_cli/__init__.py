@@ -9,7 +9,6 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
-import signal
 import sys
 import threading
 import traceback
@@ -20,6 +19,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from .._support.errors import BuildError, Error, InvalidInput
+from .._tools.system import Signalled, unwinding_on_signals
 from .console import guarded_streams, one_line, report
 
 _FAILED = 1
@@ -36,10 +36,6 @@ class _UsageError(Exception):
     pass
 
 
-class _Signalled(KeyboardInterrupt):
-    pass
-
-
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise _UsageError(f"{message} (see '{self.prog} --help')")
@@ -48,7 +44,7 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
     try:
-        with guarded_streams(), _side_failures_as_warnings(), _unwinding_on_signals():
+        with guarded_streams(), _side_failures_as_warnings(), unwinding_on_signals():
             _run(sys.argv[1:] if argv is None else argv)
     except (Exception, KeyboardInterrupt) as error:
         if os.environ.get(_TRACEBACK_VARIABLE):
@@ -78,7 +74,7 @@ def _explained(error: BaseException) -> tuple[str, int]:
     match error:
         case _UsageError():
             return one_line(str(error)), _BAD_USAGE
-        case _Signalled():
+        case Signalled():
             return f"ended by {error.args[0].name}", 128 + error.args[0]
         case KeyboardInterrupt():
             return "interrupted", _INTERRUPTED
@@ -127,21 +123,6 @@ def _side_failures_as_warnings() -> Iterator[None]:
             yield
     finally:
         threading.excepthook, sys.unraisablehook = hooks
-
-
-@contextlib.contextmanager
-def _unwinding_on_signals() -> Iterator[None]:
-    """Clean up after `kill` as after Ctrl-C, so that no scratch file keeps plaintext."""
-
-    def unwind(number: int, _frame: object) -> None:
-        raise _Signalled(signal.Signals(number))
-
-    with contextlib.ExitStack() as stack:
-        if threading.current_thread() is threading.main_thread():
-            for number in (signal.SIGTERM, signal.SIGHUP):
-                if signal.getsignal(number) == signal.SIG_DFL:  # Not under nohup.
-                    stack.callback(signal.signal, number, signal.signal(number, unwind))
-        yield
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -11,6 +11,7 @@ from typing import Any
 from .._hardware import Overlay
 from .._support.errors import BuildError
 from .._tools.cache import cached
+from .._tools.native import open_library
 from .._tools.programs import CXX
 from .design import EMULATOR_SOURCE, INCLUDE_FOLDERS, design_inputs, write_design
 
@@ -36,10 +37,3 @@ def netlist(overlay: Overlay) -> dict[str, Any]:
     if "error" in graph:
         raise BuildError(f"the stage graph of {overlay.name} is invalid: {graph['error']}")
     return graph
-
-
-def open_library(path: Path) -> ctypes.CDLL:
-    try:
-        return ctypes.CDLL(str(path))
-    except OSError as error:
-        raise BuildError(f"cannot load {path}: {error}") from error

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import hashlib
 import json
 import reprlib
 from collections.abc import Mapping, Sequence
@@ -16,6 +15,7 @@ from .._files import read_small_file, write_text
 from .._hardware import Overlay, engine_of, from_table, protocol
 from .._hardware.boards import Board
 from .._support.errors import InvalidInput
+from .._tools.system import sha256_of
 
 FORMAT = 1
 MODES = ("hw", "hw_emu")
@@ -63,14 +63,6 @@ def check_size(built: Path) -> None:
     limit = _BUILT_MIB[built.suffix]
     if built.stat().st_size > limit << 20:
         raise InvalidInput(f"{built} is over the limit of {limit} MiB for a {built.suffix} file")
-
-
-def sha256_of(path: Path) -> str:
-    digest = hashlib.sha256()
-    with path.open("rb") as file:
-        for block in iter(lambda: file.read(1 << 20), b""):
-            digest.update(block)
-    return digest.hexdigest()
 
 
 @dataclass(frozen=True, kw_only=True)

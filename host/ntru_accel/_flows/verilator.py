@@ -5,6 +5,7 @@ from __future__ import annotations
 import platform
 import tempfile
 from collections.abc import Sequence
+from contextvars import copy_context  # It tells a thread where the logs go.
 from pathlib import Path
 
 from .._hardware import Overlay
@@ -55,7 +56,9 @@ def build_files(
             runtime = beside.submit(_runtime, flags, toolchain)
             each_clock, once = _verilate(sources, top, scratch, waveform)
             flags = [*flags, "-I.", f"-I{bench.parent}", f"-DVM_TRACE={int(waveform)}"]
-            setup = beside.submit(_compile, scratch, "setup", [*once, bench], [*flags, "-O0"])
+            setup = beside.submit(
+                copy_context().run, _compile, scratch, "setup", [*once, bench], [*flags, "-O0"]
+            )
             model = _compile(scratch, "model", each_clock, [*flags, "-O1"])
             objects = (model, setup.result(), runtime.result())
             link: list[str | Path] = ["-shared", "-pthread", *objects, "-o", folder / _LIBRARY]

@@ -1,5 +1,7 @@
 """Every exception that the package raises. No message may hold key material or plaintext."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 

@@ -16,6 +16,7 @@ from .._hardware import Overlay
 from .._hardware.calls import Call
 from .._support.errors import DeviceError, InvalidInput, Unsupported
 from .._support.wiping import secret_array
+from .._tools.native import open_library
 from .driver import Reply, Transport
 from .overlap import trains
 
@@ -58,7 +59,7 @@ class Simulator(Transport):
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         if bitstream is not None:
             raise Unsupported(f"target {self.origin} simulates an overlay and takes no bitstream")
-        self._run = self._entry(emulator.open_library(self._build(overlay)))
+        self._run = self._entry(open_library(self._build(overlay)))
 
     def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
         for call in calls:

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import contextlib
 import errno
-import fcntl
 import hashlib
+import itertools
 import os
 import shutil
-import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
-from .._support.errors import BuildError
+from .._support.errors import BuildError, MissingTool
+from . import system
 
-_LOCK_DEADLINE_SECONDS = 3600.0
+_LOCK_DEADLINE_SECONDS = 3600
 _SEAL = "contents.sha256"
-_BLOCK_BYTES = 1 << 18
 _LARGEST_BUILD_BYTES = 256 << 20  # Yosys as machine code takes 205 MB.
 
 _private_roots: list[Path] = []
+_logs: ContextVar[tuple[Path, Iterator[int]] | None] = ContextVar("logs", default=None)
 
 
 def cache_root() -> Path:
@@ -38,35 +37,58 @@ def digest(inputs: Iterable[str | Path]) -> str:
     """Hash strings, and the names and contents of files."""
     total = hashlib.sha256()
     for item in inputs:
-        part = hashlib.sha256((item if isinstance(item, str) else item.name).encode())
-        if not isinstance(item, str):
-            with item.open("rb") as file:
-                while block := file.read(_BLOCK_BYTES):
-                    part.update(block)
-        total.update(part.digest())
+        if isinstance(item, str):
+            total.update(hashlib.sha256(item.encode()).digest())
+        else:
+            total.update(bytes.fromhex(system.sha256_of(item, prefix=item.name.encode())))
     return total.hexdigest()
 
 
 def cached(
-    kind: str, inputs: Iterable[str | Path], build: Callable[[Path], None], *, notice: str = ""
+    kind: str,
+    inputs: Iterable[str | Path],
+    build: Callable[[Path], None],
+    *,
+    maker: str = "",
+    notice: str = "",
 ) -> Path:
     """Return the folder that `build` fills for these inputs, calling it only if need be.
 
     `build` works in a scratch folder that is sealed and renamed once it returns, so it must not
     record that folder's path. An entry that no longer matches its seal is built again. Where the
     cache cannot take an entry, it goes in a private folder that lasts as long as this process.
+    Each `maker` has an entry of its own, but any other's serves if `build` lacks its tool.
     A `notice` goes to stderr before any wait for the build.
     """
     try:
         name = f"{kind}-{digest(inputs)[:24]}"
     except OSError as error:
         raise BuildError(f"cannot read {error.filename}: {error.strerror}") from error
-    root = cache_root()
-    for entry in (folder / name for folder in (root, *filter(_is_private, _private_roots))):
-        if _is_intact(entry):
+    own = f"{name}-{digest([maker])[:8]}" if maker else name
+    roots = cache_root(), *filter(_is_private, _private_roots)
+    for entry in filter(_is_intact, (root / own for root in roots)):
+        return entry
+    if notice:
+        system.say(f"ntru-accel: {notice}")
+    try:
+        return _built(roots[0], own, build)
+    except MissingTool:
+        others = (path for root in roots for path in root.glob(f"{name}*") if not path.suffix)
+        for entry in filter(_is_intact, others):
             return entry
-    if notice and sys.stderr is not None:
-        sys.stderr.write(f"ntru-accel: {notice}\n")
+        raise
+
+
+def new_log(tool: str) -> Path | None:
+    """A place beside the entry that is being built, which outlasts a failure. None if none is."""
+    if (logs := _logs.get()) is None:
+        return None
+    folder, numbers = logs
+    folder.mkdir(exist_ok=True)
+    return folder / f"{next(numbers)}-{tool}.log"
+
+
+def _built(root: Path, name: str, build: Callable[[Path], None]) -> Path:
     try:
         return _filled(root / name, build)
     except OSError as error:
@@ -85,7 +107,9 @@ def _filled(entry: Path, build: Callable[[Path], None]) -> Path:
     entry.parent.mkdir(parents=True, exist_ok=True)
     if os.statvfs(entry.parent).f_flag & getattr(os, "ST_NOEXEC", 0):
         raise OSError(errno.EACCES, "it is mounted noexec, so no library there could be loaded")
-    with _locked(entry.with_suffix(".lock")):
+    with entry.with_suffix(".lock").open("a") as file:
+        if not system.lock(file, wait_seconds=_LOCK_DEADLINE_SECONDS):
+            raise BuildError(f"another build has held {file.name} for {_LOCK_DEADLINE_SECONDS} s")
         try:
             if not _is_intact(entry):
                 _rebuild(entry, build)
@@ -127,16 +151,19 @@ def _is_private(root: Path) -> bool:
 
 
 def _rebuild(entry: Path, build: Callable[[Path], None]) -> None:
+    logs = entry.with_suffix(".logs")
     # A killed build's compiler may still be writing, so each attempt has a folder of its own.
-    for stale in (entry, *entry.parent.glob(f"{entry.name}.partial-*")):
+    for stale in (entry, logs, *entry.parent.glob(f"{entry.name}.partial-*")):
         shutil.rmtree(stale, ignore_errors=True)
     scratch = entry.with_suffix(f".partial-{os.urandom(4).hex()}")
     scratch.mkdir()
+    outer = _logs.set((logs, itertools.count(1)))
     try:
         build(scratch)
         (scratch / _SEAL).write_text(_contents_digest(scratch))
         scratch.rename(entry)
     finally:
+        _logs.reset(outer)
         shutil.rmtree(scratch, ignore_errors=True)
 
 
@@ -151,21 +178,3 @@ def _is_intact(entry: Path) -> bool:
         return (entry / _SEAL).read_bytes() == _contents_digest(entry).encode()
     except OSError:
         return False
-
-
-@contextlib.contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    """Hold a lock that the system releases if this process dies."""
-    deadline = time.monotonic() + _LOCK_DEADLINE_SECONDS
-    with path.open("a") as file:
-        while True:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
-            except BlockingIOError:
-                if time.monotonic() > deadline:
-                    raise BuildError(
-                        f"another build has held {path} for {_LOCK_DEADLINE_SECONDS:.0f} s"
-                    ) from None
-                time.sleep(0.05)
-        yield

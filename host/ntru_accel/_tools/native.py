@@ -16,7 +16,6 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._flows.emulator import open_library
 from .._support.errors import BuildError, InvalidInput, MissingTool, Unsupported
 from .._support.paths import NATIVE
 from .._support.wiping import secret_copy
@@ -91,6 +90,13 @@ def _rows(array: NDArray[Any]) -> Rows:
     return rows
 
 
+def open_library(path: Path) -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL(str(path))
+    except OSError as error:
+        raise BuildError(f"cannot load {path}: {error}") from error
+
+
 class Library:
     def __init__(self, path: Path, instructions: str, signatures: Signatures) -> None:
         self.path, self.instructions = path, instructions
@@ -143,10 +149,10 @@ def _load(name: str, choice: str, signatures: Signatures) -> Library:
     def compile_into(folder: Path) -> None:
         CXX.run([*flags, source, "-o", folder / f"{name}.so"], deadline=1800)
 
-    # The compiler is no part of the key, so a library outlives it and loading starts no process.
+    # No version is asked of the compiler, so a library outlives it and loading starts no process.
     inputs: list[str | Path] = [*with_includes(source), *flags, *_platform()]
-    path = cached(f"native-{name}", inputs, compile_into) / f"{name}.so"
-    return Library(path, instructions, signatures)
+    entry = cached(f"native-{name}", inputs, compile_into, maker=os.environ.get("CXX", ""))
+    return Library(entry / f"{name}.so", instructions, signatures)
 
 
 def best_instructions() -> tuple[str, tuple[str, ...]]:

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import importlib.util
 import os
 import platform
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
-from .._support.errors import BuildError, MissingTool
-from .cache import cached
+from .._support.errors import MissingTool
+from .cache import cached, new_log
+from .runner import Step, execute
 
 _RTL_EXTRA = "pip install '.[rtl]' in the ntru-accel checkout"
-# A compiler names the cause first, and most other tools name it last.
-_QUOTED_AT_EACH_END = 30
+# A program that calls us may have its own use for stderr, so only a terminal gets early news.
+_QUIET_SECONDS = 300
 _START_SECONDS = 1800  # YoWASP compiles a tool before it can tell its version.
 
 
@@ -48,46 +47,21 @@ class Tool:
     def run(
         self, arguments: Sequence[str | Path], *, deadline: float, cwd: Path | None = None
     ) -> str:
-        """Run the tool without a shell and return its output. `deadline` is in seconds."""
-        command = [*self.command(), *map(str, arguments)]
-        environment = {**os.environ, **self.prepare()}
+        """Return the tool's output. `deadline` is in seconds. Within `cached`, it keeps a log."""
+        name = self.name.split()[-1].lower()
+        step = Step(name, [*self.command(), *map(str, arguments)], self.prepare(), deadline)
+        log = new_log(name)
+        quiet = 0 if sys.stderr is not None and sys.stderr.isatty() else _QUIET_SECONDS
         try:
-            process = subprocess.Popen(
-                command,
-                cwd=cwd,
-                env=environment,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-                start_new_session=True,
-            )
-        except OSError as error:
-            raise MissingTool(f"cannot start {self.name}: {error}; {self.remedy}") from error
-        with process:
-            try:
-                output, _ = process.communicate(timeout=deadline)
-            except BaseException as error:
-                # The whole group, since compilers and make leave children behind.
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                if isinstance(error, subprocess.TimeoutExpired):
-                    raise BuildError(f"{self.name} did not finish in {deadline:.0f} s") from None
-                raise
-        if process.returncode:
-            failure = f"{self.name} failed with status {process.returncode}"
-            if process.returncode < 0:
-                failure += f" ({signal.strsignal(-process.returncode)})"
-            raise BuildError("\n".join([failure, *_quoted(output)]))
-        return output
+            output = execute(step, self.name, cwd, log, quiet_seconds=quiet)
+        except MissingTool as error:
+            raise MissingTool(f"{error}; {self.remedy}") from error
+        return log.read_text(errors="replace") if log else output
 
-
-def _quoted(output: str) -> list[str]:
-    lines, kept = output.splitlines(), _QUOTED_AT_EACH_END
-    if len(lines) > 2 * kept + 1:
-        lines[kept:-kept] = [f"[{len(lines) - 2 * kept:,} lines left out]"]
-    return lines
+    def step(self, name: str, arguments: Sequence[str], **details: Any) -> Step:
+        """For a `Runner`, where a flow is long enough to need resuming."""
+        command = [*self.command(), *arguments]
+        return Step(name, command, self.prepare(), release=self.version(), **details)
 
 
 def on_path(*names: str) -> list[str] | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from ..._support.errors import BuildError, MissingTool
+from ..._support.errors import MissingTool
 from . import flow
 from .project import Project
 
@@ -18,7 +18,5 @@ def build(
     try:
         project.write(folder, force=force)
         return None if dry_run else folder / flow.build(folder, force=force).name
-    except flow.MissingProgram as error:
+    except MissingTool as error:
         raise MissingTool(f"{error}. The project is in {folder}") from None
-    except flow.Failure as error:
-        raise BuildError(str(error)) from None

@@ -10,6 +10,7 @@ import contextlib
 import dataclasses
 import json
 import os
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,8 +20,10 @@ from ..._files import GeneratedFolder
 from ..._hardware import Overlay
 from ..._hardware.boards import Board
 from ..._hardware.calls import Words
-from ..._support.errors import InvalidInput
+from ..._support import errors
+from ..._support.errors import BuildError, InvalidInput
 from ..._support.paths import HLS
+from ..._tools import runner, system
 from ..design import design_header, kernel_sources
 from ..manifest import KERNEL, TOPS, Manifest, default_folder, unit_names
 from ..synthesis import Report
@@ -86,14 +89,14 @@ class Project:
         files, generated = self._files(), GeneratedFolder(folder, "project")
         adopt = () if generated.has_record() else _unrecorded_files(folder, files)
         generated.check(files, force=force, adopt=adopt)
-        taken = [name for name in (flow.LOGS, flow.WORK) if os.path.lexists(folder / name)]
+        taken = [name for name in (runner.LOGS, runner.WORK) if os.path.lexists(folder / name)]
         if taken and not (force or adopt or generated.has_record()):
             raise InvalidInput(
                 f"{folder} holds {', '.join(taken)}, in which this build would write: "
                 "name another folder with --out, or pass --force"
             )
         flow.check_replaceable(folder, self._settings(), force=force)
-        with flow.locked(folder) if folder.is_dir() else contextlib.nullcontext():
+        with runner.locked(folder) if folder.is_dir() else contextlib.nullcontext():
             generated.write(files, force=force, adopt=adopt)
 
     @property
@@ -113,8 +116,8 @@ class Project:
         }
         tcl: dict[str, object] = dict(hls)
         files = {flow.SETTINGS.as_posix(): json.dumps(self._settings(), indent=2) + "\n"}
-        files[flow.LOCK] = ""
-        files |= {f"flow/{path.name}": _text(path) for path in (_HERE / "flow").glob("*.py")}
+        files[runner.LOCK] = ""
+        files |= _flow_package()
         files |= {name: _template(name) for name in ("build.py", "hls.tcl")}
         files["hls_config.cfg"] = Template(_template("hls_config.cfg")).substitute(hls)
 
@@ -172,11 +175,20 @@ class Project:
         }
 
 
+def _flow_package() -> dict[str, str]:
+    """`flow`, with the modules that it imports from other packages moved in beside its own."""
+    shared = [Path(str(module.__file__)) for module in (errors, runner, system)]
+    return {
+        f"flow/{path.name}": re.sub(r"(?m)^from \.+_(support|tools)\.?", "from .", _text(path))
+        for path in (*shared, *(_HERE / "flow").glob("*.py"))
+    }
+
+
 def _unrecorded_files(folder: Path, names: Collection[str]) -> set[str]:
     """If release 0.1.0, which kept no record, wrote a project here: those that may be its files."""
     try:
         product = flow.read_settings(folder)["product"]
-    except flow.Failure:
+    except BuildError:
         return set()
     scripts = {name for each in _SCRIPTS.values() for name in each}
     return {*names} - scripts | {*_SCRIPTS[product]}

@@ -1,23 +1,10 @@
 """Runs AMD's tools on a project and checks what they report.
 
-Every project carries a copy of this package, so it uses only the standard library of Python 3.8,
-on Linux and on Windows.
+Every project carries a copy of this package and of the few modules of ours that it imports, so it
+uses only the standard library of Python 3.8, on Linux and on Windows.
 """
 
 from .results import check_replaceable
-from .runner import LOGS, WORK
 from .steps import SETTINGS, build, read_settings
-from .system import LOCK, Failure, MissingProgram, locked
 
-__all__ = [
-    "LOCK",
-    "LOGS",
-    "SETTINGS",
-    "WORK",
-    "Failure",
-    "MissingProgram",
-    "build",
-    "check_replaceable",
-    "locked",
-    "read_settings",
-]
+__all__ = ["SETTINGS", "build", "check_replaceable", "read_settings"]

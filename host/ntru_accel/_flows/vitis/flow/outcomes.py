@@ -12,10 +12,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from . import clocks, reports, system
+from ...._support.errors import BuildError
+from ...._tools import system
+from ...._tools.runner import WORK, Runner
+from ...._tools.system import say
+from . import clocks, reports
 from .results import EMULATION_CONFIG
-from .runner import WORK, Runner
-from .system import Failure, say
 
 HLS_REPORT = "hls/syn/report/csynth.xml"
 IP = "hls/impl/ip/component.xml"
@@ -80,13 +82,13 @@ class Outcome:
         with self._or_warning("it may run at less than the clock that was asked for"):
             reached = reports.kernel_clock_mhz(self._files[".xclbin"])
             self._reach(reached, "the build is kept, and XRT runs it at {} MHz")
-        with contextlib.suppress(Failure):  # Not every release writes it.
+        with contextlib.suppress(BuildError):  # Not every release writes it.
             self._report.update(reports.kernel_area(self._read("link/**/*kernel_util_routed.rpt")))
             self._report["scope"] = "all routed compute units, without the platform"
 
     def hold_fault(self) -> str | None:
         """Why no clock would make the bitstream work, if the report shows that."""
-        with contextlib.suppress(Failure):
+        with contextlib.suppress(BuildError):
             _, hold, pulse = reports.slacks_ns(self._read(TIMING))
             if min(hold, pulse) < 0:
                 return (
@@ -134,12 +136,12 @@ class Outcome:
         """Every report has its summary first."""
         path = self._runner.find(pattern)
         if path is None:
-            raise Failure(f"the tools left no {WORK}/{pattern}")
+            raise BuildError(f"the tools left no {WORK}/{pattern}")
         return system.read_part(path)
 
     @contextlib.contextmanager
     def _or_warning(self, consequence: str) -> Iterator[None]:
         try:
             yield
-        except Failure as failure:
+        except BuildError as failure:
             self.warn(f"{failure}: {consequence}")

@@ -1,8 +1,8 @@
 """Reading the logs and reports of Vitis and Vivado.
 
 Area is a dictionary of lut, lut_memory, ff, bram18 and dsp. A report that lacks a figure raises
-Failure, so that a change of format never passes for success. Every repeat in a pattern that could
-run past a line's end has a bound, so a search takes time in proportion to the text.
+BuildError, so that a change of format never passes for success. Every repeat in a pattern that
+could run past a line's end has a bound, so a search takes time in proportion to the text.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from pathlib import Path
 from struct import Struct
 from typing import IO, Any, NamedTuple
 
-from .system import Failure
+from ...._support.errors import BuildError
 
 _NUMBER = r"-?\d{1,12}(?:\.\d{1,12})?"
 _MODULE = re.compile(r"Implementing module '([^']{1,999})'")
@@ -161,7 +161,7 @@ def kernel_clock_mhz(xclbin: Path) -> int:
             for mhz, role in _table(file, sections[_CLOCKS_SECTION], _CLOCK_COUNT, _CLOCK):
                 if role == _DATA_CLOCK and mhz:
                     return int(mhz)
-    raise Failure("cannot find the kernels' clock in the xclbin")
+    raise BuildError("cannot find the kernels' clock in the xclbin")
 
 
 def _table(file: IO[bytes], start: int, count: Struct, row: Struct) -> Iterator[tuple[int, int]]:
@@ -173,5 +173,5 @@ def _table(file: IO[bytes], start: int, count: Struct, row: Struct) -> Iterator[
 def _first(pattern: str, text: str, what: str) -> str:
     found = re.search(pattern, text)
     if found is None:
-        raise Failure(f"cannot find {what} in the tools' report")
+        raise BuildError(f"cannot find {what} in the tools' report")
     return found[1]

@@ -11,8 +11,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from . import system
-from .system import Failure, say
+from ...._support.errors import BuildError
+from ...._tools import system
+from ...._tools.system import say
 
 EMULATION_CONFIG = "emconfig.json"
 SUFFIXES = {"ip": (".zip",), "bitstream": (".bit", ".hwh"), "xclbin": (".xclbin",)}
@@ -23,9 +24,11 @@ def check_replaceable(project: Path, settings: Mapping[str, Any], *, force: bool
     """Refuse unless all that is in the way is an earlier build of this board, top and mode."""
     present = _present(project, settings)
     if protected := [path for path in present if not _is_writable_file(path)]:
-        raise Failure(f"{protected[0]} is write-protected or no file: move it, or build elsewhere")
+        raise BuildError(
+            f"{protected[0]} is write-protected or no file: move it, or build elsewhere"
+        )
     if present and not force and not _is_earlier_build(project, settings):
-        raise Failure(
+        raise BuildError(
             f"{project} holds {', '.join(sorted(path.name for path in present))}, which this "
             "build would replace: build in another folder, or pass --force"
         )
@@ -86,7 +89,7 @@ def _is_earlier_build(project: Path, settings: Mapping[str, Any]) -> bool:
             project / (wanted["overlay"] + suffix): earlier["sha256"][suffix]
             for suffix in SUFFIXES[settings["product"]]
         }
-    except (Failure, KeyError, TypeError):
+    except (BuildError, KeyError, TypeError):
         return False
     return all(earlier.get(key) == wanted[key] for key in ("board", "mode")) and all(
         path.is_file() and path.stat().st_size <= _MOST_BYTES and system.sha256_of(path) == digest

@@ -9,10 +9,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from . import clocks, outcomes, reports, results, system
+from ...._support.errors import BuildError, MissingTool
+from ...._tools import system
+from ...._tools.runner import WORK, Runner, Step
+from ...._tools.system import say
+from . import clocks, outcomes, reports, results
 from .outcomes import Outcome
-from .runner import WORK, Runner, Step, located, runner_for
-from .system import Failure, say
+from .place import runner_for
 
 SETTINGS = Path("flow", "project.json")
 
@@ -37,7 +40,7 @@ def build(project: Path, *, lenient: bool = False, force: bool = False) -> Path:
     settings["lenient"] |= lenient
     product = settings["product"]
     for program in _programs(settings):
-        located(program)
+        _require(program)
     with runner_for(project) as runner:
         outcome = Outcome(runner, settings["manifest"])
         hls = _hls_steps(runner, product)
@@ -73,12 +76,21 @@ def read_settings(project: Path) -> dict[str, Any]:
             and manifest["report"]["scope"] is None
         ):
             return settings
-    raise Failure(f"{project / SETTINGS} does not hold a project's settings: write it again")
+    raise BuildError(f"{project / SETTINGS} does not hold a project's settings: write it again")
 
 
 def _programs(settings: Mapping[str, Any]) -> list[str]:
     programs = {"ip": [], "bitstream": ["vivado"], "xclbin": ["v++"]}[settings["product"]]
     return programs + ["emconfigutil"] * (settings["manifest"]["mode"] == "hw_emu")
+
+
+def _require(program: str) -> None:
+    if shutil.which(program) is None:
+        raise MissingTool(
+            f"{program} is not on the PATH: install Vitis 2022.1 or later and source its "
+            "settings64.sh (on Windows, run settings64.bat), or copy the project to a machine "
+            "that has it and run build.py"
+        )
 
 
 def _check_installation(runner: Runner, settings: Mapping[str, Any]) -> None:
@@ -97,7 +109,7 @@ def _check_installation(runner: Runner, settings: Mapping[str, Any]) -> None:
 
 
 def _hls_steps(runner: Runner, product: str) -> _HlsSteps:
-    takes_config = _takes_config(runner)
+    release, takes_config = _release(runner)
     scripts = ["hls_config.cfg"] if takes_config else ["hls.tcl", "settings.tcl"]
     sources = [
         path.relative_to(runner.project).as_posix()
@@ -107,7 +119,7 @@ def _hls_steps(runner: Runner, product: str) -> _HlsSteps:
     kernel = [name for name in sources if not name.endswith(_BENCH)]
 
     def step(name: str, inputs: list[str], **details: Any) -> Step:
-        details["inputs"] = scripts + inputs
+        details.update(inputs=scripts + inputs, release=release)
         if not takes_config:
             return Step(name, ("vitis_hls", "-f", "hls.tcl"), {"NTRU_HLS_STEPS": name}, **details)
         command = ("v++", "-c") if name == "csynth" else ("vitis-run", f"--{name}")
@@ -134,15 +146,17 @@ def _hls_steps(runner: Runner, product: str) -> _HlsSteps:
     )
 
 
-def _takes_config(runner: Runner) -> bool:
+def _release(runner: Runner) -> tuple[str, bool]:
+    """Its name, if it tells, and whether it takes hls_config.cfg."""
+    release = ""
     if shutil.which("vitis-run") and shutil.which("v++"):
         runner.run(Step("version", ("v++", "--version")))
-        release = re.search(r"\bv(20\d\d)(\.\d)+", runner.end_of_log("version"))
-        runner.release = release[0] if release else ""
-        if release is None or int(release[1]) >= _FIRST_CONFIG_YEAR:
-            return True
-    located("vitis_hls")
-    return False
+        found = re.search(r"\bv(20\d\d)(\.\d)+", runner.end_of_log("version"))
+        release = found[0] if found else ""
+        if found is None or int(found[1]) >= _FIRST_CONFIG_YEAR:
+            return release, True
+    _require("vitis_hls")
+    return release, False
 
 
 def _synthesise(
@@ -173,7 +187,7 @@ def _synthesise(
 def _faults_in(path: Path) -> tuple[list[reports.MissedInterval], list[str]]:
     try:
         log = system.read_text(path, _SYNTHESIS_LOG_BYTES)
-    except Failure:
+    except BuildError:
         return [], [f"II is unchecked: the log is over {_SYNTHESIS_LOG_BYTES // system.MIB} MiB"]
     missed = reports.missed_intervals(log)[:_RECORDED_FAULTS]
     faults = [f"missed II: {each}" for each in missed]
