@@ -13,12 +13,18 @@ from tables import report
 
 import ntru_accel as na
 from ntru_accel._operations.product import Centre, Product, arrays_of
+from ntru_accel._runtime import Call
 from ntru_accel.explore import Workload
 
 MODEL = na.open("numpy")
 GPU = runtime.getDeviceProperties(0)["name"].decode()
 RESIDENT_BATCH = 1 << 20
 SHARED_BYTES_A_CLOCK = 128
+
+
+def multiply(device, product):
+    with Call(device) as scheduler:
+        return scheduler.multiply(product)
 
 
 def seconds(work, runs=7):
@@ -58,13 +64,15 @@ def verify(product, results):
         r = factors[0] if len(factors) == 1 else na.ProductForm(*factors)
         h, add = cp.asnumpy(part.h), cp.asnumpy(part.add)
         on_host = Product.checked(h, r, part.q, add, triple=part.triple, centre=part.centre)
-        np.testing.assert_array_equal(cp.asnumpy(results[start : start + 8]), MODEL._run(on_host))
+        np.testing.assert_array_equal(
+            cp.asnumpy(results[start : start + 8]), multiply(MODEL, on_host)
+        )
 
 
 def rate(product, runs=7, **options):
     with na.open("cuda", **options) as device:
-        verify(product, device._run(product))
-        return product.count / seconds(lambda: device._run(product), runs)
+        verify(product, multiply(device, product))
+        return product.count / seconds(lambda: multiply(device, product), runs)
 
 
 def resident(workload, keys):
@@ -207,7 +215,7 @@ def transfers():
         pageable = Product.checked(product.h, product.on_host().r, product.q, product.add.copy())
         runs = 3 if gigabytes >= 1 else 9
         with na.open("cpu") as cpu:
-            on_cpu = product.count / seconds(lambda: cpu._run(pageable), 1)  # noqa: B023
+            on_cpu = product.count / seconds(lambda: multiply(cpu, pageable), 1)  # noqa: B023
         rates = [rate(product, runs), rate(product, runs, transfer="zero-copy")]
         rates += [rate(product, runs, gpus=[0, 0]), rate(pageable, min(runs, 2)), on_cpu]
         rows.append([f"{gigabytes:g}", *(f"{product.count / x * 1e3:,.2f}" for x in rates)])

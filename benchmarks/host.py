@@ -26,6 +26,7 @@ import ntru_accel as na
 from libntru import Libntru, RandContext
 from ntru_accel import sves
 from ntru_accel._hardware.boards import boards
+from ntru_accel._runtime import backend_of
 from ntru_accel._targets.driver import Reply
 from ntru_accel._tools import native
 
@@ -182,11 +183,13 @@ def split(device, work, turns, clock=time.thread_time):
 
     device._run = metered("run", type(device)._run.__get__(device))
     if device.overlay:
-        exchange = type(device._transport).exchange.__get__(device._transport)
+        exchange = type(device._transport).exchange.__get__(backend_of(device).transport)
         carry = metered(
             "transport", lambda calls: [Reply(x.results.copy(), x.cycles) for x in exchange(calls)]
         )
-        device._transport.exchange = lambda calls: (reply for reply in carry(list(calls)))
+        backend_of(device).transport.exchange = lambda calls: (
+            reply for reply in carry(list(calls))
+        )
 
     samples = []
     for _ in range(turns):

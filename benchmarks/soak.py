@@ -21,6 +21,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._hardware import calls, shipped_overlays
+from ntru_accel._runtime import backend_of
 from pools import loopback_client, wait_until
 from soak_checks import Blow, check_kem, check_products, check_sves, log_uniform, require
 from streams import corrupted, exchange, sound_call, whole_operations
@@ -131,7 +132,9 @@ def survive(pool, client, rng, count, harm):
     wait_until(lambda: len(client.nthreads()) == 2)
     address, pid = list(client.run(os.getpid).items())[rng.integers(2)]
     pool.load(rng.choice(SVES_OVERLAYS[:2]) if pool.overlay else None)
-    pool._share = pool._chunk = max(1, count // 100)  # So that work is in flight, and more to come.
+    backend_of(pool)._share = backend_of(pool).chunk = max(
+        1, count // 100
+    )  # So that work is in flight, and more to come.
     blow = Blow(partial(os.kill, pid, harm), CARRY_ON_SECONDS)
     try:
         done = check_sves(pool, rng, count, blow=blow)

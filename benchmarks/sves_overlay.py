@@ -10,6 +10,7 @@ from tables import table
 
 import ntru_accel as na
 from ntru_accel import sves
+from ntru_accel._runtime import backend_of
 from ntru_accel._targets.driver import Reply
 
 SETS = ["EES443EP1", "EES743EP1", "EES1171EP1"]
@@ -42,7 +43,7 @@ def steady_clocks(device, name, operation):
 def instant_overlay():
     """It emulates each size of call once, and from then on repeats that answer at once."""
     device = na.open("emu", "sves-64")
-    emulate, answers = device._transport.exchange, {}
+    emulate, answers = backend_of(device).transport.exchange, {}
 
     def exchange(calls):
         for call in calls:
@@ -50,7 +51,7 @@ def instant_overlay():
                 (answers[call.result_words],) = emulate([call])
             yield Reply(answers[call.result_words].results, None)
 
-    device._transport.exchange = exchange
+    backend_of(device).transport.exchange = exchange
     return device
 
 

@@ -11,15 +11,15 @@ import numpy as np
 
 import ntru_accel as na
 from ntru_accel._operations.inverse import invert
-from ntru_accel._operations.packed import Packed, rows_of
+from ntru_accel._operations.packed import Packed
 from ntru_accel._operations.product import Centre, Product, arrays_of, factors_of
-from ntru_accel._operations.sves import key_pairs, model
+from ntru_accel._operations.sves import key_pairs
 from ntru_accel._operations.sves.key_formats import SecretForm, _all_layouts
 from ntru_accel._operations.sves.native import NO_INVERSE, _described, flat_indices
 from ntru_accel._operations.sves.packing import octets, pack
 from ntru_accel._operations.sves.parameters import ALL_DIALECTS, SETS, Suite, set_named
 from ntru_accel._targets.cpu import _CENTRES
-from support import random_dense, random_multiplier
+from support import decrypt_unchecked, multiply, one_attempt, random_dense, random_multiplier
 
 MODEL = na.open("numpy")
 # In the order of `checks` in replay.cpp.
@@ -49,7 +49,7 @@ def products(rng):
                 product = Product.checked(h, r, q, add, triple=q == 2048, centre=centre)
                 settings = n, q, product.triple, _CENTRES[centre], len(factors_of(product.r))
                 operands = product.h, product.add, *arrays_of(product.r)
-                yield case(Kind.PRODUCT, *settings, *operands, MODEL._run(product))
+                yield case(Kind.PRODUCT, *settings, *operands, multiply(MODEL, product))
 
 
 def packings(rng):
@@ -118,18 +118,15 @@ class Key:
         """Return the case, and the ciphertexts that passed the dm0 test."""
         messages = [self.rng.bytes(length) for length in lengths]
         bs = self.rng.integers(0, 256, (len(messages), self.suite.b_size), np.uint8)
-        ciphertexts, balanced = model.attempt(self.suite, self.h, messages, rows_of(bs), MODEL)
+        ciphertexts, balanced = one_attempt(self.suite, self.h, messages, bs)
         packed = Packed.of(messages, self.suite.max_message_size)
         fields = self.paths, bs, packed.data, packed.lengths, ciphertexts, ~balanced
         return self._case(Kind.ENCRYPTION, len(bs), *fields), ciphertexts[balanced]
 
     def decryption(self, ciphertexts):
-        rows = rows_of(ciphertexts)
-        messages, checks = model.decrypt_unchecked(self.suite, self.h, self.secret, rows, MODEL)
-        faults = sum(~checks[name] * np.uint8(1 << bit) for bit, name in enumerate("ABCDEFG"))
-        packed = Packed.of(messages, self.suite.max_message_size)
-        fields = self.paths, ciphertexts, packed.data, faults.astype(np.uint8), packed.lengths
-        return self._case(Kind.DECRYPTION, len(rows), *fields)
+        found, faults = decrypt_unchecked(self.suite, self.h, self.secret, ciphertexts, MODEL)
+        fields = self.paths, ciphertexts, found.data, faults, found.lengths
+        return self._case(Kind.DECRYPTION, len(found), *fields)
 
     def damaged(self, valid):
         flipped = valid.copy()

@@ -5,6 +5,7 @@ import numpy as np
 from ntru_accel._hardware import calls, engine_of
 from ntru_accel._hardware.engines.sves_commands import Opening, WholeOperations, text_size
 from ntru_accel._operations.product import Centre, Product
+from ntru_accel._runtime import backend_of
 from support import random_dense, random_multiplier
 
 
@@ -63,5 +64,5 @@ def corrupted(call, rng):
 
 
 def exchange(device, call):
-    (reply,) = device._transport.exchange([call])
+    (reply,) = backend_of(device).transport.exchange([call])
     return reply

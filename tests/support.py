@@ -7,6 +7,11 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
+from ntru_accel._operations.operation import Host, follow
+from ntru_accel._operations.packed import Packed
+from ntru_accel._operations.sves.operations import Decryption, Encryption
+from ntru_accel._runtime import Call, Scheduler, backend_of
+from ntru_accel._targets.reference import ModelBackend
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -65,3 +70,34 @@ def steady_clocks(device, rng, n, weights, *, key_per_operation, q=2048):
         np.testing.assert_array_equal(device.convolve(h, r, q, m), expected)
         cycles[batch] = device.last_run.cycles
     return (cycles[large] - cycles[small]) / (large - small)
+
+
+def multiply(device, product):
+    """Run a `Product`, which has settings that `convolve` lacks."""
+    with Call(device) as scheduler:
+        return scheduler.multiply(product)
+
+
+class ProductsOnly(ModelBackend):
+    """Like a GPU or an overlay, it gets the products, and native code does the rest."""
+
+    runs_on_host = allows_variable_time = False
+    host = Host.NATIVE
+
+
+def products_only():
+    return na.Device(ProductsOnly())
+
+
+def one_attempt(suite, h, messages, bs):
+    """The model's ciphertexts, and its verdicts of the dm0 test, for a list and a matrix."""
+    packed = Packed.of(messages, suite.max_message_size)
+    encryption = Encryption(count=len(bs), suite=suite, h=h, messages=packed, bs=bs)
+    return Scheduler(ModelBackend()).run(encryption)
+
+
+def decrypt_unchecked(suite, h, f, ciphertexts, device):
+    """The candidate messages, and the checks that each failed."""
+    packed, backend = Packed.of(ciphertexts, suite.ciphertext_size), backend_of(device)
+    decryption = Decryption(count=len(packed), suite=suite, h=h, f=f, ciphertexts=packed)
+    return follow(decryption.unchecked(backend.host), Scheduler(backend).run)

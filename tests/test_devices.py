@@ -8,6 +8,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel._flows import emulator
 from ntru_accel._hardware import calls, engine_of
+from ntru_accel._runtime import backend_of
 from ntru_accel._targets import driver
 from support import random_dense, random_multiplier, random_sparse
 
@@ -124,7 +125,7 @@ LONG = na.Sparse(np.arange(1100), [])
     ],
 )
 def test_limits_are_refused_before_the_device(device, monkeypatch, n, q, r, message):
-    monkeypatch.setattr(device._transport, "exchange", None)
+    monkeypatch.setattr(backend_of(device).transport, "exchange", None)
     assert not device.supports(n, q, r)
     assert MODEL.supports(n, q, r)
     with pytest.raises(na.Unsupported, match=f"{message}.* can"):

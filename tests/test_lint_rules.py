@@ -44,7 +44,7 @@ def test_imports_that_point_the_wrong_way(plant):
         "_operations/inverse.py": "from .. import Sparse",
         "_boards.py": "def late():\n    from ._wire import calls",
         "sves/_small.py": "from ..kem import _keys",
-        "kem/_steps.py": "from .._devices.cuda import CudaDevice",
+        "kem/_steps.py": "from .._devices.cuda import CudaBackend",
         "_unplaced.py": "",
     }
     output = plant(faults, "lint-imports").replace("ntru_accel.", "")

@@ -1,58 +1,51 @@
-"""NTRU convolution on FPGA overlays, their emulators and a NumPy model."""
+"""NTRU on FPGA overlays, their emulators, a CPU, a GPU and a NumPy model."""
 
 import importlib
 from typing import TYPE_CHECKING
 
-from ._hardware import Overlay
-from ._operations.operands import ProductForm, Sparse
-from ._operations.randomness import HmacDrbg
-from ._runtime import open
-from ._runtime.device import Device, Run
-from ._runtime.pool import dask_pool, pool
-from ._support.errors import (
-    BuildError,
-    DecryptionFailed,
-    DeviceError,
-    Error,
-    InvalidInput,
-    MissingTool,
-    RandomnessError,
-    Unsupported,
-)
+_HOMES = {
+    "._hardware": "Overlay",
+    "._operations.operands": "ProductForm Sparse",
+    "._operations.randomness": "HmacDrbg",
+    "._runtime.device": "Device Run",
+    "._runtime.opening": "open",
+    "._runtime.pool": "dask_pool pool",
+    "._support.errors": "BuildError DecryptionFailed DeviceError Error InvalidInput MissingTool "
+    "RandomnessError Unsupported",
+}
+_PACKAGES = ("explore", "kem", "sves", "textbook")
 
-__all__ = [
-    "BuildError",
-    "DecryptionFailed",
-    "Device",
-    "DeviceError",
-    "Error",
-    "HmacDrbg",
-    "InvalidInput",
-    "MissingTool",
-    "Overlay",
-    "ProductForm",
-    "RandomnessError",
-    "Run",
-    "Sparse",
-    "Unsupported",
-    "dask_pool",
-    "open",
-    "pool",
-]
-
-# These load on first use, which keeps the import quick on a board.
+# Names load on first use, so that the command line can report a failure to import NumPy.
 if TYPE_CHECKING:
     from . import explore as explore
     from . import kem as kem
     from . import sves as sves
     from . import textbook as textbook
+    from ._hardware import Overlay as Overlay
+    from ._operations.operands import ProductForm as ProductForm
+    from ._operations.operands import Sparse as Sparse
+    from ._operations.randomness import HmacDrbg as HmacDrbg
+    from ._runtime.device import Device as Device
+    from ._runtime.device import Run as Run
+    from ._runtime.opening import open as open
+    from ._runtime.pool import dask_pool as dask_pool
+    from ._runtime.pool import pool as pool
+    from ._support.errors import *  # noqa: F403
 
     __version__: str
 else:
+    __all__ = sorted(name for names in _HOMES.values() for name in names.split())
 
     def __getattr__(name: str) -> object:
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("ntru-accel")
-        if name in ("explore", "kem", "sves", "textbook"):
+        if name in _PACKAGES:
             return importlib.import_module(f".{name}", __name__)
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = getattr(importlib.import_module(home, __name__), name)
+                return globals()[name]
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, *_PACKAGES, "__version__"]

@@ -7,10 +7,12 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _runtime, explore
+from ntru_accel import explore
 from ntru_accel._bench import measuring
 from ntru_accel._cli import main
-from ntru_accel._targets.reference import ModelDevice
+from ntru_accel._targets import by_name
+from ntru_accel._targets.reference import ModelBackend
+from support import multiply
 
 
 @pytest.fixture
@@ -28,17 +30,18 @@ def bench(tmp_path, monkeypatch, capfd):
     return run
 
 
-class Later(ModelDevice):
+class Later(ModelBackend):
     def __init__(self):
         super().__init__()
-        self._target = "later"
+        self.target = "later"
 
 
 @pytest.fixture
 def later(monkeypatch):
     """A target that bench has never heard of."""
-    monkeypatch.setitem(_runtime._PROCESSORS, "later", Later)
-    monkeypatch.setattr(_runtime, "TARGETS", ("later", "cuda"))
+    monkeypatch.setitem(by_name.PROCESSORS, "later", Later)
+    for module in ("_targets.by_name", "_bench.measuring"):
+        monkeypatch.setattr(f"ntru_accel.{module}.TARGETS", ("later", "cuda"))
 
 
 def test_measured_and_projected_figures_stay_apart(bench):
@@ -65,7 +68,7 @@ def test_measured_and_projected_figures_stay_apart(bench):
         assert min(row["packing"], row["compute"]) > 0
 
     with na.open("emu", "sparse-64") as emu:
-        emu._run(explore.Workload.named("EES401EP2")._batch(8))
+        multiply(emu, explore.Workload.named("EES401EP2")._batch(8))
         assert (rows[10]["projected"], rows[10]["clocks"]) == (True, emu.last_run.cycles)
         assert rows[10]["operations_per_second"] == pytest.approx(8 * 250e6 / emu.last_run.cycles)
 
@@ -83,12 +86,12 @@ def test_it_finds_the_targets_that_are_present(bench, later):
     "operation", ["convolve", "encrypt", "decrypt", "encapsulate", "decapsulate"]
 )
 def test_a_wrong_result_is_never_timed(bench, later, monkeypatch, operation):
-    def spoil_the_last_of_many(self, product):
-        results, _ = ModelDevice._execute(self, product)
+    def spoil_the_last_of_many(self, product, cost):
+        (results,) = ModelBackend.execute(self, product, cost)
         results[-1, 0] ^= len(results) > 1
-        return results, None
+        return (results,)
 
-    monkeypatch.setattr(Later, "_execute", spoil_the_last_of_many)
+    monkeypatch.setattr(Later, "execute", spoil_the_last_of_many)
     workload = "ntruhps2048509" if operation.endswith("sulate") else "EES401EP2"
     status, text, document = bench(f"{workload} --operation {operation} --max-batch 8")
     assert (status, document) == (1, False)

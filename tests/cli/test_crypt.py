@@ -6,16 +6,16 @@ from pathlib import Path
 
 import pytest
 
-import ntru_accel as na
 from ntru_accel._cli import main, progress, writing
 from ntru_accel._cli.reading import Line
+from ntru_accel._targets.backend import Backend
 
 TEXT = "first\n\n  crème brûlée\t\nlast\n"
 
 
 @pytest.fixture(autouse=True)
 def files(cli, monkeypatch):
-    monkeypatch.setattr(na.Device, "_chunk", 3)
+    monkeypatch.setattr(Backend, "chunk", 3)
     monkeypatch.setattr(writing, "_LINES_A_WRITE", 3)
     cli.succeeds("keygen alice --set EES443EP1")
     Path("plain").write_bytes(TEXT.encode())

@@ -2,7 +2,7 @@ import re
 
 import numpy as np
 
-from ntru_accel._targets.reference import ModelDevice
+from ntru_accel._targets.reference import ModelBackend
 
 
 def test_shows_clocks_beside_the_floor(cli):
@@ -23,8 +23,8 @@ def test_runs_on_a_target_without_clocks(cli):
 
 
 def test_fails_on_a_device_that_computes_wrongly(cli, monkeypatch):
-    def zeros(self, product):
-        return np.zeros((product.count, product.n), np.uint16), None
+    def zeros(self, product, cost):
+        return (np.zeros((product.count, product.n), np.uint16),)
 
-    monkeypatch.setattr(ModelDevice, "_execute", zeros)
+    monkeypatch.setattr(ModelBackend, "execute", zeros)
     assert "rejected" in cli.fails("demo --target numpy")

@@ -3,8 +3,8 @@ import os
 
 import ntru_accel as na
 from ntru_accel._cli import main
-from ntru_accel._runtime import TARGETS
 from ntru_accel._targets import xrt_board
+from ntru_accel._targets.by_name import TARGETS
 
 
 def test_info_lists_overlays_and_names_the_remedy_for_a_missing_tool(capsys, monkeypatch):
@@ -48,7 +48,7 @@ def test_info_lists_tools_and_builds(cli, tmp_path, monkeypatch):
 
 def test_info_lists_the_cards_that_the_driver_has(cli, tmp_path, monkeypatch):
     monkeypatch.setattr(xrt_board, "_library", lambda: None)
-    monkeypatch.setattr(xrt_board, "_CARDS", tmp_path)
+    monkeypatch.setattr("ntru_accel._targets.alveo_cards.CARDS", tmp_path)
     monkeypatch.delenv("XCL_EMULATION_MODE", raising=False)
     assert "its driver has no card" in cli.succeeds("info")
     rom = tmp_path / "0000:3b:00.1" / "rom.u.0"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 
 import numpy as np
 import pytest
@@ -11,12 +12,11 @@ from limits import COMMAND, run
 from ntru_accel import kem, sves
 from ntru_accel._cli import main
 from ntru_accel._operations import model
-from ntru_accel._operations.kem.operations import Scheme
 from ntru_accel._operations.operands import ProductForm
 from ntru_accel._operations.product import Centre
+from ntru_accel._operations.sves.operations import Decryption
 from ntru_accel._selftest import products
-from ntru_accel._targets.driver import OverlayDevice
-from ntru_accel.sves._overlay_back_end import OnOverlay
+from ntru_accel._targets.driver import OverlayBackend
 
 LISTS = {"product: sparse r", "product: ternary array r"}
 SPARSE = {*LISTS, "product: sparse r, repeated indices", "product: product-form r"}
@@ -76,32 +76,28 @@ WRONG_PRODUCTS = {
 
 @pytest.mark.parametrize("fault", WRONG_PRODUCTS)
 def test_a_wrong_product_fails(fault, monkeypatch):
-    def execute(_device, product):
-        return WRONG_PRODUCTS[fault](product, model.evaluate(product)).astype(np.uint16), 0
+    def execute(_backend, product, _cost):
+        return (WRONG_PRODUCTS[fault](product, model.evaluate(product)).astype(np.uint16),)
 
     with na.open("emu", "mac-701") as device:
-        monkeypatch.setattr(OverlayDevice, "_execute", execute)
+        monkeypatch.setattr(OverlayBackend, "execute", execute)
         with pytest.raises(na.DeviceError, match="differ from the model's"):
             list(products.check_limits(device))
 
 
 def test_refusing_what_the_overlay_claims_fails(selftest, monkeypatch):
-    def refuse(*_arguments, **_options):
-        raise na.Unsupported("planted")
+    def refusal(_backend, operation):
+        return "planted" if operation.kind == "encapsulate" else sound(_backend, operation)
 
-    check_device = Scheme.check_device
-    monkeypatch.setattr(
-        Scheme,
-        "check_device",
-        lambda self, *a, **k: (refuse if self.device.overlay else check_device)(self, *a, **k),
-    )
-    assert selftest("rotor-509")["failure"].endswith("that it should take: planted")
+    sound = OverlayBackend.refusal
+    monkeypatch.setattr(OverlayBackend, "refusal", refusal)
+    assert re.search("that it should take: .*planted$", selftest("rotor-509")["failure"])
 
 
 def test_an_overlay_that_accepts_a_damaged_ciphertext_fails(selftest, monkeypatch):
-    released = OnOverlay.released
+    released = Decryption.released
     monkeypatch.setattr(
-        OnOverlay, "released", lambda self, texts, ok, *a: released(self, texts, ok | True, *a)
+        Decryption, "released", lambda self, texts, ok: released(self, texts, ok | True)
     )
     assert selftest("sves-64")["failure"] == "decryption with EES443EP1 disagrees with the model"
 

@@ -15,8 +15,9 @@ import ntru_accel as na
 from ntru_accel import explore, kem, sves, textbook
 from ntru_accel._cli import main
 from ntru_accel._operations.product import Centre, Product
+from ntru_accel._runtime import backend_of
 from ntru_accel._targets.cuda import pipeline
-from support import random_dense, random_multiplier, random_sparse, unavailable
+from support import multiply, random_dense, random_multiplier, random_sparse, unavailable
 
 pytestmark = pytest.mark.usefixtures("cupy")
 
@@ -27,7 +28,7 @@ STRATEGIES = [{}, {"transfer": "zero-copy"}, {"gpus": [0, 0]}]
 
 def check(product, **options):
     with na.open("cuda", **options) as device:
-        np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+        np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 def pinned(array):
@@ -108,7 +109,7 @@ def test_results_are_pinned_if_the_operands_are(rng):
     m = random_dense(rng, 65, 9).astype(np.uint16)
     with na.open("cuda") as device:
         results = [device.convolve(m[0], na.Sparse([1], []), 8, add) for add in (m, pinned(m))]
-        assert list(map(device._gpus[0].is_pinned, results)) == [False, True]
+        assert list(map(backend_of(device)._gpus[0].is_pinned, results)) == [False, True]
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -240,21 +241,21 @@ def test_a_block_that_the_caller_has_freed_but_still_writes_is_waited_for(cupy, 
     product = Product.checked(random_dense(rng, 401, 64), random_sparse(rng, 401, 9, 9), 2048, None)
     check(product)  # Leaves pinned memory in its pool, since pinning more might wait for the GPU.
     with na.open("cuda") as device, cupy.cuda.Stream():
-        device._run(product.rows(0, 1))
-        device._pipeline._lanes[0].release()
+        multiply(device, product.rows(0, 1))
+        backend_of(device)._pipeline._lanes[0].release()
         freed = cupy.empty(1 << 15, np.int32)
         address = freed.data.ptr
         cupy.RawKernel(SCRIBBLE, "scribble")((1,), (1024,), (freed, np.int32(freed.size), 1 << 30))
         del freed
-        found = device._run(product)
-        assert device._pipeline._lanes[0].address == address
-    np.testing.assert_array_equal(found, MODEL._run(product))
+        found = multiply(device, product)
+        assert backend_of(device)._pipeline._lanes[0].address == address
+    np.testing.assert_array_equal(found, multiply(MODEL, product))
 
 
 def test_closing_wipes_the_buffers(cupy, rng):
     with na.open("cuda") as device:
         device.convolve(random_dense(rng, 401, 64), random_sparse(rng, 401, 9, 9), 2048)
-        lane = device._pipeline._lanes[0]
+        lane = backend_of(device)._pipeline._lanes[0]
         buffers = lane.pinned, cupy.ndarray(lane._gpu_size, np.uint8, lane._memory)
         assert all(buffer.any() for buffer in buffers)
     assert not any(buffer.any() for buffer in buffers)

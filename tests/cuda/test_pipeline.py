@@ -15,7 +15,7 @@ import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._targets.cuda import kernels, pipeline, runtime
-from support import random_dense, random_multiplier, random_sparse
+from support import multiply, random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")
 N = 50
@@ -157,7 +157,7 @@ def product(rng):
 
 
 def check(device, product):
-    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+    np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 @pytest.mark.parametrize("options", STRATEGIES, ids=str)
@@ -184,7 +184,7 @@ def test_large_arrays_are_staged_by_threads(machine, monkeypatch, product):
 
 
 def test_gpus_take_equal_shares(machine, product):
-    na.open("cuda", gpus=[2, 0])._run(product)
+    multiply(na.open("cuda", gpus=[2, 0]), product)
     counts = [count for _, _, count in machine.launches]
     assert [gpu for gpu, _, _ in machine.launches] == [2, 0] * 11
     assert counts == [19] * 21 + [1]  # 4000 bytes, at 100 in, 10 of indices and 100 out.
@@ -193,9 +193,9 @@ def test_gpus_take_equal_shares(machine, product):
 def test_zero_copy_copies_nothing_and_a_ciphertext_goes_once(machine, rng):
     e, secret = machine.pinned(random_dense(rng, 128, 5)), random_sparse(rng, 128, 1, 1)
     product = Product.checked(e, secret, 2048, e)
-    na.open("cuda", transfer="zero-copy")._run(product)
+    multiply(na.open("cuda", transfer="zero-copy"), product)
     assert machine.copied == 0
-    na.open("cuda")._run(product)
+    multiply(na.open("cuda"), product)
     assert machine.copied == 2 * e.nbytes + 2 * pipeline._ALIGNMENT
 
 
@@ -223,7 +223,7 @@ def test_chunks_shrink_until_they_fit(machine, product, memory):
     device = na.open("cuda")
     machine.limits[memory] = 1000
     with pytest.raises(na.DeviceError, match="out of memory"):
-        device._run(product)
+        multiply(device, product)
     assert not machine.launches
     machine.limits[memory] = 8000
     check(device, product)
@@ -240,7 +240,7 @@ def test_a_failure_returns_nothing_and_leaves_nothing_queued(machine, product, f
 
     device, machine.failure = na.open("cuda"), fail
     with pytest.raises(raised):
-        device._run(product)
+        multiply(device, product)
     assert device.last_run is None
     assert not any(stream.queue for stream in machine.streams)
     check(device, product)
@@ -253,7 +253,7 @@ def test_a_gpu_that_hangs_is_not_used_again(machine, product):
     device, machine.failure = na.open("cuda"), hang
     for message in ("did not finish", "never finished an earlier call"):
         with pytest.raises(na.DeviceError, match=message):
-            device._run(product)
+            multiply(device, product)
 
 
 def test_overlapping_spans_count_once():
@@ -323,7 +323,7 @@ def test_operands_on_another_gpu_are_refused_and_not_copied(machine, monkeypatch
     monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(ndarray=OnGpu))
     elsewhere = dataclasses.replace(product, h=product.h.view(OnGpu))
     with pytest.raises(na.InvalidInput, match=r"gpus=\[0\], not \[1\]"):
-        na.open("cuda")._run(elsewhere)
+        multiply(na.open("cuda"), elsewhere)
 
 
 def test_a_broken_cupy_shows_its_cause(monkeypatch, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves
-from ntru_accel.kem import _batches
+from ntru_accel._runtime import backend_of
 from support import ROOT
 
 SMALL = "ntruhps2048509"
@@ -58,7 +58,7 @@ def test_a_batch_of_keys_equals_single_keys(name, target):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_chunks_and_threads_keep_the_order(key, threads, monkeypatch):
     expected = key.public_key().encapsulate_batch(100, rng=random.Random(3))
-    monkeypatch.setattr(_batches, "_NATIVE_CHUNK", 9)
+    monkeypatch.setattr("ntru_accel._targets.cpu._KEM_CHUNK", 9)
     device = na.open("cpu", threads=threads)
     assert key.public_key().encapsulate_batch(100, device=device, rng=random.Random(3)) == expected
     assert device.last_run.products == 100
@@ -139,7 +139,7 @@ def test_wrong_lengths(key):
             kem.PrivateKey.from_bytes(bytes(size))
     with pytest.raises(na.InvalidInput, match="ciphertext 1 has 698 bytes"):
         key.decapsulate_batch([good, good[1:], good + b"x"], device=device)
-    assert device._record.products == 0
+    assert backend_of(device).progressed == 0
     with pytest.raises(na.InvalidInput, match=f"the size of a private key of {SMALL}"):
         kem.PublicKey.from_bytes(key.to_bytes())
     with pytest.raises(na.InvalidInput, match="it must have 1450 for ntruhrss701"):
@@ -157,7 +157,7 @@ def test_wrong_lengths(key):
         (lambda key: kem.PublicKey.from_bytes(b"\xff" * 699), "spare bits"),
         (lambda key: kem.PublicKey.from_bytes(b"\xff" * 1230), "all one value"),
         (lambda key: kem.PrivateKey.from_bytes(bytes(935)), "corrupt"),
-        (lambda key: key.public_key().encapsulate_batch(-1), "0 or more"),
+        (lambda key: key.public_key().encapsulate_batch(-1), "from 0 to"),
         (lambda key: key.public_key().encapsulate_batch(2.0), "must be an integer"),
         (lambda key: key.public_key().encapsulate_batch(True), "must be an integer"),
         (lambda key: key.public_key().encapsulate(device="cpu"), "must come from ntru_accel.open"),
@@ -229,4 +229,4 @@ for count in (10**6, 10**12, 10**30):
 """
     single = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
     said = subprocess.check_output([sys.executable, "-c", program], env=single, timeout=600)
-    assert (said.count(b"not enough memory"), said.count(b"at most 268,435,456")) == (1, 2)
+    assert (said.count(b"not enough memory"), said.count(b"from 0 to 268435456")) == (1, 2)

@@ -15,7 +15,7 @@ from ntru_accel._operations.product import Centre, Product
 from ntru_accel._support.paths import NATIVE
 from ntru_accel._tools import native
 from ntru_accel._tools.programs import Tool, on_path
-from support import require
+from support import multiply, require
 
 MODEL = na.open("numpy")
 HERE = native.best_instructions()[1]
@@ -60,7 +60,7 @@ def calls_of(parameters, rng):
     blinding = np.vstack([r[:5], dense[5:]])
     yield from step("choose_secrets", blinding, m, ciphertexts, coins[0, :32])
     for name, rows, centre in (("product", c[:1], None), ("product_mod3", c, Centre.HALF_NEGATIVE)):
-        yield name, (f[0], rows), (MODEL._run(Product.checked(f[0], rows, q, centre=centre)),)
+        yield name, (f[0], rows), (multiply(MODEL, Product.checked(f[0], rows, q, centre=centre)),)
 
 
 @pytest.fixture(scope="module")

@@ -9,6 +9,7 @@ import ntru_accel as na
 from nist_kat import record_from, seeds
 from ntru_accel import kem
 from ntru_accel._hardware import with_settings
+from ntru_accel._runtime import backend_of
 
 
 def coins_with(weight):
@@ -55,7 +56,7 @@ def test_a_refusal_comes_before_any_work_and_names_an_overlay(key_of):
 
     small, hrss = key_of("ntruhps2048509"), key_of("ntruhrss701")
     with na.open("emu", overlay="sparse-64") as device:
-        device._execute = None
+        backend_of(device).execute = None
         for call in (
             lambda: small.decapsulate(bytes(699), device=device),
             lambda: small.decapsulate_batch([], device=device),
@@ -69,7 +70,7 @@ def test_a_refusal_comes_before_any_work_and_names_an_overlay(key_of):
 def test_the_widest_set_needs_only_an_overlay_file(key_of, tmp_path):
     key, seed = key_of("ntruhrss1373"), seeds(1)[0]
     with na.open("emu", overlay="mac-701") as device:
-        with pytest.raises(na.Unsupported, match="coefficient_bits = 14 and max_n = 1373"):
+        with pytest.raises(na.Unsupported, match=r"engine = .mac., .*coefficient_bits = 14"):
             key.decapsulate_batch(np.zeros((1, 2401), np.uint8), device=device)
         wider = with_settings(device.overlay, coefficient_bits=14, max_n=1373)
         wider.save(tmp_path / "wider.toml")

@@ -7,7 +7,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._operations.kem import polynomials as polynomials
-from ntru_accel._operations.kem.operations import Scheme
+from ntru_accel._operations.kem.operations import steps_for
+from ntru_accel._runtime import backend_of
 
 
 @pytest.fixture(params=["numpy", "cpu"])
@@ -65,7 +66,7 @@ def test_both_counts_of_m_are_checked(key_of, device, rng):
     rows = np.repeat(m, 4, axis=0)
     rows[1, m.argmax()], rows[2, m.argmin()], rows[3, m.argmax()] = 0, 0, -1
     ciphertexts = np.zeros((4, key.ciphertext_size), np.uint8)
-    secrets = Scheme(key._parameters, device)._steps.choose_secrets(
+    secrets = steps_for(key._parameters, backend_of(device).host).choose_secrets(
         np.repeat(r, 4, axis=0).astype(np.uint16),
         (rows % 3).astype(np.uint16),
         ciphertexts,

@@ -14,9 +14,10 @@ from ntru_accel._flows.area_model import USABLE_SHARE, board_shares, estimate_ar
 from ntru_accel._hardware import calls, engine_of, from_table, lists, protocol
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._operations.product import Centre, Product
+from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, YOSYS
 from streams import corrupted, exchange, sound_call
-from support import random_dense, random_multiplier, require, steady_clocks
+from support import multiply, random_dense, random_multiplier, require, steady_clocks
 
 MODEL = na.open("numpy")
 SHIPPED = na.Overlay.load("mac-701")
@@ -72,9 +73,9 @@ def test_any_product_equals_the_model_whenever_its_words_arrive(overlay, data):
         centre=data.draw(st.sampled_from([None, *Centre])),
     )
     device = na.open("emu", overlay, stalls=data.draw(st.sampled_from([0, 0.8])))
-    device._transport.added_latency = data.draw(st.sampled_from([0, 16]))
-    device._transport.halve_depths = data.draw(st.booleans())
-    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+    backend_of(device).transport.added_latency = data.draw(st.sampled_from([0, 16]))
+    backend_of(device).transport.halve_depths = data.draw(st.booleans())
+    np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 @pytest.mark.parametrize(("n", "q"), [(509, 2048), (677, 2048), (N, Q), (821, 4096), (1229, 4096)])
@@ -120,7 +121,7 @@ def test_neither_clocks_nor_commands_show_anything_of_r(overlay, rng):
     seen = set()
     for r in multipliers:
         product = Product.checked(random_dense(rng, n, None, q), r, q)
-        device._run(product)
+        multiply(device, product)
         seen.add((device.last_run.cycles, engine_of(overlay).encode(product).shape))
     assert len(seen) == 1
 

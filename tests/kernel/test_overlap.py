@@ -11,8 +11,9 @@ import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._flows.design import write_design
 from ntru_accel._hardware import calls, engine_of, shipped_overlays, with_settings
+from ntru_accel._runtime import backend_of
 from ntru_accel._support.paths import HLS
-from ntru_accel._targets.driver import OverlayDevice
+from ntru_accel._targets.driver import OverlayBackend
 from ntru_accel._targets.simulator import Emulator
 from ntru_accel._tools.programs import CXX
 from streams import corrupted, exchange, sound_call, whole_operations
@@ -45,7 +46,7 @@ def assert_as_one_by_one(device, rng):
     """Every word counts, even padding, so that nothing of one call can show in another."""
     mixture, alone = mixed_calls(device.overlay, rng), na.open("emu", device.overlay)
     statuses = set()
-    for call, reply in zip(mixture, device._transport.exchange(mixture), strict=True):
+    for call, reply in zip(mixture, backend_of(device).transport.exchange(mixture), strict=True):
         np.testing.assert_array_equal(reply.results, exchange(alone, call).results)
         statuses.add(calls.status_of(reply.results))
     assert {"ok", "identified", "truncated"} < statuses
@@ -71,9 +72,9 @@ def open_built(folder, overlay, source=None, plant=None, *, overlap=True):
         def _build(self, overlay):
             return folder / "kernel.so"
 
-    device = OverlayDevice("emu", Built())
+    device = na.Device(OverlayBackend("emu", Built()))
     device.load(overlay)
-    device._transport._overlap = overlap
+    backend_of(device).transport._overlap = overlap
     return device
 
 
@@ -82,7 +83,10 @@ def open_built(folder, overlay, source=None, plant=None, *, overlap=True):
 def test_every_shipped_overlay(name, stalls, rng):
     device = na.open("emu", name, overlap=True, stalls=stalls, seed=int(rng.integers(1000)))
     if stalls:
-        device._transport.added_latency, device._transport.halve_depths = 16, True
+        backend_of(device).transport.added_latency, backend_of(device).transport.halve_depths = (
+            16,
+            True,
+        )
     assert_as_one_by_one(device, rng)
 
 
@@ -101,7 +105,7 @@ def test_a_thief_is_caught_even_by_single_products(tmp_path, rng):
             device.convolve(h, r, 2048)
 
     multiply()
-    device._transport._overlap = True
+    backend_of(device).transport._overlap = True
     with pytest.raises(na.DeviceError, match=r"(moves|decoded) lost a token of the next call"):
         multiply()
 

@@ -9,8 +9,9 @@ import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._hardware import calls, from_table
 from ntru_accel._operations.product import Centre, Product
+from ntru_accel._runtime import backend_of
 from streams import corrupted, exchange, sound_call
-from support import random_dense, random_sparse
+from support import multiply, random_dense, random_sparse
 
 MODEL = na.open("numpy")
 UNUSUAL = {
@@ -62,9 +63,9 @@ def test_any_product_equals_the_model_whenever_its_words_arrive(overlay, data):
         centre=data.draw(st.sampled_from([None, *Centre])),
     )
     device = na.open("emu", overlay, stalls=data.draw(st.sampled_from([0, 0.8])))
-    device._transport.added_latency = data.draw(st.sampled_from([0, 16]))
-    device._transport.halve_depths = data.draw(st.booleans())
-    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+    backend_of(device).transport.added_latency = data.draw(st.sampled_from([0, 16]))
+    backend_of(device).transport.halve_depths = data.draw(st.booleans())
+    np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 @pytest.mark.parametrize("centre", Centre)
@@ -72,7 +73,7 @@ def test_folding_reduces_every_residue(centre):
     residues = np.resize(np.arange(1 << 16), (262, 251))
     product = Product.checked(residues, na.Sparse([0], []), 1 << 16, centre=centre)
     device = na.open("emu", load("padded"))
-    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+    np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 @pytest.mark.parametrize(("shift", "t_conv", "with_io"), [(4, 96.4, 115.4), (8, 76.85, 95.8)])

@@ -9,7 +9,7 @@ from ntru_accel._hardware import calls, shipped_overlays, with_settings
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, sound_call
-from support import random_dense, random_multiplier, require
+from support import multiply, random_dense, random_multiplier, require
 
 MODEL = na.open("numpy")
 OVERLAYS = list(shipped_overlays())
@@ -52,9 +52,9 @@ def ragged_products(overlay, rng):
 def test_model_emu_and_rtl_agree(name, stalls, rng):
     emu, rtl = (na.open(target, name, stalls=stalls, seed=7) for target in ("emu", "rtl"))
     for product in ragged_products(emu.overlay, rng):
-        expected = MODEL._run(product)
-        np.testing.assert_array_equal(emu._run(product), expected)
-        np.testing.assert_array_equal(rtl._run(product), expected)
+        expected = multiply(MODEL, product)
+        np.testing.assert_array_equal(multiply(emu, product), expected)
+        np.testing.assert_array_equal(multiply(rtl, product), expected)
         assert rtl.last_run.cycles == emu.last_run.cycles
     assert rtl.last_run.origin == "rtl"
 

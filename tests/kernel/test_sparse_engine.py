@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import ntru_accel as na
 from ntru_accel._hardware import from_table
 from ntru_accel._operations.product import Centre, Product
-from support import SHAPES, random_dense, random_multiplier, steady_clocks
+from ntru_accel._runtime import backend_of
+from support import SHAPES, multiply, random_dense, random_multiplier, steady_clocks
 
 MODEL = na.open("numpy")
 UNUSUAL = {
@@ -49,7 +50,9 @@ def draw_product(data, overlay):
 def test_any_product_equals_the_model(overlay, data):
     """Inputs are always ready here, which is when RAM distances are shortest."""
     product = draw_product(data, overlay)
-    np.testing.assert_array_equal(na.open("emu", overlay)._run(product), MODEL._run(product))
+    np.testing.assert_array_equal(
+        multiply(na.open("emu", overlay), product), multiply(MODEL, product)
+    )
 
 
 @settings(max_examples=40)
@@ -57,10 +60,10 @@ def test_any_product_equals_the_model(overlay, data):
 def test_results_do_not_depend_on_arrival_times(overlay, data):
     stalls, seed = data.draw(st.sampled_from([0, 0.3, 0.9])), data.draw(st.integers(0, 1000))
     device = na.open("emu", overlay, stalls=stalls, seed=seed)
-    device._transport.added_latency = data.draw(st.sampled_from([1, 16]))
-    device._transport.halve_depths = data.draw(st.booleans())
+    backend_of(device).transport.added_latency = data.draw(st.sampled_from([1, 16]))
+    backend_of(device).transport.halve_depths = data.draw(st.booleans())
     product = draw_product(data, overlay)
-    np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+    np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 def test_the_longest_lists_fit(overlay, rng):
@@ -83,7 +86,7 @@ def test_every_residue_is_centred_like_the_model(overlay, centre):
     for bits in range(1, overlay.coefficient_bits + 1):
         residues = np.resize(np.arange(1 << bits), (max(1, (1 << bits) // 64), 64))
         product = Product.checked(residues, na.Sparse([0], []), 1 << bits, centre=centre)
-        np.testing.assert_array_equal(device._run(product), MODEL._run(product))
+        np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product))
 
 
 @pytest.mark.parametrize("key_per_operation", [False, True])

@@ -10,6 +10,7 @@ from ntru_accel import sves
 from ntru_accel._hardware import calls, protocol
 from ntru_accel._hardware.engines import sves_commands
 from ntru_accel._operations.sves.parameters import SETS
+from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, whole_operations
 from support import require
@@ -49,7 +50,7 @@ def test_results_do_not_depend_on_arrival_times_or_depths(device, rng, name, dec
     batch = whole_operations(device.overlay, key, lengths, decrypting, rng)
     expected, failed, _ = run(device, batch)
     rough = na.open("emu", OVERLAY, stalls=0.9, seed=int(rng.integers(1000)))
-    rough._transport.added_latency, rough._transport.halve_depths = 16, True
+    backend_of(rough).transport.added_latency, backend_of(rough).transport.halve_depths = 16, True
     results, rough_failed, _ = run(rough, batch)
     np.testing.assert_array_equal(results, expected)
     assert rough_failed == failed == [False] * 10

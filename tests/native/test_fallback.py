@@ -9,7 +9,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import kem, sves
 from ntru_accel._operations.sves import native as sves_native
-from ntru_accel._runtime import default_device
+from ntru_accel._targets.by_name import default_backend
 from ntru_accel._tools import hashes, native
 
 SVES = sves.PrivateKey.generate("EES443EP1", dialect="reference")
@@ -41,7 +41,7 @@ def nothing_loaded(monkeypatch):
 
 
 def test_it_is_the_default():
-    assert default_device().target == default_device(allow_variable_time=True).target == "cpu"
+    assert default_backend().target == default_backend(allow_variable_time=True).target == "cpu"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_without_native_code_secrets_need_consent(variable, value, reason, monke
                 work(device)
         assert work(na.open("numpy"))
         assert work(lenient)
-    assert default_device(allow_variable_time=True).target == "numpy"
+    assert default_backend(allow_variable_time=True).target == "numpy"
     with pytest.raises(na.Error, match="native code is unavailable"):
         na.open("cpu", allow_variable_time=True)
 
@@ -92,13 +92,13 @@ def test_target_cpu_never_runs_numpy_in_place_of_a_missing_part(monkeypatch):
 
 def test_an_unwritable_cache_is_no_reason_to_do_without(monkeypatch):
     monkeypatch.setenv("NTRU_ACCEL_CACHE", "/dev/null/cache")
-    assert default_device().target == "cpu"
+    assert default_backend().target == "cpu"
 
 
 def test_a_misspelt_switch_is_an_error(monkeypatch):
     monkeypatch.setenv("NTRU_ACCEL_NATIVE", "of")
     with pytest.raises(na.InvalidInput, match="off, portable or unset"):
-        default_device()
+        default_backend()
 
 
 @pytest.fixture

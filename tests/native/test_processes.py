@@ -11,6 +11,7 @@ import threading
 import pytest
 
 import ntru_accel as na
+from ntru_accel._runtime import backend_of
 
 LATE = """
 import threading, ntru_accel as na, numpy as np
@@ -43,7 +44,7 @@ def test_a_copys_indices_are_frozen_too(copied):
 @pytest.mark.parametrize(("target", "status"), [("cpu", 0), ("emu", 3)])
 def test_a_device_that_was_busy_at_a_fork_works_or_says_it_is_closed(target, status):
     device = na.open(target)
-    holder = threading.Thread(target=device._turn.acquire)
+    holder = threading.Thread(target=backend_of(device).turn.acquire)
     holder.start()
     holder.join()
     if (child := os.fork()) == 0:

@@ -6,7 +6,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._targets import cpu
-from support import random_dense, random_multiplier
+from support import multiply, random_dense, random_multiplier
 
 MODEL = na.open("numpy")
 
@@ -18,7 +18,7 @@ def device(request, monkeypatch):
 
 
 def assert_equals_model(device, product):
-    np.testing.assert_array_equal(device._run(product), MODEL._run(product), strict=True)
+    np.testing.assert_array_equal(multiply(device, product), multiply(MODEL, product), strict=True)
 
 
 def test_every_size_of_tile_and_tail(device, rng):
@@ -68,5 +68,5 @@ def test_a_batch_split_over_calls_and_threads(threads, rng, monkeypatch):
 
 @pytest.mark.parametrize("threads", [0, -1, 1.5, "2", True, 10**6])
 def test_a_bad_thread_count(threads):
-    with pytest.raises(na.InvalidInput, match="threads must be from 1"):
+    with pytest.raises(na.InvalidInput, match=r"threads must be (from 1|an integer)"):
         na.open("cpu", threads=threads)

@@ -10,18 +10,12 @@ import pytest
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._operations.sves import key_pairs
-from ntru_accel._operations.sves.native import Code, _described
+from ntru_accel._operations.sves.native import NativeSteps, _described
 from ntru_accel._operations.sves.parameters import LIBNTRU, SETS, Suite
-from ntru_accel._targets.reference import ModelDevice
-from ntru_accel.sves import _batches
+from ntru_accel._targets.backend import Backend
+from support import products_only
 
 MODEL = na.open("numpy")
-
-
-class ProductsOnly(ModelDevice):
-    """Like a GPU or an overlay, it gets the products, and native code does the rest."""
-
-    _is_reference = _allows_variable_time = False
 
 
 @pytest.mark.parametrize("dialect", sves.DIALECTS)
@@ -43,7 +37,7 @@ def test_equal_bytes(name, dialect, rng):
 
     key, made = generate()
     messages = [rng.bytes(size) for size in range(key.max_message_size + 1)]
-    devices = na.open("cpu"), na.open("cpu", allow_variable_time=True), ProductsOnly()
+    devices = na.open("cpu"), na.open("cpu", allow_variable_time=True), products_only()
     assert list(map(outcome, devices)) == [outcome(MODEL)] * 3
     assert generate(MODEL)[1] == made
 
@@ -71,24 +65,11 @@ def test_an_f_with_no_inverse_is_drawn_again_as_by_the_model():
         sources = random.Random(seed), random.Random(seed)
         (_, h), (_, expected) = (
             key_pairs.generate(toy, source.randbytes, code)
-            for source, code in zip(sources, (Code(toy), None), strict=True)
+            for source, code in zip(sources, (NativeSteps(toy), None), strict=True)
         )
         assert (h.tolist(), sources[0].getstate()) == (expected.tolist(), sources[1].getstate())
         states.add(sources[0].getstate()[1][-1])
     assert len(states) > 1  # Some needed more labels than others.
-
-
-def test_each_device_gets_its_back_end():
-    public = sves.PrivateKey.generate("EES443EP1").public_key()
-
-    def back_end(device):
-        return type(_batches.back_end_for(public._suite, public._h, device)).__name__
-
-    assert list(map(back_end, (MODEL, na.open("cpu"), ProductsOnly()))) == [
-        "Model",
-        "Whole",
-        "Staged",
-    ]
 
 
 def test_an_rng_is_asked_in_the_same_order_whatever_the_threads_and_chunks(monkeypatch):
@@ -100,7 +81,7 @@ def test_an_rng_is_asked_in_the_same_order_whatever_the_threads_and_chunks(monke
         for start in (0, 512, 1024)
         for ciphertext in public.encrypt_batch(messages[start:][:512], device=MODEL, rng=source)
     ]
-    monkeypatch.setattr(na.Device, "_chunk", 100)
+    monkeypatch.setattr(Backend, "chunk", 100)
     device = na.open("cpu", threads=3)
     assert public.encrypt_batch(messages, device=device, rng=random.Random(1)) == expected
     assert list(public.encrypt_stream(messages, device=device, rng=random.Random(1))) == expected

@@ -16,7 +16,8 @@ from ntru_accel._support.wiping import secret_array
 # It reads its inputs from files, and zeroes every string that is its own.
 PROGRAM = """
 import ctypes, gc, sys, numpy as np, ntru_accel as na
-from ntru_accel import _wiping, kem, sves
+from ntru_accel import kem, sves
+from ntru_accel._support import wiping
 
 def forget(strings):
     for string in strings:
@@ -34,7 +35,7 @@ def work(device):
     {work}
 
 if sys.argv[1] == "leaky":
-    del _wiping._Memory.__del__
+    del wiping._Memory.__del__
 with {device} as device:
     work(device)
 gc.collect()
@@ -126,12 +127,14 @@ def test_no_shared_secret_or_kem_key_stays(tmp_path):
     assert not [secret for secret in parts + sent.secrets[::10] if secret in memory]
 
 
-def test_an_array_lasts_as_long_as_any_view_of_it():
-    array = secret_array((4, 8), np.uint16)
+@pytest.mark.parametrize("width", [8, 50_000])
+def test_an_array_lasts_as_long_as_any_view_of_it(width):
+    array = secret_array((4, width), np.uint16)
     array[...] = 7
     row = array[2].view(np.uint8)[::2]
     del array
-    assert row.tolist() == [7] * 8
+    secret_array((4, width), np.uint16).fill(9)  # A large one would reuse memory that was free.
+    assert row.tolist() == [7] * width
 
 
 def test_a_result_of_convolve_is_an_ordinary_array():

@@ -10,7 +10,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves
-from ntru_accel._targets.cpu import CpuDevice
+from ntru_accel._runtime import backend_of
+from ntru_accel._targets.cpu import CpuBackend
 from ntru_accel._tools import native
 from pools import loopback_client, wait_until
 from support import random_dense, random_multiplier
@@ -58,7 +59,10 @@ def test_losing_a_worker_loses_repeats_and_reorders_nothing(processes, victim, b
     messages = [b"%d" % number if number % 2 else b"" for number in range(10_000)]
     ciphertexts = []
     with na.dask_pool(processes, "cpu", threads=1) as pool:
-        pool._share, pool._chunk = 100, 200  # So that work is in flight at the blow.
+        backend_of(pool)._share, backend_of(pool).chunk = (
+            100,
+            200,
+        )  # So that work is in flight at the blow.
         for ciphertext in PUBLIC.encrypt_stream(messages, device=pool):
             ciphertexts.append(ciphertext)
             if len(ciphertexts) == 3000:
@@ -71,12 +75,16 @@ def test_losing_a_worker_loses_repeats_and_reorders_nothing(processes, victim, b
 
 def test_a_frozen_worker_is_left_out_until_it_thaws(processes, victim, recwarn):
     with na.dask_pool(processes, "cpu", deadline=1) as pool:
-        wait_until(lambda: rotated(pool) and len(pool._crew.members) == 2)
+        wait_until(lambda: rotated(pool) and len(backend_of(pool)._dispatcher.members) == 2)
         os.kill(victim, signal.SIGSTOP)
-        wait_until(lambda: rotated(pool) and len(pool._crew.members) == 1 and rotated(pool))
+        wait_until(
+            lambda: (
+                rotated(pool) and len(backend_of(pool)._dispatcher.members) == 1 and rotated(pool)
+            )
+        )
         assert "is frozen" in str(recwarn.pop(RuntimeWarning).message)
         os.kill(victim, signal.SIGCONT)
-        wait_until(lambda: rotated(pool) and len(pool._crew.members) == 2)
+        wait_until(lambda: rotated(pool) and len(backend_of(pool)._dispatcher.members) == 2)
 
 
 def test_a_pool_opens_without_waiting_for_a_frozen_worker(processes, victim, monkeypatch):
@@ -88,20 +96,26 @@ def test_a_pool_opens_without_waiting_for_a_frozen_worker(processes, victim, mon
 
 
 def test_a_device_that_hangs_is_dropped_until_the_next_load(threads, monkeypatch):
-    first, freed, execute = threading.Lock(), threading.Event(), CpuDevice._execute
+    first, freed, execute = threading.Lock(), threading.Event(), CpuBackend.execute
 
-    def hang_once(device, product):
+    def hang_once(backend, *arguments):
         if first.acquire(blocking=False):
             freed.wait(120)
-        return execute(device, product)
+        return execute(backend, *arguments)
 
-    monkeypatch.setattr(CpuDevice, "_execute", hang_once)
+    monkeypatch.setattr(CpuBackend, "execute", hang_once)
     with na.dask_pool(threads, "cpu", deadline=0.5) as pool:
         with pytest.warns(RuntimeWarning, match="no answer within the deadline of 0.5 s"):
-            wait_until(lambda: rotated(pool) and len(pool._crew.members) == 1 and rotated(pool))
+            wait_until(
+                lambda: (
+                    rotated(pool)
+                    and len(backend_of(pool)._dispatcher.members) == 1
+                    and rotated(pool)
+                )
+            )
         freed.set()
         pool.load()
-        assert len(pool._crew.members) == 2
+        assert len(backend_of(pool)._dispatcher.members) == 2
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -5,7 +5,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves
-from ntru_accel._targets.cpu import CpuDevice
+from ntru_accel._runtime import backend_of
+from ntru_accel._targets.cpu import CpuBackend
 from pools import loopback_client, wait_until
 
 KEY = sves.PrivateKey.generate("EES443EP1", rng=np.random.default_rng(1))
@@ -87,7 +88,7 @@ def test_a_worker_that_spills_all_it_has_spills_no_secret(direct, tmp_path):
         loopback_client(1, processes=False, direct=direct, **options) as client,
         na.dask_pool(client, "cpu") as pool,
     ):
-        pool._share = pool._chunk = 50
+        backend_of(pool)._share = backend_of(pool).chunk = 50
         stream = KEY.decrypt_stream(sealed, device=pool)
         assert next(stream) == SECRET
         control = client.submit(bytes.upper, SECRET)
@@ -109,7 +110,7 @@ def test_neither_errors_nor_dasks_logs_hold_a_secret(caplog, monkeypatch):
             na.dask_pool(client, "cpu", deadline=0.5) as pool,
         ):
             assert KEY.decrypt(PUBLIC.encrypt(SECRET, device=pool), device=pool) == SECRET
-            monkeypatch.setattr(CpuDevice, "_execute", fail)
+            monkeypatch.setattr(CpuBackend, "execute", fail)
             dropped = pytest.warns(RuntimeWarning, match=r"KeyError at .*test_dask_secrets")
             with dropped, pytest.raises(na.DeviceError, match="no device left") as caught:
                 pool.convolve(np.frombuffer(SECRET, np.uint16), na.Sparse([1], []), 65536)

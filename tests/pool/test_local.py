@@ -7,7 +7,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves, textbook
-from ntru_accel._targets.reference import ModelDevice
+from ntru_accel._runtime import backend_of
+from ntru_accel._targets.reference import ModelBackend
 from pools import wait_until
 from support import random_dense, random_multiplier
 
@@ -16,19 +17,28 @@ KEY = sves.PrivateKey.generate("EES443EP1", rng=np.random.default_rng(1))
 MESSAGES = [b"message %d" % number for number in range(600)]
 
 
-class Hampered(ModelDevice):
+class HamperedModel(ModelBackend):
     """Calls `hindrance` before each of its products."""
 
-    _chunk = 1
+    chunk = 1
 
     def __init__(self, hindrance):
         super().__init__()
         self.hindrance, self.done = hindrance, 0
 
-    def _execute(self, product):
+    def execute(self, product, cost):
         self.hindrance()
         self.done += product.count
-        return super()._execute(product)
+        return super().execute(product, cost)
+
+
+class Hampered(na.Device):
+    def __init__(self, hindrance):
+        super().__init__(HamperedModel(hindrance))
+
+    @property
+    def done(self):
+        return backend_of(self).done
 
 
 def pause(seconds):
@@ -63,8 +73,8 @@ def test_clocks_are_those_of_the_busiest_member(rng):
     members = [na.open("emu"), na.open("emu", "sparse-16")]
     members[1].convolve(np.tile(h, (10, 1)), r, 2048)
     slowest = members[1].last_run.cycles
-    for member in members:  # So that each takes one half.
-        member._run = lambda product, run=member._run: (meeting.wait(30), run(product))[1]
+    for member in map(backend_of, members):  # So that each takes one half.
+        member.execute = lambda *work, run=member.execute: (meeting.wait(30), run(*work))[1]
     with na.pool(members) as pool:
         pool.convolve(np.tile(h, (20, 1)), r, 2048)
         assert (pool.last_run.origin, pool.last_run.cycles) == ("emu", slowest)
@@ -211,15 +221,15 @@ def test_the_others_cover_for_a_device_that_hangs_without_waiting_for_the_deadli
             assert pool.last_run.products == batch
     # Two stalls of 2.5 s, where trying the members one by one would take five.
     assert time.monotonic() - start < 12
-    assert not any(member._closed for member in members[:-1])
+    assert not any(backend_of(member).closed for member in members[:-1])
     freed.set()
-    wait_until(lambda: all(member._closed for member in members))
+    wait_until(lambda: all(backend_of(member).closed for member in members))
 
 
 def test_a_load_waits_no_longer_than_the_deadline_for_a_device_that_hangs(rng, monkeypatch):
     monkeypatch.setattr("ntru_accel._runtime.pool.member.STALL_SECONDS", 0.1)
     freed, hanging = threading.Event(), na.open("emu")
-    hanging._execute = lambda product: freed.wait(120)
+    backend_of(hanging).execute = lambda *_: freed.wait(120)
     with na.pool([hanging, na.open("emu")], deadline=2) as pool:
         with pytest.warns(RuntimeWarning, match="dropped device 0"):
             (check_products(pool, rng, 1), pool.load("sparse-16"))
@@ -240,7 +250,7 @@ def test_a_device_that_computes_for_longer_than_the_deadline_stays(rng):
 
 def test_hardware_that_is_polled_for_ever_does_not_count_as_computing(rng):
     polled = Hampered(lambda: compute_for(1.5))
-    polled._is_reference = False
+    backend_of(polled).runs_on_host = False
     with (
         na.pool([polled], deadline=0.3) as pool,
         pytest.warns(RuntimeWarning, match="deadline"),
@@ -252,8 +262,8 @@ def test_hardware_that_is_polled_for_ever_does_not_count_as_computing(rng):
 def test_each_kernel_call_counts_as_progress(rng, monkeypatch):
     monkeypatch.setattr("ntru_accel._targets.driver._CALL_CLOCKS", 1)  # One product a call.
     board = na.open("emu")
-    board._counts_cycles, simulate = False, board._transport._simulate
-    board._transport._simulate = lambda call: (time.sleep(0.1), simulate(call))[1]
+    backend_of(board).counts_cycles, simulate = False, backend_of(board).transport._simulate
+    backend_of(board).transport._simulate = lambda call: (time.sleep(0.1), simulate(call))[1]
     with na.pool([board], deadline=1) as pool:
         check_products(pool, rng, 20)
         assert pool.last_run.seconds > 2

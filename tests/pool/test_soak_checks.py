@@ -8,7 +8,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._runtime.pool.base import Pool
-from ntru_accel._targets.driver import OverlayDevice
+from ntru_accel._targets.driver import OverlayBackend
 from soak_checks import Blow, SoakFailure, check_kem, check_products, check_sves
 
 SMALL_KEM = ["ntruhps2048509"]
@@ -26,12 +26,12 @@ def test_sound_devices_pass_and_are_counted(pool, rng):
 
 
 def test_one_wrong_coefficient_is_caught(rng, monkeypatch):
-    def flawed(device, product, sound=OverlayDevice._execute):
-        results, cycles = sound(device, product)
+    def flawed(backend, product, cost, sound=OverlayBackend.execute):
+        (results,) = sound(backend, product, cost)
         results[-1, -1] ^= np.uint16(1)
-        return results, cycles
+        return (results,)
 
-    monkeypatch.setattr(OverlayDevice, "_execute", flawed)
+    monkeypatch.setattr(OverlayBackend, "execute", flawed)
     with pytest.raises(SoakFailure, match="differs from the model"):
         check_products(na.open("emu"), rng, 50)
 

@@ -14,9 +14,10 @@ from pathlib import Path
 import pytest
 
 import ntru_accel as na
-from ntru_accel import _cli, _runtime, sves
+from ntru_accel import _cli, sves
 from ntru_accel._hardware import boards as board_tables
 from ntru_accel._hardware import engine_of, shipped_overlays
+from ntru_accel._targets import by_name
 from ntru_accel._targets.driver import DEFAULT_OVERLAY
 
 RECORD = Path(__file__).with_name("interface.txt")
@@ -98,7 +99,7 @@ def command_lines(name, parser):
 
 
 def target_lines():
-    for target, factory in {**_runtime._PROCESSORS, **_runtime._TRANSPORTS}.items():
+    for target, factory in {**by_name.PROCESSORS, **by_name.TRANSPORTS}.items():
         yield f"target {target}"
         for option in inspect.signature(factory).parameters.values():
             yield f"target {target}: {option.name}{default_of(option)}"
@@ -163,8 +164,8 @@ def other_default_set(patch):
 
 
 FAULTS = {
-    "target cuda": lambda patch: patch.delitem(_runtime._PROCESSORS, "cuda"),
-    "cpu: threads": lambda patch: patch.setitem(_runtime._PROCESSORS, "cpu", lambda cores=None: 0),
+    "target cuda": lambda patch: patch.delitem(by_name.PROCESSORS, "cuda"),
+    "cpu: threads": lambda patch: patch.setitem(by_name.PROCESSORS, "cpu", lambda cores=None: 0),
     ".positions": lambda patch: patch.setattr(na.DecryptionFailed, "__init__", Exception.__init__),
     "DIALECTS has": lambda patch: patch.setattr(sves, "DIALECTS", ()),
     "kem keygen --set defaults": other_default_set,

@@ -1,6 +1,7 @@
 """Files as a release wrote them must open in every later one. Add samples; never change one."""
 
 import json
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ import ntru_accel as na
 from ntru_accel import explore, kem, sves
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._hardware import calls
+from ntru_accel._runtime import backend_of
 from streams import exchange
 
 SAMPLES = Path(__file__).with_name("format-1")
@@ -63,10 +65,23 @@ def test_kem_keys_and_ciphertexts():
 def test_the_words_that_a_built_overlay_understands():
     """A bitstream cannot be migrated, so the host must go on sending these."""
     device, sent = na.open("emu", "sparse-64"), []
-    carry = device._transport.exchange
-    device._transport.exchange = lambda calls: carry(sent.append(call) or call for call in calls)
+    carry = backend_of(device).transport.exchange
+    backend_of(device).transport.exchange = lambda calls: carry(
+        sent.append(call) or call for call in calls
+    )
     r = na.ProductForm(na.Sparse([1], [2]), na.Sparse([3], []), na.Sparse([], [4]))
     device.convolve(np.arange(11), r, 2048, add=np.ones(11, int))
     assert sent[0].commands.tobytes().hex() == RECORDED["commands"]
     identity = exchange(device, calls.identify_call(8)).results
     assert identity.tobytes().hex() == RECORDED["identity"]
+
+
+@pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 pickled their arrays")
+def test_pickled_keys():
+    stored = pickle.loads((SAMPLES / "keys.pickle").read_bytes())
+    key, ciphertext = stored["sves"]
+    assert key.decrypt(ciphertext) == key.decrypt(key.public_key().encrypt(b"kept")) == b"kept"
+    key, ciphertext, secret = stored["kem"]
+    assert kem.PrivateKey.from_bytes(key.to_bytes()).decapsulate(ciphertext) == secret
+    key, e = stored["textbook"]
+    assert key.decrypt(e)[:4].tolist() == [1, -1, 1, 0]

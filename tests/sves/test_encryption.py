@@ -7,7 +7,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel.sves import _batches
+from ntru_accel._targets.backend import Backend
 
 
 @pytest.mark.parametrize("name", sves.PARAMETER_SETS)
@@ -25,8 +25,8 @@ def test_equal_messages_get_different_ciphertexts(key_for):
 
 
 def test_last_run_covers_every_chunk_and_retry(key_for, device, monkeypatch):
-    monkeypatch.setattr(_batches, "_RNG_CHUNK", 16)
-    monkeypatch.setattr(na.Device, "_chunk", 16)
+    monkeypatch.setattr("ntru_accel.sves._keys._RNG_CHUNK", 16)
+    monkeypatch.setattr(Backend, "chunk", 16)
     key, source, requests = key_for("EES449EP1"), random.Random(1), []
 
     def rng(count):
@@ -41,7 +41,7 @@ def test_last_run_covers_every_chunk_and_retry(key_for, device, monkeypatch):
 
 
 def test_working_memory_does_not_grow_with_the_batch(key_for, monkeypatch):
-    monkeypatch.setattr(na.Device, "_chunk", 32)
+    monkeypatch.setattr(Backend, "chunk", 32)
     key, model = key_for("EES443EP1"), na.open("numpy")
     ciphertext = key.public_key().encrypt(b"")
 

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
+from ntru_accel._operations.packed import Packed
 from ntru_accel._operations.sves import model
 from ntru_accel._operations.sves.expansion import masks
 from ntru_accel._operations.sves.packing import octets
-from ntru_accel._runtime.scheduler import in_turn
-from ntru_accel.sves._batches import back_end_for
+from support import decrypt_unchecked
 
 MESSAGE = b"attack at dawn"
 FAULTS = ["A", "B", "C", "D", "E", "F", "G", "short", "long"]
@@ -23,9 +23,11 @@ def attempt(key, fault, rng):
     message = rng.bytes(key.max_message_size) if fault == "C" else MESSAGE
     b = rng.bytes(suite.b_size)
     seed_b = rng.bytes(suite.b_size) if fault == "E" else b
-    blinded = model.blind(suite, h, [message], [seed_b], na.open("numpy"))
+    messages = Packed.of([message], suite.max_message_size)
+    r, _ = model.Steps(suite).draw(h, messages, octets(seed_b)[np.newaxis])
+    blinded = na.open("numpy").convolve(h, r, 2048)
 
-    plain = model.padded(suite, [message], [b]).copy()
+    plain = model.padded(suite, messages, octets(b)[np.newaxis])
     if fault == "C":
         plain[0, suite.b_size] += 1
     if fault == "D":
@@ -52,12 +54,8 @@ def forge(key, fault, rng):
 
 def failed_checks(key, ciphertext, device):
     suite, h = key._suite, key.public_key()._h
-    if device.target == "numpy":
-        _, checks = model.decrypt_unchecked(suite, h, key._secret, [ciphertext], device)
-        return [name for name, passed in checks.items() if not passed[0]]
-    job = back_end_for(suite, h, device).decrypt_unchecked(key._secret, octets(ciphertext)[None])
-    ((_, faults),) = in_turn([job], device)
-    return [name for bit, name in enumerate("ABCDEFG") if faults[0] >> bit & 1]
+    _, (faults,) = decrypt_unchecked(suite, h, key._secret, [ciphertext], device)
+    return [fault.name for fault in model.Fault if faults & fault]
 
 
 @pytest.fixture

@@ -9,15 +9,17 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._operations.sves import native as sves_native
-from ntru_accel._targets.reference import ModelDevice
+from ntru_accel._runtime import backend_of
+from ntru_accel._targets.backend import Backend
+from support import ProductsOnly
 
 MESSAGES = [b"%d" % i for i in range(100)]
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(na.Device, "_chunk", 8)
-    monkeypatch.setattr(na.Device, "_threads", 3)
+    monkeypatch.setattr(Backend, "chunk", 8)
+    monkeypatch.setattr(Backend, "threads", 3)
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def test_one_stream_feeds_another(key, device):
 
 
 def test_an_endless_stream_reads_only_a_little_ahead(key, device, monkeypatch):
-    monkeypatch.setattr(device, "_chunk", 8)
+    monkeypatch.setattr(backend_of(device), "chunk", 8)
     numbers = itertools.count()
     stream = key.public_key().encrypt_stream((b"%d" % i for i in numbers), device=device)
     assert key.decrypt_batch(itertools.islice(stream, 100)) == MESSAGES
@@ -105,7 +107,7 @@ def test_a_generator_may_refill_one_buffer(key):
 
 
 def test_the_host_works_while_the_device_does(key, monkeypatch):
-    on_device, on_host, stage = threading.Event(), threading.Event(), sves_native.Code.stage
+    on_device, on_host, stage = threading.Event(), threading.Event(), sves_native.NativeSteps._stage
     caller, started = threading.current_thread(), itertools.count()
 
     def watched(*arguments, **arrays):
@@ -114,22 +116,20 @@ def test_the_host_works_while_the_device_does(key, monkeypatch):
             on_host.set()
         stage(*arguments, **arrays)
 
-    class Waiting(ModelDevice):
-        _is_reference = False
-
-        def _execute(self, product):
+    class Waiting(ProductsOnly):
+        def execute(self, product, cost):
             assert threading.current_thread() is caller
             on_device.set()
             assert on_host.wait(60)
-            return super()._execute(product)
+            return super().execute(product, cost)
 
     ciphertexts = key.public_key().encrypt_batch(MESSAGES)
-    monkeypatch.setattr(sves_native.Code, "stage", watched)
-    assert key.decrypt_batch(ciphertexts, device=Waiting()) == MESSAGES
+    monkeypatch.setattr(sves_native.NativeSteps, "_stage", watched)
+    assert key.decrypt_batch(ciphertexts, device=na.Device(Waiting())) == MESSAGES
 
 
 def test_no_b_is_used_twice_across_threads_and_retries(key, monkeypatch):
-    used, stage, device = [], sves_native.Code.stage, na.open("cpu")
+    used, stage, device = [], sves_native.NativeSteps._stage, na.open("cpu")
 
     def watched(*arguments, **arrays):
         used.extend([row.tobytes() for row in arrays["bs"]])
@@ -139,7 +139,7 @@ def test_no_b_is_used_twice_across_threads_and_retries(key, monkeypatch):
         key.public_key().encrypt_batch([b"same"] * 200, device=device)
         return device.last_run.products
 
-    monkeypatch.setattr(sves_native.Code, "stage", watched)
+    monkeypatch.setattr(sves_native.NativeSteps, "_stage", watched)
     with ThreadPoolExecutor(3) as pool:
         attempts = sum(pool.map(encrypt, range(3)))
     assert len(set(used)) == attempts > 600

@@ -1,13 +1,13 @@
 """SVES with everything but the retries on the overlay."""
 
+import numpy as np
 import pytest
 
 import ntru_accel as na
 from ntru_accel._hardware import with_settings
-from ntru_accel._operations.sves import model
 from ntru_accel._operations.sves.parameters import SETS
 from ntru_accel._tools.programs import CLANG, VERILATOR
-from support import require
+from support import one_attempt, require
 from sves.test_known_answers import check_recorded, recorded_sets, replaying
 from sves.test_rejection import FAULTS, MESSAGE, forge
 
@@ -62,7 +62,9 @@ def test_every_message_length_on_the_rtl(key_for, rng):
 def test_a_failed_dm0_test_is_tried_again_with_a_fresh_b(key_for, emu, rng):
     public = key_for("EES443EP1").public_key()
     bs = [rng.bytes(16) for _ in range(6000)]
-    _, balanced = model.attempt(public._suite, public._h, [b"again"] * len(bs), bs, MODEL)
+    _, balanced = one_attempt(
+        public._suite, public._h, [b"again"] * len(bs), np.array([list(b) for b in bs], np.uint8)
+    )
     draws = [bs[balanced.tolist().index(verdict)] for verdict in (True, False, True)]
     ciphertexts = public.encrypt_batch([b"", b"again"], device=emu, rng=replaying(list(draws)))
     assert emu.last_run.products == 3
@@ -89,9 +91,8 @@ def test_compute_units_share_the_operations(key_for, emu):
     assert emu.last_run.cycles > 1.8 * twice.last_run.cycles
 
 
-def test_a_swap_in_the_middle_of_a_stream_is_an_error(key_for):
-    device = na.open("emu", "sves-64")
-    stream = key_for("EES443EP1").public_key().encrypt_stream([b""], device=device)
+def test_a_stream_follows_a_swap(key_for):
+    key, device = key_for("EES443EP1"), na.open("emu", "sves-64")
+    stream = key.public_key().encrypt_stream([b"late"], device=device)
     device.load("sparse-64")
-    with pytest.raises(na.DeviceError, match="swapped"):
-        next(stream)
+    assert (key.decrypt(next(stream)), device.last_run.path) == (b"late", "products")

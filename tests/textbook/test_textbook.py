@@ -10,7 +10,8 @@ from ntru_accel import textbook
 from ntru_accel._operations.inverse import invert
 from ntru_accel._operations.model import multiply
 from ntru_accel._operations.textbook_sets import SETS
-from ntru_accel._targets.reference import ModelDevice
+from ntru_accel._runtime import Call
+from ntru_accel._targets.reference import ModelBackend
 from ntru_accel.textbook import _scheme
 from ntru_accel.textbook._sampling import sample
 
@@ -34,11 +35,11 @@ def counts(a):
     return np.count_nonzero(a == 1), np.count_nonzero(a == -1)
 
 
-class Narrow(ModelDevice):
+class Narrow(ModelBackend):
     """The model, with no q above 128."""
 
-    def _refusal(self, n, q, r):
-        return "q is too large" if q > 128 else None
+    def refusal(self, product):
+        return "q is too large" if product.q > 128 else None
 
 
 def test_the_worked_example_of_the_ntru_tutorial():
@@ -47,7 +48,8 @@ def test_the_worked_example_of_the_ntru_tutorial():
     assert (pair.f_p % 3).tolist() == [1, 2, 0, 2, 2, 1, 0, 2, 1, 2, 0]
     assert pair.h.tolist() == [8, 25, 22, 20, 12, 24, 15, 19, 12, 19, 16]
     e = np.array([14, 11, 26, 24, 14, 16, 30, 7, 25, 6, 19])
-    m = _scheme.decrypt(pair, e, na.open("numpy"))
+    with Call(na.open("numpy")) as scheduler:
+        m = _scheme.decrypt(pair, e, scheduler)
     assert m.tolist() == [-1, 0, 0, 1, -1, 0, 0, 0, -1, 1, 1]
 
 
@@ -150,9 +152,9 @@ def test_f_p_is_split_so_that_even_the_largest_sums_are_exact(weight, passes, rn
     a = np.array(
         [np.ones(251), -np.ones(251), *rng.choice([-1, 0, 1], (8, 251), p=[0.98, 0, 0.02])]
     )
-    device = Narrow()
-    with device._recording():
-        product = _scheme._multiply_mod3(f_p, a.astype(np.int8), device)
+    device = na.Device(Narrow())
+    with Call(device) as scheduler:
+        product = _scheme._multiply_mod3(f_p, a.astype(np.int8), scheduler)
     np.testing.assert_array_equal(product, [centred(times(f_p, row), 3) for row in a])
     assert device.last_run.products == passes * len(a)
 

@@ -13,9 +13,10 @@ from .. import kem, sves
 from .._operations.kem.parameters import set_named
 from .._operations.operands import ProductForm, Residues, Sparse
 from .._operations.product import arrays_of
-from .._runtime import default_device
+from .._runtime import Scheduler, backend_of
 from .._runtime.device import Device
-from .._targets.reference import ModelDevice
+from .._targets.by_name import default_backend
+from .._targets.reference import ModelBackend
 from ..explore import Workload
 
 OPERATIONS = ("convolve", "encrypt", "decrypt")
@@ -56,7 +57,9 @@ def operations_of(workload: Workload) -> tuple[str, ...]:
 
 def series_of(workload: Workload, operation: str, device: Device) -> Iterator[Series]:
     if operation == "convolve":
-        for memory in ("host", "pinned", "gpu") if device._takes_gpu_arrays else ("host",):
+        for memory in (
+            ("host", "pinned", "gpu") if backend_of(device).takes_gpu_arrays else ("host",)
+        ):
             yield Series(operation, memory, functools.partial(_convolve, workload, device, memory))
     else:
         case = {
@@ -70,7 +73,7 @@ def series_of(workload: Workload, operation: str, device: Device) -> Iterator[Se
 
 def _convolve(workload: Workload, device: Device, memory: str, batch: int) -> Case:
     sample, rows = workload._batch(_DISTINCT), np.arange(batch) % _DISTINCT
-    expected = ModelDevice()._run(sample)
+    expected = Scheduler(ModelBackend()).multiply(sample)
 
     def repeated(array: Residues) -> Any:
         return _placed(array[rows] if array.ndim == 2 else array, memory)
@@ -97,7 +100,7 @@ def _placed(array: Residues, memory: str) -> Any:
 
 def _host() -> Device:
     """For making samples and checking results. Their keys protect nothing, so NumPy will do."""
-    return default_device(allow_variable_time=True)
+    return Device(default_backend(allow_variable_time=True))
 
 
 @functools.lru_cache(maxsize=1)
@@ -106,7 +109,11 @@ def _sves_sample(name: str) -> tuple[sves.PrivateKey, list[bytes], list[bytes]]:
     rng = np.random.default_rng(0)
     key = sves.PrivateKey.generate(name, rng=rng, device=_host())
     messages = [rng.bytes(_MESSAGE_BYTES) for _ in range(_DISTINCT)]
-    return key, messages, key.public_key().encrypt_batch(messages, device=ModelDevice(), rng=rng)
+    return (
+        key,
+        messages,
+        key.public_key().encrypt_batch(messages, device=Device(ModelBackend()), rng=rng),
+    )
 
 
 def _cycled(items: list[bytes], count: int) -> list[bytes]:
@@ -120,7 +127,7 @@ def _encrypt(name: str, device: Device, batch: int) -> Case:
     def is_right(found: list[bytes]) -> bool:
         """Decryption encrypts again and compares, so it accepts exact ciphertexts only."""
         some = slice(None, None, batch // _DISTINCT + 1)
-        by_model = key.decrypt_batch(found[some], device=ModelDevice(), errors="none")
+        by_model = key.decrypt_batch(found[some], device=Device(ModelBackend()), errors="none")
         return (
             by_model == messages[some]
             and key.decrypt_batch(found, device=_host(), errors="none") == messages
@@ -128,7 +135,7 @@ def _encrypt(name: str, device: Device, batch: int) -> Case:
 
     def call() -> list[bytes]:
         # Retries depend on the randomness, and so would the clocks.
-        rng = np.random.default_rng(batch) if device._counts_cycles else None
+        rng = np.random.default_rng(batch) if backend_of(device).counts_cycles else None
         return public.encrypt_batch(messages, device=device, rng=rng)
 
     return Case(call, is_right)
@@ -148,14 +155,18 @@ def _kem_sample(name: str) -> tuple[kem.PrivateKey, kem.Encapsulations]:
     """A key, and the model's encapsulations."""
     rng = np.random.default_rng(0)
     key = kem.PrivateKey.generate(name, rng=rng, device=_host())
-    return key, key.public_key().encapsulate_batch(_DISTINCT, device=ModelDevice(), rng=rng)
+    return key, key.public_key().encapsulate_batch(
+        _DISTINCT, device=Device(ModelBackend()), rng=rng
+    )
 
 
 def _encapsulate(name: str, device: Device, batch: int) -> Case:
     key, _ = _kem_sample(name)
 
     def is_right(found: kem.Encapsulations) -> bool:
-        modelled = key.decapsulate_batch(found.ciphertexts[:_DISTINCT], device=ModelDevice())
+        modelled = key.decapsulate_batch(
+            found.ciphertexts[:_DISTINCT], device=Device(ModelBackend())
+        )
         everything = key.decapsulate_batch(found.ciphertexts, device=_host())
         return modelled == found.secrets[:_DISTINCT] and everything == found.secrets
 

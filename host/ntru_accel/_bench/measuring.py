@@ -11,8 +11,9 @@ from pathlib import Path
 
 from .. import _runtime
 from .._hardware import Overlay, shipped_overlays
-from .._runtime.device import Device
+from .._runtime.device import Device, backend_of, phases_of
 from .._support.errors import DeviceError, Error, MissingTool, Unsupported
+from .._targets.by_name import TARGETS, TRANSPORTS
 from ..explore import Workload
 from .cases import Case, Series, series_of
 from .report import Measurement, Report
@@ -60,13 +61,13 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
         for overlay in shipped_overlays().values()
         if overlay.constant_time and plan.workload._refusal(overlay) is None
     ]
-    for target in plan.targets or _runtime.TARGETS:
+    for target in plan.targets or TARGETS:
         if target == "rtl" and not plan.targets:
             skipped[target] = "it is slow to build, and counts the clocks that emu does"
             continue
-        if target in _runtime._TRANSPORTS and not overlays:
+        if target in TRANSPORTS and not overlays:
             skipped[target] = "no shipped overlay runs this workload in constant time"
-        for overlay in overlays if target in _runtime._TRANSPORTS else [None]:
+        for overlay in overlays if target in TRANSPORTS else [None]:
             try:
                 device = _runtime.open(target, overlay)
             except MissingTool as error:
@@ -85,7 +86,7 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
 
 def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measurement]:
     largest = min(plan.max_batch, _LARGEST_COEFFICIENTS // plan.workload.n)
-    if device._counts_cycles:
+    if backend_of(device).counts_cycles:
         largest = min(largest, _LARGEST_SIMULATED)
     batch = 1
     while True:
@@ -96,14 +97,21 @@ def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measur
                 f"{plan.workload}, in a batch of {batch}"
             )
         overlay = device.overlay.name if device.overlay else None
-        labels = device.target, overlay, series.operation, series.memory, batch, device._origin
+        labels = (
+            device.target,
+            overlay,
+            series.operation,
+            series.memory,
+            batch,
+            backend_of(device).origin,
+        )
         assert device.last_run is not None
         if (clocks := device.last_run.cycles) is not None:
             seconds = clocks / (plan.clock_mhz * 1e6)
             yield Measurement(*labels, None, seconds, clocks=clocks, clock_mhz=plan.clock_mhz)
         else:
             seconds, phases = _median_run(case, device)
-            hardware = device._hardware() or (None if overlay else _processor())
+            hardware = backend_of(device).hardware or (None if overlay else _processor())
             yield Measurement(*labels, hardware, seconds, *_split(seconds, phases))
         if batch == largest or seconds > _LONG_CALL_SECONDS:
             return
@@ -116,7 +124,7 @@ def _median_run(case: Case, device: Device) -> tuple[float, dict[str, float]]:
     while len(runs) < _FEWEST_RUNS or (total < _TIMED_SECONDS and len(runs) < _MOST_RUNS):
         case.call()
         assert device.last_run is not None
-        runs.append((device.last_run.seconds, dict(device._record.phases)))
+        runs.append((device.last_run.seconds, dict(phases_of(device))))
         total += device.last_run.seconds
     return sorted(runs, key=lambda run: run[0])[len(runs) // 2]
 

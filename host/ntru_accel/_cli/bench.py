@@ -7,11 +7,11 @@ import io
 import os
 import sys
 
-from .. import _runtime
 from .._files import user_path, whole_files
 from .._hardware import Overlay
 from .._hardware.boards import board_named
 from .._support.errors import InvalidInput
+from .._targets.by_name import TARGETS
 from .explore import _workload
 from .exports import check_exports, picture_format
 from .info import installation
@@ -28,7 +28,7 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     for option, text in {
         "operation": "convolve, encrypt, decrypt, encapsulate or decapsulate (default: all)",
-        "target": f"{', '.join(_runtime.TARGETS)} (default: all that are present, but rtl)",
+        "target": f"{', '.join(TARGETS)} (default: all that are present, but rtl)",
         "overlay": "a shipped name or a TOML file (default: the shipped ones that suit)",
     }.items():
         add(f"--{option}", metavar="NAME", action="append", help=f"{text}; may be repeated")
@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
     plan = Plan(
         workload,
         _chosen(f"--operation for {workload}", arguments.operation, possible) or possible,
-        _chosen("--target", arguments.target, _runtime.TARGETS),
+        _chosen("--target", arguments.target, TARGETS),
         [Overlay.load(overlay) for overlay in dict.fromkeys(arguments.overlay or ())],
         arguments.clock,
         arguments.max_batch,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import platform
@@ -15,16 +16,16 @@ from typing import Any
 import numpy as np
 
 from .._hardware import Overlay, shipped_overlays
-from .._operations.kem.native import NativeSteps
+from .._operations.kem.native import NativeSteps as KemSteps
 from .._operations.kem.parameters import PARAMETER_SETS as KEM_SETS
 from .._operations.kem.parameters import set_named
-from .._operations.sves.native import Code
+from .._operations.sves.native import NativeSteps as SvesSteps
 from .._operations.sves.parameters import LIBNTRU, SETS, Suite
-from .._runtime import BOARD_TARGETS
 from .._support.errors import Error
 from .._targets import bitstreams
-from .._targets.cpu import CpuDevice
-from .._targets.cuda import CudaDevice
+from .._targets.by_name import BOARD_TARGETS
+from .._targets.cpu import CpuBackend
+from .._targets.cuda import CudaBackend
 from .._tools import native
 from .._tools import programs as tools
 from .._tools.cache import cache_root
@@ -117,9 +118,9 @@ def _state(probe: Callable[[], str]) -> dict[str, Any]:
 
 def _describe_cpu() -> str:
     try:
-        instructions = CpuDevice().instructions
-        Code(Suite(SETS[0], LIBNTRU))
-        NativeSteps(set_named(KEM_SETS[0]))
+        instructions = CpuBackend().instructions
+        SvesSteps(Suite(SETS[0], LIBNTRU))
+        KemSteps(set_named(KEM_SETS[0]))
     except native.UNAVAILABLE as error:
         raise type(error)(
             f"{str(error).rstrip()}\nWork on secrets is refused, unless you give --target numpy "
@@ -129,8 +130,8 @@ def _describe_cpu() -> str:
 
 
 def _describe_gpu() -> str:
-    with CudaDevice() as device:
-        return str(device._hardware())
+    with contextlib.closing(CudaBackend()) as gpu:
+        return gpu.hardware
 
 
 def _require_compiler(*others: tools.Tool) -> str:

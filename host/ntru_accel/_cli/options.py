@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 from .. import _runtime
 from .._runtime.device import Device
 from .._support.errors import InvalidInput
+from .._targets.by_name import default_backend
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"
 
@@ -48,7 +49,7 @@ def open_device(arguments: argparse.Namespace) -> Device:
         raise InvalidInput("--overlay needs a --target that runs overlays, such as emu")
     if arguments.bitstream is not None:
         raise InvalidInput("--bitstream needs --target pynq or --target xrt")
-    return _runtime.default_device(allow_variable_time=arguments.allow_variable_time)
+    return Device(default_backend(allow_variable_time=arguments.allow_variable_time))
 
 
 def add_workload(parser: argparse.ArgumentParser, sets: str) -> None:

@@ -8,11 +8,12 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .._runtime import BOARD_TARGETS
+from .._runtime import backend_of
 from .._runtime.device import Device
 from .._selftest import products, schemes
 from .._selftest.products import Check
 from .._support.errors import DeviceError, InvalidInput, Unsupported
+from .._targets.by_name import BOARD_TARGETS
 from .info import installation
 from .options import Commands, add_command, add_device_options, open_device
 
@@ -56,8 +57,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     say(installation())
     with open_device(arguments) as device:
-        if device._leaky_overlay():  # No key here is a secret.
-            device._allows_variable_time = True
+        if backend_of(device).leaky_overlay:  # No key here is a secret.
+            backend_of(device).allows_variable_time = True
         board, overlay = BOARD_TARGETS.get(device.target), device.overlay
         hardware = None if board is None else board.describe()
         say(f"Target {device.target}{'' if hardware is None else f': {hardware}'}")
@@ -81,7 +82,7 @@ def _run(arguments: argparse.Namespace) -> None:
             "version": _JSON_VERSION,
             "passed": failure is None,
             "failure": failure,
-            "origin": device._origin,
+            "origin": backend_of(device).origin,
             "installation": installation(),
             "target": device.target,
             "hardware": hardware,
@@ -95,7 +96,8 @@ def _run(arguments: argparse.Namespace) -> None:
         raise DeviceError(f"selftest failed: {failure}")
     pieces = f", sent {products.PIECE} at a time" if arguments.batch > products.PIECE else ""
     say(
-        f"\nPassed. Origin: {device._origin}. Times are the host's wall time, with encoding and\n"
+        f"\nPassed. Origin: {backend_of(device).origin}. "
+        "Times are the host's wall time, with encoding and\n"
         f"transfers: medians of {products.REPEATS}, for batches of 1 and of {arguments.batch} "
         f"under one key{pieces}."
     )

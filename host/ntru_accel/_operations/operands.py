@@ -168,3 +168,11 @@ class ProductForm:
     def __repr__(self) -> str:
         weights = tuple(factor.weight for factor in self._factors)
         return f"<ProductForm weights={weights} batch={self.batch}>"
+
+
+def rows_of_small(r: Sparse | ProductForm, rows: slice) -> Sparse | ProductForm:
+    def take(factor: Sparse) -> Sparse:
+        plus, minus = (x[rows] if x.ndim == 2 else x for x in (factor.plus, factor.minus))
+        return Sparse._trusted(plus, minus, factor._highest)
+
+    return take(r) if isinstance(r, Sparse) else ProductForm(*map(take, r.factors))

@@ -78,13 +78,6 @@ def _matrix(strings: list[bytes], width: int) -> Octets:
     return rows.view(np.uint8).reshape(len(strings), width)
 
 
-def compact(strings: Strings) -> Strings:
-    """Strings of one length as a matrix, which is checked, packed and pickled in one piece."""
-    if not isinstance(strings, list) or len(set(map(len, strings))) != 1 or not strings[0]:
-        return strings
-    return _matrix(strings, len(strings[0]))
-
-
 def longest(strings: Strings) -> int:
     if isinstance(strings, list) or not len(strings):
         return max(map(len, strings), default=0)

@@ -1,4 +1,4 @@
-"""A checked batch of products: the one request that every device takes."""
+"""A checked batch of products: the one operation that every device takes."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._support.errors import InvalidInput, Unsupported
-from .._support.wiping import secret_array, secret_like
+from .._support.integers import checked_integer
+from .._support.wiping import secret_like
 from .operands import (
     MAX_N,
     ProductForm,
@@ -23,6 +24,7 @@ from .operands import (
     on_gpu,
     operand_array,
 )
+from .operation import Layout, Operation
 
 MAX_Q = 1 << 16
 
@@ -37,18 +39,20 @@ class Centre(enum.Enum):
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Product:
+class Product(Operation):
     """r*h + add mod q, for each operation of a batch. Build it with `Product.checked`.
 
     With `triple`, r*h is multiplied by 3 first. With `centre`, the result is centred and then
     reduced to 0..2 modulo 3. Together they give decryption's e + 3(F*e).
-    An operand with one dimension is shared by the whole batch. With `hides_weight`, r is a plain
-    array whose weight is secret, and an engine that takes lists is sent all N entries. A `secret`
-    product is a scheme's: no overlay with a variable time may run it, and its copies are wiped.
+    With `hides_weight`, r is a plain array whose weight is secret, and an engine that takes lists
+    is sent all N entries.
 
     Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
     any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
     """
+
+    kind = "product"
+    operands = ("h", "r", "add")
 
     h: Residues
     r: Multiplier
@@ -56,9 +60,7 @@ class Product:
     add: Residues | None
     triple: bool
     centre: Centre | None
-    batch: int | None
     hides_weight: bool = False
-    secret: bool = False
 
     @classmethod
     def checked(
@@ -84,16 +86,26 @@ class Product:
             add=None if addend is None else batch_of(addend),
         )
         dense = _residues(dense, "h", n, q)
-        return cls(dense, multiplier, q, addend, triple, centre, batch, hides_weight, secret)
+        settings = triple, centre, hides_weight
+        count = 1 if batch is None else batch
+        return cls(dense, multiplier, q, addend, *settings, count=count, secret=secret)
 
     @property
     def n(self) -> int:
         return int(self.h.shape[-1])
 
     @property
-    def count(self) -> int:
-        """The number of operations."""
-        return 1 if self.batch is None else self.batch
+    def batch(self) -> int | None:
+        """The count, or None if every operand is a vector."""
+        return self.count if any(array.ndim == 2 for array in self.arrays) else None
+
+    @property
+    def layout(self) -> Layout:
+        return ((np.uint16, self.n),)
+
+    @property
+    def largest_share(self) -> int:
+        return min(4096, (1 << 20) // self.n)  # Three operands then take at most 6 MB.
 
     @property
     def arrays(self) -> tuple[Residues, ...]:
@@ -101,7 +113,7 @@ class Product:
         return (self.h, *(() if self.add is None else (self.add,)), *arrays_of(self.r))
 
     def empty_results(self) -> Residues:
-        return (secret_array if self.secret else np.empty)((self.count, self.n), np.uint16)
+        return self.room()[0]
 
     def on_host(self) -> Product:
         """Return the same operations, fit for a target that is no GPU."""
@@ -118,35 +130,22 @@ class Product:
             add=None if self.add is None else _reduced(self.add, self.q, self.secret),
         )
 
-    def rows(self, start: int, stop: int) -> Product:
-        """Return the operations from `start` up to `stop`."""
-        if self.batch is None:
-            return self
-        rows = slice(start, min(stop, self.batch))
-        return dataclasses.replace(
-            self,
-            h=self.h[rows] if self.h.ndim == 2 else self.h,
-            r=_multiplier_rows(self.r, rows),
-            add=self.add[rows] if self.add is not None and self.add.ndim == 2 else self.add,
-            batch=rows.stop - rows.start,
-        )
+
+def hardest_product(operation: Operation) -> Product:
+    product = operation.hardest_product()
+    assert isinstance(product, Product)
+    return product
 
 
 def checked_modulus(q: object) -> int:
-    if isinstance(q, bool) or not isinstance(q, int | np.integer):
-        raise InvalidInput(f"q must be an integer, not {type(q).__name__}")
-    modulus = int(q)
-    if not 2 <= modulus <= MAX_Q or modulus & (modulus - 1):
+    modulus = checked_integer(q, "q", 2, MAX_Q)
+    if modulus & (modulus - 1):
         raise InvalidInput(f"q must be a power of two from 2 to {MAX_Q}, not {modulus}")
     return modulus
 
 
 def checked_degree(n: object) -> int:
-    if isinstance(n, bool) or not isinstance(n, int | np.integer):
-        raise InvalidInput(f"N must be an integer, not {type(n).__name__}")
-    if not 1 <= int(n) <= MAX_N:
-        raise InvalidInput(f"N must be from 1 to {MAX_N}, not {n}")
-    return int(n)
+    return checked_integer(n, "N", 1, MAX_N)
 
 
 def checked_multiplier(r: Sparse | ProductForm | ArrayLike, n: int, q: int) -> Multiplier:
@@ -214,17 +213,3 @@ def _residues(value: ArrayLike, name: str, n: int, q: int) -> Residues:
     residues = array.astype(np.uint16, order="C")
     residues &= np.uint16(q - 1)
     return residues
-
-
-def _multiplier_rows(r: Multiplier, rows: slice) -> Multiplier:
-    def take(array: Residues) -> Residues:
-        return array[rows] if array.ndim == 2 else array
-
-    def take_sparse(factor: Sparse) -> Sparse:
-        return Sparse._trusted(take(factor.plus), take(factor.minus), factor._highest)
-
-    if isinstance(r, Sparse):
-        return take_sparse(r)
-    if isinstance(r, ProductForm):
-        return ProductForm(*map(take_sparse, r.factors))
-    return r[rows] if r.ndim == 2 else r

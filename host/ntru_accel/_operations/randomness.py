@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hmac
 import itertools
-import numbers
 import os
 import threading
 import weakref
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 
 from .._support.byte_strings import BytesLike, checked_bytes
 from .._support.errors import InvalidInput, RandomnessError, Unsupported
+from .._support.integers import checked_integer
 from .._support.wiping import secret_array, secret_copy, wipe
 
 # SP 800-90A, table 2, for SHA-256 at a strength of 256 bits.
@@ -135,8 +135,7 @@ class HmacDrbg:
 
     def randbytes(self, count: int, additional_input: BytesLike = b"") -> bytes:
         """Return `count` bytes, at most 65,536, as one request."""
-        if not isinstance(count, numbers.Integral) or not 0 <= count <= _MAX_REQUEST_BYTES:
-            raise InvalidInput(f"count must be an integer from 0 to {_MAX_REQUEST_BYTES}")
+        count = checked_integer(count, "count", 0, _MAX_REQUEST_BYTES)
         additional = checked_bytes(additional_input, "additional_input")
         with self._lock:
             if self._forked:

@@ -1,149 +1,139 @@
-"""Overlaps the host's work on some chunks of a batch with the device's work on another.
-
-The work on one chunk is a job: a generator, whose own code runs on worker threads. To use the
-device it yields a function, which the calling thread runs, and is sent the result. So the device,
-`last_run` and Ctrl-C all stay with the caller.
-"""
+"""The one path of every operation: cut into chunks, guarded, executed in order and counted."""
 
 from __future__ import annotations
 
-import functools
+import dataclasses
+import itertools
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-import numpy as np
-
-from .._support.threads import Threads
-from .device import Device
-
-_Result = TypeVar("_Result")
-
-# Jobs in flight beyond one a thread: one on the device, and one whose result is being taken.
-_SPARE_JOBS = 2
-# Just under the most that glibc heeds.
-_RECYCLED_BYTES = 31 << 20
+from .._operations.operands import Residues
+from .._operations.operation import Operation, Recipe, Results, follow
+from .._operations.product import Product
+from .._targets.backend import Backend, Cost, Executor
+from .host_threads import HostThreads
 
 
-class Made(NamedTuple):
-    """What a job yields to have products counted that it made itself, for a native device."""
+class Scheduler:
+    """Serves one public call on one back end, from one thread."""
 
-    products: int
+    def __init__(self, backend: Backend) -> None:
+        self.backend, self.cost = backend, Cost()
 
+    def run(self, operation: Operation) -> Results:
+        """Return the results of a whole batch. One chunk starts no thread."""
+        if not self.backend.takes_gpu_arrays:
+            operation = operation.on_host()
+        count = operation.count
+        size = count if count <= 1 else self.backend.chunk_size(operation, count)
+        if count <= size and operation.into is None:
+            return self._alone(operation)
 
-Job: TypeAlias = Generator["Callable[[], Any] | Made", Any, _Result]
+        self.backend.check(operation)
+        room = operation.room()
+        whole = dataclasses.replace(operation, into=room)
+        starts = range(0, count, max(1, size))
+        chunks = (whole.rows(start, start + size) for start in starts)
+        for start, results in zip(starts, self._in_order(chunks), strict=True):
+            for matrix, part in zip(room, results, strict=True):
+                matrix[start : start + size] = part  # NumPy skips a copy onto itself.
+        return room
 
+    def multiply(self, product: Product) -> Residues:
+        """Return (N,) if no operand has a batch, else (batch, N)."""
+        (results,) = self.run(product)
+        return results.reshape(product.n) if product.batch is None else results
 
-@dataclass(repr=False)
-class _Stop:
-    """Where a job has got to: a request, or else its result."""
+    def batch(self, count: int, chunk_of: Callable[[slice], Operation]) -> Iterator[Results]:
+        """Yield the results of each chunk. `chunk_of` may pack or draw, and goes in order."""
+        if count == 1:
+            return iter([self._alone(chunk_of(slice(0, 1)))])
+        sample = chunk_of(slice(0, 0))
+        self.backend.check(sample)
+        size = self.backend.chunk_size(sample, count)
+        chunks = (chunk_of(slice(at, min(at + size, count))) for at in range(0, count, size))
+        return map(self._alone, chunks) if count <= size else self._in_order(chunks)
 
-    request: Callable[[], Any] | None
-    result: Any
-    products: int
+    def stream(self, operations: Iterable[Operation]) -> Iterator[Results]:
+        """Yield results a chunk at a time, reading a few chunks ahead."""
 
+        def chunks() -> Iterator[Operation]:
+            for number, operation in enumerate(operations):
+                if not number:
+                    self.backend.check(operation)
+                size = self.backend.chunk_size(operation, operation.count)
+                for start in range(0, operation.count, size):
+                    yield operation.rows(start, start + size)
 
-@dataclass(repr=False)
-class _Running(Generic[_Result]):
-    job: Job[_Result]
-    stop: Future[_Stop]
+        return self._in_order(chunks())
 
+    def _alone(self, chunk: Operation) -> Results:
+        backend = self.backend
+        if backend.executor is not None:
+            backend.check(chunk)
+            return backend.execute(chunk, self.cost)
+        return follow(chunk.attempts(self._attempt), self._execute)
 
-@functools.cache
-def _keep_freed_memory() -> None:
-    """Spare each chunk the page faults of fresh arrays, which can cost more than its work.
-
-    glibc gives large blocks back to the system at once, unless it has seen a larger one freed.
-    This one is never touched, so it costs nothing.
-    """
-    np.empty(_RECYCLED_BYTES, np.uint8)
-
-
-def in_turn(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
-    """Run one job after another, all on the calling thread."""
-    _keep_freed_memory()
-    for job in jobs:
-        stop = _advance(job, None)
-        while stop.request is not None:
-            stop = _advance(job, _serve(stop, device))
-        yield _serve(stop, device)
-
-
-def overlapped(jobs: Iterator[Job[_Result]], device: Device) -> Iterator[_Result]:
-    """Yield the results in order. An error from `jobs` itself follows the results before it."""
-    _keep_freed_memory()
-    threads = device._host_threads()
-    pool = Threads(threads, "ntru-accel")
-    running: deque[_Running[_Result]] = deque()
-    more, failure = True, None
-    try:
-        while more or running:
-            if running and running[0].stop.done() and running[0].stop.result().request is None:
-                yield _serve(running.popleft().stop.result(), device)
-            elif more and len(running) < threads + _SPARE_JOBS:
-                try:
-                    job = next(jobs)
-                except StopIteration:
-                    more = False
-                except Exception as error:
-                    more, failure = False, error
-                else:
-                    running.append(_Running(job, pool.submit(_advance, job, None)))
-            else:
-                _serve_oldest_request(running, device, pool)
-    finally:
-        pool.shutdown(wait=not running, cancel_futures=True)
-    if failure is not None:
-        raise failure
-
-
-def recorded(results: Iterator[_Result], device: Device) -> Iterator[_Result]:
-    """Make `last_run` cover all of a stream so far, and nothing that its reader does meanwhile."""
-    return device._spanning(_recorded_steps(results, device))
-
-
-def _recorded_steps(results: Iterator[_Result], device: Device) -> Iterator[_Result]:
-    so_far = None
-    while True:
-        with device._recording(so_far):
-            result = next(results, None)
-        so_far = device.last_run
-        if result is None:
+    def _in_order(self, chunks: Iterator[Operation]) -> Iterator[Results]:
+        """An error from `chunks` itself follows the results before it."""
+        if (first := next(chunks, None)) is None:
             return
-        yield result
+        chunks = itertools.chain([first], chunks)
+        if self.backend.executor is not None:
+            yield from self._windowed(self.backend.executor, chunks)
+        elif HostThreads.suits(self.backend, first):
+            del first
+            with HostThreads(self.backend, self._attempt, self._execute) as threads:
+                yield from self._windowed(threads, chunks)
+        else:
+            yield from map(self._alone, chunks)
 
+    def _windowed(self, executor: Executor, chunks: Iterator[Operation]) -> Iterator[Results]:
+        tickets: deque[Any] = deque()
+        failure = None
+        try:
+            while True:
+                self.backend.check_open()
+                while failure is None and len(tickets) < executor.window:
+                    try:
+                        chunk = next(chunks)
+                        self.backend.guard(chunk)
+                    except Exception as end:
+                        failure = end
+                    else:
+                        tickets.append(executor.start(chunk))
+                if not tickets:
+                    break
+                results = executor.finish(tickets[0], self.cost)
+                tickets.popleft()
+                yield results
+        finally:
+            for ticket in tickets:
+                executor.cancel(ticket)
+        if failure is not None and not isinstance(failure, StopIteration):
+            raise failure
 
-def _serve_oldest_request(running: deque[_Running[Any]], device: Device, pool: Threads) -> None:
-    """Or, if there is none, wait for a job to stop. Jobs only compute, so one soon does."""
-    busy = []
-    for each in running:
-        if not each.stop.done():
-            busy.append(each.stop)
-        elif each.stop.result().request is not None:
-            each.stop = pool.submit(_advance, each.job, _serve(each.stop.result(), device))
-            return
-        elif each is running[0]:
-            return  # It has just finished.
-    wait(busy, return_when=FIRST_COMPLETED)
+    def _attempt(self, operation: Operation) -> Recipe:
+        backend = self.backend
+        if backend.takes(operation):
+            return (yield operation)
+        backend.check(operation)
+        return (yield from operation.recipe(backend.host))
 
-
-def _advance(job: Job[Any], answer: object) -> _Stop:
-    products = 0
-    try:
-        request = job.send(answer)
-        while isinstance(request, Made):
-            products += request.products
-            request = next(job)
-    except StopIteration as end:
-        return _Stop(None, end.value, products)
-    return _Stop(request, None, products)
-
-
-def _serve(stop: _Stop, device: Device) -> Any:
-    device._check_open()
-    device._progressed = time.monotonic()
-    device._record.products += stop.products
-    return stop.result if stop.request is None else stop.request()
+    def _execute(self, operation: Operation, cost: Cost | None = None) -> Results:
+        """Where the back end runs on the host, other threads call this too, each with its cost."""
+        backend, cost, start = self.backend, cost or self.cost, time.perf_counter()
+        if backend.runs_on_host:
+            backend.guard(operation)
+            results = backend.execute(operation, cost)
+        else:
+            with backend.turn:
+                backend.guard(operation)
+                start = time.perf_counter()
+                results = backend.execute(operation, cost)
+        backend.progressed = time.monotonic()
+        cost.phases["device"] += time.perf_counter() - start
+        cost.products += operation.count * operation.products_each
+        return results

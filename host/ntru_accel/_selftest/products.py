@@ -15,7 +15,7 @@ from .._hardware import engine_of
 from .._operations import model
 from .._operations.operands import MAX_N, ProductForm, Residues, Sparse
 from .._operations.product import MAX_Q, Centre, Multiplier, Product
-from .._runtime.device import Device
+from .._runtime.device import Call, Device
 from .._support.errors import DeviceError
 
 REPEATS = 5
@@ -53,7 +53,7 @@ def short_batch(device: Device) -> int:
 
 def largest_shape(device: Device) -> Shape:
     if device.overlay is None:
-        most = _MOST_N_OF_THE_MODEL if device._is_reference else MAX_N
+        most = _MOST_N_OF_THE_MODEL if device.target == "numpy" else MAX_N
         n = bisect.bisect(range(1, most + 1), False, key=lambda n: not device.supports(n))
         q = MAX_Q
     else:
@@ -151,7 +151,8 @@ def _multiply(r: Multiplier, h: Residues) -> Residues:
 
 def _compare(device: Device, product: Product, expected: Residues) -> float:
     """Return the seconds that the device took."""
-    wrong = device._run(product) != expected
+    with Call(device) as scheduler:
+        wrong = scheduler.multiply(product) != expected
     if wrong.any():
         row, column = divmod(int(wrong.argmax()), product.n)
         raise DeviceError(

@@ -11,7 +11,7 @@ from .._operations.kem.parameters import set_named
 from .._operations.sves.parameters import SETS, Q
 from .._runtime.device import Device
 from .._support.errors import DeviceError
-from .._targets.reference import ModelDevice
+from .._targets.reference import ModelBackend
 from .products import Check, Shape, claims, multiplier, short_batch
 
 
@@ -23,7 +23,7 @@ def sves_shapes(device: Device) -> dict[str, Shape]:
 
 def check_sves(device: Device, name: str, dialect: str, batch: int) -> Check:
     """Messages from empty to full, and a damaged ciphertext that must be rejected."""
-    model = ModelDevice()
+    model = Device(ModelBackend())
     key = sves.PrivateKey.generate(name, dialect=dialect, device=model, rng=_coins())
     lengths = np.linspace(0, key.max_message_size, batch, dtype=int)
     messages = [bytes(range(length)) for length in lengths]
@@ -48,7 +48,7 @@ def check_every_sves_set(device: Device) -> Iterator[Check]:
 
 
 def check_every_kem_set(device: Device) -> Iterator[Check]:
-    model, batch = ModelDevice(), short_batch(device)
+    model, batch = Device(ModelBackend()), short_batch(device)
     for name in kem.PARAMETER_SETS:
         n, q = set_named(name).n, set_named(name).q
         if not claims(device, n, q, np.ones(n, np.uint16)):

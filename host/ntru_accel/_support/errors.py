@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+OUT_OF_MEMORY = "there is not enough memory for this batch: work in smaller ones"
+
 
 class Error(Exception):
     """Base class of all ntru-accel errors."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -17,8 +18,8 @@ class Threads(ThreadPoolExecutor):
     ) -> Future[_Result]:
         try:
             return super().submit(work, *arguments, **keywords)
-        except RuntimeError as error:
-            if "after interpreter shutdown" not in str(error):
+        except RuntimeError:
+            if threading.main_thread().is_alive():
                 raise
         done: Future[_Result] = Future()
         done.set_result(work(*arguments, **keywords))

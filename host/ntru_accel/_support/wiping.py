@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
+import mmap
+from collections import defaultdict
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,17 +15,33 @@ from numpy.typing import DTypeLike, NDArray
 _Array = TypeVar("_Array", bound=NDArray[Any])
 
 
+# A large block is kept for the next chunk, whose page faults would cost more than its work.
+_KEPT_SIZES = range(1 << 16, (1 << 22) + 1)
+_KEPT_OF_A_SIZE = 6
+_kept: defaultdict[int, list[mmap.mmap]] = defaultdict(list)
+
+
 class _Memory(np.ndarray):  # type: ignore[type-arg,unused-ignore]
     def __del__(self) -> None:
-        if self.base is None:
+        block = self.base
+        if not isinstance(block, np.ndarray):
             self.fill(0)
+        if isinstance(block, mmap.mmap) and len(_kept[len(block)]) < _KEPT_OF_A_SIZE:
+            _kept[len(block)].append(block)
 
 
 def secret_array(shape: int | tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     """As `np.empty`."""
-    kind = np.dtype(dtype)
-    count = shape if isinstance(shape, int) else math.prod(shape)
-    return np.ndarray(shape, kind, _Memory(count * kind.itemsize, np.uint8))
+    kind, block = np.dtype(dtype), None
+    size = kind.itemsize * (shape if isinstance(shape, int) else math.prod(shape))
+    if size in _KEPT_SIZES:
+        capacity = 1 << (size - 1).bit_length()
+        try:
+            block = _kept[capacity].pop()
+        except IndexError:
+            with contextlib.suppress(OSError):  # NumPy then says that memory has run out.
+                block = mmap.mmap(-1, capacity, mmap.MAP_PRIVATE)
+    return np.ndarray(shape, kind, _Memory(size, np.uint8, block))
 
 
 def secret_like(array: _Array) -> _Array:

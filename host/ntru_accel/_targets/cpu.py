@@ -1,4 +1,4 @@
-"""Target `cpu`: the vectorised products of host/native, with threads across a batch."""
+"""Target `cpu`: the vectorised products and whole SVES operations of host/native."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ import ctypes
 
 import numpy as np
 
+from .._operations.kem.operations import KemOperation
 from .._operations.operands import Residues
+from .._operations.operation import Operation, Results
 from .._operations.product import Centre, Product, arrays_of, factors_of
-from .._runtime.device import Device
-from .._support.errors import InvalidInput
-from .._support.threads import Threads
+from .._operations.sves.native import NativeSteps
+from .._operations.sves.operations import Decryption, Encryption
+from .._support.integers import checked_integer
 from .._tools import native
 from .._tools.native import Rows, reading, writing
+from .backend import Backend, Cost
 
 # Additions of one coefficient in a native call: a few milliseconds, which repays starting a thread
 # and keeps Ctrl-C prompt.
@@ -20,6 +23,7 @@ _CALL_ADDITIONS = 1 << 27
 # What loading and storing a coefficient costs, in additions.
 _ROW_OVERHEAD = 32
 _MAX_THREADS = 1024
+_KEM_CHUNK = 256  # Its polynomials then stay in the processor's cache.
 
 _CENTRES = {None: 0, Centre.HALF_POSITIVE: 1, Centre.HALF_NEGATIVE: 2}
 
@@ -36,44 +40,43 @@ class _Products(ctypes.Structure):
     )
 
 
-class CpuDevice(Device):
-    _takes_operands_in_place = True
-    _is_native_code = True
+class CpuBackend(Backend):
+    runs_on_host = True
 
     def __init__(self, threads: int | None = None) -> None:
         super().__init__("cpu", origin="cpu")
-        if threads is not None:
-            is_integer = isinstance(threads, int | np.integer) and not isinstance(threads, bool)
-            if not is_integer or not 1 <= threads <= _MAX_THREADS:
-                raise InvalidInput(f"threads must be from 1 to {_MAX_THREADS}, not {threads!r}")
-            self._threads = int(threads)
+        self._threads = (
+            None if threads is None else checked_integer(threads, "threads", 1, _MAX_THREADS)
+        )
         self._library = native.library("products", {"evaluate": (_Products,)})
 
     @property
     def instructions(self) -> str:
         return self._library.instructions
 
-    def _twin(self) -> Device:
-        return CpuDevice(threads=1)
+    @property
+    def threads(self) -> int:
+        return self._threads or super().threads
 
-    def _execute(self, product: Product) -> tuple[Residues, None]:
-        results = product.empty_results()
-        factors = factors_of(product.r)
-        terms = sum(factor.weight for factor in factors) if factors else product.n
-        size = max(1, _CALL_ADDITIONS // (product.n * (terms + _ROW_OVERHEAD)))
-        starts = range(0, product.count, size)
+    def takes(self, operation: Operation) -> bool:
+        if isinstance(operation, Encryption | Decryption):
+            return isinstance(operation.host_steps(self.host), NativeSteps)
+        return isinstance(operation, Product)
 
-        def evaluate_from(start: int) -> None:
-            part = product.rows(start, start + size) if len(starts) > 1 else product
-            self._evaluate(part, results[start : start + size])
+    def chunk_size(self, operation: Operation, count: int) -> int:
+        if not isinstance(operation, Product):
+            return _KEM_CHUNK if isinstance(operation, KemOperation) else self.chunk
+        factors = factors_of(operation.r)
+        terms = sum(factor.weight for factor in factors) if factors else operation.n
+        return max(1, _CALL_ADDITIONS // (operation.n * (terms + _ROW_OVERHEAD)))
 
-        if len(starts) <= 1 or self._host_threads() == 1:
-            for start in starts:
-                evaluate_from(start)
-        else:
-            with Threads(self._host_threads()) as pool:
-                list(pool.map(evaluate_from, starts))
-        return results, None
+    def execute(self, operation: Operation, cost: Cost) -> Results:
+        if isinstance(operation, Encryption | Decryption):
+            return operation.run_natively(NativeSteps(operation.suite), self.allows_variable_time)
+        assert isinstance(operation, Product)
+        (results,) = room = operation.room()
+        self._evaluate(operation, results)
+        return room
 
     def _evaluate(self, product: Product, out: Residues) -> None:
         # `batch` takes copies of these, which keep no array alive.

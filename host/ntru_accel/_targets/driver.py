@@ -10,7 +10,6 @@ import weakref
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,15 +17,18 @@ from .._files import user_path
 from .._hardware import Overlay, OverlaySource, calls, engine_of
 from .._hardware.calls import Batch, Call, Words
 from .._hardware.counting import ceil_div
+from .._hardware.engines import sves_commands
 from .._hardware.remedies import remedy
-from .._operations.operands import Residues
-from .._operations.product import Multiplier, Product
-from .._runtime.device import Device, Run
-from .._support.errors import DeviceError, InvalidInput
+from .._operations.operation import Operation, Results
+from .._operations.packed import Packed
+from .._operations.product import Product, hardest_product
+from .._operations.sves.model import padded
+from .._operations.sves.operations import Decryption, Encryption
+from .._support.errors import DeviceError, InvalidInput, Unsupported
+from .backend import Backend, Cost, Step
 
 DEFAULT_OVERLAY = "sparse-64"
 
-Step = TypeVar("Step")
 
 # A call's words are fewer than its clocks, so this bounds its memory as well as the time until
 # Ctrl-C is seen. Filling the pipeline again for the next call costs under 0.1%.
@@ -84,11 +86,11 @@ class Transport(abc.ABC):
     def close(self) -> None: ...
 
 
-class OverlayDevice(Device):
+class OverlayBackend(Backend):
     def __init__(self, target: str, transport: Transport) -> None:
         super().__init__(target, transport.origin)
-        self._counts_cycles = transport.counts_cycles
-        self._transport = transport
+        self.counts_cycles = transport.counts_cycles
+        self.transport = transport
         self._overlay: Overlay | None = None
         self._last_good_load: tuple[OverlaySource, Path | None] = DEFAULT_OVERLAY, None
         # A device that is dropped unclosed must not keep a card locked.
@@ -96,56 +98,87 @@ class OverlayDevice(Device):
 
     @property
     def overlay(self) -> Overlay | None:
-        return self._overlay if self._transport.fault is None else None
+        return self._overlay if self.transport.fault is None else None
 
     def load(
         self,
-        overlay: OverlaySource | None = None,
-        *,
+        overlay: OverlaySource | None,
         bitstream: str | os.PathLike[str] | None = None,
     ) -> None:
         if not isinstance(bitstream, str | os.PathLike | None):
             raise InvalidInput(f"a bitstream is a path, not {type(bitstream).__name__}")
         path = None if bitstream is None else user_path(bitstream).absolute()
-        with self._turn:
-            self._check_open()
+        with self.turn:
+            self.check_open()
             if overlay is None and path is None:
                 overlay, path = self._last_good_load
             elif overlay is None and path is not None:
-                overlay = self._transport.overlay_in(path)
+                overlay = self.transport.overlay_in(path)
             description = Overlay.load(DEFAULT_OVERLAY if overlay is None else overlay)
-            self._transport.load(description, path)
+            self.transport.load(description, path)
             self._overlay = None
             self._check_identity(description)
-            self._transport.identified()
+            self.transport.identified()
             self._overlay = description
-            self._chunk = engine_of(description).operations_at_once * description.compute_units
+            self.chunk = engine_of(description).operations_at_once * description.compute_units
             self._last_good_load = description, path
 
     def close(self) -> None:
-        with self._turn:
-            if not self._closed:
+        with self.turn:
+            if not self.closed:
                 super().close()
                 self._close_transport()
 
-    @contextlib.contextmanager
-    def _recording(self, so_far: Run | None = None) -> Iterator[None]:
-        with super()._recording(so_far), self._transport.public_call():
-            yield
+    def public_call(self) -> contextlib.AbstractContextManager[None]:
+        return self.transport.public_call()
 
-    def _spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
-        return self._transport.spanning(steps)
+    def spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
+        return self.transport.spanning(steps)
 
-    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
+    def takes(self, operation: Operation) -> bool:
+        if isinstance(operation, Encryption | Decryption):
+            n, is_spoken = len(operation.h), sves_commands.is_spoken_by_overlays(operation.suite)
+            return is_spoken and engine_of(self._loaded()).takes(operation.kind, n)
+        return isinstance(operation, Product)
+
+    def refusal(self, operation: Operation) -> str | None:
+        product = hardest_product(operation)
+        return (
+            None
+            if product is not operation and self.takes(operation)
+            else self._limit(product.reduced())
+        )
+
+    def execute(self, operation: Operation, cost: Cost) -> Results:
         overlay = self._loaded()
-        limit = engine_of(overlay).limit_exceeded(n, q, r)
-        if limit is None:
-            return None
-        return f"overlay {overlay.name} {limit}; {remedy(overlay, n, q, r)}"
+        if isinstance(operation, Product):
+            product = operation.reduced()
+            if (refusal := self._limit(product)) is not None:
+                raise Unsupported(refusal)
+            products = _Products(overlay, product)
+            cost.clocks[""] += self._carry(products)
+            return (products.results,)
+        if not self.takes(operation):
+            raise DeviceError("the overlay was swapped in the middle of a batch")
+        if isinstance(operation, Encryption):
+            assert operation.bs is not None
+            secret, records = None, padded(operation.suite, operation.messages, operation.bs)
+        else:
+            assert isinstance(operation, Decryption)
+            secret, records = operation.f, operation.ciphertexts.data
+        opening = sves_commands.Opening(overlay, operation.suite, operation.h, secret)
+        batch = sves_commands.WholeOperations(opening, records)
+        cost.clocks[""] += self._carry(batch)
+        cost.whole_products += operation.count * operation.products_each
+        if isinstance(operation, Encryption):
+            return batch.results, batch.passed
+        candidates = Packed(batch.results[:, 1:], batch.results[:, 0].astype(np.int32))
+        return operation.released(candidates, batch.passed)
 
-    def _execute(self, product: Product) -> tuple[Residues, int | None]:
-        batch = _Products(self._loaded(), product)
-        return batch.results, self._carry(batch)
+    def _limit(self, product: Product) -> str | None:
+        overlay, (n, q, r) = self._loaded(), (product.n, product.q, product.r)
+        limit = engine_of(overlay).limit_exceeded(n, q, r)
+        return limit and f"overlay {overlay.name} {limit}; {remedy(overlay, n, q, r)}"
 
     def _carry(self, batch: Batch) -> int:
         while True:  # Each try halves the transport's limit, down to a size at which it gives up.
@@ -154,22 +187,22 @@ class OverlayDevice(Device):
 
     def _carry_in_calls(self, batch: Batch) -> int:
         units = self._loaded().compute_units
-        largest = max(1, batch.most_in_a_call(self._transport.call_bytes))
+        largest = max(1, batch.most_in_a_call(self.transport.call_bytes))
         size = _call_size(batch.count, largest, units)
         parts = [slice(at, min(at + size, batch.count)) for at in range(0, batch.count, size)]
         unit_cycles = [0] * units
-        with contextlib.closing(self._transport.exchange(map(batch.call, parts))) as replies:
+        with contextlib.closing(self.transport.exchange(map(batch.call, parts))) as replies:
             for index, (rows, reply) in enumerate(zip(parts, replies, strict=True)):
                 calls.check_status(reply.results)
                 batch.take(rows, reply.results[:-1])
                 unit_cycles[index % units] += reply.cycles or 0
-                self._progressed = time.monotonic()
+                self.progressed = time.monotonic()
         return max(unit_cycles)  # Units run side by side, each from memory of its own.
 
     def _check_identity(self, overlay: Overlay) -> None:
         wanted = engine_of(overlay).identity()
         one_for_each_unit = [calls.identify_call(engine_of(overlay).slots)] * overlay.compute_units
-        with contextlib.closing(self._transport.exchange(one_for_each_unit)) as replies:
+        with contextlib.closing(self.transport.exchange(one_for_each_unit)) as replies:
             identities = [calls.identity_in(reply.results) for reply in replies]
         for found in identities:
             if found != wanted:
@@ -181,8 +214,8 @@ class OverlayDevice(Device):
                 raise DeviceError(f"the loaded design is not overlay {overlay.name}: {differences}")
 
     def _loaded(self) -> Overlay:
-        if self._transport.fault is not None:
-            raise DeviceError(self._transport.fault)
+        if self.transport.fault is not None:
+            raise DeviceError(self.transport.fault)
         if self._overlay is None:
             raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
         return self._overlay

@@ -1,27 +1,30 @@
-"""Target `numpy`: the model behind the device interface."""
+"""Target `numpy`: the model as a back end."""
 
 from __future__ import annotations
 
 from .._operations import model
-from .._operations.operands import Residues
+from .._operations.operation import Host, Operation, Results
 from .._operations.product import Product
-from .._runtime.device import Device
+from .backend import Backend, Cost
 
-# Small enough that a chunk's accumulators stay in the processor's cache.
-_CHUNK_COEFFICIENTS = 1 << 17
+# Small enough that the accumulators stay in the processor's cache.
+_COEFFICIENTS_AT_ONCE = 1 << 17
 
 
-class ModelDevice(Device):
-    _is_reference = True
-    _allows_variable_time = True  # By naming it, the caller has accepted that.
-    _takes_operands_in_place = True
+class ModelBackend(Backend):
+    runs_on_host = True
+    allows_variable_time = True  # By naming it, the caller has accepted that.
 
     def __init__(self) -> None:
         super().__init__("numpy", origin="model")
 
-    def _execute(self, product: Product) -> tuple[Residues, None]:
-        results = product.empty_results()
-        chunk = _CHUNK_COEFFICIENTS // product.n
-        for start in range(0, product.count, chunk):
-            results[start : start + chunk] = model.evaluate(product.rows(start, start + chunk))
-        return results, None
+    @property
+    def host(self) -> Host:
+        return Host.NUMPY
+
+    def execute(self, operation: Operation, cost: Cost) -> Results:
+        assert isinstance(operation, Product)
+        results, size = operation.empty_results(), _COEFFICIENTS_AT_ONCE // operation.n
+        for start in range(0, operation.count, size):
+            results[start : start + size] = model.evaluate(operation.rows(start, start + size))
+        return (results,)

@@ -13,7 +13,7 @@ from typing import Any
 from .._files import user_path
 from .._hardware import Overlay
 from .._support.errors import InvalidInput
-from .driver import Step
+from .backend import Step
 from .simulator import Simulator
 from .waveform import Waveform, check_replaceable
 

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from .._operations.kem.operations import Scheme, Secret
+from .._operations.kem import key_formats, operations
+from .._operations.kem.key_formats import Secret
+from .._operations.kem.model import Steps
 from .._operations.kem.parameters import SECRET_SIZE, Parameters, set_named, set_of_key
 from .._operations.operands import Residues
-from .._operations.packed import Octets, Strings, checked_batch, rows_of
+from .._operations.operation import Host, Operation, Results, follow
+from .._operations.packed import Octets, Packed, Strings, checked_batch, rows_of
 from .._operations.randomness import Rng, checked_source, drawn
-from .._runtime import checked_device, default_device, scheme_device
-from .._runtime.device import OUT_OF_MEMORY, Device
-from .._runtime.pool.base import Pool
-from .._runtime.scheduler import Job, in_turn
+from .._runtime import Call, Device, Scheduler, host_of
 from .._support.byte_strings import BytesLike, checked_bytes
-from .._support.errors import InvalidInput
+from .._support.errors import OUT_OF_MEMORY, InvalidInput
+from .._support.integers import checked_integer
+from .._support.wiping import secret_copy
 from .._tools.native import UNAVAILABLE
-from . import _pooled
-from ._batches import in_chunks, system_coins
 
 MAX_COUNT = 1 << 28
 # What Python adds to a string in a list, and to the arrays of a key.
@@ -97,10 +97,10 @@ class PublicKey(_Key):
         """Read a key. Its size tells the set, which must be `parameter_set` if that is given."""
         data = checked_bytes(data, "the public key")
         parameters = set_of_key(len(data), "public", parameter_set)
-        return cls._of(parameters, _on_host(parameters).read_public(data))
+        return cls._of(parameters, key_formats.read_public(_packer(parameters), data))
 
     def to_bytes(self) -> bytes:
-        return _on_host(self._parameters).public_bytes(self._h)
+        return key_formats.public_bytes(_packer(self._parameters), self._h)
 
     def public_key(self) -> PublicKey:
         return self
@@ -114,26 +114,11 @@ class PublicKey(_Key):
         self, count: int, *, device: Device | None = None, rng: Rng | None = None
     ) -> Encapsulations:
         """Encapsulate `count` times. `rng` gets one request for each, in order."""
-        device = scheme_device(device)
-        with device._recording():
+        with Call(device) as scheduler:
             count = _checked_count(count, self.ciphertext_size + SECRET_SIZE + 2 * _STRING_BYTES)
-            size = self._parameters.coins_size
-            draw = None if rng is None else checked_source(rng)
-            scheme = Scheme(self._parameters, device)
-            scheme.check_device("encapsulation", dense=False)
-            sent = Encapsulations([], [])
-            if isinstance(device, Pool):
-                for share in _pooled.from_coins(device, self.encapsulate_batch, count, draw, size):
-                    sent.ciphertexts.extend(share.ciphertexts)
-                    sent.secrets.extend(share.secrets)
-                return sent
-
-            def job_for(scheme: Scheme, start: int, stop: int) -> Job[tuple[Octets, Octets]]:
-                rows = stop - start
-                coins = system_coins(rows, size) if draw is None else drawn(draw, rows, size)
-                return scheme.encapsulate(self._h, coins)
-
-            for ciphertexts, secrets in in_chunks(scheme, count, job_for):
+            kind = partial(operations.Encapsulation, parameters=self._parameters, h=self._h)
+            sent, size = Encapsulations([], []), self._parameters.coins_size
+            for ciphertexts, secrets in _from_coins(scheduler, kind, count, rng, size):
                 sent.ciphertexts.extend(rows_of(ciphertexts))
                 sent.secrets.extend(rows_of(secrets))
             return sent
@@ -173,31 +158,18 @@ class PrivateKey(_Key):
         cls, parameter_set: str, count: int, *, device: Device | None = None, rng: Rng | None = None
     ) -> list[PrivateKey]:
         """Make `count` key pairs. `rng` gets two requests for each, in order."""
-        device = scheme_device(device)
-        with device._recording():
+        with Call(device) as scheduler:
             parameters = set_named(parameter_set)
             count = _checked_count(count, 8 * parameters.n + _KEY_BYTES)
-            draw, size = checked_source(rng), parameters.coins_size
-            scheme = Scheme(parameters, device)
-            scheme.check_device("key generation", dense=True)
-            if isinstance(device, Pool):
-                method, own = (
-                    partial(cls.generate_batch, parameter_set),
-                    None if rng is None else draw,
+            kind = partial(operations.KeyGeneration, parameters=parameters)
+            # Copies, so that one key keeps no other key's secrets alive.
+            return [
+                cls._of(parameters, h.copy(), Secret(*map(secret_copy, secret)))
+                for chunk in _from_coins(
+                    scheduler, kind, count, rng, parameters.coins_size, SECRET_SIZE
                 )
-                shares = _pooled.from_coins(
-                    device, method, count, own, size, SECRET_SIZE, most=_pooled.MOST_KEYS
-                )
-                return [key for share in shares for key in share]
-
-            def job_for(
-                scheme: Scheme, start: int, stop: int
-            ) -> Job[list[tuple[Residues, Secret]]]:
-                coins = drawn(draw, stop - start, size, SECRET_SIZE)
-                return scheme.generate(coins[:, :size], coins[:, size:])
-
-            chunks = in_chunks(scheme, count, job_for)
-            return [cls._of(parameters, *pair) for chunk in chunks for pair in chunk]
+                for h, *secret in zip(*chunk, strict=True)
+            ]
 
     @classmethod
     def from_bytes(
@@ -211,19 +183,20 @@ class PrivateKey(_Key):
         key, data = cls.__new__(cls), checked_bytes(data, "the private key")
         key._parameters, key._unread = set_of_key(len(data), "private", parameter_set), data
         with contextlib.suppress(*UNAVAILABLE):
-            key._read(checked_device(device))
+            key._read(device)
         return key
 
     def _read(self, device: Device | None) -> None:
         if (data := self._unread) is not None:
-            host = default_device(device is not None and device._allows_variable_time)
-            (pair,) = in_turn(iter([Scheme(self._parameters, host).read_private(data)]), host)
-            self._public, self._secret = PublicKey._of(self._parameters, pair[0]), pair[1]
+            with Call(None, allow_variable_time=host_of(device) is not Host.NATIVE) as scheduler:
+                steps = operations.steps_for(self._parameters, scheduler.backend.host)
+                h, self._secret = follow(key_formats.read_private(steps, data), scheduler.run)
+            self._public = PublicKey._of(self._parameters, h)
             self._unread = None
 
     def to_bytes(self) -> bytes:
         """The key, unencrypted."""
-        return self._unread or _on_host(self._parameters).private_bytes(self._secret)
+        return self._unread or key_formats.private_bytes(_packer(self._parameters), self._secret)
 
     def public_key(self) -> PublicKey:
         self._read(None)
@@ -237,25 +210,24 @@ class PrivateKey(_Key):
         self, ciphertexts: Iterable[BytesLike] | Octets, *, device: Device | None = None
     ) -> list[bytes]:
         """Return a secret for each ciphertext. All lengths are checked before any work."""
-        device = scheme_device(device)
-        with device._recording():
+        with Call(device) as scheduler:
             batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
             self._check_sizes(batch)
             self._read(device)
-            scheme = Scheme(self._parameters, device)
-            scheme.check_device("decapsulation", dense=True)
-            if isinstance(device, Pool):
-                shares = _pooled.from_rows(device, self.decapsulate_batch, batch)
-                return [secret for share in shares for secret in share]
 
-            def job_for(scheme: Scheme, start: int, stop: int) -> Job[Octets]:
-                rows = batch[start:stop]
-                if isinstance(rows, list):
-                    rows = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
-                return scheme.decapsulate(self._secret, rows)
+            def chunk_of(rows: slice) -> Operation:
+                data = Packed.of(batch[rows], self.ciphertext_size).data
+                return operations.Decapsulation(
+                    count=len(data),
+                    parameters=self._parameters,
+                    ciphertexts=data,
+                    **vars(self._secret),
+                )
 
-            chunks = in_chunks(scheme, len(batch), job_for)
-            return [secret for chunk in chunks for secret in rows_of(chunk)]
+            secrets: list[bytes] = []
+            for (chunk,) in scheduler.batch(len(batch), chunk_of):
+                secrets += rows_of(chunk)
+            return secrets
 
     def _check_sizes(self, batch: Strings) -> None:
         sizes = list(map(len, batch if isinstance(batch, list) else batch[:1]))
@@ -268,20 +240,30 @@ class PrivateKey(_Key):
         )
 
 
-def _on_host(parameters: Parameters) -> Scheme:
-    """For public keys, and for packing, whose time depends on no value in NumPy either."""
-    return Scheme(parameters, default_device(allow_variable_time=True))
+def _packer(parameters: Parameters) -> Steps:
+    """The time of packing depends on no value in NumPy either."""
+    return operations.steps_for(parameters, Host.NATIVE_OR_NUMPY)
+
+
+def _from_coins(
+    scheduler: Scheduler, kind: Callable[..., Operation], count: int, rng: Rng | None, *sizes: int
+) -> Iterator[Results]:
+    """An explicit rng is drawn here, in order, and only once the device has agreed to the work."""
+    draw = None if rng is None else checked_source(rng)
+    if draw is not None:
+        scheduler.backend.check(kind(count=0))
+
+    def chunk_of(rows: slice) -> Operation:
+        size = rows.stop - rows.start
+        return kind(count=size, coins=None if draw is None else drawn(draw, size, *sizes))
+
+    return scheduler.batch(count, chunk_of)
 
 
 def _checked_count(count: object, bytes_each: int) -> int:
-    if isinstance(count, bool) or not isinstance(count, int | np.integer):
-        raise InvalidInput(f"count must be an integer, not {type(count).__name__}")
-    if int(count) < 0:
-        raise InvalidInput("count must be 0 or more")
-    if int(count) > MAX_COUNT:
-        raise InvalidInput(f"count must be at most {MAX_COUNT:,}: work in smaller batches")
+    number = checked_integer(count, "count", 0, MAX_COUNT)
     try:
-        np.empty(int(count) * bytes_each, np.uint8)  # Never touched, so it only asks the system.
+        np.empty(number * bytes_each, np.uint8)  # Never touched, so it only asks the system.
     except (MemoryError, ValueError):
         raise InvalidInput(OUT_OF_MEMORY) from None
-    return int(count)
+    return number

@@ -4,37 +4,38 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import os
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Literal, TypeAlias, TypeVar, overload
 
 from .._operations.operands import Residues
+from .._operations.operation import follow, request
 from .._operations.packed import (
     Octets,
+    Packed,
     Strings,
     checked_batch,
     checked_chunks,
     chunks_of,
-    compact,
     longest,
+    rows_of,
 )
-from .._operations.randomness import Rng, checked_source
+from .._operations.randomness import Draw, Rng, checked_source
 from .._operations.sves import key_pairs
 from .._operations.sves.key_formats import Layout, identify, private_layout, public_layout
-from .._operations.sves.native import Code
+from .._operations.sves.native import NativeSteps
+from .._operations.sves.operations import Decryption, Encryption
 from .._operations.sves.parameters import Q, Suite, dialect_named, set_named
 from .._operations.sves.small import Small
-from .._runtime import checked_device, host_code, scheme_device
-from .._runtime.device import Device
-from .._runtime.scheduler import recorded
+from .._runtime import Call, Device, Scheduler, host_of
 from .._support.byte_strings import BytesLike, checked_bytes
-from .._support.errors import DecryptionFailed, InvalidInput, Unsupported
+from .._support.errors import DecryptionFailed, InvalidInput
 from .._tools.native import UNAVAILABLE
-from . import _batches
 
 Batch: TypeAlias = "Iterable[BytesLike] | Octets"
 _Item = TypeVar("_Item")
+
+# The order of an explicit rng's requests follows from this, so it is the same on every device.
+_RNG_CHUNK = 512
 
 LONGER_DATA = ". For longer data, use the KEM with a cipher: see docs/kem.md#data-of-any-length"
 
@@ -135,20 +136,16 @@ class PublicKey(_Key):
 
         `rng` replaces the operating system's randomness. It gets one request for each attempt.
         """
-        device = scheme_device(device)
-        with device._recording():
+        with Call(device) as scheduler:
             draw = None if rng is None else checked_source(rng)
-            batch = compact(checked_batch(messages, "message"))
+            batch = checked_batch(messages, "message")
             if (position := self._first_too_long(batch)) is not None:
                 name = "the message" if len(batch) == 1 else f"message {position}"
                 raise self._too_long(name, len(batch[position]))
-            size = _batches.chunk_size(device, draw)
-            back_end = _batches.back_end_for(self._suite, self._h, device)
-            return _joined(
-                _batches.encrypt(
-                    back_end, chunks_of(batch, size), draw, is_short=len(batch) <= size
-                )
-            )
+            if draw is not None:
+                return _joined(self._drawing(scheduler, chunks_of(batch, _RNG_CHUNK), draw))
+            results = scheduler.batch(len(batch), lambda rows: self._encryption(batch[rows]))
+            return _joined(rows_of(ciphertexts) for ciphertexts, _ in results)
 
     def encrypt_stream(
         self, messages: Batch, *, device: Device | None = None, rng: Rng | None = None
@@ -157,12 +154,30 @@ class PublicKey(_Key):
 
         A bad message raises once the ciphertexts before it have been yielded.
         """
-        device = scheme_device(device)
-        draw = None if rng is None else checked_source(rng)
-        chunks = checked_chunks(messages, "message", _batches.chunk_size(device, draw))
-        back_end = _batches.back_end_for(self._suite, self._h, device)
-        results = _batches.encrypt(back_end, self._until_too_long(chunks), draw)
-        return _flattened(recorded(results, device))
+        call, draw = Call(device), None if rng is None else checked_source(rng)
+        call.backend.guard(self._encryption([]))
+        size = call.backend.chunk if draw is None else _RNG_CHUNK
+        chunks = self._until_too_long(checked_chunks(messages, "message", size))
+
+        def work(scheduler: Scheduler) -> Iterator[list[bytes]]:
+            if draw is not None:
+                return self._drawing(scheduler, chunks, draw)
+            results = scheduler.stream(map(self._encryption, chunks))
+            return (rows_of(ciphertexts) for ciphertexts, _ in results)
+
+        return call.stream(work)
+
+    def _encryption(self, messages: Strings) -> Encryption:
+        packed = Packed.of(messages, self.max_message_size)
+        return Encryption(count=len(packed), suite=self._suite, h=self._h, messages=packed)
+
+    def _drawing(
+        self, scheduler: Scheduler, chunks: Iterator[Strings], draw: Draw
+    ) -> Iterator[list[bytes]]:
+        """A chunk's retries draw before the next chunk does, so chunks cannot overlap."""
+        scheduler.backend.check(self._encryption([]))
+        for encryption in map(self._encryption, chunks):
+            yield rows_of(follow(encryption.attempts(request, draw), scheduler.run)[0])
 
     def _until_too_long(self, chunks: Iterator[Strings]) -> Iterator[Strings]:
         done = 0
@@ -220,7 +235,7 @@ class PrivateKey(_Key):
     ) -> PrivateKey:
         """Make a key pair, on the host. `device` only decides whether NumPy may do so."""
         suite = Suite(set_named(parameter_set), dialect_named(dialect))
-        code = host_code(partial(Code, suite), checked_device(device))
+        code = host_of(device).native(NativeSteps, suite)
         secret, h = key_pairs.generate(suite, checked_source(rng), code)
         return cls._of(secret, PublicKey._of(suite, h))
 
@@ -258,12 +273,12 @@ class PrivateKey(_Key):
         key = cls.__new__(cls)
         key._suite, key._public, key._unread = suite, public, (layout, data)
         with contextlib.suppress(*UNAVAILABLE):
-            key._secret_on(checked_device(device))
+            key._secret_on(device)
         return key
 
     def _secret_on(self, device: Device | None) -> Small:
         if (unread := self._unread) is not None:
-            code = host_code(partial(Code, self._suite), device)
+            code = host_of(device).native(NativeSteps, self._suite)
             self._secret = key_pairs.read_secret(*unread, self._public._h, code)
             self._unread = None
         return self._secret
@@ -316,14 +331,12 @@ class PrivateKey(_Key):
         If some are rejected, `errors="raise"` raises `DecryptionFailed` once all are done, and
         `errors="none"` returns None in their places.
         """
-        device = scheme_device(device)
-        with device._recording():
+        with Call(device) as scheduler:
             _check_errors(errors)
             batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
-            secret, size = self._secret_on(device), _batches.chunk_size(device)
-            back_end = _batches.back_end_for(self._suite, self._public._h, device)
-            chunks, is_short = chunks_of(batch, size), len(batch) <= size
-            messages = _joined(_batches.decrypt(back_end, secret, chunks, is_short=is_short))
+            self._secret_on(device)
+            results = scheduler.batch(len(batch), lambda rows: self._decryption(batch[rows]))
+            messages = _joined(Packed(*chunk).strings() for chunk in results)
         if errors == "raise" and None in messages:
             raise DecryptionFailed(_describe_rejections(messages), messages)
         return messages
@@ -353,13 +366,23 @@ class PrivateKey(_Key):
 
         A rejected one raises `DecryptionFailed`, or with `errors="none"` yields None.
         """
-        device = scheme_device(device)
+        call = Call(device)
         _check_errors(errors)
-        secret, size = self._secret_on(device), _batches.chunk_size(device)
-        chunks = checked_chunks(ciphertexts, "ciphertext", size, self.ciphertext_size)
-        back_end = _batches.back_end_for(self._suite, self._public._h, device)
-        messages = _flattened(recorded(_batches.decrypt(back_end, secret, chunks), device))
-        return _until_rejection(messages) if errors == "raise" else messages
+        self._secret_on(device)
+        call.backend.guard(self._decryption([]))
+        chunks = checked_chunks(ciphertexts, "ciphertext", call.backend.chunk, self.ciphertext_size)
+
+        def work(scheduler: Scheduler) -> Iterator[list[bytes | None]]:
+            results = scheduler.stream(map(self._decryption, chunks))
+            return (Packed(*chunk).strings() for chunk in results)
+
+        return _until_rejection(call.stream(work)) if errors == "raise" else call.stream(work)
+
+    def _decryption(self, ciphertexts: Strings) -> Decryption:
+        packed, h = Packed.of(ciphertexts, self.ciphertext_size), self._public._h
+        return Decryption(
+            count=len(packed), suite=self._suite, h=h, f=self._secret, ciphertexts=packed
+        )
 
 
 def _has_wrong_sum(h: Residues) -> bool:
@@ -395,13 +418,3 @@ def _joined(chunks: Iterator[list[_Item]]) -> list[_Item]:
     for chunk in chunks:
         items += chunk
     return items
-
-
-def _flattened(chunks: Iterator[list[_Item]]) -> Iterator[_Item]:
-    """A forked child has the parent's unread results, whose randomness it must not repeat."""
-    process = os.getpid()
-    for chunk in chunks:
-        for item in chunk:
-            yield item
-            if os.getpid() != process:
-                raise Unsupported("a stream cannot go on in a forked child: start another")

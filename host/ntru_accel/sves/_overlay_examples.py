@@ -9,7 +9,9 @@ from .._hardware.calls import Words
 from .._hardware.engines.sves_commands import Opening, WholeOperations
 from .._operations.packed import Octets, Packed
 from .._operations.sves import model
-from .._targets.reference import ModelDevice
+from .._operations.sves.operations import Encryption
+from .._runtime import Scheduler
+from .._targets.reference import ModelBackend
 from ._keys import PrivateKey
 
 _SET = "EES443EP1"  # The smallest, because co-simulation is slow.
@@ -24,8 +26,10 @@ def example_calls(overlay: Overlay) -> list[tuple[Words, Words]]:
         return []
 
     message, b = rng.bytes(32), rng.bytes(suite.b_size)
-    texts = model.padded(suite, [message], [b])
-    ciphertext, balanced = model.attempt(suite, h, [message], [b], ModelDevice())
+    messages, bs = Packed.of([message], suite.max_message_size), np.frombuffer(b, np.uint8)[None]
+    texts = model.padded(suite, messages, bs)
+    encryption = Encryption(count=1, suite=suite, h=h, messages=messages, bs=bs)
+    ciphertext, balanced = Scheduler(ModelBackend()).run(encryption)
     ciphertexts = np.concatenate([ciphertext, ciphertext ^ 1])
 
     def call(

@@ -4,6 +4,7 @@ Ciphertexts leak and can be altered, chosen ones reveal the key, and some honest
 decrypt. To protect data, use `ntru_accel.sves`.
 """
 
+from .._operations import pickled_keys  # noqa: F401
 from .._operations.textbook_sets import KEY_FORMS, PARAMETER_SETS
 from ._keys import PrivateKey, PublicKey
 

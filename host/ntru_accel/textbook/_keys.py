@@ -12,8 +12,7 @@ from .._operations.operands import Integers, Residues, batch_of, integer_array
 from .._operations.product import Product
 from .._operations.randomness import Rng, checked_source
 from .._operations.textbook_sets import KEY_FORMS, PARAMETER_SETS, SETS, ParameterSet, chosen
-from .._runtime import scheme_device
-from .._runtime.device import Device
+from .._runtime import Call, Device
 from .._support.errors import DecryptionFailed, InvalidInput, RandomnessError
 from . import _failures, _scheme
 from ._sampling import sample
@@ -80,11 +79,10 @@ class PublicKey(_Key):
 
         `m` has shape (N,) or (batch, N), and coefficients -1, 0 and 1.
         """
-        device = scheme_device(device, guard_timing=False)
-        with device._recording():
+        with Call(device, allow_variable_time=True) as scheduler:
             blocks = self._blocks(m, "m", -1, 1)
             r = sample(self.n, self._parameters.r, checked_source(rng), batch_of(blocks))
-            return device._run(Product.checked(self._h, r, self.q, blocks))
+            return scheduler.multiply(Product.checked(self._h, r, self.q, blocks))
 
 
 class PrivateKey(_Key):
@@ -141,12 +139,11 @@ class PrivateKey(_Key):
         If some blocks fail, `errors="raise"` raises `DecryptionFailed` once all are done, and
         `errors="ignore"` returns their wrong messages, as the papers do.
         """
-        device = scheme_device(device, guard_timing=False)
-        with device._recording():
+        with Call(device, allow_variable_time=True) as scheduler:
             if not isinstance(errors, str) or errors not in ("raise", "ignore"):
                 raise InvalidInput(f"errors must be 'raise' or 'ignore', not {errors!r}")
             blocks = self._blocks(e, "e", 0, self.q - 1)
-            m = _scheme.decrypt(self._pair, blocks, device)
+            m = _scheme.decrypt(self._pair, blocks, scheduler)
         if errors == "raise":
             self._require_right(np.atleast_2d(blocks), np.atleast_2d(m))
         return m

@@ -13,7 +13,7 @@ from .._operations.model import multiply
 from .._operations.operands import Integers, ProductForm, Residues, Sparse
 from .._operations.product import MAX_Q, Centre, Product
 from .._operations.textbook_sets import ONE_PLUS_3F
-from .._runtime.device import Device
+from .._runtime import Scheduler
 
 Trits: TypeAlias = "NDArray[np.int8]"
 
@@ -51,29 +51,30 @@ def key_pair(
     return KeyPair(q, small, f.view(np.int16), f_p, h)
 
 
-def decrypt(pair: KeyPair, e: Integers, device: Device) -> Trits:
+def decrypt(pair: KeyPair, e: Integers, scheduler: Scheduler) -> Trits:
     if pair.f_p is None:
         product = Product.checked(e, pair.small, pair.q, e, triple=True, centre=_CENTRE)
-        return _signed(device._run(product))
-    a = _signed(device._run(Product.checked(e, pair.small, pair.q, centre=_CENTRE)))
-    return _multiply_mod3(pair.f_p, a, device)
+        return _signed(scheduler.multiply(product))
+    a = _signed(scheduler.multiply(Product.checked(e, pair.small, pair.q, centre=_CENTRE)))
+    return _multiply_mod3(pair.f_p, a, scheduler)
 
 
-def _multiply_mod3(f_p: Trits, a: Trits, device: Device) -> Trits:
+def _multiply_mod3(f_p: Trits, a: Trits, scheduler: Scheduler) -> Trits:
     """Devices work modulo a power of two, which is exact only while no sum wraps.
 
     A sum of w trits and an addend of one more lies within w + 1 of zero, and must stay above -q/2.
     So each pass takes q/2 - 2 terms of f_p, and adds the result of the pass before.
     """
-    q = MAX_Q
-    while not device.supports(len(f_p), q):  # It has just run the set's own q.
+    q, nothing = MAX_Q, Sparse([], [])
+    # The device has just run the set's own q.
+    while scheduler.backend.refusal(Product.checked(f_p, nothing, q)):
         q //= 2
     terms, most = np.flatnonzero(f_p), q // 2 - 2
     total = None
     for start in range(0, len(terms), most):
         part = terms[start : start + most]
         r = Sparse(part[f_p[part] > 0], part[f_p[part] < 0])
-        total = _signed(device._run(Product.checked(a, r, q, total, centre=_CENTRE)))
+        total = _signed(scheduler.multiply(Product.checked(a, r, q, total, centre=_CENTRE)))
     assert total is not None
     return total
 

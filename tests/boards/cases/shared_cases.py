@@ -20,6 +20,8 @@ from support import random_dense, random_multiplier
 
 SHORT = 1  # Seconds: a timeout that only a hung kernel meets.
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
+
 
 def check(device, rng, batch=5, n=443, weights=(18, 16, 10)):
     h, m = random_dense(rng, n, batch), random_dense(rng, n, batch)

@@ -60,7 +60,7 @@ class Steps:
         if not parameters.is_hrss:
             for value in (1, -1):
                 good &= np.sum(message == value, axis=1) == parameters.weight // 2
-        rejected = _hashes(np.tile(s, (len(r), 1)), ciphertexts)
+        rejected = _hashes(np.broadcast_to(s, (len(r), SECRET_SIZE)), ciphertexts)
         return np.where(good[:, np.newaxis], _secrets_of(blinding, message), rejected)
 
     def pack3(self, a: Residues) -> Octets:

@@ -11,7 +11,7 @@ from ..model import multiply
 from ..operands import Residues, Sparse
 from ..randomness import Draw, fill
 from .key_formats import Layout
-from .native import NO_INVERSE, Code
+from .native import NO_INVERSE, NativeSteps
 from .parameters import ALL_DIALECTS, ParameterSet, Q, Suite
 from .small import Small, from_factors
 
@@ -21,7 +21,7 @@ NOT_A_PAIR = "the keys do not match: they are not a pair, or one is corrupt"
 _MAX_ATTEMPTS = 32
 
 
-def generate(suite: Suite, draw: Draw, code: Code | None) -> tuple[Small, Residues]:
+def generate(suite: Suite, draw: Draw, code: NativeSteps | None) -> tuple[Small, Residues]:
     """Return F and h. Native code and the model make the same requests, and the same key."""
     if code is None:
         return generate_in_model(suite, draw)
@@ -42,7 +42,7 @@ def generate(suite: Suite, draw: Draw, code: Code | None) -> tuple[Small, Residu
     raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at a key all failed")
 
 
-def read_secret(layout: Layout, data: bytes, h: Residues, code: Code | None) -> Small:
+def read_secret(layout: Layout, data: bytes, h: Residues, code: NativeSteps | None) -> Small:
     """Decode F, and check that it belongs to h."""
     secret = layout.decode_secret(data) if code is None else code.read_secret(layout, data)
     if not (

@@ -1,4 +1,4 @@
-"""SVES encryption and decryption, on a non-empty batch with one row for each operation.
+"""SVES between its products, in NumPy: the reference for the native code. A row is an operation.
 
 M  = b || length || message || zeros          b is random
 t  = M as trits, two for every three bits
@@ -10,85 +10,90 @@ e  = R + m' mod q
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import enum
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._runtime.device import Device
+from ..._support.wiping import secret_array
 from ..operands import Residues
-from ..product import Product
+from ..packed import Octets, Packed
 from .expansion import blinding_polynomials, masks
-from .packing import Octets, octets, pack, packed_size, spare_bits, unpack
+from .packing import pack, packed_size, spare_bits, unpack
 from .parameters import Q_BITS, Q, Suite
 from .small import Small
 
 Verdicts: TypeAlias = "NDArray[np.bool_]"
 
-
-def attempt(
-    suite: Suite, h: Residues, messages: Sequence[bytes], bs: Sequence[bytes], device: Device
-) -> tuple[Octets, Verdicts]:
-    """Encrypt messages of a valid length. A row that fails the dm0 test needs a fresh b."""
-    blinded = blind(suite, h, messages, bs, device)
-    masked = _mod3(message_trits(suite, padded(suite, messages, bs)) + masks(suite, blinded))
-    return ciphertext_bytes(suite, blinded, masked), is_balanced(suite, masked)
+Fault = enum.IntFlag("Fault", "A B C D E F G RAN_OUT")
+"""The checks that docs/sves.md lists, as in host/native/sves_steps.hpp."""
 
 
-def decrypt_unchecked(
-    suite: Suite, h: Residues, secret: Small, ciphertexts: Sequence[bytes], device: Device
-) -> tuple[list[bytes], dict[str, Verdicts]]:
-    """Run every step on every row, valid or not. Return the candidates and each check's verdicts.
+class Steps:
+    """Each step sets a bit in a row's `faults` for each check that it fails."""
 
-    The ciphertexts have been cut to size. Neither result may leave the package: both are oracles
-    for the private key.
-    """
-    n, order = suite.parameters.n, suite.dialect.bit_order
-    data = _matrix(ciphertexts, suite.ciphertext_size)
-    e = unpack(data, n, Q_BITS, order)
+    def __init__(self, suite: Suite) -> None:
+        self.suite = suite
 
-    # f*e = 3 r*g + m' + 3 F*m' is small enough not to wrap modulo q, and it is m' modulo 3.
-    recover = Product.checked(
-        e, secret, Q, add=e, triple=True, centre=suite.dialect.centre, secret=True
-    )
-    masked = device._run(recover).astype(np.uint8)
-    blinded = (e - _lift(suite, masked)) & np.uint16(Q - 1)
-    t = _mod3(masked + np.uint8(3) - masks(suite, blinded))
+    def draw(self, h: Residues, messages: Packed, bs: Octets) -> tuple[Small, Octets]:
+        """Return r, which is bound to the message, b and the key; and the faults."""
+        suite = self.suite
+        start = pack(h, Q_BITS, suite.dialect.bit_order)[: suite.parameters.db // 8].tobytes()
+        pairs = zip(messages.strings(), bs, strict=True)
+        seeds = [suite.parameters.oid + message + b.tobytes() + start for message, b in pairs]
+        return blinding_polynomials(suite, seeds), np.zeros(len(bs), np.uint8)
 
-    groups = np.uint8(3) * t[:, 0:-1:2] + t[:, 1::2]
-    plain = pack(groups & np.uint8(7), 3, order)
-    stated_lengths, body = plain[:, suite.b_size], plain[:, suite.b_size + 1 :]
-    lengths = np.minimum(stated_lengths, suite.max_message_size)
-    bs = [row.tobytes() for row in plain[:, : suite.b_size]]
-    messages = [row[:length].tobytes() for row, length in zip(body, lengths.tolist(), strict=True)]
-    is_padding = np.arange(body.shape[1]) >= lengths[:, None]
+    def seal(
+        self, h: Residues, messages: Packed, bs: Octets, blinded: Residues, faults: Octets
+    ) -> Octets:
+        """Return the ciphertexts."""
+        suite = self.suite
+        masked = _mod3(message_trits(suite, padded(suite, messages, bs)) + masks(suite, blinded))
+        _note(faults, Fault.A, ~is_balanced(suite, masked))
+        return ciphertext_bytes(suite, blinded, masked)
 
-    return messages, {
-        "A": is_balanced(suite, masked),
-        "B": _count(groups == 8) == 0,
-        "C": stated_lengths == lengths,
-        "D": _count(is_padding & (body != 0)) == 0,
-        "E": _count(blind(suite, h, messages, bs, device) != blinded) == 0,
-        "F": t[:, -1] == 0,
-        "G": spare_bits(data, n, Q_BITS, order) == 0,
-    }
+    def unpack(self, h: Residues, ciphertexts: Octets) -> tuple[Residues, Octets]:
+        """Return e and the faults."""
+        fields = self.suite.parameters.n, Q_BITS, self.suite.dialect.bit_order
+        faults = np.zeros(len(ciphertexts), np.uint8)
+        _note(faults, Fault.G, spare_bits(ciphertexts, *fields) != 0)
+        return unpack(ciphertexts, *fields), faults
+
+    def open(
+        self, h: Residues, e: Residues, masked: Residues, faults: Octets
+    ) -> tuple[Packed, Residues, Small]:
+        """Return the candidate messages, R, and the r that each candidate gives."""
+        suite, trits = self.suite, masked.astype(np.uint8)
+        blinded = (e - _lift(suite, trits)) & np.uint16(Q - 1)
+        t = _mod3(trits + np.uint8(3) - masks(suite, blinded))
+
+        groups = np.uint8(3) * t[:, 0:-1:2] + t[:, 1::2]
+        plain = pack(groups & np.uint8(7), 3, suite.dialect.bit_order)
+        stated_lengths, body = plain[:, suite.b_size], plain[:, suite.b_size + 1 :]
+        lengths = np.minimum(stated_lengths, suite.max_message_size)
+        is_padding = np.arange(body.shape[1]) >= lengths[:, None]
+        _note(faults, Fault.A, ~is_balanced(suite, trits))
+        _note(faults, Fault.B, _count(groups == 8) != 0)
+        _note(faults, Fault.C, stated_lengths != lengths)
+        _note(faults, Fault.D, _count(is_padding & (body != 0)) != 0)
+        _note(faults, Fault.F, t[:, -1] != 0)
+
+        messages = (body * ~is_padding)[:, : suite.max_message_size]
+        candidates = Packed(messages, lengths.astype(np.int32))
+        return candidates, blinded, self.draw(h, candidates, plain[:, : suite.b_size])[0]
+
+    def confirm(self, blinded: Residues, again: Residues, faults: Octets) -> None:
+        _note(faults, Fault.E, _count(again != blinded) != 0)
 
 
-def blind(
-    suite: Suite, h: Residues, messages: Sequence[bytes], bs: Sequence[bytes], device: Device
-) -> Residues:
-    """Return R = r*h, where r is bound to the message, b and the key."""
-    oid = suite.parameters.oid
-    h_start = pack(h, Q_BITS, suite.dialect.bit_order)[: suite.parameters.db // 8].tobytes()
-    seeds = [oid + message + b + h_start for message, b in zip(messages, bs, strict=True)]
-    return device._run(Product.checked(h, blinding_polynomials(suite, seeds), Q, secret=True))
-
-
-def padded(suite: Suite, messages: Sequence[bytes], bs: Sequence[bytes]) -> Octets:
+def padded(suite: Suite, messages: Packed, bs: Octets) -> Octets:
     """Return M."""
-    rows = [b + bytes([len(message)]) + message for message, b in zip(messages, bs, strict=True)]
-    return _matrix(rows, packed_size(suite.parameters.n // 2, 3))
+    plain: Octets = secret_array((len(bs), packed_size(suite.parameters.n // 2, 3)), np.uint8)
+    start, end = suite.b_size + 1, suite.b_size + 1 + messages.data.shape[1]
+    plain[:, : start - 1], plain[:, start - 1] = bs, messages.lengths
+    plain[:, start:end], plain[:, end:] = messages.data, 0
+    return plain
 
 
 def message_trits(suite: Suite, plain: Octets) -> Octets:
@@ -130,5 +135,5 @@ def _count(flags: Verdicts) -> Residues:
     return counts
 
 
-def _matrix(rows: Sequence[bytes], size: int) -> Octets:
-    return octets(b"".join([row.ljust(size, b"\0") for row in rows])).reshape(-1, size)
+def _note(faults: Octets, fault: Fault, failed: Verdicts) -> None:
+    faults |= failed * np.uint8(fault)

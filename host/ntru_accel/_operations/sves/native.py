@@ -17,9 +17,10 @@ from ..._tools import native
 from ..._tools.hashes import Hash, hash_named
 from ..._tools.native import Rows, reading, writing
 from ..operands import Residues, Sparse
-from ..packed import Octets
+from ..packed import Octets, Packed
 from ..product import Centre, arrays_of
 from .key_formats import KeyFault, Layout, SecretForm
+from .model import Steps
 from .packing import octets
 from .parameters import ParameterSet, Q, Stream, Suite
 from .small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
@@ -29,7 +30,7 @@ from .small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
 _OVERRUN = 2.0**-129
 
 NO_INVERSE = 1 << 4
-"""From `Code.generate`. Below it, bit i is a tie in the labels of polynomial i."""
+"""From `NativeSteps.generate`. Below it, bit i is a tie in the labels of polynomial i."""
 
 
 def _sizes(names: str) -> list[tuple[str, type[c_size_t]]]:
@@ -134,20 +135,81 @@ def _most_tries(chances: Sequence[float]) -> int:
     return tries
 
 
-class Code:
+class NativeSteps(Steps):
     """The library, set up for one suite. Raises one of `native.UNAVAILABLE` if there is none."""
 
     def __init__(self, suite: Suite) -> None:
-        self._suite, self._n = suite, suite.parameters.n
+        super().__init__(suite)
+        self._n = suite.parameters.n
         self._weight = 2 * sum(suite.parameters.d)
         self._library = native.library("sves", _SIGNATURES)
         self._described = _described(suite)
 
-    def stage(
-        self, name: str, count: int, *, variable_time: bool = False, **arrays: NDArray[Any]
+    def encrypt(
+        self, h: Residues, messages: Packed, bs: Octets, ciphertexts: Octets, variable_time: bool
+    ) -> Octets:
+        """A whole attempt, its product included. Return the faults."""
+        faults = np.empty(len(bs), np.uint8)
+        self._stage("encrypt", faults, messages, variable_time, h=h, bs=bs, ciphertexts=ciphertexts)
+        return faults
+
+    def decrypt(
+        self, h: Residues, f: Small, ciphertexts: Octets, candidates: Packed, variable_time: bool
+    ) -> Octets:
+        """A whole decryption, its products included. Return the faults."""
+        faults = secret_array(len(ciphertexts), np.uint8)
+        operands = {"h": h, "secret": flat_indices(f)}
+        self._stage(
+            "decrypt", faults, candidates, variable_time, ciphertexts=ciphertexts, **operands
+        )
+        return faults
+
+    def draw(self, h: Residues, messages: Packed, bs: Octets) -> tuple[Small, Octets]:
+        faults = np.empty(len(bs), np.uint8)
+        indices = secret_array(len(bs) * self._weight, np.uint16)
+        self._stage("draw", faults, messages, h=h, bs=bs, indices=indices)
+        return self._small(indices, len(bs)), faults
+
+    def seal(
+        self, h: Residues, messages: Packed, bs: Octets, blinded: Residues, faults: Octets
+    ) -> Octets:
+        ciphertexts = secret_array((len(bs), self.suite.ciphertext_size), np.uint8)  # Some fail.
+        self._stage("seal", faults, messages, h=h, bs=bs, products=blinded, ciphertexts=ciphertexts)
+        return ciphertexts
+
+    def unpack(self, h: Residues, ciphertexts: Octets) -> tuple[Residues, Octets]:
+        count = len(ciphertexts)
+        e, faults = secret_array((count, self._n), np.uint16), secret_array(count, np.uint8)
+        self._stage("unpack", faults, h=h, ciphertexts=ciphertexts, dense=e)
+        return e, faults
+
+    def open(
+        self, h: Residues, e: Residues, masked: Residues, faults: Octets
+    ) -> tuple[Packed, Residues, Small]:
+        """R takes the place of e."""
+        count, size = len(e), self.suite.max_message_size
+        candidates = Packed(secret_array((count, size), np.uint8), secret_array(count, np.int32))
+        indices = secret_array(count * self._weight, np.uint16)
+        operands = {"dense": e, "products": masked, "blinded": e, "indices": indices}
+        self._stage("open", faults, candidates, h=h, **operands)
+        return candidates, e, self._small(indices, count)
+
+    def confirm(self, blinded: Residues, again: Residues, faults: Octets) -> None:
+        self._stage("confirm", faults, blinded=blinded, products=again)
+
+    def _stage(
+        self,
+        name: str,
+        faults: Octets,
+        messages: Packed | None = None,
+        variable_time: bool = False,
+        /,
+        **arrays: NDArray[Any],
     ) -> None:
-        """Run one of `_STAGES`, on those of the arrays that it uses."""
-        suite, polynomials = self._suite, (np.uint16, (count, self._n))
+        count, arrays["faults"] = len(faults), faults
+        if messages is not None:
+            arrays["messages"], arrays["lengths"] = messages.data, messages.lengths
+        suite, polynomials = self.suite, (np.uint16, (count, self._n))
         kinds: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {
             "h": (np.uint16, (self._n,)),
             "secret": (np.uint16, (self._weight,)),
@@ -171,7 +233,7 @@ class Code:
 
         `labels` has 4N bytes for each factor of F, and then for g.
         """
-        size = 4 * self._n * (len(self._suite.parameters.d) + 1)
+        size = 4 * self._n * (len(self.suite.parameters.d) + 1)
         indices, h = secret_array(self._weight, np.uint16), np.empty(self._n, np.uint16)
         outputs = writing(indices, np.uint16, indices.shape), writing(h, np.uint16, h.shape)
         faults = self._library.call(
@@ -190,7 +252,7 @@ class Code:
             writing(indices, np.uint16, indices.shape),
         )
         if faults:
-            raise KeyFault(faults & -faults).error(self._suite.parameters)
+            raise KeyFault(faults & -faults).error(self.suite.parameters)
         return self._small(indices)
 
     def is_pair(self, secret: Small, h: Residues) -> bool:
@@ -198,11 +260,13 @@ class Code:
         public = reading(h, np.uint16, (self._n,))
         return bool(self._library.call("is_pair", self._described, indices, public))
 
-    def _small(self, indices: Residues) -> Small:
-        factors = []
-        for d in self._suite.parameters.d:
-            factors.append(Sparse._trusted(indices[:d], indices[d : 2 * d], self._n - 1))
-            indices = indices[2 * d :]
+    def _small(self, indices: Residues, *count: int) -> Small:
+        """A view of each factor's +1 indices and then its -1 indices: vectors, or `count` rows."""
+        factors, rows = [], math.prod(count)
+        for d in self.suite.parameters.d:
+            plus, minus = indices[: 2 * d * rows].reshape(2, *count, d)
+            factors.append(Sparse._trusted(plus, minus, self._n - 1))
+            indices = indices[2 * d * rows :]
         return from_factors(factors)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._hardware import OverlaySource
 from ..._support.errors import InvalidInput
-from ..device import Device
+from ..device import Device, backend_of
 from .base import Pool
 from .local import LocalPool
 
@@ -24,14 +24,14 @@ def pool(devices: Iterable[Device], *, deadline: float = 60.0) -> Device:
     if not isinstance(devices, Iterable) or not (members := list(devices)):
         raise InvalidInput("a pool needs a list of at least one device")
     for member in members:
-        if not isinstance(member, Device) or isinstance(member, Pool):
+        if not isinstance(member, Device) or isinstance(backend_of(member), Pool):
             raise InvalidInput(
                 f"a pool's devices must come from ntru_accel.open, not be {type(member).__name__}"
             )
-        member._check_open()
+        backend_of(member).check_open()
     if len(set(members)) < len(members):
         raise InvalidInput("a device is in the list twice: open another")
-    return LocalPool(members, _checked_deadline(deadline))
+    return Device(LocalPool(list(map(backend_of, members)), _checked_deadline(deadline)))
 
 
 def dask_pool(
@@ -56,8 +56,8 @@ def dask_pool(
     if not isinstance(allow_unencrypted, bool):
         raise InvalidInput("allow_unencrypted must be True or False")
     cluster = DaskPool(client, target, options, _checked_deadline(deadline), allow_unencrypted)
-    cluster.load(overlay, bitstream=bitstream)
-    return cluster
+    cluster.load(overlay, bitstream)
+    return Device(cluster)
 
 
 def _checked_deadline(deadline: float) -> float:

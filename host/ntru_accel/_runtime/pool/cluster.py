@@ -12,17 +12,16 @@ import time
 import uuid
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
-from functools import partial
+from operator import methodcaller
 from typing import Any
 from urllib.parse import urlsplit
 
 from ..._hardware import Overlay, OverlaySource
-from ..._operations.product import Multiplier
+from ..._operations.operation import Operation
 from ..._support.errors import DeviceError, InvalidInput, MissingTool, Unsupported
-from ..device import Device
 from .base import Pool, Traits, warn_of_drop
-from .crew import Crew
-from .member import POLL_SECONDS, Health, Job, Member, Task
+from .dispatcher import Dispatcher
+from .member import POLL_SECONDS, Health, Job, Member
 
 try:
     import distributed
@@ -32,7 +31,7 @@ except ImportError as error:
     ) from error
 
 from .remote import RemoteMember, Unreachable, on_loop, patience
-from .worker import Contact, NotOpened, Recipe, call_roll
+from .worker import Contact, NotOpened, Setup, call_roll
 
 _ROSTER_SECONDS = 1.0
 # How long `load` waits for a silent worker once another is ready. It may only be importing NumPy.
@@ -48,7 +47,7 @@ def is_private(address: str) -> bool:
 
 
 class DaskPool(Pool):
-    _crew: Crew[RemoteMember]
+    _dispatcher: Dispatcher[RemoteMember]
 
     def __init__(
         self, client: Any, target: str, options: dict[str, Any], deadline: float, unencrypted: bool
@@ -59,9 +58,9 @@ class DaskPool(Pool):
         self._client: Any = client
         self._allows_unencrypted = unencrypted
         self._arguments = {"target": target, **options}
-        self._recipe = Recipe(uuid.uuid4().hex, 0, None, deadline)
+        self._setup = Setup(uuid.uuid4().hex, 0, None, deadline)
         self._member: Traits | None = None
-        self._crew = Crew()
+        self._dispatcher = Dispatcher()
         self._roster_lock = threading.RLock()
         self._roll: Future[list[Contact]] | None = None
         self._roll_time = 0.0
@@ -71,17 +70,14 @@ class DaskPool(Pool):
         self._greeted: set[Contact] = set()
 
     def load(
-        self,
-        overlay: OverlaySource | None = None,
-        *,
-        bitstream: str | os.PathLike[str] | None = None,
+        self, overlay: OverlaySource | None, bitstream: str | os.PathLike[str] | None = None
     ) -> None:
         """Open every worker's device afresh, those that were dropped too."""
         arguments = dict(self._arguments)
         if overlay is not None or bitstream is not None:
             arguments["overlay"] = None if overlay is None else Overlay.load(overlay)
             arguments["bitstream"] = bitstream
-        self._check_open()
+        self.check_open()
         with self._roster_lock:
             contacts = self._present()
             if exposed := next(filter(None, map(self._exposed, contacts)), None):
@@ -104,56 +100,59 @@ class DaskPool(Pool):
 
     def close(self) -> None:
         """Close the workers' devices. The client stays open."""
-        if not self._closed:
+        if not self.closed:
             super().close()
             with self._roster_lock:
                 self._release(None)
 
     def _traits(self) -> list[Traits]:
         # Never empty: a worker may yet join, and the guard on timing must hold for it.
-        return [] if self._member is None else [self._member] * max(1, len(self._crew.members))
+        return (
+            [] if self._member is None else [self._member] * max(1, len(self._dispatcher.members))
+        )
 
-    def _vet(self, check: Task[object]) -> None:
-        """The workers' devices are alike, so any of them speaks for all."""
+    def check(self, operation: Operation) -> None:
+        """The workers' devices are alike, so whichever gets the first share speaks for all."""
+        self.guard(operation)
 
-    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
-        self._check_open()
-        ticket = self._crew.submit(Job(partial(_refusal_of, n, q, r)))
+    def refusal(self, operation: Operation) -> str | None:
+        self.check_open()
+        ticket = self._dispatcher.submit(Job(methodcaller("refusal", operation)))
         try:
-            refusal: str | None = self._outcome(ticket)[0].result
+            refusal: str | None = self._outcome(ticket)[0]
         finally:
-            self._crew.cancel(ticket)
+            self._dispatcher.cancel(ticket)
         return refusal
 
-    def _check_open(self) -> None:
-        super()._check_open()
+    def check_open(self) -> None:
+        super().check_open()
         if self._client.status != "running":
             raise DeviceError("the Dask client is closed, or has lost its scheduler")
 
     def _renew(self, arguments: dict[str, Any] | None) -> None:
-        generation = self._recipe.generation + 1
-        self._recipe = dataclasses.replace(self._recipe, generation=generation, arguments=arguments)
-        self._crew.clear()
+        generation = self._setup.generation + 1
+        self._setup = dataclasses.replace(self._setup, generation=generation, arguments=arguments)
+        self._dispatcher.clear()
         self._joining, self._barred, self._roll = {}, {}, None
         self._roll_time = 0.0
 
     def _hire(self, contact: Contact) -> RemoteMember:
         self._greeted.add(contact)
-        return RemoteMember(self._client, contact, self._recipe)
+        return RemoteMember(self._client, contact, self._setup)
 
     def _open_on(self, contacts: Iterable[Contact]) -> Traits:
-        """Fill the crew. A worker that is silent meanwhile joins it later."""
+        """Fill the pool. A worker that is silent meanwhile joins it later."""
         opening = {member.start(Job(Traits.of)): member for member in map(self._hire, contacts)}
         found: set[Traits] = set()
         loss = None
         enough = time.monotonic() + _STRAGGLER_SECONDS
         while opening and not (found and time.monotonic() > enough and _silent(opening.values())):
-            self._check_open()
+            self.check_open()
             for future in wait(opening, POLL_SECONDS).done:
                 member = opening.pop(future)
                 try:
-                    found.add(future.result().result)
-                    self._crew.add(member)
+                    found.add(future.result())
+                    self._dispatcher.add(member)
                 except Unreachable as error:
                     loss = error
                 except DeviceError as error:
@@ -184,7 +183,7 @@ class DaskPool(Pool):
 
     def _call_roll(self) -> Future[list[Contact]]:
         async def call() -> list[Contact]:
-            rows = await self._client.run_on_scheduler(call_roll, patience(self._recipe.deadline))
+            rows = await self._client.run_on_scheduler(call_roll, patience(self._setup.deadline))
             return [Contact(*row) for row in rows]
 
         self._roll_time = time.monotonic()
@@ -197,7 +196,7 @@ class DaskPool(Pool):
                 return roll.result()
             except Exception as error:
                 raise DeviceError(f"the Dask cluster failed: {error!r}") from error
-        if time.monotonic() - self._roll_time > (seconds := patience(self._recipe.deadline)):
+        if time.monotonic() - self._roll_time > (seconds := patience(self._setup.deadline)):
             roll.cancel()
             raise DeviceError(f"the Dask scheduler gave no answer in {seconds:g} s")
         return None
@@ -207,13 +206,13 @@ class DaskPool(Pool):
         roll = self._call_roll()
         while (contacts := self._answer_to(roll)) is None:
             wait([roll], POLL_SECONDS)
-            self._check_open()
+            self.check_open()
         return contacts
 
     def _review(self) -> None:
         """It waits for no one, so that a silent worker holds up nothing."""
         with self._roster_lock:
-            self._check_open()
+            self.check_open()
             self._note_drops()
             roll, self._roll = self._roll, None
             if roll is None:
@@ -227,15 +226,17 @@ class DaskPool(Pool):
             self._note_drops()
 
     def _follow(self, contacts: list[Contact]) -> None:
-        members = {member.contact: member for member in self._crew.members}
+        members = {member.contact: member for member in self._dispatcher.members}
         self._note_drops()
         for contact in members.keys() - contacts:
-            self._crew.drop(members[contact], Unreachable())
+            self._dispatcher.drop(members[contact], Unreachable())
         self._greeted.intersection_update(contacts)
         for contact in set(contacts).difference(members, self._joining, self._barred):
             if self._exposed(contact):
                 fault = DeviceError("it does not use TLS, and allow_unencrypted is not set")
-                self._crew.drops.append((RemoteMember(self._client, contact, self._recipe), fault))
+                self._dispatcher.drops.append(
+                    (RemoteMember(self._client, contact, self._setup), fault)
+                )
             else:
                 member = self._hire(contact)
                 self._joining[contact] = member, member.greet()
@@ -246,29 +247,25 @@ class DaskPool(Pool):
                 del self._joining[contact]
                 try:
                     greeting.result()
-                    self._crew.add(member)
+                    self._dispatcher.add(member)
                 except Unreachable:
                     continue  # The next roll call tries again.
                 except DeviceError as fault:
-                    self._crew.drops.append((member, fault))
+                    self._dispatcher.drops.append((member, fault))
 
     def _note_drops(self) -> None:
-        while self._crew.drops:
-            member, fault = self._crew.drops.popleft()
+        while self._dispatcher.drops:
+            member, fault = self._dispatcher.drops.popleft()
             if not isinstance(fault, Unreachable):
                 self._barred[member.contact] = f"{member.name}: {fault}"
             warn_of_drop(member, fault)
 
     def _check_vacancy(self, seconds: float) -> None:
         """Wait a deadline for a worker to join, and as long as the roll call takes to find it."""
-        if seconds > self._recipe.deadline + 2 * _ROSTER_SECONDS:
+        if seconds > self._setup.deadline + 2 * _ROSTER_SECONDS:
             faults = "".join(f"; {fault}" for fault in list(self._barred.values()))
             raise DeviceError(f"the pool has no device left: add workers, or call load(){faults}")
 
 
 def _silent(members: Iterable[Member]) -> bool:
     return all(member.health() is Health.SILENT for member in members)
-
-
-def _refusal_of(n: int, q: int, r: Multiplier, device: Device) -> str | None:
-    return device._refusal(n, q, r)

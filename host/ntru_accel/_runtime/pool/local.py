@@ -8,73 +8,70 @@ import weakref
 from collections.abc import Iterable, Sequence
 
 from ..._hardware import OverlaySource
-from ..._operations.product import Multiplier
+from ..._operations.operation import Operation
 from ..._support.errors import DeviceError
-from ..device import Device
+from ..._targets.backend import Backend
 from .base import Pool, Traits, warn_of_drop
-from .crew import Crew
-from .member import POLL_SECONDS, Task, ThreadMember
+from .dispatcher import Dispatcher
+from .member import POLL_SECONDS, ThreadMember
 
 
 class LocalPool(Pool):
-    _crew: Crew[ThreadMember]
+    _dispatcher: Dispatcher[ThreadMember]
 
-    def __init__(self, devices: Sequence[Device], deadline: float) -> None:
+    def __init__(self, devices: Sequence[Backend], deadline: float) -> None:
         super().__init__("pool")
-        self._crew = Crew()
+        self._dispatcher = Dispatcher()
         self._faults: list[str] = []
         self._all = {
             ThreadMember(f"device {index} ({device.target})", deadline, device): device
             for index, device in enumerate(devices)
         }
         for member in self._all:
-            self._crew.add(member)
+            self._dispatcher.add(member)
         weakref.finalize(self, _dismiss, list(self._all)).atexit = False
         self._take_stock()
 
     def load(
-        self,
-        overlay: OverlaySource | None = None,
-        *,
-        bitstream: str | os.PathLike[str] | None = None,
+        self, overlay: OverlaySource | None, bitstream: str | os.PathLike[str] | None = None
     ) -> None:
         """Load it on each member that has overlays."""
-        self._check_open()
-        members = self._crew.members
-        loadable = [each for each in members if type(self._all[each]).load is not Device.load]
+        self.check_open()
+        members = self._dispatcher.members
+        loadable = [each for each in members if type(self._all[each]).load is not Backend.load]
         try:
             for member in loadable or members:  # If none has overlays, the first says so.
                 if self._take_turn(member):
                     try:
-                        self._all[member].load(overlay, bitstream=bitstream)
+                        self._all[member].load(overlay, bitstream)
                     finally:
-                        self._all[member]._turn.release()
+                        self._all[member].turn.release()
         finally:
-            if self._crew.members:
+            if self._dispatcher.members:
                 self._take_stock()
         self._review()
-        if not self._crew.members:
+        if not self._dispatcher.members:
             self._check_vacancy(0.0)
 
     def close(self) -> None:
         """A device that hangs is closed when it returns."""
-        if not self._closed:
+        if not self.closed:
             super().close()
             for member in self._all:
                 member.dismiss(close=True)
             for member in self._all:
                 member.join()
 
-    def _devices(self) -> list[Device]:
+    def _devices(self) -> list[Backend]:
         """Those that have not been dropped."""
-        return [self._all[member] for member in self._crew.members]
+        return [self._all[member] for member in self._dispatcher.members]
 
     def _take_turn(self, member: ThreadMember) -> bool:
         """Wait for a member's device, unless it is dropped first: it may be hanging in a job."""
-        while member in self._crew.members:
-            if self._all[member]._turn.acquire(timeout=POLL_SECONDS):
+        while member in self._dispatcher.members:
+            if self._all[member].turn.acquire(timeout=POLL_SECONDS):
                 return True
-            self._crew.deal()
+            self._dispatcher.deal()
         return False
 
     def _traits(self) -> list[Traits]:
@@ -83,7 +80,7 @@ class LocalPool(Pool):
     def _review(self) -> None:
         with contextlib.suppress(IndexError):
             while True:
-                member, fault = self._crew.drops.popleft()
+                member, fault = self._dispatcher.drops.popleft()
                 self._faults.append(f"{member.name}: {fault}")
                 warn_of_drop(member, fault)
 
@@ -91,15 +88,16 @@ class LocalPool(Pool):
         faults = "; ".join(self._faults)
         raise DeviceError(f"the pool has no device left, so open another: {faults}")
 
-    def _vet(self, check: Task[object]) -> None:
-        for device in self._devices():
+    def check(self, operation: Operation) -> None:
+        self.guard(operation)
+        for backend in self._devices():
             with contextlib.suppress(DeviceError):  # Its next job will have it dropped.
-                check(device)
+                backend.check(operation)
 
-    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
-        for device in self._devices():
+    def refusal(self, operation: Operation) -> str | None:
+        for backend in self._devices():
             with contextlib.suppress(DeviceError):
-                if refusal := device._refusal(n, q, r):
+                if refusal := backend.refusal(operation):
                     return refusal
         return None
 

@@ -14,11 +14,11 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
 from ..._support.errors import DeviceError
-from ..device import Device, Run
+from ..._targets.backend import Backend
 
 _Result = TypeVar("_Result")
 
-Task: TypeAlias = Callable[[Device], _Result]
+Task: TypeAlias = Callable[[Backend], _Result]
 """Work for any one member. It can be pickled, and run more than once."""
 
 POLL_SECONDS = 0.1
@@ -37,12 +37,6 @@ class Job:
     task: Task[Any]
     rehearsal: Task[object] | None = None
     """Runs first, outside the deadline. It builds what the task needs, or raises its refusal."""
-
-
-@dataclass(frozen=True, repr=False)
-class Outcome:
-    result: Any
-    run: Run
 
 
 class Health(enum.Enum):
@@ -64,7 +58,7 @@ class Member(abc.ABC):
         self.name, self.deadline = name, deadline
 
     @abc.abstractmethod
-    def start(self, job: Job) -> Future[Outcome]:
+    def start(self, job: Job) -> Future[Any]:
         """Return at once. A `DeviceError` in the future means that the member is lost."""
 
     @abc.abstractmethod
@@ -81,11 +75,11 @@ class ThreadMember(Member):
     executor would wait for it when Python exits.
     """
 
-    def __init__(self, name: str, deadline: float, device: Device | Callable[[], Device]) -> None:
+    def __init__(self, name: str, deadline: float, device: Backend | Callable[[], Backend]) -> None:
         """Given a function, the first job opens the device with it, outside the deadline."""
         super().__init__(name, deadline)
         self._device = device
-        self._jobs: queue.SimpleQueue[tuple[Job, Future[Outcome]] | None] = queue.SimpleQueue()
+        self._jobs: queue.SimpleQueue[tuple[Job, Future[Any]] | None] = queue.SimpleQueue()
         self._began: float | None = None
         self._laboured = 0.0
         self._is_preparing = self._is_dismissed = self._must_close = False
@@ -93,8 +87,8 @@ class ThreadMember(Member):
         self._thread = threading.Thread(target=self._work, name="ntru-accel-pool", daemon=True)
         self._thread.start()
 
-    def start(self, job: Job) -> Future[Outcome]:
-        future: Future[Outcome] = Future()
+    def start(self, job: Job) -> Future[Any]:
+        future: Future[Any] = Future()
         self._jobs.put((job, future))
         return future
 
@@ -102,10 +96,10 @@ class ThreadMember(Member):
         began, device, now = self._began, self._device, time.monotonic()
         if began is None:
             return Health.IDLE
-        if self._is_preparing or not isinstance(device, Device):
+        if self._is_preparing or not isinstance(device, Backend):
             progressed, self._laboured = began, now
         else:
-            progressed = max(began, device._progressed)
+            progressed = max(began, device.progressed)
             if _runs_on_host(device) and self._load is not None and self._load.is_busy():
                 self._laboured = now
         silence = now - max(progressed, self._laboured)
@@ -134,7 +128,7 @@ class ThreadMember(Member):
             self._load = _ThreadLoad()
         while self._serve_next():
             pass
-        if self._must_close and isinstance(self._device, Device):
+        if self._must_close and isinstance(self._device, Backend):
             self._device.close()
 
     def _serve_next(self) -> bool:
@@ -151,27 +145,25 @@ class ThreadMember(Member):
                 future.set_result(outcome)
         return True
 
-    def _run(self, job: Job) -> Outcome:
+    def _run(self, job: Job) -> Any:
         if self._is_dismissed:
             raise DeviceError("the pool was closed or loaded again")
         try:
             self._is_preparing, self._began = True, time.monotonic()
-            if not isinstance(device := self._device, Device):
+            if not isinstance(device := self._device, Backend):
                 device = self._device = device()
             if job.rehearsal is not None:
                 job.rehearsal(device)
             self._began, self._is_preparing = time.monotonic(), False
-            with device._recording():
-                result = job.task(device)
+            with device.public_call():
+                return job.task(device)
         finally:
             self._began = None
-        assert device.last_run is not None
-        return Outcome(result, device.last_run)
 
 
-def _runs_on_host(device: Device) -> bool:
+def _runs_on_host(device: Backend) -> bool:
     """Such work always ends. A thread that waits for hardware may spin for ever."""
-    return device._is_reference or device._is_native_code or device._counts_cycles
+    return device.runs_on_host or device.counts_cycles
 
 
 class _ThreadLoad:

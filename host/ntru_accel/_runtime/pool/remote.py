@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 from distributed.protocol.serialize import to_serialize
 
 from ..._support.errors import DeviceError, Error, MissingTool
-from .member import STALL_SECONDS, Health, Job, Member, Outcome
+from .member import STALL_SECONDS, Health, Job, Member
 from .parcel import Parcel
-from .worker import HANDLER, Contact, NotOpened, Recipe, install
+from .worker import HANDLER, Contact, NotOpened, Setup, install
 
 _Result = TypeVar("_Result")
 
@@ -44,20 +44,20 @@ def on_loop(client: Any, work: Coroutine[Any, Any, _Result]) -> Future[_Result]:
 class RemoteMember(Member):
     capacity = 2  # One job travels while the other runs.
 
-    def __init__(self, client: Any, contact: Contact, recipe: Recipe) -> None:
-        super().__init__(f"worker {contact.address}", recipe.deadline)
+    def __init__(self, client: Any, contact: Contact, setup: Setup) -> None:
+        super().__init__(f"worker {contact.address}", setup.deadline)
         self.contact = contact
-        self._client, self._recipe = client, recipe
+        self._client, self._setup = client, setup
         self._is_installed = False
         self._waits = 0
         self._heard = 0.0, Health.IDLE
         self._pulse: asyncio.Future[None] | None = None
 
-    def start(self, job: Job) -> Future[Outcome]:
+    def start(self, job: Job) -> Future[Any]:
         return on_loop(self._client, self._watch(job))
 
     def greet(self) -> Future[Health]:
-        """Bring the worker the recipe, which also shows that it can be reached."""
+        """Bring the worker the setup, which also shows that it can be reached."""
         return on_loop(self._client, self._watch(None))
 
     def health(self) -> Health:
@@ -99,7 +99,7 @@ class RemoteMember(Member):
 
     async def _ask(self, job: Job | None) -> Any:
         client, address = self._client, self.contact.address
-        parcel = to_serialize(Parcel.of((self._recipe, job)))
+        parcel = to_serialize(Parcel.of((self._setup, job)))
         if not self._is_installed:
             await _reaching(client.run(install, workers=[address]))
             self._is_installed = True

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 from distributed.protocol.serialize import to_serialize
 
 from ..._support.errors import DeviceError, Error
-from .. import open as open_device
-from ..device import Device
+from ..._targets.backend import Backend
+from ..._targets.by_name import open_backend
 from .member import Health, Job, ThreadMember
 from .parcel import Parcel
 
@@ -26,7 +26,7 @@ HANDLER = "ntru_accel"
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Setup:
     """How each worker opens its device for one pool."""
 
     pool: str
@@ -73,10 +73,10 @@ def call_roll(patience: float, dask_scheduler: Any) -> list[tuple[str, str, str]
 
 
 def install(dask_worker: Any) -> None:
-    dask_worker.handlers.setdefault(HANDLER, _Desk().answer)
+    dask_worker.handlers.setdefault(HANDLER, _Devices().answer)
 
 
-class _Desk:
+class _Devices:
     """One worker's devices, one for each pool. Only the worker's event loop uses it."""
 
     def __init__(self) -> None:
@@ -97,19 +97,19 @@ class _Desk:
             answer = Parcel.of(DeviceError(text))
         return {"parcel": to_serialize(answer)}
 
-    async def _serve(self, recipe: Recipe, job: Job | None) -> object:
-        """Run a job. Without one, only act on the recipe, and tell the device's health."""
-        if recipe.generation > self._generations.get(recipe.pool, 0):
-            self._generations[recipe.pool] = recipe.generation
-            if old := self._members.pop(recipe.pool, None):
+    async def _serve(self, setup: Setup, job: Job | None) -> object:
+        """Run a job. Without one, only act on the setup, and tell the device's health."""
+        if setup.generation > self._generations.get(setup.pool, 0):
+            self._generations[setup.pool] = setup.generation
+            if old := self._members.pop(setup.pool, None):
                 old.dismiss(close=True)
-            if recipe.arguments is not None:
-                opener = partial(_open, recipe.arguments, old)
-                self._members[recipe.pool] = ThreadMember("", recipe.deadline, opener)
+            if setup.arguments is not None:
+                opener = partial(_open, setup.arguments, old)
+                self._members[setup.pool] = ThreadMember("", setup.deadline, opener)
             elif old:
                 await asyncio.to_thread(old.join)
-        is_current = recipe.generation == self._generations[recipe.pool]
-        member = self._members.get(recipe.pool) if is_current else None
+        is_current = setup.generation == self._generations[setup.pool]
+        member = self._members.get(setup.pool) if is_current else None
         if job is None:
             return member.health() if member else Health.IDLE
         if member is None:
@@ -117,10 +117,10 @@ class _Desk:
         return await asyncio.wrap_future(member.start(job))
 
 
-def _open(arguments: dict[str, Any], old: ThreadMember | None) -> Device:
+def _open(arguments: dict[str, Any], old: ThreadMember | None) -> Backend:
     if old is not None:
         old.join()  # It may hold the only board.
     try:
-        return open_device(**arguments)
+        return open_backend(**arguments)
     except Error as error:
         raise NotOpened(error) from None

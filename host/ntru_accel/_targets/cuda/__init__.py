@@ -8,9 +8,11 @@ from typing import Any, cast
 import numpy as np
 
 from ..._operations.operands import Residues, on_gpu
-from ..._operations.product import Multiplier, Product
-from ..._runtime.device import Device
+from ..._operations.operation import Operation, Results
+from ..._operations.product import Product, hardest_product
 from ..._support.errors import InvalidInput, Unsupported
+from ..._support.integers import is_integer
+from ..backend import Backend, Cost
 from . import kernels, runtime
 from .kernels import Batch, Rows, Variant
 from .pipeline import Pipeline, add_busy_times, finished
@@ -18,10 +20,9 @@ from .pipeline import Pipeline, add_busy_times, finished
 _TRANSFERS = ("copy", "zero-copy")
 
 
-class CudaDevice(Device):
-    _takes_operands_in_place = True
-    _takes_gpu_arrays = True
-    _chunk = 8192
+class CudaBackend(Backend):
+    takes_gpu_arrays = True
+    chunk = 8192
 
     def __init__(
         self, kernel: str = "auto", transfer: str = "copy", gpus: Sequence[int] = (0,)
@@ -35,26 +36,29 @@ class CudaDevice(Device):
             self._pipeline = Pipeline([self._gpus[i] for i in indices], zero_copy=zero_copy)
 
     def close(self) -> None:
-        with self._turn:
+        with self.turn:
             super().close()
             self._pipeline.close()
 
-    def _hardware(self) -> str:
+    @property
+    def hardware(self) -> str:
         return ", ".join(gpu.name for gpu in self._gpus.values())
 
-    def _refusal(self, n: int, q: int, r: Multiplier) -> str | None:
-        return kernels.refusal(self._kernel, n, r)
+    def refusal(self, operation: Operation) -> str | None:
+        product = hardest_product(operation)
+        return kernels.refusal(self._kernel, product.n, product.r)
 
-    def _execute(self, product: Product) -> tuple[Residues, None]:
+    def execute(self, operation: Operation, cost: Cost) -> Results:
+        assert isinstance(operation, Product)
+        self.check(operation)
         with runtime.own_errors():
-            if any(map(on_gpu, product.arrays)):
-                return self._execute_in_place(product), None
-            if product.count == 0:
-                return np.empty((0, product.n), np.uint16), None
-            variant = self._variant(product)
-            return self._pipeline.run(product, variant, self._record.phases), None
+            if any(map(on_gpu, operation.arrays)):
+                return (self._execute_in_place(operation, cost),)
+            if operation.count == 0:
+                return operation.room()
+            return (self._pipeline.run(operation, self._variant(operation), cost.phases),)
 
-    def _execute_in_place(self, product: Product) -> Residues:
+    def _execute_in_place(self, product: Product, cost: Cost) -> Residues:
         """Run where the CuPy operands are, after the caller's queued work, and leave it there."""
         cupy = runtime.cupy()
         homes = {cast(Any, array).device.id for array in product.arrays if on_gpu(array)}
@@ -78,7 +82,7 @@ class CudaDevice(Device):
                 stream.mark("compute")
                 stream.launch(variant, Batch(product, operands, results.data.ptr))
                 stream.mark("end")
-                add_busy_times(finished(stream, product.n), self._record.phases)
+                add_busy_times(finished(stream, product.n), cost.phases)
         on_the_gpu: Residues = results
         return on_the_gpu
 
@@ -104,6 +108,6 @@ def _choice(option: str, value: object, choices: Sequence[str]) -> str:
 
 def _gpu_indices(gpus: object) -> list[int]:
     listed = list(gpus) if isinstance(gpus, list | tuple | range) else []
-    if not listed or any(type(i) is bool or not isinstance(i, int | np.integer) for i in listed):
+    if not listed or not all(map(is_integer, listed)):
         raise InvalidInput(f"gpus must be a list of GPU indices, such as [0, 1], not {gpus!r}")
     return [int(index) for index in listed]

@@ -6,10 +6,10 @@ import threading
 from collections import OrderedDict, deque
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from ..._support.errors import BuildError, DeviceError, MissingTool, Unsupported
-from .member import Health, Job, Member, Outcome
+from .member import Health, Job, Member
 
 _Member = TypeVar("_Member", bound=Member)
 
@@ -26,18 +26,18 @@ class Ticket:
     """How many more members may be lost while they hold it."""
     holders: set[Member] = field(default_factory=set)
     refusals: dict[Member, BaseException] = field(default_factory=dict)
-    end: tuple[Outcome, str] | BaseException | None = None
+    end: tuple[Any, str] | BaseException | None = None
     """The first outcome and its member's name, or an error."""
     finished: threading.Event = field(default_factory=threading.Event)
 
 
-class Crew(Generic[_Member]):
+class Dispatcher(Generic[_Member]):
     """It has no thread. `deal` runs when a job starts or ends, and while a caller waits."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         # In the order of their last job, so that equals take turns.
-        self._hands: OrderedDict[_Member, dict[Future[Outcome], Ticket]] = OrderedDict()
+        self._hands: OrderedDict[_Member, dict[Future[Any], Ticket]] = OrderedDict()
         self._tickets: dict[Ticket, None] = {}
         self.drops: deque[tuple[_Member, DeviceError]] = deque()
         """Members that have been dropped, for the pool to take and report."""
@@ -111,14 +111,14 @@ class Crew(Generic[_Member]):
             if not ticket.lives:
                 self._finish(ticket, DeviceError(f"one share keeps losing its device: {fault}"))
 
-    def _finish(self, ticket: Ticket, end: tuple[Outcome, str] | BaseException) -> None:
+    def _finish(self, ticket: Ticket, end: tuple[Any, str] | BaseException) -> None:
         """Only the first end counts, so a job that two members ran gives one result."""
         if ticket in self._tickets:
             del self._tickets[ticket]
             ticket.end = end
             ticket.finished.set()
 
-    def _assign(self, health: dict[Member, Health]) -> list[Future[Outcome]]:
+    def _assign(self, health: dict[Member, Health]) -> list[Future[Any]]:
         stalled = {m for m, state in health.items() if state in (Health.SILENT, Health.LABOURING)}
         wanting = [ticket for ticket in self._tickets if ticket.holders <= stalled]
         # One that labours will probably finish, so only a member with nothing else to do helps it.

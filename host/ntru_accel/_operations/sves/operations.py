@@ -1,0 +1,136 @@
+"""SVES encryption and decryption. model.py explains the steps and the names."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._support.errors import RandomnessError
+from ..operands import Residues, Sparse
+from ..operation import Attempt, Host, Layout, Operation, Recipe, Results
+from ..packed import ABSENT, Octets, Packed
+from ..product import Product
+from ..randomness import Draw, drawn
+from .model import Steps
+from .native import NativeSteps
+from .parameters import Q, Suite
+from .small import Small, from_factors
+
+# An attempt fails the dm0 test at most 15% of the time (EES449EP1), and 0.15^64 < 2^-170.
+_MAX_ATTEMPTS = 64
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class SvesOperation(Operation):
+    suite: Suite
+    h: Residues
+
+    def __str__(self) -> str:
+        return f"{type(self).__name__.lower()} with {self.suite}"
+
+    def hardest_product(self) -> Product:
+        halves = [np.arange(2 * d).reshape(2, d) for d in self.suite.parameters.d]
+        return Product.checked(self.h, from_factors([Sparse(*each) for each in halves]), Q)
+
+    def host_steps(self, host: Host) -> Steps:
+        return host.native(NativeSteps, self.suite) or Steps(self.suite)
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Encryption(SvesOperation):
+    """It gives the ciphertexts, and which of them passed the dm0 test. The rest need a fresh b."""
+
+    kind = "encrypt"
+    operands = ("h", "messages", "bs")
+
+    messages: Packed
+    """Of valid lengths, with `max_message_size` columns."""
+    bs: Octets | None = None
+    """Without them, whoever runs it draws from its own system until every row passes."""
+
+    @property
+    def layout(self) -> Layout:
+        return (np.uint8, self.suite.ciphertext_size), (np.bool_, None)
+
+    def attempts(self, attempt: Attempt, draw: Draw | None = None) -> Recipe:
+        if self.bs is not None:
+            return (yield from attempt(self))
+
+        def fresh(messages: Packed, into: Results | None = None) -> Recipe:
+            bs = drawn(draw or os.urandom, len(messages), self.suite.b_size)
+            return attempt(
+                dataclasses.replace(self, count=len(bs), messages=messages, bs=bs, into=into)
+            )
+
+        ciphertexts, passed = yield from fresh(self.messages, self.into)
+        for _ in range(_MAX_ATTEMPTS - 1):
+            if passed.all():
+                break
+            failed = np.flatnonzero(~passed)
+            ciphertexts[failed], passed[failed] = yield from fresh(self.messages.take(failed))
+        if not passed.all():
+            raise RandomnessError(
+                f"rng is not random: {_MAX_ATTEMPTS} attempts at one message all failed"
+            )
+        return ciphertexts, passed
+
+    def recipe(self, host: Host) -> Recipe:
+        assert self.bs is not None
+        steps = self.host_steps(host)
+        r, faults = steps.draw(self.h, self.messages, self.bs)
+        (blinded,) = yield Product.checked(self.h, r, Q, secret=True)
+        return steps.seal(self.h, self.messages, self.bs, blinded, faults), faults == 0
+
+    def run_natively(self, steps: NativeSteps, variable_time: bool) -> Results:
+        assert self.bs is not None
+        ciphertexts, _ = self.room()
+        faults = steps.encrypt(self.h, self.messages, self.bs, ciphertexts, variable_time)
+        return ciphertexts, faults == 0
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Decryption(SvesOperation):
+    """It gives the messages and their lengths, which are `ABSENT` where any check fails."""
+
+    kind = "decrypt"
+    operands = ("h", "f", "ciphertexts")
+    products_each = 2
+
+    f: Small
+    """F, where the private key is 1 + 3F."""
+    ciphertexts: Packed
+    """With `ciphertext_size` columns. One of another length is rejected like any other."""
+
+    @property
+    def layout(self) -> Layout:
+        return (np.uint8, self.suite.max_message_size), (np.int32, None)
+
+    def recipe(self, host: Host) -> Recipe:
+        candidates, faults = yield from self.unchecked(host)
+        return self.released(candidates, faults == 0)
+
+    def unchecked(self, host: Host) -> Generator[Operation, Results, tuple[Packed, Octets]]:
+        """Every step runs on every row. Both results are oracles for the private key."""
+        steps, centre = self.host_steps(host), self.suite.dialect.centre
+        e, faults = steps.unpack(self.h, self.ciphertexts.data)
+        # f*e = 3 r*g + m' + 3 F*m' is small enough not to wrap modulo q, and it is m' modulo 3.
+        (masked,) = yield Product.checked(e, self.f, Q, e, triple=True, centre=centre, secret=True)
+        candidates, blinded, r = steps.open(self.h, e, masked, faults)
+        del masked
+        (again,) = yield Product.checked(self.h, r, Q, secret=True)
+        steps.confirm(blinded, again, faults)
+        return candidates, faults
+
+    def run_natively(self, steps: NativeSteps, variable_time: bool) -> Results:
+        candidates = Packed(*self.room())
+        faults = steps.decrypt(self.h, self.f, self.ciphertexts.data, candidates, variable_time)
+        return self.released(candidates, faults == 0)
+
+    def released(self, candidates: Packed, accepted: NDArray[np.bool_]) -> Results:
+        accepted = accepted & (self.ciphertexts.lengths == self.suite.ciphertext_size)
+        return candidates.data, np.where(accepted, candidates.lengths, np.int32(ABSENT))
