@@ -26,7 +26,7 @@ PRAGMA_FORMS = [
     r"pipeline II=1( style=flp)?",
     r"stream variable=(?P<name>\w+) depth=\d+",
     r"array_partition variable=(?P<name>\w+) complete dim=[01]",
-    r"bind_storage variable=(?P<name>\w+) type=ram_s2p impl=(bram|lutram)",
+    r"bind_storage variable=(?P<name>\w+) type=(ram_s2p|rom_1p) impl=(bram|lutram)",
     r"dependence variable=(?P<name>\w+) inter RAW distance=8 true",
     r"interface axis port=(?P<name>\w+)",
     r"interface s_axilite port=(?P<name>\w+) bundle=control",

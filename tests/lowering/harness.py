@@ -1,12 +1,11 @@
 """Small kernels of the tests' own, lowered alone or run natively and as RTL."""
 
 import ctypes
-import json
 from pathlib import Path
 
 import numpy as np
 
-from ntru_accel._flows import lowering, verilator, verilog
+from ntru_accel._flows import emulator, lowering, verilator, verilog
 from ntru_accel._support.paths import HLS
 from ntru_accel._targets.simulator import _Call
 from ntru_accel._targets.waveform import Trace
@@ -41,20 +40,25 @@ struct Stage {{
     return lowering.lower(header, [request])[0].verilog
 
 
+def compile_native(folder, source):
+    require(CXX)
+    header, library = folder / "design.hpp", folder / "native.so"
+    header.write_text(source)
+    includes = [f"-I{path}" for path in (folder, HLS, HLS / "dataflow" / "sim" / "include")]
+    flags = ["-std=c++14", "-DNTRU_EMU", "-fwrapv", "-w", "-shared", "-fPIC"]
+    flags += ["-fvisibility=hidden", *includes]
+    CXX.run([*flags, HLS / "dataflow" / "sim" / "emulator.cpp", "-o", library], deadline=300)
+    return ctypes.CDLL(str(library))
+
+
 class Twins:
     """One graph, compiled by the native compiler and lowered to Verilator."""
 
     def __init__(self, folder, source, boundary=KERNELS / "boundary.hpp"):
-        require(CXX, VERILATOR)
-        header, library = folder / "design.hpp", folder / "native.so"
-        header.write_text((boundary.read_text() if boundary else "") + source)
-        includes = [f"-I{path}" for path in (folder, HLS, HLS / "dataflow" / "sim" / "include")]
-        flags = ["-std=c++14", "-DNTRU_EMU", "-fwrapv", "-w", "-shared", "-fPIC"]
-        flags += ["-fvisibility=hidden", *includes]
-        CXX.run([*flags, HLS / "dataflow" / "sim" / "emulator.cpp", "-o", library], deadline=300)
-        self.native = ctypes.CDLL(str(library))
-        self.native.ntru_netlist.restype = ctypes.c_char_p
-        self.sources = verilog.write_graph(header, json.loads(self.native.ntru_netlist()), folder)
+        require(VERILATOR)
+        self.native = compile_native(folder, (boundary.read_text() if boundary else "") + source)
+        self.netlist = emulator.read_netlist(self.native, "the test")
+        self.sources = verilog.write_graph(folder / "design.hpp", self.netlist, folder)
         self.rtl = self.build()
 
     def build(self, waveform=False):

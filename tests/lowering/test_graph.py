@@ -64,10 +64,15 @@ def test_a_depth_that_the_fifo_cannot_have_is_refused(tmp_path, depth):
     header = tmp_path / "design.hpp"
     parts = ("boundary.hpp", "constructs.hpp")
     header.write_text("".join((KERNELS / name).read_text() for name in parts))
-    ports = [{"channel": "a", "direction": "in"}, {"channel": "b", "direction": "out"}]
+    ends = {"a": "in", "b": "out"}
+    ports = [{"channel": name, "local": name, "direction": end} for name, end in ends.items()]
     netlist = {
+        "graphs": [],
         "stages": [{"name": "pause", "type": "Pause", "ports": ports}],
-        "channels": [{"name": "a", "depth": 4}, {"name": "b", "depth": depth}],
+        "channels": [
+            {"name": "a", "depth": 4, "writer": None, "reader": "pause"},
+            {"name": "b", "depth": depth, "writer": "pause", "reader": None},
+        ],
     }
     with pytest.raises(BuildError, match=f"channel b has depth {depth}"):
         verilog.write_graph(header, netlist, tmp_path)

@@ -13,6 +13,7 @@
 #define NTRU_DATAFLOW
 #define NTRU_CHANNEL(Payload, name, words) ntru::Channel<Payload> name;
 #define NTRU_STAGE(name, Stage, ...) ntru::lower::ignore<Stage>(__VA_ARGS__)
+#define NTRU_GRAPH(name, function, ...) function(__VA_ARGS__)
 
 extern "C" {
 void ntru_mark_inline();
@@ -22,6 +23,7 @@ bool ntru_stream_read(void* stream, void* payload);
 void ntru_stream_write(void* stream, const void* payload);
 void ntru_ram_read(void* ram, int bank, unsigned row, void* word);
 void ntru_ram_write(void* ram, int bank, unsigned row, const void* word);
+void ntru_rom_read(void* rom, const void* contents, unsigned row, void* word);
 }
 
 #include "../last_token.hpp"
@@ -87,6 +89,16 @@ struct Ram {
   Bank<Word> operator[](int bank) { return {this, bank}; }
 };
 
+template <class Word, int BankCount, int RowCount, bool InBlockRam, class Table>
+struct Rom {
+  static_assert(sizeof(Word) > 0, "the debug information must describe the word");
+  const Word operator[](unsigned row) {
+    Word word;
+    ntru_rom_read(this, &detail::Constant<Table>::kContents, row, &word);
+    return word;
+  }
+};
+
 template <class Stage, class... Arguments>
 void ignore(Arguments&... /*arguments*/) {}
 
@@ -120,5 +132,8 @@ constexpr Entry<Stage, Ports...> entry(void (Owner::* /*step*/)(Ports&...)) {
 template <class Shape>
 using Banks =
     lower::Ram<typename Shape::Word, Shape::kBanks, Shape::kRows, Shape::kKind == RamKind::kBlock>;
+template <class Table>
+using Rom =
+    lower::Rom<typename Table::Word, 1, Table::kRows, Table::kKind == RamKind::kBlock, Table>;
 
 }  // namespace ntru

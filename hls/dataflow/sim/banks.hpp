@@ -1,4 +1,4 @@
-// The emulator's RAM. It refuses every access that Vitis could turn into wrong data.
+// The emulator's RAM and ROM. They refuse every access that Vitis could turn into wrong data.
 #pragma once
 
 #include <cstddef>
@@ -40,8 +40,8 @@ class Banks {
     int bank_;
   };
 
-  explicit Banks(const std::string& stage)
-      : name_("the RAM of " + stage), cells_(std::size_t(Shape::kBanks) * Shape::kRows) {}
+  explicit Banks(std::string name)
+      : name_(std::move(name)), cells_(std::size_t(Shape::kBanks) * Shape::kRows) {}
   ~Banks() { sim::wipe(cells_.data(), cells_.size() * sizeof(Stored)); }
 
   Bank operator[](int bank) { return {*this, bank}; }
@@ -100,10 +100,23 @@ class Banks {
   sim::Clock step_ = 0;
 };
 
-template <>
-class Banks<NoRam> {
+template <class Table>
+class Rom {
  public:
-  explicit Banks(const std::string& /*stage*/) {}
+  explicit Rom(std::string name) : name_(std::move(name)) {}
+
+  /// Constant, so that a write does not compile.
+  const typename Table::Word operator[](unsigned row) {
+    if (row >= Table::kRows) sim::violation(name_, "was addressed out of range");
+    if (was_read_) sim::violation(name_, "was read twice in one step");
+    was_read_ = true;
+    return detail::Constant<Table>::kContents.words[row];
+  }
+  void begin_step() { was_read_ = false; }
+
+ private:
+  std::string name_;
+  bool was_read_ = false;
 };
 
 }  // namespace ntru

@@ -47,6 +47,11 @@ class Queue {
   bool has_room() const { return written_ - read_ != depth_; }
   bool has_word() const { return !is_empty() && ready_at_[head()] <= now_; }
 
+  unsigned words_written() const { return written_; }
+  unsigned words_read() const { return read_; }
+  /// Whether a read was tried in this clock.
+  bool was_asked() const { return read_at_ == now_; }
+
   /// Each end is open from the start of its stage until the call's last token passes it.
   void open(End end) { open_[end] = true; }
   bool is_open(End end) const { return open_[end]; }

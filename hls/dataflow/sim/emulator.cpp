@@ -1,10 +1,10 @@
 // Target `emu`: a shared library that steps the design in design.hpp clock by clock.
 #include <cstdio>
 #include <exception>
-#include <sstream>
 #include <string>
 
 #include "design.hpp"
+#include "netlist.hpp"
 #include "overlap.hpp"
 
 namespace ntru {
@@ -26,6 +26,7 @@ class Kernel {
     graph_.close(results_);
   }
 
+  Graph& graph() { return graph_; }
   bool count_room() const { return result_count_.has_room(); }
   bool command_room() const { return commands_.has_room(); }
   bool result_ready() const { return results_.has_word(); }
@@ -58,36 +59,15 @@ class Kernel {
 
   void tick() {
     graph_.step_stages();
+    end_clock();
+  }
+
+  void end_clock() {
     Beat<Design> popped;
     results_.open(Queue::kReader);
     if (popping_) results_.read_nb(popped);  // After its writer, like every other read.
     popping_ = false;
     graph_.end_clock();
-  }
-
-  /// The graph as JSON. Its names are C++ identifiers and types, which need no escaping.
-  std::string netlist() const {
-    std::ostringstream json;
-    const char* separator = "";
-    json << R"({"channels": [)";
-    for (const auto& channel : graph_.channels()) {
-      json << separator << R"({"name": ")" << channel->name() << R"(", "depth": )"
-           << channel->depth() << "}";
-      separator = ", ";
-    }
-    separator = R"(], "stages": [)";
-    for (const auto& node : graph_.nodes()) {
-      json << separator << R"({"name": ")" << node->name << R"(", "type": ")" << node->type;
-      separator = R"(", "ports": [)";
-      for (const Port& port : node->ports) {
-        json << separator << R"({"channel": ")" << port.channel->name() << R"(", "direction": ")"
-             << (port.is_output ? "out" : "in") << R"("})";
-        separator = ", ";
-      }
-      json << "]}";
-    }
-    json << "]}";
-    return json.str();
   }
 
  private:
@@ -119,7 +99,7 @@ extern "C" __attribute__((visibility("default"))) void ntru_run(ntru::sim::Call*
 extern "C" __attribute__((visibility("default"))) const char* ntru_netlist() {
   static thread_local std::string json;
   try {
-    json = ntru::sim::Kernel(ntru::sim::Call{}).netlist();
+    json = ntru::sim::netlist(ntru::sim::Kernel(ntru::sim::Call{}).graph());
   } catch (const std::exception& error) {
     json = std::string(R"({"error": ")") + error.what() + R"("})";
   }

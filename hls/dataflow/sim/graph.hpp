@@ -4,18 +4,22 @@
 
 #include <memory>
 #include <set>
-#include <type_traits>
+#include <sstream>
+#include <string>
 #include <utility>
 #include <vector>
 
 #define NTRU_INLINE
 #define NTRU_UNROLL
 #define NTRU_REGISTERS(name)
-#define NTRU_DATAFLOW
+#define NTRU_DATAFLOW ntru::sim::Graph::current().open_region();
 #define NTRU_CHANNEL(Payload, name, words) \
   auto& name = ntru::sim::Graph::current().add_channel<Payload>(#name, words)
 #define NTRU_STAGE(name, Stage, ...) \
-  ntru::sim::Graph::current().add_stage<Stage>(#name, &Stage::step, __VA_ARGS__)
+  ntru::sim::Graph::current().add_stage<Stage>(#name, #__VA_ARGS__, __VA_ARGS__)
+#define NTRU_GRAPH(name, function, ...)  \
+  ntru::sim::Graph::current().add_graph( \
+      #name, #function, #__VA_ARGS__, [&] { function(__VA_ARGS__); }, __VA_ARGS__)
 
 #include "node.hpp"
 // After the channel that its ports wrap.
@@ -44,8 +48,8 @@ class Graph {
   template <class Payload>
   Fifo<Payload>& add_channel(const char* name, unsigned depth) {
     const Clock latency = Queue::kLatency + noise_.next() % (added_latency_ + 1);
-    auto channel =
-        std::make_unique<Fifo<Payload>>(name, halve_depths_ ? depth / 2 : depth, latency, now_);
+    auto channel = std::make_unique<Fifo<Payload>>(
+        scope_.prefix + name, halve_depths_ ? depth / 2 : depth, latency, now_);
     Fifo<Payload>& added = *channel;
     channels_.push_back(std::move(channel));
     return added;
@@ -54,17 +58,35 @@ class Graph {
   /// Tells the graph that the host writes this channel.
   void feed(const Queue& channel) { written_.insert(&channel); }
 
-  template <class Stage, class... Ports, class... Channels>
-  std::enable_if_t<sizeof...(Ports) == sizeof...(Channels)> add_stage(const char* name,
-                                                                      void (Stage::*)(Ports&...),
-                                                                      Channels&... channels) {
-    add_node(std::make_unique<StageNode<Stage, Ports...>>(name, channels...));
+  /// Vitis would run the stages of a sub-graph without the pragma one after another.
+  void open_region() {
+    if (scope_.is_region) violation("a graph function", "was called without NTRU_GRAPH");
+    scope_.is_region = true;
   }
 
-  template <class Stage, class... Ports, class... Channels>
-  void add_stage(const char* name, void (Stage::*)(Banks<typename Stage::Ram>&, Ports&...),
+  /// `arguments` is the source text of `channels`.
+  template <class Stage, class... Channels>
+  void add_stage(const char* name, const char* arguments, Channels&... channels) {
+    add_node(std::make_unique<StageNode<Stage>>(channels...), name, arguments);
+  }
+
+  /// A sub-graph leaves only names behind: its stages join the same list as all others.
+  template <class Body, class... Channels>
+  void add_graph(const char* name, const char* function, const char* arguments, Body body,
                  Channels&... channels) {
-    add_node(std::make_unique<StageNode<Stage, Ports...>>(name, channels...));
+    Member graph{{}, function, {{&channels, false, {}}...}};
+    enrol(graph, name, arguments);
+    const std::set<const Queue*> written = written_, read = read_;
+    const Scope outer = std::exchange(scope_, Scope{graph.name + "/", false, {}});
+    body();
+    if (!std::exchange(scope_, outer).is_region) violation(graph.name, "lacks NTRU_DATAFLOW");
+    for (Port& port : graph.ports) {
+      port.is_output = written_.count(port.channel) > written.count(port.channel);
+      if (port.is_output == (read_.count(port.channel) > read.count(port.channel))) {
+        violation(graph.name + " must either read or write", port.channel->name().c_str());
+      }
+    }
+    graphs_.push_back(std::move(graph));
   }
 
   /// Checks that the host's `results` is the only channel that no stage reads.
@@ -79,8 +101,9 @@ class Graph {
 
   /// Writers come before readers, so each sees the room that there was when the clock began.
   void step_stages() {
-    for (const auto& node : nodes_) node->tick(calls_, noise_);
+    for (const auto& node : nodes_) step_stage(*node);
   }
+  void step_stage(Node& node) { node.tick(calls_, noise_); }
   void end_clock() { ++now_; }
 
   bool all_done() const {
@@ -92,14 +115,37 @@ class Graph {
 
   const std::vector<std::unique_ptr<Queue>>& channels() const { return channels_; }
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
+  /// Each comes after those that it holds.
+  const std::vector<Member>& graphs() const { return graphs_; }
 
  private:
+  /// The graph function that is running.
+  struct Scope {
+    std::string prefix;
+    bool is_region = false;
+    std::set<std::string> members;
+  };
+
   static Graph*& newest() {
     static thread_local Graph* graph = nullptr;
     return graph;
   }
 
-  void add_node(std::unique_ptr<Node> node) {
+  /// Names a member of the running function, and its ports.
+  void enrol(Member& member, const char* name, const char* arguments) {
+    member.name = scope_.prefix + name;
+    if (!scope_.members.insert(name).second) violation(member.name, "is the name of two members");
+    std::istringstream text(arguments);
+    for (Port& port : member.ports) {
+      std::getline(text >> std::ws, port.local, ',');
+      if (port.local.empty() || port.local.find_first_of(" .([*") != std::string::npos) {
+        violation(member.name, "has an argument that is not a channel's name");
+      }
+    }
+  }
+
+  void add_node(std::unique_ptr<Node> node, const char* name, const char* arguments) {
+    enrol(*node, name, arguments);
     for (const Port& port : node->ports) {
       if (!port.is_output && written_.count(port.channel) == 0) {
         violation(port.channel->name(), "is read before its writer is listed");
@@ -121,6 +167,8 @@ class Graph {
   Clock now_ = 1;
   std::vector<std::unique_ptr<Queue>> channels_;
   std::vector<std::unique_ptr<Node>> nodes_;
+  std::vector<Member> graphs_;
+  Scope scope_;
   std::set<const Queue*> written_;
   std::set<const Queue*> read_;
 };

@@ -1,4 +1,4 @@
-// A stage in the emulator's graph: its registers, RAM and ports, all made anew for each call.
+// A stage in the emulator's graph: its registers, memories and ports, all made anew for each call.
 #pragma once
 
 #include <cxxabi.h>
@@ -24,11 +24,24 @@ namespace sim {
 struct Port {
   Queue* channel;
   bool is_output;
+  std::string local;  // The channel's name in the graph function that holds the port.
 
   Queue::End end() const { return is_output ? Queue::kWriter : Queue::kReader; }
 };
 
-class Node {
+/// A stage or a sub-graph, as the netlist describes it.
+struct Member {
+  std::string name;  // As in `blinding/sampler`.
+  std::string type;
+  std::vector<Port> ports;
+};
+
+struct Bytes {
+  const unsigned char* data;
+  std::size_t size;
+};
+
+class Node : public Member {
  public:
   virtual ~Node() = default;
 
@@ -49,10 +62,8 @@ class Node {
   }
 
   unsigned calls_done() const { return calls_done_; }
-
-  std::string name;
-  std::string type;
-  std::vector<Port> ports;
+  bool is_running() const { return running_; }
+  virtual Bytes registers() const = 0;
 
  private:
   virtual void construct(Noise& noise) = 0;
@@ -78,59 +89,68 @@ class Node {
   unsigned pause_ = 0;
 };
 
-template <class Stage, class... Ports>
-class StageNode final : public Node {
+template <class Stage, class List = detail::MemoriesOf<Stage>,
+          class Streams = detail::StreamsOf<Stage>>
+class StageNode;
+
+template <class Stage, class... Shapes, class... Ports>
+class StageNode<Stage, Memories<Shapes...>, detail::Streams<Ports...>> final : public Node {
  public:
-  StageNode(const std::string& stage_name, Channel<typename Ports::Payload>&... channels)
-      : channels_(channels...) {
-    name = stage_name;
+  explicit StageNode(Channel<typename Ports::Payload>&... channels) : channels_(channels...) {
     const std::unique_ptr<char, void (*)(void*)> demangled(
         abi::__cxa_demangle(typeid(Stage).name(), nullptr, nullptr, nullptr), std::free);
     type = demangled.get();
-    ports = {{&channels, Ports::kIsOutput}...};
+    ports = {{&channels, Ports::kIsOutput, {}}...};
   }
+
+  Bytes registers() const override { return {process_->registers, sizeof(Stage)}; }
 
  private:
   static_assert(std::is_trivially_destructible<Stage>::value, "a stage holds only registers");
-  using Indices = std::index_sequence_for<Ports...>;
+  using MemoryIndices = std::index_sequence_for<Shapes...>;
   using Channels = std::tuple<Channel<typename Ports::Payload>&...>;
 
   /// What lasts for one call. A new RAM counts as unwritten, so no call can read an earlier one's.
   struct Process {
-    Process(const std::string& name, const Channels& channels) : ram(name), ports(channels) {}
+    template <std::size_t... Memory>
+    Process(const StageNode& node, std::index_sequence<Memory...> /*memories*/)
+        : memories(node.memory_name(Memory, Shapes::kIsRom)...), ports(node.channels_) {}
     ~Process() { wipe(registers, sizeof registers); }
     Stage& stage() { return *reinterpret_cast<Stage*>(registers); }
 
-    Banks<typename Stage::Ram> ram;
+    std::tuple<std::conditional_t<Shapes::kIsRom, Rom<Shapes>, Banks<Shapes>>...> memories;
     std::tuple<Ports...> ports;
     alignas(Stage) unsigned char registers[sizeof(Stage)];
   };
 
+  std::string memory_name(std::size_t index, bool is_rom) const {
+    const std::string place =
+        sizeof...(Shapes) > 1 ? " in parameter " + std::to_string(index + 1) : "";
+    return (is_rom ? "the ROM" : "the RAM") + place + " of " + name;
+  }
+
   /// Over noise, so that a register that the constructor forgets shows up as a wrong result.
   void construct(Noise& noise) override {
-    process_ = std::make_unique<Process>(name, channels_);
+    process_ = std::make_unique<Process>(*this, MemoryIndices());
     for (unsigned char& byte : process_->registers) byte = static_cast<unsigned char>(noise.next());
     asm volatile("" : : "r"(process_->registers) : "memory");  // Or the compiler drops the stores.
     new (process_->registers) Stage;
   }
 
-  bool step() override { return step(*process_, Indices()); }
+  bool step() override {
+    return step(*process_, MemoryIndices(), std::index_sequence_for<Ports...>());
+  }
 
   /// Flattened, so that the compiler sees a step whole, with constant indices, as Vitis does.
-  template <std::size_t... Index>
-  __attribute__((flatten)) bool step(Process& process, std::index_sequence<Index...> /*ports*/) {
+  template <std::size_t... Memory, std::size_t... Index>
+  __attribute__((flatten)) bool step(Process& process, std::index_sequence<Memory...> /*memories*/,
+                                     std::index_sequence<Index...> /*ports*/) {
     for (const bool full : {(Ports::kIsOutput && !std::get<Index>(channels_).has_room())...}) {
       if (full) return false;
     }
-    call(process.stage(), process.ram, std::get<Index>(process.ports)...);
+    (void)std::initializer_list<int>{(std::get<Memory>(process.memories).begin_step(), 0)...};
+    process.stage().step(std::get<Memory>(process.memories)..., std::get<Index>(process.ports)...);
     return process.stage().done;
-  }
-
-  static void call(Stage& stage, Banks<NoRam>& /*ram*/, Ports&... ends) { stage.step(ends...); }
-  template <class Ram>
-  static void call(Stage& stage, Ram& ram, Ports&... ends) {
-    ram.begin_step();
-    stage.step(ram, ends...);
   }
 
   Channels channels_;

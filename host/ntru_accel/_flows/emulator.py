@@ -15,6 +15,8 @@ from .._tools.native import open_library
 from .._tools.programs import CXX
 from .design import EMULATOR_SOURCE, INCLUDE_FOLDERS, design_inputs, write_design
 
+Netlist = dict[str, Any]
+
 _LIBRARY = "emulator.so"
 _FLAGS = ("-std=c++14", "-O3", "-DNTRU_EMU", "-shared", "-fPIC", "-fvisibility=hidden")
 
@@ -29,11 +31,21 @@ def build(overlay: Overlay) -> Path:
     return cached("emu", inputs, compile_into) / _LIBRARY
 
 
-def netlist(overlay: Overlay) -> dict[str, Any]:
-    """The stages and channels of the graph function, which the stepper has checked."""
-    describe = open_library(build(overlay)).ntru_netlist
-    describe.restype = ctypes.c_char_p
-    graph: dict[str, Any] = json.loads(describe())
+def netlist(overlay: Overlay) -> Netlist:
+    """The `channels`, `stages` and sub-`graphs` of the graph function, which the stepper checked.
+
+    Names are paths, as in `blinding/sampler`. As a `writer` or `reader`, the host is None.
+    """
+    return read_netlist(open_library(build(overlay)), overlay.name)
+
+
+def read_netlist(library: ctypes.CDLL, name: str) -> Netlist:
+    library.ntru_netlist.restype = ctypes.c_char_p
+    graph: Netlist = json.loads(library.ntru_netlist())
     if "error" in graph:
-        raise BuildError(f"the stage graph of {overlay.name} is invalid: {graph['error']}")
+        raise BuildError(f"the stage graph of {name} is invalid: {graph['error']}")
+    ends = {(p["channel"], p["direction"]): s["name"] for s in graph["stages"] for p in s["ports"]}
+    for channel in graph["channels"]:
+        channel["writer"] = ends.get((channel["name"], "out"))
+        channel["reader"] = ends.get((channel["name"], "in"))
     return graph

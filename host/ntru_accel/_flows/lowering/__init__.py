@@ -12,21 +12,32 @@ from ..._support.paths import HLS
 from ..._tools.programs import CLANG
 from . import timing_rules
 from .debug_info import DebugInfo
-from .emit import format_module, module_text, port_names
+from .emit import ModuleWriter, declare_port, format_module, port_names
 from .ir import Module
 from .refusal import Refusal
 from .stage import build_stage
 from .wires import span
 
-__all__ = ["Lowered", "Request", "format_module", "inputs", "lower", "port_names", "span"]
+__all__ = [
+    "Lowered",
+    "Request",
+    "declare_port",
+    "format_module",
+    "inputs",
+    "lower",
+    "port_names",
+    "span",
+]
 
 # At -O0 every access in the source is still there, in order. wasm32 passes structs through memory
 # instead of packing them into integers, and gives the same IR on every host.
 _CLANG_FLAGS = (
     *("--target=wasm32", "-O0", "-g", "-fstandalone-debug", "-S", "-emit-llvm"),
     *("-std=c++14", "-ffreestanding", "-fno-exceptions", "-fno-rtti", "-DNTRU_LOWER"),
+    "-fdebug-compilation-dir=/",  # Or files are named from the folder that they share with it.
 )
 _CLANG_DEADLINE_SECONDS = 300
+_CALLERS_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -40,6 +51,7 @@ class Request:
 class Lowered:
     verilog: str
     widths: dict[str, int]  # Of each channel's packed payload.
+    sources: dict[str, list[str]]  # The C++ lines behind each signal, innermost first.
 
 
 def inputs() -> list[str | Path]:
@@ -63,12 +75,16 @@ def lower(header: Path, requests: Sequence[Request]) -> list[Lowered]:
             stage = build_stage(module, debug, f"@ntru_entry_{index}", list(request.channels))
             timing_rules.check(stage)
         except Refusal as refusal:
-            where = debug.where(refusal.trail)
+            places = [Path(place).name for place in debug.places(refusal.trail)]
+            where = ", called from ".join(places[: 1 + _CALLERS_SHOWN])
             raise BuildError(
                 f"cannot lower {request.type}: {refusal}" + (f", at {where}" if where else "")
             ) from None
         widths = {stream.channel: stream.width for stream in stage.streams}
-        results.append(Lowered(module_text(request.module, stage), widths))
+        writer = ModuleWriter(stage)
+        verilog = writer.text(request.module)
+        sources = {signal: debug.places(trail) for signal, trail in writer.wires.trails.items()}
+        results.append(Lowered(verilog, widths, sources))
     return results
 
 

@@ -6,7 +6,7 @@ A bit is `2 * net + inverted`. Net 0 is ground, so the bits 0 and 1 are the cons
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -42,6 +42,7 @@ class Cell:
     select: int
     first_net: int
     width: int
+    trail: list[str]  # Where the C++ made it, as in a Refusal.
 
     @property
     def output(self) -> Bits:
@@ -55,6 +56,7 @@ class Circuit:
         self._outputs: dict[tuple[Kind, Bits, Bits, int, int], Bits] = {}
         self._facts: dict[int, frozenset[int]] = {}
         self._decided: dict[tuple[int, int], bool | None] = {}
+        self.trail: Callable[[], list[str]] = list  # Says where the next cell comes from.
         self.source(1)
 
     def source(self, width: int) -> Bits:
@@ -68,7 +70,7 @@ class Circuit:
         return output
 
     def _append(self, kind: Kind, a: Bits, b: Bits, select: int, width: int) -> Bits:
-        cell = Cell(kind, a, b, select, len(self.drivers), width)
+        cell = Cell(kind, a, b, select, len(self.drivers), width, self.trail())
         self.cells.append(cell)
         self.drivers += [cell] * width
         return cell.output

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
+from ..._support.paths import HLS
 from .function import location
 from .refusal import Refusal
 
@@ -17,7 +19,6 @@ _NODE = re.compile(r"^(!\d+) = (?:distinct )?!(.*)$", re.MULTILINE)
 _ATTRIBUTE = re.compile(r'(\w+): ("[^"]*"|[^,)]*)')
 _TRANSPARENT = ("DW_TAG_typedef", "DW_TAG_const_type", "DW_TAG_reference_type")
 _LIBRARY_FILES = ("ap_int.h", "ports.hpp")
-_CALLERS_SHOWN = 3
 
 
 class Piece(NamedTuple):
@@ -179,7 +180,7 @@ class DebugInfo:
         """Whether a function has a body that the kernel's author wrote."""
         node = self._node(subprogram)
         generated = "Artificial" in node.get("flags", "")
-        return not generated and self._file(node) not in _LIBRARY_FILES
+        return not generated and bool(self._kernel_file(node))
 
     def is_outermost(self, place: str, subprogram: str) -> bool:
         """Whether a statement stands directly in a function's body."""
@@ -191,17 +192,24 @@ class DebugInfo:
         loop = re.search(r"!llvm.loop (!\d+)", jump)
         return self._list(loop[1])[1] if loop else location(jump)
 
-    def _file(self, node: dict[str, str]) -> str:
+    def _kernel_file(self, node: dict[str, str]) -> str:
         while "file" not in node and "scope" in node:
             node = self._node(node["scope"])
-        return os.path.basename(self._node(node["file"])["filename"]) if "file" in node else ""
+        return _kernel_path(self._node(node["file"])["filename"]) if "file" in node else ""
 
-    def where(self, trail: Sequence[str]) -> str:
-        """The places on a trail that are in the kernel's own files."""
-        places = []
-        for key in filter(None, trail):
-            node = self._node(key)
-            line, file = node.get("line", "0"), self._file(node)
-            if line != "0" and file and file not in _LIBRARY_FILES:
-                places.append(f"{file}:{line}")
-        return ", called from ".join(list(dict.fromkeys(places))[: 1 + _CALLERS_SHOWN])
+    def places(self, trail: Sequence[str]) -> list[str]:
+        """The lines on a trail that are in the kernel's own files."""
+        places: dict[str, None] = {}
+        for node in map(self._node, filter(None, trail)):
+            if node.get("line", "0") != "0" and (file := self._kernel_file(node)):
+                places[f"{file}:{node['line']}"] = None
+        return list(places)
+
+
+@functools.cache
+def _kernel_path(filename: str) -> str:
+    """From hls/, or else the bare name. Empty for a file that only stands in for Vitis."""
+    path, root = Path("/", filename).resolve(), HLS.resolve()
+    if path.name in _LIBRARY_FILES:
+        return ""
+    return path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name

@@ -19,18 +19,20 @@ def port_names(channel: str, is_input: bool) -> tuple[str, str, str]:
     return offer, action, data
 
 
-def module_text(name: str, stage: Stage) -> str:
-    return _Module(stage).text(name)
+def declare_port(channel: str, is_input: bool, width: int) -> list[str]:
+    offer, action, data = port_names(channel, is_input)
+    direction = "input" if is_input else "output"
+    return [f"input wire {offer}", f"output wire {action}", f"{direction} wire{span(width)} {data}"]
 
 
-class _Module:
+class ModuleWriter:
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._circuit = stage.circuit
-        self._wires = Wires()
+        self.wires = Wires()
         self._reset, self._step = stage.circuit.source(2)
-        self._wires.name([self._reset], "rst")
-        self._wires.name([self._step], "step")
+        self.wires.name([self._reset], "rst")
+        self.wires.name([self._step], "step")
         self._live = self._live_nets()
 
     def _when_stepping(self, condition: int) -> int:
@@ -51,46 +53,38 @@ class _Module:
                 bit for flops in register.groups for bit in (*self._controls(flops), *flops.data)
             )
         roots = [stage.done]
-        writes = list(stage.ram.writes.values()) if stage.ram else []
-        for access in [stream.access for stream in stage.streams if stream.access] + writes:
+        for access in stage.stream_and_write_accesses():
             roots += (self._when_stepping(access.enable), *access.row, *access.data)
-        for read in stage.ram.reads.values() if stage.ram else ():
+        for read in stage.ram_reads():
             roots += read.row
         return set(self._circuit.cone(roots, feeds))
 
     def text(self, name: str) -> str:
-        stage, wires = self._stage, self._wires
+        stage, wires = self._stage, self.wires
         ports = ["input wire clk", "input wire rst", "output wire done"]
         ports += [port for stream in stage.streams for port in self._declare_stream(stream)]
         registers = [item for item in stage.registers if item.output[0] >> 1 in self._live]
         body = [self._declare_register(register) for register in registers]
-        if stage.ram:
-            body += self._declare_ram(stage.ram)
+        body += [line for ram in stage.rams for line in self._declare_ram(ram)]
         rooms = [stream.ready for stream in stage.streams if not stream.is_input]
         terms = [wires.text([bit]) for bit in (stage.done ^ 1, *rooms)]
         body += ["", f"wire step = {' & '.join(terms)};", *wires.cells(self._circuit, self._live)]
         body += ["", f"assign done = {wires.text([stage.done])};"]
         body += [line for stream in stage.streams for line in self._drive_stream(stream)]
-        if stage.ram:
-            body += self._drive_ram(stage.ram)
+        body += [line for ram in stage.rams for line in self._drive_ram(ram)]
         body += self._drive_registers(registers)
         return format_module(name, ports, body)
 
     def _declare_stream(self, stream: Stream) -> list[str]:
-        offer, action, data = port_names(stream.channel, stream.is_input)
-        self._wires.name([stream.ready], offer)
+        offer, _, data = port_names(stream.channel, stream.is_input)
+        self.wires.name([stream.ready], offer)
         if stream.is_input and stream.access:
-            self._wires.name(stream.access.data, data)
-        direction = "input" if stream.is_input else "output"
-        return [
-            f"input wire {offer}",
-            f"output wire {action}",
-            f"{direction} wire{span(stream.width)} {data}",
-        ]
+            self.wires.name(stream.access.data, data)
+        return declare_port(stream.channel, stream.is_input, stream.width)
 
     def _drive_stream(self, stream: Stream) -> Iterator[str]:
         _, action, data = port_names(stream.channel, stream.is_input)
-        access, text = stream.access, self._wires.text
+        access, text = stream.access, self.wires.text
         yield f"assign {action} = {text([self._when_stepping(access.enable) if access else 0])};"
         if not stream.is_input:
             yield f"assign {data} = {text(access.data if access else [0] * stream.width)};"
@@ -98,11 +92,12 @@ class _Module:
     def _declare_register(self, register: Register) -> str:
         # The suffix keeps members clear of Verilog's keywords and of the ports.
         stem = re.sub(r"\W+", "_", register.field.name.replace("]", ""), flags=re.ASCII)
-        name = self._wires.name(register.output, re.sub("_+", "_", f"{stem}_q"))
+        wanted = re.sub("_+", "_", f"{stem}_q")
+        name = self.wires.name(register.output, wanted, [register.field.declaration])
         return f"reg{span(len(register.output))} {name};"
 
     def _drive_registers(self, registers: list[Register]) -> Iterator[str]:
-        text = self._wires.text
+        text = self.wires.text
         by_controls: dict[tuple[int, int], list[Flops]] = {}
         for register in registers:
             for flops in register.groups:
@@ -118,20 +113,26 @@ class _Module:
 
     def _declare_ram(self, ram: Ram) -> Iterator[str]:
         style = "block" if ram.in_block_ram else "distributed"
-        for bank in sorted({*ram.reads, *ram.writes}):
-            # The emulator forbids reading a cell in the step that writes it.
-            attributes = f'(* no_rw_check, ram_style = "{style}" *)'
-            yield f"{attributes} reg{span(ram.width)} bank{bank}[0:{ram.rows - 1}];"
+        # The emulator forbids reading a cell in the step that writes it.
+        attributes = f'no_rw_check, ram_style = "{style}"'
+        if ram.contents:
+            attributes = f'rom_style = "{"block" if ram.in_block_ram else "logic"}"'
+        for bank, access in sorted((ram.writes | ram.reads).items()):
+            name = self.wires.name((), f"{ram.prefix}bank{bank}", access.trail)
+            yield f"(* {attributes} *) reg{span(ram.width)} {name}[0:{ram.rows - 1}];"
         for bank, read in ram.reads.items():
-            yield f"wire{span(ram.width)} {self._wires.name(read.data, f'bank{bank}_word')};"
+            name = self.wires.name(read.data, f"{ram.prefix}bank{bank}_word", read.trail)
+            yield f"wire{span(ram.width)} {name};"
+        for row, word in enumerate(ram.contents):
+            yield f"initial {ram.prefix}bank0[{row}] = {ram.width}'h{word:x};"
 
     def _drive_ram(self, ram: Ram) -> Iterator[str]:
-        text = self._wires.text
+        text, name = self.wires.text, f"{ram.prefix}bank"
         for bank, read in ram.reads.items():
-            yield f"assign bank{bank}_word = bank{bank}[{{{text(read.row)}}}];"
+            yield f"assign {name}{bank}_word = {name}{bank}[{{{text(read.row)}}}];"
         for bank, write in ram.writes.items():
             enable = text([self._when_stepping(write.enable)])
-            cell = f"bank{bank}[{{{text(write.row)}}}]"
+            cell = f"{name}{bank}[{{{text(write.row)}}}]"
             yield f"always @(posedge clk) if ({enable}) {cell} <= {text(write.data)};"
 
 

@@ -28,8 +28,8 @@ _CASTS = ("ptrtoint", "inttoptr", "bitcast")
 class Block:
     """Ends by returning slot `subject`, or by going where its value leads in `cases`."""
 
-    actions: list[Action] = field(default_factory=list)
-    locations: list[str] = field(default_factory=list)  # Of each action, then of the ending.
+    ending: str  # The location of its last instruction.
+    actions: list[tuple[str, Action]] = field(default_factory=list)  # With their locations.
     phis: list[tuple[int, int, dict[int, int]]] = field(default_factory=list)  # slot, width, inputs
     returns: bool = False
     subject: int = 0
@@ -62,7 +62,7 @@ class Function:
             block.join = join
 
     def _block(self, text: TextBlock) -> Block:
-        block = Block()
+        block = Block(location(text.lines[-1]))
         for line in text.lines:
             action: Action | None
             try:
@@ -70,12 +70,9 @@ class Function:
             except Refusal as refusal:
                 action = _refuse(str(refusal))  # Code that never runs may hold anything.
             if action:
-                block.actions.append(action)
-                block.locations.append(location(line))
-        block.locations.append(location(text.lines[-1]))
-        # An allocation has no line of its own.
-        for position in reversed(range(len(block.actions))):
-            block.locations[position] = block.locations[position] or block.locations[position + 1]
+                # An allocation has no line of its own.
+                place = location(line) or next(filter(None, map(location, text.lines)), "")
+                block.actions.append((place, action))
         return block
 
     def _instruction(self, reader: Reader, block: Block) -> Action | None:

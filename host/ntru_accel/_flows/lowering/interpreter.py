@@ -55,6 +55,8 @@ class Interpreter:
         self._globals: dict[str, Pointer] = {}
         self._calls: dict[str, str] = {}  # From each running function to where it was called.
         self._rounds = 0
+        self._place = ""  # Of the present instruction.
+        circuit.trail = lambda: [self._place, *self.trail()]
 
     def trail(self) -> list[str]:
         return list(reversed(self._calls.values()))
@@ -72,7 +74,7 @@ class Interpreter:
             last, _ = self._run(function.blocks, frame, 0, _anywhere)
             return frame[function.blocks[last].subject]
         finally:
-            del self._calls[name]
+            self._place = self._calls.pop(name)
 
     def _prepare(self, name: str) -> Function:
         if name not in self.module.functions:
@@ -114,11 +116,10 @@ class Interpreter:
         """
         while True:
             block = blocks[index]
-            action = None
             try:
-                for action in block.actions:
+                for self._place, action in block.actions:
                     action(frame)
-                action = None
+                self._place = block.ending
                 if block.returns:
                     return index, {}
                 exits = self._exits(block, frame)
@@ -128,7 +129,7 @@ class Interpreter:
                 if target <= index:
                     self._count_round()
             except Refusal as refusal:
-                refusal.trail.append(block.locations[block.actions.index(action) if action else -1])
+                refusal.trail.append(self._place)
                 raise
             if not may_enter(target):
                 return index, exits
@@ -154,6 +155,7 @@ class Interpreter:
         def may_enter(target: int) -> bool:
             return last_fork < target < earliest and target != join
 
+        opening = blocks[index].ending
         self.memory.open_journal()
         while True:
             changes = self.memory.undo()
@@ -161,9 +163,7 @@ class Interpreter:
                 last_fork = index
             for target, taken in exits.items():
                 if target <= last_fork and target != join:
-                    raise Refusal(
-                        "a loop without a constant bound", blocks[last_fork].locations[-1:]
-                    )
+                    raise Refusal("a loop without a constant bound", [blocks[last_fork].ending])
                 phis = [frame[inputs[index]] for _, _, inputs in blocks[target].phis]
                 arrival = _Arrival(circuit.both(condition, taken), changes, phis)
                 waiting.setdefault(target, []).append(arrival)
@@ -176,7 +176,7 @@ class Interpreter:
             self._merge(blocks[index], frame, arrivals)
             index, exits = self._run(blocks, frame, index, may_enter)
         self.memory.close_journal()
-        self.path = outer_path
+        self.path, self._place = outer_path, opening
         self._merge(blocks[join], frame, waiting[join])
 
     def _merge(self, block: Block, frame: Frame, arrivals: list[_Arrival]) -> None:

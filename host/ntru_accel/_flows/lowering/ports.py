@@ -1,4 +1,4 @@
-"""A stage's streams and RAM: the functions that hls/dataflow/lower/ports.hpp leaves undefined."""
+"""A stage's streams and memories: what hls/dataflow/lower/ports.hpp leaves undefined."""
 
 from __future__ import annotations
 
@@ -37,12 +37,16 @@ class Stream:
 
 @dataclass
 class Ram:
+    """Or a ROM, which is one bank that has contents and no writes."""
+
+    prefix: str  # Of its banks' names in Verilog.
     fields: list[Field]
     banks: int
     rows: int
     in_block_ram: bool
     reads: dict[int, Access] = field(default_factory=dict)  # By bank.
     writes: dict[int, Access] = field(default_factory=dict)
+    contents: list[int] = field(default_factory=list)
 
     @property
     def width(self) -> int:
@@ -81,7 +85,7 @@ class Ports:
         """`types` are those of the step's parameters, and `channels` name its streams."""
         self._machine = machine
         self._streams: dict[Object, Stream] = {}
-        self.ram: Ram | None = None
+        self._rams: dict[Object, Ram] = {}
         self.arguments = [machine.memory.allocate({}) for _ in types]
         templates = [debug.template(key) for key in types]
         if sum(name in ("In", "Out") for name, _ in templates) != len(channels):
@@ -93,17 +97,20 @@ class Ports:
                     raise Refusal(f"an empty payload in the stream '{channel}'", arguments[:1])
                 (ready,) = machine.circuit.source(1)
                 self._streams[pointer.target] = Stream(channel, name == "In", fields, ready)
-            elif name == "Ram" and self.ram is None:
-                word, banks, rows, in_block_ram = arguments
-                self.ram = Ram(debug.fields(word), int(banks), int(rows), in_block_ram == "1")
+            elif name in ("Ram", "Rom"):
+                word, banks, rows, in_block_ram, *_ = arguments
+                prefix = f"{name.lower()}{len(self._rams)}_".replace("ram0_", "")
+                shape = debug.fields(word), int(banks), int(rows), in_block_ram == "1"
+                self._rams[pointer.target] = Ram(prefix, *shape)
             else:
-                raise Refusal("a parameter of step that is neither a stream nor its one RAM")
-        self.streams = list(self._streams.values())
+                raise Refusal("a parameter of step that is neither a stream nor a memory")
+        self.streams, self.rams = list(self._streams.values()), list(self._rams.values())
         machine.externals |= {
             "@ntru_stream_read": self._read_stream,
             "@ntru_stream_write": self._write_stream,
             "@ntru_ram_read": self._read_ram,
             "@ntru_ram_write": self._write_ram,
+            "@ntru_rom_read": self._read_rom,
         }
 
     def _access(self, data: Bits, row: Bits = ()) -> Access:
@@ -130,10 +137,10 @@ class Ports:
         data = pack(self._machine.memory, payload, stream.fields, "payload")
         stream.access = self._access(data)
 
-    def _locate(self, bank: Value, row: Value) -> tuple[Ram, Bits]:
-        ram = self.ram
-        if ram is None:
-            raise Refusal("a RAM that is not a parameter of the step")
+    def _locate(self, port: Pointer | Choice, bank: Value, row: Value) -> tuple[Ram, Bits]:
+        if isinstance(port, Choice) or port.target not in self._rams:
+            raise Refusal("a memory that is not one fixed parameter of the step")
+        ram = self._rams[port.target]
         if not isinstance(bank, int):
             raise Refusal("a variable bank index")
         if bank >= ram.banks:
@@ -144,17 +151,23 @@ class Ports:
         # The emulator checks the range of a variable row.
         return ram, row[: max((ram.rows - 1).bit_length(), 1)]
 
-    def _read_ram(self, _port: Pointer, bank: Value, row: Value, word: Pointer) -> None:
-        ram, row = self._locate(bank, row)
+    def _read_ram(self, port: Pointer, bank: Value, row: Value, word: Pointer) -> None:
+        ram, row = self._locate(port, bank, row)
         if bank in ram.reads:
-            raise Refusal(f"a second read of bank {bank} in one step")
+            what = "a ROM" if ram.contents else f"bank {bank}"
+            raise Refusal(f"a second read of {what} in one step")
         if bank in ram.writes:
             raise Refusal(f"a read of bank {bank} after its write in one step")
         ram.reads[bank] = self._access(self._machine.circuit.source(ram.width), row)
         unpack(self._machine.memory, word, ram.fields, ram.reads[bank].data)
 
-    def _write_ram(self, _port: Pointer, bank: Value, row: Value, word: Pointer) -> None:
-        ram, row = self._locate(bank, row)
+    def _read_rom(self, port: Pointer, contents: Pointer, row: Value, word: Pointer) -> None:
+        self._read_ram(port, 0, row, word)
+        rom, load = self._rams[port.target], self._machine.memory.load
+        rom.contents = [load(advance(contents, 8 * index), 64) for index in range(rom.rows)]
+
+    def _write_ram(self, port: Pointer, bank: Value, row: Value, word: Pointer) -> None:
+        ram, row = self._locate(port, bank, row)
         if bank in ram.writes:
             raise Refusal(f"a second write of bank {bank} in one step")
         data = pack(self._machine.memory, word, ram.fields, "RAM word")

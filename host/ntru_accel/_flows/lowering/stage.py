@@ -12,7 +12,7 @@ from .interpreter import Interpreter
 from .ir import Module
 from .marks import Marks
 from .memory import Pointer
-from .ports import Ports, Ram, Stream, pack, unpack
+from .ports import Access, Ports, Ram, Stream, pack, unpack
 from .refusal import Refusal
 from .registers import Register, split
 
@@ -24,8 +24,15 @@ class Stage:
     circuit: Circuit
     registers: list[Register]
     streams: list[Stream]
-    ram: Ram | None
+    rams: list[Ram]
     done: int
+
+    def ram_reads(self) -> list[Access]:
+        return [read for ram in self.rams for read in ram.reads.values()]
+
+    def stream_and_write_accesses(self) -> list[Access]:
+        writes = [write for ram in self.rams for write in ram.writes.values()]
+        return [stream.access for stream in self.streams if stream.access] + writes
 
     def feeds(self) -> dict[int, Bits]:
         """What lies behind each net that comes from a register."""
@@ -59,15 +66,17 @@ def build_stage(module: Module, debug: DebugInfo, entry: str, channels: list[str
         unpack(machine.memory, stage, [field], output)
     machine.call(step, [stage, *ports.arguments])
 
-    registers = [
-        Register(field, output, split(circuit, output, reset, _content(machine, stage, field)))
-        for field, output, reset in zip(fields, outputs, initial, strict=True)
-    ]
+    registers = []
+    for field, output, reset in zip(fields, outputs, initial, strict=True):
+        circuit.trail = [field.declaration].copy
+        groups = split(circuit, output, reset, _content(machine, stage, field))
+        registers.append(Register(field, output, groups))
+    circuit.trail = [stage_type].copy
     done = [register.output for register in registers if register.field.name == "done"]
     if [len(output) for output in done] != [1]:
         raise Refusal("a stage without one `bool done`", [stage_type])
     marks.check()
-    return Stage(circuit, registers, ports.streams, ports.ram, done[0][0])
+    return Stage(circuit, registers, ports.streams, ports.rams, done[0][0])
 
 
 def _content(machine: Interpreter, stage: Pointer, field: Field) -> Bits:

@@ -19,12 +19,15 @@ class Wires:
     def __init__(self) -> None:
         self._places: dict[int, tuple[str, int]] = {}  # From a net to a signal and a bit of it.
         self._widths: dict[str, int] = {}
+        self.trails: dict[str, Sequence[str]] = {}  # Where the C++ made each signal.
 
-    def name(self, word: Sequence[int], wanted: str) -> str:
+    def name(self, word: Sequence[int], wanted: str, trail: Sequence[str] = ()) -> str:
         """Say that a signal carries `word`. Returns its name, which no other signal has."""
         while wanted in self._widths:
             wanted += "_"
         self._widths[wanted] = len(word)
+        if trail:
+            self.trails[wanted] = trail
         for position, bit in enumerate(word):
             self._places[bit >> 1] = wanted, position
         return wanted
@@ -64,7 +67,7 @@ class Wires:
                     kept = list(range(kept[-1] + 1))
                 value, output = self._value(cell, kept), cell.output
                 # Verilator keeps names with a leading underscore out of waveforms.
-                name = self.name([output[index] for index in kept], f"_{next(numbers)}")
+                name = self.name([output[index] for index in kept], f"_{next(numbers)}", cell.trail)
                 yield f"wire{span(len(kept))} {name} = {value};"
 
     def _value(self, cell: Cell, kept: list[int]) -> str:
