@@ -3,8 +3,9 @@
 import numpy as np
 
 from ntru_accel._hardware import calls, engine_of
-from ntru_accel._hardware.engines.sves_commands import Opening, WholeOperations, text_size
+from ntru_accel._operations.packed import Packed
 from ntru_accel._operations.product import Centre, Product
+from ntru_accel._operations.sves.operations import Decryption, Encryption
 from ntru_accel._runtime import backend_of
 from support import random_dense, random_multiplier
 
@@ -28,14 +29,16 @@ def whole_operations(overlay, key, lengths, decrypting, rng):
     """A batch for an SVES overlay, of random messages with these lengths."""
     suite, public = key._suite, key.public_key()
     messages = [rng.bytes(length) for length in lengths]
+    shared = {"count": len(messages), "suite": suite, "h": public._h}
     if decrypting:
-        rows = public.encrypt_batch(messages, rng=rng)
+        ciphertexts = Packed.of(public.encrypt_batch(messages, rng=rng), suite.ciphertext_size)
+        operation = Decryption(**shared, f=key._secret, ciphertexts=ciphertexts)
     else:
-        texts = [rng.bytes(suite.b_size) + bytes([len(each)]) + each for each in messages]
-        rows = [text.ljust(text_size(suite), b"\0") for text in texts]
-    records = np.array([list(row) for row in rows], np.uint8)
-    opening = Opening(overlay, suite, public._h, key._secret if decrypting else None)
-    return WholeOperations(opening, records)
+        bs = Packed.of([rng.bytes(suite.b_size) for _ in messages], suite.b_size).data
+        operation = Encryption(
+            **shared, messages=Packed.of(messages, suite.max_message_size), bs=bs
+        )
+    return engine_of(overlay).batch(operation)
 
 
 def corrupted(call, rng):

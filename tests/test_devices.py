@@ -7,9 +7,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import emulator
-from ntru_accel._hardware import calls, engine_of
+from ntru_accel._hardware import engine_of
 from ntru_accel._runtime import backend_of
-from ntru_accel._targets import driver
 from support import random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")
@@ -57,7 +56,8 @@ def test_a_large_batch_is_split_and_all_its_clocks_count(device, rng, monkeypatc
     device.convolve(h, r, 2048)
     whole = device.last_run.cycles
     monkeypatch.setattr(
-        driver, "_CALL_CLOCKS", 3 * engine_of(device.overlay).clock_bound(90, (4, 4, 4))
+        "ntru_accel._hardware.engines.products.CALL_CLOCKS",
+        3 * engine_of(device.overlay).clock_bound(90, (4, 4, 4)),
     )
     np.testing.assert_array_equal(device.convolve(h, r, 2048), MODEL.convolve(h, r, 2048))
     assert device.last_run.cycles > whole
@@ -87,7 +87,9 @@ def test_load_swaps_the_overlay(device, rng):
 
 def test_an_error_status_raises_and_the_next_call_works(device, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(calls, "seal", lambda commands: commands)
+        patch.setattr(
+            "ntru_accel._hardware.engines.products.commands.seal", lambda commands: commands
+        )
         with pytest.raises(na.DeviceError, match="checksum"):
             device.convolve([1, 2], [0, 1], 8)
     assert device.convolve([1, 2], [0, 1], 8).tolist() == [2, 1]

@@ -82,7 +82,7 @@ def test_opening_and_loading_write_nothing(device, path):
 
 
 def test_it_shows_every_kernel_call_of_the_latest_call(device, path, monkeypatch):
-    monkeypatch.setattr(driver, "_CALL_CLOCKS", 1)
+    monkeypatch.setattr("ntru_accel._hardware.engines.products.CALL_CLOCKS", 1)
     for count in (3, 1):
         multiply(device, count)
         assert read_with_pyvcd(path) == (count, device.last_run.cycles)
@@ -140,7 +140,7 @@ def test_an_interrupted_call_leaves_the_earlier_waveform(device, path, monkeypat
 
 
 def test_threads_do_not_mix_their_calls(device, path, monkeypatch):
-    monkeypatch.setattr(driver, "_CALL_CLOCKS", 1)
+    monkeypatch.setattr("ntru_accel._hardware.engines.products.CALL_CLOCKS", 1)
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(multiply, [device] * 8, [2] * 8))
     assert read_with_pyvcd(path)[0] == 2

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._hardware import calls, engine_of, lists, protocol
+from ntru_accel._hardware import calls, engine_of, protocol
+from ntru_accel._hardware.engines.products import commands as product_commands
 from ntru_accel._operations.product import Product
 from streams import corrupted, exchange, sound_call
 from support import random_dense, random_sparse
@@ -19,11 +20,11 @@ def device():
 
 
 def header(opcode, **fields):
-    return calls.header(opcode, SLOTS, **fields)
+    return product_commands.header(opcode, SLOTS, **fields)
 
 
 def entries(*values):
-    return lists.padded(np.array(values, np.uint16), SLOTS, protocol.SKIP)
+    return product_commands.padded(np.array(values, np.uint16), SLOTS, product_commands.SKIP)
 
 
 def run(device, words, result_words=2, *, seal=True):
@@ -62,7 +63,7 @@ def test_the_documented_example(device):
         ("bad_length", [BEGIN, *LOAD, header("product", entries=2049), END]),
         ("bad_entry", [BEGIN, *LOAD, PRODUCT, entries(N), END]),
         ("bad_entry", [BEGIN, *LOAD, PRODUCT, entries(2048), END]),
-        ("bad_entry", [BEGIN, *LOAD, PRODUCT, entries(lists.OF_INTERMEDIATE), END]),
+        ("bad_entry", [BEGIN, *LOAD, PRODUCT, entries(product_commands.OF_INTERMEDIATE), END]),
         ("trailing_words", [*SOUND, END]),
         ("wrong_result_count", [BEGIN, END]),
         ("wrong_result_count", [*SOUND[:-1], PRODUCT, entries(1), END]),
@@ -132,15 +133,17 @@ def test_any_order_of_commands_is_safe(device, seed):
             operands[operand] = random_dense(rng, n).astype(np.uint16)
             body += [
                 header("load", operand=operand),
-                lists.continued(operands[operand], width + 64),
+                product_commands.continued(operands[operand], width + 64),
             ]
             continue
         r = random_sparse(rng, n, 1, int(rng.integers(2)))
-        listed = list(lists.entries_of(r, 1)[0])
+        listed = list(product_commands.entries_of(r, 1)[0])
         result = model.convolve(operands[operand], r, 2048)
         reads = opcode == "product" and intermediate in intermediates
         if reads:
-            listed.insert(0, lists.OF_INTERMEDIATE | 1)  # It reads the newest word, at once.
+            listed.insert(
+                0, product_commands.OF_INTERMEDIATE | 1
+            )  # It reads the newest word, at once.
             result = model.convolve(intermediates[intermediate], na.Sparse([1], []), 2048, result)
         fields = {"operand": operand, "intermediate": intermediate, "reads_intermediate": reads}
         body += [header(opcode, entries=len(listed), **fields), entries(*listed)]
@@ -150,7 +153,7 @@ def test_any_order_of_commands_is_safe(device, seed):
             expected.append(result)
 
     ring = Product.checked(np.zeros(n, int), na.Sparse([], []), 2048)
-    commands = calls.frame(ring, SLOTS, body)
+    commands = product_commands.frame(ring, SLOTS, body)
     results = run(device, commands, len(expected) * width // SLOTS + 1, seal=False)
     calls.check_status(results)
     np.testing.assert_array_equal(results[:-1].reshape(-1, width)[:, :n], expected)

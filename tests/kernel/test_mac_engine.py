@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 import ntru_accel as na
 from ntru_accel._flows import verilog
 from ntru_accel._flows.area_model import USABLE_SHARE, board_shares, estimate_area
-from ntru_accel._hardware import calls, engine_of, from_table, lists, protocol
+from ntru_accel._hardware import calls, engine_of, from_table
 from ntru_accel._hardware.boards import board_named
+from ntru_accel._hardware.engines.products import commands as product_commands
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, YOSYS
@@ -131,7 +132,7 @@ def run_commands(n, body, products, **finish):
     ring = Product.checked(np.zeros(n, int), np.zeros(n, int), Q, **finish)
     words = engine_of(SMALL).words(n)
     call = calls.Call(
-        calls.frame(ring, engine_of(SMALL).slots, body), products * words + 1, 1 << 20
+        product_commands.frame(ring, engine_of(SMALL).slots, body), products * words + 1, 1 << 20
     )
     results = exchange(na.open("emu", SMALL), call).results
     return calls.status_of(results), results[:-1].reshape(products, words * engine_of(SMALL).slots)[
@@ -140,18 +141,21 @@ def run_commands(n, body, products, **finish):
 
 
 def payload(values):
-    return lists.padded(
+    return product_commands.padded(
         np.uint16(values), engine_of(SMALL).words(len(values)) * engine_of(SMALL).slots
     )
 
 
 def load_command(operand, values):
-    return [calls.header("load", engine_of(SMALL).slots, operand=operand), payload(values)]
+    return [
+        product_commands.header("load", engine_of(SMALL).slots, operand=operand),
+        payload(values),
+    ]
 
 
 def product_command(operand=0):
-    header = calls.header("product", engine_of(SMALL).slots, operand=operand, entries=1)
-    return [header, payload([protocol.SKIP])]
+    header = product_commands.header("product", engine_of(SMALL).slots, operand=operand, entries=1)
+    return [header, payload([product_commands.SKIP])]
 
 
 @pytest.mark.parametrize("n", [1, 4, 12, 13, 40])

@@ -7,8 +7,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._hardware import calls, protocol
-from ntru_accel._hardware.engines import sves_commands
+from ntru_accel._hardware import calls
+from ntru_accel._hardware.engines.sves import SvesEngine, digests
 from ntru_accel._operations.sves.parameters import SETS
 from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
@@ -23,8 +23,11 @@ def key_for(name):
 
 
 def run(device, batch):
-    device._run_whole(batch, batch.count)
-    return batch.results.copy(), (~batch.passed).tolist(), device.last_run.cycles
+    """Each operation's result slots as they leave the chip, which failed, and the clocks."""
+    reply = exchange(device, batch.call(slice(None)))
+    calls.check_status(reply.results)
+    slots = reply.results.ravel()[: batch.count * batch.result_slots].reshape(batch.count, -1)
+    return slots[:, :-1].copy(), (slots[:, -1] != 0).tolist(), reply.cycles
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +78,7 @@ def test_decryption_clocks_depend_on_no_key_length_or_verdict(device, rng, name)
 @pytest.mark.parametrize("setting", ["index_blocks", "mask_blocks"])
 def test_running_out_of_digests_fails_the_operation(device, rng, setting, decrypting):
     batch = whole_operations(device.overlay, key_for("EES743EP1"), [5] * 3, decrypting, rng)
-    batch.opening.settings[setting] = 2
+    batch.settings[setting] = 2
     assert run(device, batch)[1] == [True] * 3
 
 
@@ -83,9 +86,9 @@ def test_running_out_of_digests_fails_the_operation(device, rng, setting, decryp
     "parameters", [each for each in SETS if each.hash_name == "sha256"], ids=lambda each: each.name
 )
 def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
-    blocks = sves_commands.index_blocks(parameters)
-    assert sves_commands.index_shortfall(parameters, blocks) < 2**-103
-    assert sves_commands.index_shortfall(parameters, 1) == pytest.approx(1)
+    blocks = digests.index_blocks(parameters)
+    assert digests.index_shortfall(parameters, blocks) < 2**-103
+    assert digests.index_shortfall(parameters, 1) == pytest.approx(1)
     assert 1 << parameters.c < 16 * parameters.n  # The drawer's quotient has four bits.
 
 
@@ -103,7 +106,7 @@ def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
 )
 def test_bad_settings_are_refused(device, rng, setting, value):
     batch = whole_operations(device.overlay, key_for("EES443EP1"), [5], True, rng)
-    batch.opening.settings[setting] = value
+    batch.settings[setting] = value
     assert calls.status_of(exchange(device, batch.call(slice(1))).results) == "bad_ring"
 
 
@@ -122,7 +125,7 @@ def damaged_calls(overlay, rng, count):
         for _ in range(count):
             yield corrupted(call, rng)
             commands = call.commands.copy()
-            slot = rng.integers(1, len(protocol.SVES_SETTINGS))
+            slot = rng.integers(1, len(SvesEngine.wire.enums["setting"]))
             commands.flat[slot] ^= 1 << rng.integers(11)
             yield calls.Call(calls.seal(commands), call.result_words, 10 * call.clock_bound)
         yield call

@@ -16,7 +16,6 @@ from ntru_accel._hardware import calls, engine_of, with_settings
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._support.paths import HLS
 from ntru_accel._tools.programs import CXX
-from ntru_accel.sves._overlay_examples import example_calls
 from streams import corrupted, exchange, sound_call
 from support import unavailable
 
@@ -44,8 +43,7 @@ def case_from(device, call, *, only_status=False):
 
 
 def project_for(overlay, top):
-    board, examples = board_named("u250"), example_calls(overlay)
-    return Project(overlay=overlay, board=board, clock_mhz=300, top=top, scheme_calls=examples)
+    return Project(overlay=overlay, board=board_named("u250"), clock_mhz=300, top=top)
 
 
 def project_sources(overlay, top, folder):
@@ -119,7 +117,7 @@ def test_the_bench_of_every_other_engine_passes(name, tmp_path):
     outcome = subprocess.run(
         bench, cwd=tmp_path / "src", capture_output=True, text=True, timeout=300
     )
-    count = len(project_for(overlay, "memory-mapped").cases())
+    count = len(bench_cases(overlay))
     assert outcome.stdout + outcome.stderr == f"passed {count} calls\n"
 
 

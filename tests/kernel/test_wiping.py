@@ -7,7 +7,7 @@ import pytest
 
 from native.test_wiping import memory_after
 from ntru_accel import sves
-from ntru_accel._hardware.lists import entry_blocks
+from ntru_accel._hardware.engines.products.commands import entry_blocks
 
 COUNT, SIZE = 40, 60
 WORK = f"""

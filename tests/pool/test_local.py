@@ -260,7 +260,9 @@ def test_hardware_that_is_polled_for_ever_does_not_count_as_computing(rng):
 
 
 def test_each_kernel_call_counts_as_progress(rng, monkeypatch):
-    monkeypatch.setattr("ntru_accel._targets.driver._CALL_CLOCKS", 1)  # One product a call.
+    monkeypatch.setattr(
+        "ntru_accel._hardware.engines.products.CALL_CLOCKS", 1
+    )  # One product a call.
     board = na.open("emu")
     backend_of(board).counts_cycles, simulate = False, backend_of(board).transport._simulate
     backend_of(board).transport._simulate = lambda call: (time.sleep(0.1), simulate(call))[1]

@@ -9,7 +9,6 @@ from .._files import user_path
 from .._flows.manifest import MODES, TOPS, Manifest
 from .._hardware import Overlay
 from .._hardware.boards import board_named, boards
-from ..sves._overlay_examples import example_calls
 from .options import Commands, add_command
 from .synth import report_table
 
@@ -52,7 +51,6 @@ def _run(arguments: argparse.Namespace) -> None:
         mode=arguments.mode,
         cosim=not arguments.no_cosim,
         lenient=arguments.lenient,
-        scheme_calls=example_calls(overlay),
     )
     folder = project.default_folder if arguments.out is None else user_path(arguments.out)
     built = vitis.build(project, folder, dry_run=arguments.dry_run, force=arguments.force)

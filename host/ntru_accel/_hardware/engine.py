@@ -1,24 +1,28 @@
-"""What the host knows of every engine."""
+"""What the host knows of every engine. docs/kernels.md shows how to add one."""
 
 from __future__ import annotations
 
 import abc
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from .._operations.product import Multiplier, Product
+from .._operations import model
+from .._operations.operation import Host, Operation, Results, follow
+from .._operations.product import Product, hardest_product
 from .._support.errors import InvalidInput
 from . import protocol
 from .boards import Area
-from .calls import Words
+from .calls import Batch
 from .counting import ceil_div
-from .lists import weights_of
+
+Choices: TypeAlias = "Sequence[int] | Sequence[str]"
 
 
 def setting(
-    choices: Sequence[int] | Sequence[str],
+    choices: Choices,
     default: Any = dataclasses.MISSING,
     *,
     tag: str | None = None,
@@ -34,10 +38,22 @@ def setting(
     )
 
 
-def describe_choices(choices: Sequence[int] | Sequence[str]) -> str:
+def describe_choices(choices: Choices) -> str:
     if isinstance(choices, range):
         return f"a whole number from {choices[0]} to {choices[-1]}"
     return "one of " + ", ".join(str(choice).lower() for choice in choices)
+
+
+class Rating(NamedTuple):
+    """What each further item of a long batch costs one compute unit. Origin: model."""
+
+    clocks: float
+    floor: int
+    """The fewest clocks in which the engine's arithmetic could do it."""
+    bytes_in: int
+    bytes_out: int
+    whole: bool = False
+    """Whether it is a scheme's operation that needs no step of the host's between its products."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +61,11 @@ class Engine(abc.ABC):
     """A design point: the settings of one kind of kernel, and all that follows from them."""
 
     name: ClassVar[str]
+    """As overlay files give it, and as its namespace in C++."""
+    folder: ClassVar[str] = "shell"
+    """In hls/. It holds the engine's graph.hpp, and its protocol.hpp."""
+    wire: ClassVar[protocol.WireFormat]
+    """From its own folder and those of its base classes."""
     operations_at_once: ClassVar[int] = 512
     """How many a scheme should hand to each unit together."""
 
@@ -54,19 +75,17 @@ class Engine(abc.ABC):
 
     def __init_subclass__(cls) -> None:
         """Refuse a setting that has no identity slot of its own, since no load could check it."""
-        free = set(protocol.IDENTITY_SLOTS) - {"magic_number", "protocol_version", "engine"}
+        folders = (vars(kind).get("folder") for kind in reversed(cls.__mro__))
+        cls.wire = protocol.WireFormat(*filter(None, folders))
+        places = cls.wire.enums["identity"]
+        used = {places[slot] for slot in ("magic_number", "protocol_version", "engine")}
         for key, slot in cls.identity_slots().items():
-            if slot not in free:
+            if slot not in places or places[slot] in used:
                 raise TypeError(
                     f"the setting {key} of {cls.__name__} needs an identity slot of its own: "
-                    "add one to hls/shell/protocol.hpp"
+                    f"add one to hls/{cls.folder}/protocol.hpp"
                 )
-            free.remove(slot)
-
-    @property
-    def constant_time(self) -> bool:
-        """Whether the clocks of a product depend only on N and the weights."""
-        return True
+            used.add(places[slot])
 
     def __post_init__(self) -> None:
         for key, choices in self.choices().items():
@@ -75,7 +94,7 @@ class Engine(abc.ABC):
                 raise InvalidInput(f"{key} must be {describe_choices(choices)}, not {value!r}")
 
     @classmethod
-    def choices(cls) -> dict[str, Sequence[int] | Sequence[str]]:
+    def choices(cls) -> dict[str, Choices]:
         fields = dataclasses.fields(cls)
         return {field.name: field.metadata["choices"] for field in fields if field.metadata}
 
@@ -96,10 +115,22 @@ class Engine(abc.ABC):
         }
 
     def identity(self) -> dict[str, int | str]:
-        """What this design answers to an identify command. Unused slots hold zero."""
+        """What this design answers to an identify command, by slot."""
         answer = {slot: getattr(self, key) for key, slot in self.identity_slots().items()}
-        answer |= {"protocol_version": protocol.VERSION, "engine": self.name}
-        return {key: answer.get(key, 0) for key in protocol.IDENTITY_SLOTS if key != "magic_number"}
+        return {"protocol_version": protocol.VERSION, "engine": self.name, **answer}
+
+    @property
+    def graph(self) -> str:
+        return f"{self.folder}/graph.hpp"
+
+    @property
+    def largest_n(self) -> int:
+        return int(self.identity()["max_n"])
+
+    @property
+    def constant_time(self) -> bool:
+        """Whether the clocks of a product depend only on N and the weights."""
+        return True
 
     @property
     def slots(self) -> int:
@@ -109,50 +140,49 @@ class Engine(abc.ABC):
     def words(self, coefficients: int) -> int:
         return ceil_div(coefficients, self.slots)
 
-    def takes(self, opcode: str, n: int) -> bool:
-        """Whether it runs a scheme's own command in that ring."""
-        return False
+    def limit(self, operation: Operation) -> str | None:
+        """Name what keeps it from running an operation, whole or by its products."""
+        if not isinstance(operation, Product) and self.takes(operation):
+            return None
+        return self.product_limit(hardest_product(operation))
 
-    def limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
-        """Name the limit that keeps this overlay from such a product, if there is one."""
-        if q > 1 << self.coefficient_bits:
-            return f"takes q up to {1 << self.coefficient_bits}, not {q}"
-        weights = self.weights_of(r, q)
-        if weights is None:
-            return "takes a ternary or product-form r, not a dense one"
-        return self.shape_exceeded(n, weights)
+    def takes(self, operation: Operation) -> bool:
+        """Whether it runs the operation whole."""
+        return isinstance(operation, Product) and self.product_limit(operation) is None
 
-    def weights_of(self, r: Multiplier, q: int) -> tuple[int, ...] | None:
-        """The weights that its limits and clocks follow, or None if it cannot take this `r`."""
-        return weights_of(r, q)
-
-    @abc.abstractmethod
-    def shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None: ...
+    def rate(self, operation: Operation) -> Rating:
+        """Rate a sample within its limits, which has its coins and at least two rows."""
+        ratings = map(self.rate_product, modelled(operation)[1])
+        clocks, floors, bytes_in, bytes_out, _ = zip(*ratings, strict=True)
+        return Rating(sum(clocks), sum(floors), sum(bytes_in), sum(bytes_out))
 
     @abc.abstractmethod
-    def floor(self, n: int, weights: Sequence[int]) -> int: ...
+    def product_limit(self, product: Product) -> str | None:
+        """Such as "takes N up to 1499, not 2000"."""
 
     @abc.abstractmethod
-    def clock_bound(self, n: int, weights: Sequence[int]) -> int:
-        """More clocks than one operation can take, with its input and output."""
+    def rate_product(self, product: Product) -> Rating: ...
 
     @abc.abstractmethod
-    def encode(self, product: Product) -> Words: ...
+    def batch(self, operation: Operation) -> Batch:
+        """The calls for an operation. Raise `Unsupported` unless it takes it whole."""
+
+    @abc.abstractmethod
+    def examples(self) -> Iterator[Operation]:
+        """Small, seeded operations of each kind that it takes, for the bench of a Vitis build."""
+
+    @abc.abstractmethod
+    def floor(self, n: int, weights: Sequence[int]) -> int:
+        """The fewest clocks in which its arithmetic could do one product."""
 
     @abc.abstractmethod
     def cpp_design(self) -> str:
         """The engine's `Design` with its template arguments, within namespace ntru."""
 
-    # What `explore` asks of an engine.
-
     @classmethod
     @abc.abstractmethod
-    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
         """The values of each key that are worth trying for this ring."""
-
-    @abc.abstractmethod
-    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        """The cycle model: one unit's mean clocks for each further r*h + add of a long batch."""
 
     @abc.abstractmethod
     def area_parts(self, family: str) -> dict[str, Area]:
@@ -160,3 +190,16 @@ class Engine(abc.ABC):
 
         _flows/area_model.py scales each part's LUTs and flip-flops to fit what Yosys measured.
         """
+
+
+@functools.lru_cache(maxsize=8)  # A sweep rates one sample on every design point.
+def modelled(sample: Operation) -> tuple[Results, list[Product]]:
+    """The NumPy model's results, and the products that it took. The sample must be no secret."""
+    products = []
+
+    def multiply(product: Operation) -> Results:
+        assert isinstance(product, Product)
+        products.append(product)
+        return (model.evaluate(product),)
+
+    return follow(sample.recipe(Host.NUMPY), multiply), products

@@ -1,4 +1,4 @@
-"""What can run a product that an overlay has refused."""
+"""Why an overlay refuses an operation, and what can run it."""
 
 from __future__ import annotations
 
@@ -7,21 +7,29 @@ import dataclasses
 import json
 from typing import Any
 
-from .._operations.product import Multiplier
+from .._operations.operation import Operation
+from .._operations.product import Product, hardest_product
 from .._support.errors import InvalidInput
 from .overlay import Overlay, engine_of, shipped_overlays, with_settings
 
 
-def remedy(refusing: Overlay, n: int, q: int, r: Multiplier) -> str:
+def refusal(overlay: Overlay, operation: Operation) -> str | None:
+    limit = engine_of(overlay).limit(operation)
+    return (
+        limit and f"overlay {overlay.name} {limit}; {_remedy(overlay, hardest_product(operation))}"
+    )
+
+
+def _remedy(refusing: Overlay, product: Product) -> str:
     """Name a shipped overlay, or else an overlay file, preferably one like `refusing`."""
     shipped = shipped_overlays().values()
     for overlay in shipped:
-        if engine_of(overlay).limit_exceeded(n, q, r) is None:
+        if engine_of(overlay).takes(product):
             return f"overlay {overlay.name} can run this"
     for overlay in (refusing, *shipped):
         with contextlib.suppress(InvalidInput):  # Its engine does not reach that far.
-            widened = _widened(overlay, n, q)
-            if engine_of(widened).limit_exceeded(n, q, r) is None:
+            widened = _widened(overlay, product.n, product.q)
+            if engine_of(widened).takes(product):
                 return f"no shipped overlay can run this, but a file with {_keys(widened)} can"
     return "no overlay can run this, but target numpy can"
 

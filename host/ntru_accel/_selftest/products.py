@@ -43,7 +43,7 @@ def claims(device: Device, n: int, q: int, r: Multiplier) -> bool:
     """An overlay's description decides, so that a driver which refuses too much is found out."""
     if device.overlay is None:
         return device.supports(n, q, r)
-    return engine_of(device.overlay).limit_exceeded(n, q, r) is None
+    return engine_of(device.overlay).takes(Product.checked(np.zeros(n, np.uint16), r, q))
 
 
 def short_batch(device: Device) -> int:

@@ -11,28 +11,17 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from .._files import user_path
-from .._hardware import Overlay, OverlaySource, calls, engine_of
+from .._hardware import Overlay, OverlaySource, calls, engine_of, remedies
 from .._hardware.calls import Batch, Call, Words
 from .._hardware.counting import ceil_div
-from .._hardware.engines import sves_commands
-from .._hardware.remedies import remedy
+from .._hardware.identity import check_identity
 from .._operations.operation import Operation, Results
-from .._operations.packed import Packed
-from .._operations.product import Product, hardest_product
-from .._operations.sves.model import padded
-from .._operations.sves.operations import Decryption, Encryption
+from .._operations.product import Product
 from .._support.errors import DeviceError, InvalidInput, Unsupported
 from .backend import Backend, Cost, Step
 
 DEFAULT_OVERLAY = "sparse-64"
-
-
-# A call's words are fewer than its clocks, so this bounds its memory as well as the time until
-# Ctrl-C is seen. Filling the pipeline again for the next call costs under 0.1%.
-_CALL_CLOCKS = 1 << 20
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -136,49 +125,22 @@ class OverlayBackend(Backend):
         return self.transport.spanning(steps)
 
     def takes(self, operation: Operation) -> bool:
-        if isinstance(operation, Encryption | Decryption):
-            n, is_spoken = len(operation.h), sves_commands.is_spoken_by_overlays(operation.suite)
-            return is_spoken and engine_of(self._loaded()).takes(operation.kind, n)
-        return isinstance(operation, Product)
+        return isinstance(operation, Product) or engine_of(self._loaded()).takes(operation)
 
     def refusal(self, operation: Operation) -> str | None:
-        product = hardest_product(operation)
-        return (
-            None
-            if product is not operation and self.takes(operation)
-            else self._limit(product.reduced())
-        )
+        return remedies.refusal(self._loaded(), operation)
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
-        overlay = self._loaded()
-        if isinstance(operation, Product):
-            product = operation.reduced()
-            if (refusal := self._limit(product)) is not None:
-                raise Unsupported(refusal)
-            products = _Products(overlay, product)
-            cost.clocks[""] += self._carry(products)
-            return (products.results,)
-        if not self.takes(operation):
-            raise DeviceError("the overlay was swapped in the middle of a batch")
-        if isinstance(operation, Encryption):
-            assert operation.bs is not None
-            secret, records = None, padded(operation.suite, operation.messages, operation.bs)
-        else:
-            assert isinstance(operation, Decryption)
-            secret, records = operation.f, operation.ciphertexts.data
-        opening = sves_commands.Opening(overlay, operation.suite, operation.h, secret)
-        batch = sves_commands.WholeOperations(opening, records)
+        try:
+            batch = engine_of(self._loaded()).batch(operation)
+        except Unsupported:
+            if isinstance(operation, Product):
+                raise Unsupported(self.refusal(operation)) from None
+            raise DeviceError("the overlay was swapped in the middle of a batch") from None
         cost.clocks[""] += self._carry(batch)
-        cost.whole_products += operation.count * operation.products_each
-        if isinstance(operation, Encryption):
-            return batch.results, batch.passed
-        candidates = Packed(batch.results[:, 1:], batch.results[:, 0].astype(np.int32))
-        return operation.released(candidates, batch.passed)
-
-    def _limit(self, product: Product) -> str | None:
-        overlay, (n, q, r) = self._loaded(), (product.n, product.q, product.r)
-        limit = engine_of(overlay).limit_exceeded(n, q, r)
-        return limit and f"overlay {overlay.name} {limit}; {remedy(overlay, n, q, r)}"
+        if not isinstance(operation, Product):
+            cost.whole_products += operation.count * operation.products_each
+        return batch.results
 
     def _carry(self, batch: Batch) -> int:
         while True:  # Each try halves the transport's limit, down to a size at which it gives up.
@@ -200,18 +162,10 @@ class OverlayBackend(Backend):
         return max(unit_cycles)  # Units run side by side, each from memory of its own.
 
     def _check_identity(self, overlay: Overlay) -> None:
-        wanted = engine_of(overlay).identity()
         one_for_each_unit = [calls.identify_call(engine_of(overlay).slots)] * overlay.compute_units
         with contextlib.closing(self.transport.exchange(one_for_each_unit)) as replies:
-            identities = [calls.identity_in(reply.results) for reply in replies]
-        for found in identities:
-            if found != wanted:
-                differences = ", ".join(
-                    f"{key} is {value} instead of {wanted.get(key)}"
-                    for key, value in found.items()
-                    if value != wanted.get(key)
-                )
-                raise DeviceError(f"the loaded design is not overlay {overlay.name}: {differences}")
+            for results in [reply.results.copy() for reply in replies]:
+                check_identity(overlay, results)
 
     def _loaded(self) -> Overlay:
         if self.transport.fault is not None:
@@ -219,40 +173,6 @@ class OverlayBackend(Backend):
         if self._overlay is None:
             raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
         return self._overlay
-
-
-class _Products:
-    """A `Product` as a `Batch`."""
-
-    def __init__(self, overlay: Overlay, product: Product) -> None:
-        self._overlay, self._product = overlay, product
-        weights = engine_of(overlay).weights_of(product.r, product.q)
-        assert weights is not None
-        if product.hides_weight:
-            weights = (product.n,)
-        self._clocks = engine_of(overlay).clock_bound(product.n, weights)
-        self._words = engine_of(overlay).words(product.n)
-        self.count = product.count
-        self.results = product.empty_results()
-
-    def most_in_a_call(self, call_bytes: int | None) -> int:
-        most = _CALL_CLOCKS // self._clocks
-        word_bytes = self._overlay.bus_bits // 8
-        if call_bytes is None or self.count * self._clocks * word_bytes <= call_bytes:
-            return most
-        r, longest = self._product.r, 0
-        if isinstance(r, np.ndarray) and r.ndim == 2 and not self._product.hides_weight:
-            longest = int(np.argmax(np.count_nonzero(r, axis=1)))
-        alone = self.call(slice(longest, longest + 1))
-        return min(most, call_bytes // word_bytes // max(len(alone.commands), alone.result_words))
-
-    def call(self, rows: slice) -> Call:
-        part = self._product.rows(rows.start, rows.stop)
-        commands = engine_of(self._overlay).encode(part)
-        return Call(commands, part.count * self._words + 1, part.count * self._clocks)
-
-    def take(self, rows: slice, results: Words) -> None:
-        self.results[rows] = results.reshape(rows.stop - rows.start, -1)[:, : self._product.n]
 
 
 def _call_size(count: int, largest: int, units: int) -> int:

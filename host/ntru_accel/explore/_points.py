@@ -127,15 +127,11 @@ class Setting:
 
 
 def modelled_unit(core: Overlay, workload: Workload, family: str) -> Unit:
-    if whole := WholeEncryptions.of(core, workload):
-        label, clocks, traffic = whole.label, whole.modelled_clocks(core), whole.traffic()
-    else:
-        label, traffic = workload._label, _traffic(core, workload)
-        clocks = engine_of(core).steady_clocks(
-            workload.n, workload.weights, workload.key_per_operation
-        )
+    whole = WholeEncryptions.of(core, workload)
+    clocks, _, *traffic, _ = engine_of(core).rate(whole.sample if whole else sample(workload))
+    label = whole.label if whole else workload._label
     area, unfitted = estimate_area(core, family), unfitted_parts(core, family)
-    return Unit(label, clocks, MODEL, area, MODEL, unfitted, *traffic)
+    return Unit(label, clocks, MODEL, area, MODEL, unfitted, traffic[0], traffic[1])
 
 
 def rated(
@@ -189,13 +185,6 @@ def _bandwidth_limits(unit: Unit, units: int, board: Board, clock_mhz: float) ->
     if board.pcie_gb_per_s is not None:
         limits["PCIe"] = board.pcie_gb_per_s * 1e9 / wider
     return limits
-
-
-def _traffic(core: Overlay, workload: Workload) -> tuple[int, int]:
-    """Bytes of commands and of results for each further operation, as the driver sends them."""
-    two = sample(workload)
-    bytes_in = engine_of(core).encode(two).nbytes - engine_of(core).encode(two.rows(0, 1)).nbytes
-    return bytes_in, engine_of(core).words(workload.n) * core.bus_bits // 8
 
 
 def front(points: Iterable[Point], area: str = "share") -> tuple[Point, ...]:

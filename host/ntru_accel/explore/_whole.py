@@ -8,7 +8,8 @@ import numpy as np
 
 from .. import _runtime, sves
 from .._hardware import Overlay, engine_of
-from .._hardware.engines import sves_commands
+from .._operations.packed import Packed
+from .._operations.sves.operations import Encryption
 from .._operations.sves.parameters import LIBNTRU, SETS, Suite
 from .._runtime.device import Device
 from .._support.errors import DeviceError
@@ -30,9 +31,8 @@ class WholeEncryptions:
         for parameters in SETS:
             suite = Suite(parameters, LIBNTRU)
             if workload.name == parameters.name and workload == Workload.named(parameters.name):
-                is_spoken = sves_commands.is_spoken_by_overlays(suite)
-                if is_spoken and engine_of(core).takes("encrypt", parameters.n):
-                    return WholeEncryptions(suite)
+                whole = WholeEncryptions(suite)
+                return whole if engine_of(core).takes(whole.sample) else None
         return None
 
     @property
@@ -40,13 +40,12 @@ class WholeEncryptions:
         """What sweep files keep clocks under, so it cannot change."""
         return self.suite.parameters.name + WHOLE_SUFFIX
 
-    def traffic(self) -> tuple[int, int]:
-        """Bytes in and out: a padded text, and a ciphertext with its flag, in whole slots."""
-        sizes = sves_commands.text_size(self.suite), self.suite.ciphertext_size + 2
-        return sizes[0] + sizes[0] % 2, sizes[1] + sizes[1] % 2
-
-    def modelled_clocks(self, core: Overlay) -> float:
-        return sves_commands.encryption_clocks(core, self.suite, _MESSAGE_BYTES)
+    @property
+    def sample(self) -> Encryption:
+        suite, h = self.suite, np.zeros(self.suite.parameters.n, np.uint16)
+        messages = Packed.of([bytes(_MESSAGE_BYTES)] * 2, suite.max_message_size)
+        bs = np.zeros((2, suite.b_size), np.uint8)
+        return Encryption(count=2, suite=suite, h=h, messages=messages, bs=bs)
 
     def measured_clocks(self, device: Device) -> float:
         """Clocks for each further encryption, with the results checked against the model."""

@@ -100,7 +100,7 @@ class Workload:
         return Product.checked(h if self.key_per_operation else h[0], r, self.q, m)
 
     def _refusal(self, overlay: Overlay) -> str | None:
-        return engine_of(overlay).limit_exceeded(self.n, self.q, sample(self).r)
+        return engine_of(overlay).limit(sample(self))
 
 
 def labelled(label: str) -> Workload:

@@ -15,7 +15,7 @@ from fabric import PATIENCE, with_units
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._cli import main
-from ntru_accel._targets import board, driver
+from ntru_accel._targets import board
 from support import random_dense, random_multiplier
 
 SHORT = 1  # Seconds: a timeout that only a hung kernel meets.
@@ -34,7 +34,7 @@ def check(device, rng, batch=5, n=443, weights=(18, 16, 10)):
 @pytest.fixture
 def small_calls(monkeypatch):
     """Three or so operations a call."""
-    monkeypatch.setattr(driver, "_CALL_CLOCKS", 2500)
+    monkeypatch.setattr("ntru_accel._hardware.engines.products.CALL_CLOCKS", 2500)
 
 
 def test_products_match_the_model_from_memory_above_4_gib(rig, device, rng):

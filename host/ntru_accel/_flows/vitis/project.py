@@ -11,7 +11,7 @@ import dataclasses
 import json
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -19,7 +19,6 @@ from string import Template
 from ..._files import GeneratedFolder
 from ..._hardware import Overlay
 from ..._hardware.boards import Board
-from ..._hardware.calls import Words
 from ..._support import errors
 from ..._support.errors import BuildError, InvalidInput
 from ..._support.paths import HLS
@@ -29,7 +28,7 @@ from ..manifest import KERNEL, TOPS, Manifest, default_folder, unit_names
 from ..synthesis import Report
 from . import flow
 from .fit import check_fit
-from .vectors import Case, bench_cases, exact_case
+from .vectors import bench_cases
 
 _HERE = Path(__file__).parent
 _CLOCKS_MHZ = {"zynq": (10, 333.4), "alveo": (60, 500)}
@@ -45,7 +44,6 @@ class Project:
     mode: str = "hw"
     cosim: bool = True
     lenient: bool = False  # A missed II or an ignored pragma is only a warning.
-    scheme_calls: Sequence[tuple[Words, Words]] = ()
     """More for the bench: a scheme's own commands, each with the slots that it must give."""
 
     def __post_init__(self) -> None:
@@ -67,10 +65,6 @@ class Project:
         if self.mode == "hw_emu" and self.overlay.name == "emconfig":
             raise InvalidInput("emulation has an emconfig.json of its own: rename the overlay")
         check_fit(self.overlay, self.board)
-
-    def cases(self) -> list[Case]:
-        more = [exact_case(self.overlay, *call) for call in self.scheme_calls]
-        return bench_cases(self.overlay) + more
 
     @property
     def product(self) -> str:
@@ -150,7 +144,7 @@ class Project:
             **{str(path.relative_to(HLS)): _text(path) for path in kernel_sources(self.overlay)},
             **{name: _text(HLS / "shell" / "tops" / name) for name in tops},
             "design.hpp": design_header(self.overlay),
-            "calls.txt": "".join(case.text() for case in self.cases()),
+            "calls.txt": "".join(case.text() for case in bench_cases(self.overlay)),
         }
 
     def _settings(self) -> dict[str, object]:

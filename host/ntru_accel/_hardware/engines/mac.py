@@ -1,43 +1,38 @@
-"""Design points of the mac engine in hls/engines/mac."""
+"""The mac engine in hls/engines/mac."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from ..._operations.model import multiply_sparse
 from ..._operations.operands import ProductForm, Residues, Sparse
 from ..._operations.product import Multiplier, Product
-from ..._support.errors import InvalidInput
-from .. import protocol
 from ..boards import Area
-from ..calls import Words, frame, header
+from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
-from ..engine import Engine, setting
-from ..lists import padded, side_by_side
+from ..engine import Choices, setting
+from .products import ProductEngine
+from .products.commands import SKIP, frame, header, padded, side_by_side
 
 _PIPELINE_BOUND = 64
 _NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
 
 
 @dataclass(frozen=True, kw_only=True)
-class MacEngine(Engine):
-    name: ClassVar[str] = "mac"
+class MacEngine(ProductEngine):
+    name = "mac"
+    folder = "engines/mac"
 
     lanes: int = setting(range(4, 1025), tag="-{}")
     max_n: int = setting(range(16, 4096), 1499, tag="-n{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.lanes % self.slots:
-            raise InvalidInput(
-                f"lanes must be a multiple of {self.slots}, not {self.lanes}: "
-                f"a {self.bus_bits}-bit bus word holds {self.slots} values"
-            )
+        self.check_whole_words(self.lanes)
 
     def weights_of(self, r: Multiplier, q: int) -> tuple[int, ...]:
         return ()  # Nothing depends on them, so a secret r is not even counted.
@@ -53,10 +48,7 @@ class MacEngine(Engine):
         return self.floor(n, weights) + 4 * self.words(n) + _PIPELINE_BOUND
 
     def encode(self, product: Product) -> Words:
-        """Return the command words for a batch of at least one product.
-
-        An operand that the batch shares is sent once. Only shapes decide the number of words.
-        """
+        """An operand that the batch shares is sent once. Only shapes decide the number of words."""
         slots = self.slots
         width = self.words(product.n) * slots
         once: list[Words] = []
@@ -66,7 +58,7 @@ class MacEngine(Engine):
             commands = once if polynomial.ndim == 1 else each
             commands += [header("load", slots, operand=operand), padded(polynomial, width)]
         # The shared decoder wants a list, which this engine ignores.
-        each += [header("product", slots, entries=1), np.full(slots, protocol.SKIP, np.uint16)]
+        each += [header("product", slots, entries=1), np.full(slots, SKIP, np.uint16)]
         if product.add is not None:
             each.append(padded(product.add, width))
         return frame(product, slots, [*once, side_by_side(product.count, *each)])
@@ -75,7 +67,7 @@ class MacEngine(Engine):
         return f"mac::Design<{self.lanes}, {self.bus_bits}, {self.max_n}, {self.coefficient_bits}>"
 
     @classmethod
-    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
         # Only the fewest lanes for a number of folds are worth having. The bus is never the limit.
         bus_bits, slots = 128, 8
         lanes = {slots * ceil_div(n, slots * folds) for folds in (1, 2, 3, 4, 6, 8, 12, 16, 32)}

@@ -1,32 +1,40 @@
-"""Design points of the rotor in hls/engines/rotor."""
+"""The rotor in hls/engines/rotor."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from ..._operations.operands import ProductForm, Sparse
 from ..._operations.product import Multiplier, Product
 from ..._support.errors import InvalidInput, Unsupported
-from .. import protocol
 from ..boards import Area
-from ..calls import Words, frame, header
+from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
-from ..engine import Engine, setting
-from ..lists import entries_of, every_entry, padded, side_by_side
+from ..engine import Choices, setting
+from .products import ProductEngine
+from .products.commands import (
+    SKIP,
+    entries_of,
+    every_entry,
+    frame,
+    header,
+    padded,
+    side_by_side,
+)
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
 
-_POSITION = np.uint16(protocol.SKIP)  # All of the field's bits.
+_POSITION = np.uint16(SKIP)  # All of the field's bits.
 
 
 @dataclass(frozen=True, kw_only=True)
-class RotorEngine(Engine):
-    name: ClassVar[str] = "rotor"
+class RotorEngine(ProductEngine):
+    name = "rotor"
+    folder = "engines/rotor"
 
     n: int = setting(range(16, _LARGEST_ARRAY), tag="-{}", slot="max_n")
     shift: int = setting(range(1, _LARGEST_ARRAY), 1, tag="-s{}")
@@ -45,11 +53,11 @@ class RotorEngine(Engine):
     def constant_time(self) -> bool:
         return self.padded or self.shift == 1
 
-    def limit_exceeded(self, n: int, q: int, r: Multiplier) -> str | None:
-        limit = super().limit_exceeded(n, q, r)
-        if limit is None and isinstance(r, Sparse) and _repeats_an_index(r):
-            return "takes a ternary r, so no index may be repeated"
-        return limit
+    def checked_weights(self, product: Product, r: Multiplier) -> tuple[int, ...]:
+        weights = super().checked_weights(product, r)
+        if isinstance(r, Sparse) and _repeats_an_index(r):
+            raise Unsupported("takes a ternary r, so no index may be repeated")
+        return weights
 
     def shape_exceeded(self, n: int, weights: Sequence[int]) -> str | None:
         if n != self.n:
@@ -73,7 +81,6 @@ class RotorEngine(Engine):
         return self._padded_clocks(weights[0]) + 4 * self.words(n) + _PIPELINE_BOUND
 
     def encode(self, product: Product) -> Words:
-        """Return the command words for a batch of at least one product."""
         assert not isinstance(product.r, ProductForm)
         count, slots = product.count, self.slots
         width = self.words(product.n) * slots
@@ -85,7 +92,7 @@ class RotorEngine(Engine):
         load = [header("load", slots), padded(product.h, width)]
         operation = [
             header("product", slots, entries=terms.shape[1]),
-            padded(terms, self.words(terms.shape[1]) * slots, protocol.SKIP),
+            padded(terms, self.words(terms.shape[1]) * slots, SKIP),
             *([] if product.add is None else [padded(product.add, width)]),
         ]
         if product.h.ndim == 1:
@@ -99,7 +106,7 @@ class RotorEngine(Engine):
         )
 
     @classmethod
-    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
         # Above 2N, decryption's product of two ternary polynomials cannot wrap.
         bits = max(q - 1, 2 * n).bit_length()
         return {
@@ -156,10 +163,10 @@ def _run_lengths(entries: Words) -> Words:
     """
     count, weight = entries.shape
     if weight == 0:
-        return np.full((count, 1), protocol.SKIP, np.uint16)
+        return np.full((count, 1), SKIP, np.uint16)
     ascending = np.take_along_axis(entries, np.argsort(entries & _POSITION, axis=1), axis=1)
     positions = (ascending & _POSITION).astype(np.int32)
-    is_term = positions != protocol.SKIP
+    is_term = positions != SKIP
     skips = weight - np.count_nonzero(is_term, axis=1, keepdims=True)
 
     rank = np.arange(weight)
@@ -167,7 +174,7 @@ def _run_lengths(entries: Words) -> Words:
     skips_under = np.minimum(zeros_under, skips)
     runs = np.diff(zeros_under - skips_under, axis=1, prepend=0).astype(np.uint16)
 
-    terms = np.full((count, weight), protocol.SKIP, np.uint16)
+    terms = np.full((count, weight), SKIP, np.uint16)
     places = weight - 1 - (rank + skips_under)
     terms[np.nonzero(is_term)[0], places[is_term]] = (ascending & ~_POSITION | runs)[is_term]
     return terms

@@ -1,28 +1,31 @@
-"""Design points of the sparse engine in hls/engines/sparse."""
+"""The sparse engine in hls/engines/sparse."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
 from ...._operations.operands import ProductForm, Sparse
 from ...._operations.product import Product
 from ...._support.errors import InvalidInput
-from ... import protocol
 from ...boards import Area
-from ...calls import Columns, Words, frame, header
+from ...calls import Words
 from ...counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts, multiplexer_luts
-from ...engine import Engine, setting
-from ...lists import (
+from ...engine import Choices, setting
+from ..products import ProductEngine
+from ..products.commands import (
     OF_INTERMEDIATE,
+    SKIP,
+    Columns,
     continued_blocks,
     entries_of,
     entry_blocks,
     every_entry,
     flagged,
+    frame,
+    header,
     padded_blocks,
 )
 from .timing import steady_clocks
@@ -36,8 +39,9 @@ _INTERMEDIATES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
-class SparseEngine(Engine):
-    name: ClassVar[str] = "sparse"
+class SparseEngine(ProductEngine):
+    name = "sparse"
+    folder = "engines/sparse"
 
     lanes: int = setting(range(4, 481), tag="-{}")
     taps: int = setting((1, 2, 4, 8), 1, tag="x{}")
@@ -46,13 +50,12 @@ class SparseEngine(Engine):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        word = f"a {self.bus_bits}-bit bus word holds {self.slots} values"
-        if self.lanes % self.slots:
-            raise InvalidInput(
-                f"lanes must be a multiple of {self.slots}, not {self.lanes}: {word}"
-            )
+        self.check_whole_words(self.lanes)
         if self.taps > self.slots:
-            raise InvalidInput(f"taps must be at most {self.slots}, not {self.taps}: {word}")
+            raise InvalidInput(
+                f"taps must be at most {self.slots}, not {self.taps}: "
+                f"a {self.bus_bits}-bit bus word holds {self.slots} values"
+            )
 
     def groups(self, entries: int) -> int:
         """Clocks for one block of a list. An empty list is sent as one group of skips."""
@@ -79,9 +82,8 @@ class SparseEngine(Engine):
         return passes + transfers + self.lanes // n + 2 * _PASS_OVERHEAD_BOUND
 
     def encode(self, product: Product) -> Words:
-        """Return the command words for a batch of at least one product.
+        """A product has a front (its key, then r1*h) and a back (the pass that gives its result).
 
-        Each operation has a front (its key, then r1*h) and a back (the pass that gives its result).
         A product form's back is sent after the next operation's front, which hides the time that
         the intermediate takes to reach the RAM.
         """
@@ -104,7 +106,7 @@ class SparseEngine(Engine):
 
         def pass_over(opcode: str, entries: list[Words], **fields: int) -> list[Words]:
             length = self.groups(sum(block.shape[-1] for block in entries)) * self.taps
-            payload = padded_blocks(entries, self.words(length) * slots, protocol.SKIP)
+            payload = padded_blocks(entries, self.words(length) * slots, SKIP)
             return [headers(opcode, entries=length, **fields), *payload]
 
         load = [headers("load"), *continued_blocks(product.h, width + self.lanes)]
@@ -139,7 +141,7 @@ class SparseEngine(Engine):
         )
 
     @classmethod
-    def sweep_axes(cls, n: int, q: int) -> dict[str, Sequence[int] | Sequence[str]]:
+    def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
         # Never below the defaults, so that the chosen overlay runs every SVES set too.
         return {
             "lanes": [8, 16, 32, 48, 64, 96, 128, 192, 256],

@@ -1,21 +1,72 @@
-"""Small polynomials as lists of entries, and dense ones as payloads."""
+"""Commands for products: their frame, small polynomials as lists, and dense ones as payloads."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._operations.operands import ProductForm, Residues, Sparse
-from .._operations.product import Multiplier
-from .._support.wiping import secret_array, secret_like
-from . import protocol
-from .calls import Words
+from ...._operations.operands import ProductForm, Residues, Sparse
+from ...._operations.product import Centre, Multiplier, Product
+from ...._support.wiping import secret_array, secret_like
+from ...calls import Words, seal
+from ...protocol import WireFormat
 
-_NEGATIVE = np.uint16(protocol.FIELDS["negative"].place(1))
-OF_INTERMEDIATE = np.uint16(protocol.FIELDS["of_intermediate"].place(1))
+FOLDER = "engines/products"
+_WIRE = WireFormat("shell", FOLDER)
+header = _WIRE.header
+
+SKIP = _WIRE.constants["skip"]
+_NEGATIVE = np.uint16(_WIRE.fields["negative"].place(1))
+OF_INTERMEDIATE = np.uint16(_WIRE.fields["of_intermediate"].place(1))
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Columns:
+    """`count` rows of blocks side by side, which `frame` copies straight into their places.
+
+    A block of one dimension is repeated in each row.
+    """
+
+    count: int
+    blocks: Sequence[Words]
+
+    @property
+    def size(self) -> int:
+        return self.count * sum(int(block.shape[-1]) for block in self.blocks)
+
+    def write(self, out: Words) -> None:
+        if self.count:
+            rows, start = out.reshape(self.count, -1), 0
+            for block in self.blocks:
+                rows[:, start : start + block.shape[-1]] = block
+                start += block.shape[-1]
+
+
+def frame(product: Product, slots: int, body: Sequence[Words | Columns]) -> Words:
+    """Put commands between the header that sets the ring and the one that holds the checksum."""
+    begin = header(
+        "begin",
+        slots,
+        degree=product.n,
+        modulus_bits=product.q.bit_length() - 1,
+        add=product.add is not None,
+        triple=product.triple,
+        centre=product.centre is not None,
+        half_positive=product.centre is Centre.HALF_POSITIVE,
+    )
+    parts: list[Words | Columns] = [begin, *body, header("end", slots)]
+    commands = rest = secret_array(sum(part.size for part in parts), np.uint16)
+    for part in parts:
+        place, rest = rest[: part.size], rest[part.size :]
+        if isinstance(part, Columns):
+            part.write(place)
+        else:
+            place[:] = part.ravel()
+    return seal(commands.reshape(-1, slots))
 
 
 def weights_of(r: Multiplier, q: int) -> tuple[int, ...] | None:
@@ -46,15 +97,13 @@ def entries_of(r: Sparse | Residues, count: int) -> Words:
     values = np.take_along_axis(r, positions, axis=-1)
     entries = positions.astype(np.uint16)
     entries[values > 1] |= _NEGATIVE
-    entries[values == 0] = protocol.SKIP
+    entries[values == 0] = SKIP
     return side_by_side(count, entries)
 
 
 def every_entry(r: Residues, count: int, positions: Words) -> Words:
     """Return a (count, N) matrix, with a skip for each zero. Nothing is sorted or counted."""
-    return side_by_side(
-        count, positions | (r > 1) * _NEGATIVE | (r == 0) * np.uint16(protocol.SKIP)
-    )
+    return side_by_side(count, positions | (r > 1) * _NEGATIVE | (r == 0) * np.uint16(SKIP))
 
 
 def joined(blocks: Sequence[NDArray[Any]]) -> Words:
