@@ -41,7 +41,6 @@ using Rom = const typename Table::Word[Table::kRows];
 #include "ports.hpp"
 
 namespace ntru {
-
 namespace detail {
 
 /// A stage's registers and its loop. A pragma cannot name the members of a pack, so each number of
@@ -107,8 +106,7 @@ template <class Inner, class Shape, RamKind Kind = Shape::kKind,
 struct WithMemory;
 
 // bind_storage takes its implementation as a keyword, so each kind has its own declarations.
-// A ROM is a static const array with an initialiser, the form from which Vitis is sure to infer
-// one.
+// A ROM is a static const array with an initialiser, as UG1399's "Implementing ROMs" advises.
 #define NTRU_WITH_MEMORY(kind, storage)                                      \
   template <class Inner, class Shape>                                        \
   struct WithMemory<Inner, Shape, kind, std::index_sequence<>> {             \

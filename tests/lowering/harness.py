@@ -37,7 +37,7 @@ struct Stage {{
 }};
 """)
     request = lowering.Request("stage", "::Stage", ["in", "other", "out"])
-    return lowering.lower(header, [request])[0].verilog
+    return lowering.lower(header, [request])["stage"].verilog
 
 
 def compile_native(folder, source):

@@ -15,6 +15,7 @@ from ntru_accel._flows import emulator, verilog
 from ntru_accel._support.paths import HLS
 from ntru_accel._tools.programs import CXX
 
+BOUNDARY = (KERNELS / "boundary.hpp").read_text()
 SOURCE = (KERNELS / "hierarchy.hpp").read_text()
 ORDER = [3, 14, 1, 5, 9, 2, 6, 15, 8, 7, 0, 13, 12, 4, 11, 10]
 WORDS = 400
@@ -59,7 +60,7 @@ def test_a_sub_graph_adds_no_clock(twins, rng):
 
 
 def test_the_vitis_reading_gives_the_models_words(tmp_path, rng):
-    (tmp_path / "design.hpp").write_text((KERNELS / "boundary.hpp").read_text() + SOURCE)
+    (tmp_path / "design.hpp").write_text(BOUNDARY + SOURCE)
     eager = Path(__file__).parents[1] / "kernel" / "eager" / "kernel.cpp"
     flags = [*include_flags(), "-pedantic-errors", "-shared", "-fPIC", "-fvisibility=hidden"]
     CXX.run([*flags, f"-I{tmp_path}", f"-I{HLS}", eager, "-o", tmp_path / "v.so"], deadline=300)
@@ -96,7 +97,7 @@ def test_the_netlist_has_hierarchical_names(twins):
 
 def test_signals_lead_to_their_lines_and_a_comment_changes_no_verilog(twins, tmp_path):
     header = tmp_path / "design.hpp"
-    header.write_text("// A remark.\n" + (KERNELS / "boundary.hpp").read_text() + SOURCE)
+    header.write_text("// A remark.\n" + BOUNDARY + SOURCE)
     netlist = emulator.read_netlist(twins.native, "the test")
     texts = {path.stem: path.read_text() for path in verilog.write_graph(header, netlist, tmp_path)}
     assert texts == {path.stem: path.read_text() for path in twins.sources}
@@ -115,28 +116,35 @@ def test_signals_lead_to_their_lines_and_a_comment_changes_no_verilog(twins, tmp
     assert not re.search(r'"/|\.\./', json.dumps(netlist))
 
 
-def broken(folder, old, new):
-    assert old in SOURCE
-    source = (KERNELS / "boundary.hpp").read_text() + SOURCE.replace(old, new, 1)
-    return compile_native(folder, source)
+AGAIN = "NTRU_STAGE(again, Mixer, middle, out);"
+LEFT = "NTRU_GRAPH(left, mix_twice<4>, early, middle);"
+CUBE = "cube = cubes[byte + 40];"
+# (a statement, what takes its place, the message)
+FAULTS = [
+    ("NTRU_DATAFLOW", "", "outer/left lacks NTRU_DATAFLOW"),
+    (LEFT, "mix_twice<4>(early, middle);", "called without NTRU_GRAPH"),
+    (AGAIN, AGAIN.replace("again", "mixer"), "outer/left/mixer is the name of two members"),
+    (AGAIN, AGAIN.replace("out", "(out)"), "left/again has an argument that is not a channel"),
+    (AGAIN, "", "outer/left must either read or write outer/middle"),
+    (CUBE, "cubes[300];", "ROM in parameter 4 of outer/left/mixer was addressed out of range"),
+    (CUBE, "cubes[0], cubes[1];", "ROM in parameter 4 of outer/left/mixer was read twice"),
+    (CUBE, "byte = bytes[0][0];", "RAM in parameter 2 of outer/left/mixer was read where"),
+]
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "problem"),
-    [
-        ("  NTRU_DATAFLOW\n", "", "outer/left lacks NTRU_DATAFLOW"),
-        ("NTRU_GRAPH(left, mix_twice<4>, ", "mix_twice<4>(", "called without NTRU_GRAPH"),
-        ("(again,", "(mixer,", "outer/left/mixer is the name of two members"),
-        ("Mixer, in,", "Mixer, (in),", "outer/left/mixer has an argument that is not a channel"),
-        ("NTRU_STAGE(again, Mixer, middle, out);", "", "left must either read or write outer/mid"),
-        ("cubes[byte + 40]", "cubes[300]", "ROM in parameter 4 of outer/left/mixer was addressed"),
-        ("row = row + 1;", "cube = cubes[0];", "ROM in parameter 4 of .* was read twice"),
-        ("bytes[1][row ^ 16]", "bytes[1][row ^ 15]", "RAM in parameter 2 of .* was read"),
-    ],
-)
-def test_the_emulator_names_a_broken_rule(tmp_path, old, new, problem):
-    error = run(broken(tmp_path, old, new), np.zeros((40, 8), np.uint64), 40)[2]
-    assert re.search(problem, error)
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """One library, which has the fault that its variable `fault` chooses."""
+    source = 'extern "C" { __attribute__((visibility("default"))) int fault; }\n' + SOURCE
+    for number, (old, new, _) in enumerate(FAULTS):
+        source = source.replace(old, f"if (fault == {number}) {{ {new} }} else {{ {old} }}", 1)
+    return compile_native(tmp_path_factory.mktemp("faulty"), BOUNDARY + source)
+
+
+@pytest.mark.parametrize("number", range(len(FAULTS)))
+def test_the_emulator_names_a_broken_rule(faulty, number):
+    ctypes.c_int.in_dll(faulty, "fault").value = number
+    assert FAULTS[number][2] in run(faulty, np.zeros((4, 8), np.uint64), 4)[2]
 
 
 @pytest.mark.parametrize(
@@ -144,12 +152,12 @@ def test_the_emulator_names_a_broken_rule(tmp_path, old, new, problem):
     [
         ("RomShape<4,", "RomShape<3,", "does not fit its word"),
         ("<Values, Bytes, Order,", "<Values, Order, Bytes,", "lists RAMs before ROMs"),
-        ("row = row + 1;", "order[0] = 1;", "const"),
+        ("row = row + 1;", "order[0] = 1;", "discards qualifiers|no viable overloaded"),
     ],
 )
 def test_a_misused_rom_does_not_compile(tmp_path, old, new, problem):
     with pytest.raises(BuildError, match=problem):
-        broken(tmp_path, old, new)
+        compile_native(tmp_path, BOUNDARY + SOURCE.replace(old, new))
 
 
 @pytest.mark.parametrize(
@@ -158,13 +166,13 @@ def test_a_misused_rom_does_not_compile(tmp_path, old, new, problem):
         ("row = row + 1;", "cube = cubes[0];", "a second read of a ROM"),
         ("cubes[byte + 40]", "cubes[300]", "out of range: row 300 of 300"),
         ("order[item.value % 16]", "order[0] + 1", "does not go straight to a register"),
-        ("order[item.value % 16]", "order[old % 16]", "own row or enable"),
-        ("bytes[1][row] = item.value", "bytes[1][row] = get_field<8>(cube, 0)", "own row"),
-        ("warm = warm || row == 15;", "done = byte == 0;", "reaches `done`"),
+        (CUBE, f"item.value = old; {CUBE}", "own row or enable"),
+        (CUBE, f"item.value = get_field<8>(cube, 0); {CUBE}", "own row or enable"),
+        (CUBE, f"done = cube.range(7, 0).to_uint64() == 0; {CUBE}", "reaches `done`"),
     ],
 )
 def test_the_lowering_refuses_a_misused_memory(twins, tmp_path, old, new, construct):
     header = tmp_path / "design.hpp"
-    header.write_text((KERNELS / "boundary.hpp").read_text() + SOURCE.replace(old, new, 1))
+    header.write_text(BOUNDARY + SOURCE.replace(old, new, 1))
     with pytest.raises(BuildError, match=construct):
         verilog.write_graph(header, emulator.read_netlist(twins.native, "the test"), tmp_path)

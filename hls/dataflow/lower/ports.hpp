@@ -127,6 +127,11 @@ constexpr Entry<Stage, Ports...> entry(void (Owner::* /*step*/)(Ports&...)) {
   return {&construct<Stage>, &step<Stage, Ports...>};
 }
 
+template <class Stage>
+constexpr auto entry() {
+  return entry<Stage>(&Stage::step);
+}
+
 }  // namespace lower
 
 template <class Shape>

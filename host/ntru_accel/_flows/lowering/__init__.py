@@ -10,24 +10,13 @@ from pathlib import Path
 from ..._support.errors import BuildError
 from ..._support.paths import HLS
 from ..._tools.programs import CLANG
+from ..design import INCLUDE_FOLDERS
 from . import timing_rules
 from .debug_info import DebugInfo
-from .emit import ModuleWriter, declare_port, format_module, port_names
+from .emit import ModuleWriter
 from .ir import Module
 from .refusal import Refusal
 from .stage import build_stage
-from .wires import span
-
-__all__ = [
-    "Lowered",
-    "Request",
-    "declare_port",
-    "format_module",
-    "inputs",
-    "lower",
-    "port_names",
-    "span",
-]
 
 # At -O0 every access in the source is still there, in order. wasm32 passes structs through memory
 # instead of packing them into integers, and gives the same IR on every host.
@@ -65,11 +54,11 @@ def inputs() -> list[str | Path]:
     ]
 
 
-def lower(header: Path, requests: Sequence[Request]) -> list[Lowered]:
-    """Lower stages that `header` defines. Its folder must be writable."""
+def lower(header: Path, requests: Sequence[Request]) -> dict[str, Lowered]:
+    """Lower stages that `header` defines, by module. Scratch files go in its folder."""
     text = _compile(header, requests)
     module, debug = Module(text), DebugInfo(text)
-    results = []
+    results = {}
     for index, request in enumerate(requests):
         try:
             stage = build_stage(module, debug, f"@ntru_entry_{index}", list(request.channels))
@@ -77,35 +66,24 @@ def lower(header: Path, requests: Sequence[Request]) -> list[Lowered]:
         except Refusal as refusal:
             places = [Path(place).name for place in debug.places(refusal.trail)]
             where = ", called from ".join(places[: 1 + _CALLERS_SHOWN])
-            raise BuildError(
-                f"cannot lower {request.type}: {refusal}" + (f", at {where}" if where else "")
-            ) from None
+            at = f", at {where}" if where else ""
+            raise BuildError(f"cannot lower {request.type}: {refusal}{at}") from None
         widths = {stream.channel: stream.width for stream in stage.streams}
         writer = ModuleWriter(stage)
         verilog = writer.text(request.module)
         sources = {signal: debug.places(trail) for signal, trail in writer.wires.trails.items()}
-        results.append(Lowered(verilog, widths, sources))
+        results[request.module] = Lowered(verilog, widths, sources)
     return results
 
 
 def _compile(header: Path, requests: Sequence[Request]) -> str:
-    lines = ["namespace ntru {"]
-    for index, request in enumerate(requests):
-        stage = f"Stage{index}"
-        lines += [
-            f"using {stage} = {request.type};",
-            f'extern "C" {{ auto ntru_entry_{index} = lower::entry<{stage}>(&{stage}::step); }}',
-        ]
+    entries = "".join(
+        f"using Stage{index} = {request.type};\n"
+        f'extern "C" {{ auto ntru_entry_{index} = lower::entry<Stage{index}>(); }}\n'
+        for index, request in enumerate(requests)
+    )
     source, output = header.with_name("entries.cpp"), header.with_name("entries.ll")
-    source.write_text("\n".join([*lines, "}", ""]))
-    includes = ("-I", HLS, "-I", HLS / "dataflow" / "sim" / "include", "-include", header.name)
-    try:
-        CLANG.run(
-            [*_CLANG_FLAGS, *includes, source.name, "-o", output.name],
-            deadline=_CLANG_DEADLINE_SECONDS,
-            cwd=header.parent,
-        )
-        return output.read_text(errors="replace")
-    finally:
-        source.unlink()
-        output.unlink(missing_ok=True)
+    source.write_text(f'#include "{header.name}"\nnamespace ntru {{\n{entries}}}\n')
+    arguments = [*_CLANG_FLAGS, *(f"-I{path}" for path in INCLUDE_FOLDERS), source.name]
+    CLANG.run([*arguments, "-o", output.name], deadline=_CLANG_DEADLINE_SECONDS, cwd=header.parent)
+    return output.read_text(errors="replace")

@@ -54,14 +54,11 @@ class Array(NamedTuple):
 class DebugInfo:
     def __init__(self, text: str) -> None:
         self._texts: dict[str, str] = dict(_NODE.findall(text))
-        self._nodes: dict[str, dict[str, str]] = {}
-        self._arrays: dict[tuple[str, frozenset[str]], list[Array]] = {}
+        self._node = functools.cache(self._parse)
+        self.arrays = functools.cache(lambda key, packed: list(self._arrays_in(key, packed)))
 
-    def _node(self, key: str) -> dict[str, str]:
-        if key not in self._nodes:
-            attributes = _ATTRIBUTE.findall(self._texts[key])
-            self._nodes[key] = {name: value.strip('"') for name, value in attributes}
-        return self._nodes[key]
+    def _parse(self, key: str) -> dict[str, str]:
+        return {name: value.strip('"') for name, value in _ATTRIBUTE.findall(self._texts[key])}
 
     def _list(self, key: str | None) -> list[str]:
         return re.findall(r"!\d+", self._texts[key]) if key else []
@@ -141,13 +138,8 @@ class DebugInfo:
             self._resolve(arguments[0]) for name, arguments in templates if name in ("In", "Out")
         )
 
-    def arrays(self, key: str, packed: frozenset[str]) -> list[Array]:
-        """Those that a variable or type holds itself, outside ap_uint and the `packed` types."""
-        if (key, packed) not in self._arrays:
-            self._arrays[key, packed] = list(self._arrays_in(key, packed))
-        return self._arrays[key, packed]
-
     def _arrays_in(self, key: str, packed: frozenset[str]) -> Iterator[Array]:
+        """Those that a variable or type holds itself, outside ap_uint and the `packed` types."""
         node = self._node(key)
         tag, name = node.get("tag", "variable"), node.get("name", "")
         if key in packed or name.startswith("ap_uint<") or "StaticMember" in node.get("flags", ""):
@@ -160,7 +152,7 @@ class DebugInfo:
             size = int(node.get("size", 0)) // 8
             yield Array("", 0, size, "")
             inner = [array for array in self.arrays(node["baseType"], packed) if array.name]
-            stride = self._size(node["baseType"])
+            stride = int(self._node(self._resolve(node["baseType"])).get("size", 0)) // 8
             for start in range(0, size, stride) if inner else ():
                 yield from (array._replace(offset=start + array.offset) for array in inner)
         elif tag in ("DW_TAG_typedef", "DW_TAG_const_type"):
@@ -168,13 +160,8 @@ class DebugInfo:
         elif tag in ("DW_TAG_member", "DW_TAG_inheritance", "variable"):
             start = int(node.get("offset", 0)) // 8
             inner_type = node.get("baseType") or node.get("type")
-            for array in self.arrays(inner_type, packed) if inner_type else ():
-                yield Array(
-                    array.name or name, start + array.offset, array.size, array.declaration or key
-                )
-
-    def _size(self, key: str) -> int:
-        return int(self._node(self._resolve(key)).get("size", 0)) // 8
+            for label, at, size, place in self.arrays(inner_type, packed) if inner_type else ():
+                yield Array(label or name, start + at, size, place or key)
 
     def is_kernel_code(self, subprogram: str) -> bool:
         """Whether a function has a body that the kernel's author wrote."""

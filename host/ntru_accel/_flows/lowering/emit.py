@@ -61,8 +61,7 @@ class ModuleWriter:
 
     def text(self, name: str) -> str:
         stage, wires = self._stage, self.wires
-        ports = ["input wire clk", "input wire rst", "output wire done"]
-        ports += [port for stream in stage.streams for port in self._declare_stream(stream)]
+        ports = [port for stream in stage.streams for port in self._declare_stream(stream)]
         registers = [item for item in stage.registers if item.output[0] >> 1 in self._live]
         body = [self._declare_register(register) for register in registers]
         body += [line for ram in stage.rams for line in self._declare_ram(ram)]
@@ -137,6 +136,7 @@ class ModuleWriter:
 
 
 def format_module(name: str, ports: list[str], body: list[str]) -> str:
+    ports = ["input wire clk", "input wire rst", "output wire done", *ports]
     head = ",\n".join(f"    {port}" for port in ports)
     lines = "".join(f"  {line}\n" if line else "\n" for line in body)
     return f"module {name} (\n{head}\n);\n{lines}endmodule\n"

@@ -79,6 +79,8 @@ class Function:
         result = self._slot(reader.take() if reader.peek().startswith("%") else "unused")
         reader.accept("=")
         opcode = reader.take()
+        if reader.accept("volatile", "atomic"):
+            raise Refusal("a volatile or atomic access")
         reader.skip(*_FLAGS)
         if opcode in BINARY:
             return self._binary(reader, result, BINARY[opcode])
@@ -143,8 +145,6 @@ class Function:
     def _typed(self, reader: Reader) -> tuple[int, int]:
         """The slot and width of the next operand."""
         reader.accept(",")
-        if reader.accept("volatile", "atomic"):
-            raise Refusal("a volatile or atomic access")
         width = reader.width()
         return self._operand(reader, width), width
 
@@ -225,8 +225,6 @@ class Function:
         return forget
 
     def _load(self, reader: Reader, result: int) -> Action:
-        if reader.accept("volatile", "atomic"):
-            raise Refusal("a volatile or atomic access")
         width = reader.width()
         address, _ = self._typed(reader)
         machine = self._machine

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import cache, reduce
 
 from .arithmetic import equal
 from .circuit import Circuit, constant
@@ -30,10 +30,6 @@ class _Arrival:
     phis: list[Value]
 
 
-def _anywhere(_block: int) -> bool:
-    return True
-
-
 class Interpreter:
     def __init__(self, module: Module, circuit: Circuit, marks: Marks) -> None:
         self.module = module
@@ -41,18 +37,12 @@ class Interpreter:
         self.marks = marks
         self.memory = Memory(circuit)
         self.path = 1  # The bit that says whether the present instruction runs.
-        self.externals: dict[str, Callable[..., Value]] = {
-            f"@llvm.{name}.{length}": action
-            for name, action in (
-                ("memcpy.p0.p0", self._copy),
-                ("memmove.p0.p0", self._copy),
-                ("memset.p0", self._fill),
-            )
-            for length in ("i32", "i64")
-        }
-        self.externals |= marks.externals
-        self._functions: dict[str, Function] = {}
-        self._globals: dict[str, Pointer] = {}
+        self.externals = dict(marks.externals)
+        intrinsics = {"memcpy.p0": self._copy, "memmove.p0": self._copy, "memset": self._fill}
+        for name, action in intrinsics.items():
+            self.externals |= {f"@llvm.{name}.p0.{length}": action for length in ("i32", "i64")}
+        self._function = cache(self._prepare)
+        self.global_constant = cache(self._allocate_constant)
         self._calls: dict[str, str] = {}  # From each running function to where it was called.
         self._rounds = 0
         self._place = ""  # Of the present instruction.
@@ -68,10 +58,10 @@ class Interpreter:
         try:
             if name in self.externals:
                 return self.externals[name](*arguments)
-            function = self._functions.get(name) or self._prepare(name)
+            function = self._function(name)
             frame = function.frame.copy()
             frame[: len(arguments)] = arguments
-            last, _ = self._run(function.blocks, frame, 0, _anywhere)
+            last, _ = self._run(function.blocks, frame, 0, lambda _block: True)
             return frame[function.blocks[last].subject]
         finally:
             self._place = self._calls.pop(name)
@@ -79,23 +69,20 @@ class Interpreter:
     def _prepare(self, name: str) -> Function:
         if name not in self.module.functions:
             raise Refusal(f"a call to {name[1:]}, which has no body here")
-        self._functions[name] = Function(self, *self.module.functions[name])
-        return self._functions[name]
+        return Function(self, *self.module.functions[name])
 
-    def global_constant(self, name: str) -> Pointer:
-        if name not in self._globals:
-            if name not in self.module.definitions:
-                raise Refusal("a function pointer")
-            reader = Reader(self.module, self.module.definitions[name])
-            while (word := reader.take()) != "constant":
-                if word in ("global", "external"):
-                    kind = "a mutable global or static" if word == "global" else "an undefined"
-                    raise Refusal(f"{kind} variable, {name[1:]}")
-            shape = reader.type()
-            pointer = self.memory.allocate(shape.scalars)
-            pointer.target.cells = reader.initialiser(shape)
-            self._globals[name] = pointer
-        return self._globals[name]
+    def _allocate_constant(self, name: str) -> Pointer:
+        if name not in self.module.definitions:
+            raise Refusal("a function pointer")
+        reader = Reader(self.module, self.module.definitions[name])
+        while (word := reader.take()) != "constant":
+            if word in ("global", "external"):
+                kind = "a mutable global or static" if word == "global" else "an undefined"
+                raise Refusal(f"{kind} variable, {name[1:]}")
+        shape = reader.type()
+        pointer = self.memory.allocate(shape.scalars)
+        pointer.target.cells = reader.initialiser(shape)
+        return pointer
 
     def _copy(self, to: Pointer, source: Pointer, size: Value, _volatile: int) -> None:
         if not isinstance(size, int):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from .refusal import Refusal
 
@@ -14,6 +14,7 @@ _NAME = r'(?:"[^"]*"|[-\w.$]+)'
 _TOKEN = re.compile(rf'c"[^"]*"|[%@!#]?{_NAME}|<\{{|\}}>|\S')
 _DEFINITION = re.compile(rf"^([%@]{_NAME}) = (.*)$", re.MULTILINE)
 _FUNCTION = re.compile(rf"^define [^@\n]*(@{_NAME})(\(.*)\{{\n((?:.*\n)*?)\}}$", re.MULTILINE)
+_HINTS = ("noundef", "nonnull", "zeroext", "signext", "noalias", "returned")
 _FLOATS = ("half", "bfloat", "float", "double", "fp128")
 
 
@@ -58,20 +59,17 @@ class Module:
     def __init__(self, text: str) -> None:
         self.definitions: dict[str, str] = dict(_DEFINITION.findall(text))  # Types and globals.
         self.functions = {name: (head, body) for name, head, body in _FUNCTION.findall(text)}
-        self._types: dict[str, Type] = {}
+        self.named_type = cache(self._parse_type)
 
-    def named_type(self, name: str) -> Type:
-        if name not in self._types:
-            if name in self.definitions:
-                reader = Reader(self, self.definitions[name])
-                reader.expect("type")
-                self._types[name] = reader.type()
-            elif name == "ptr" or re.fullmatch(r"i\d+", name):
-                width = POINTER if name == "ptr" else int(name[1:])
-                self._types[name] = Type(scalar_size(width), scalar_size(width), width)
-            else:
-                raise Refusal("floating point" if name in _FLOATS else f"the LLVM type '{name}'")
-        return self._types[name]
+    def _parse_type(self, name: str) -> Type:
+        if name in self.definitions:
+            reader = Reader(self, self.definitions[name])
+            reader.expect("type")
+            return reader.type()
+        if name == "ptr" or re.fullmatch(r"i\d+", name):
+            width = POINTER if name == "ptr" else int(name[1:])
+            return Type(scalar_size(width), scalar_size(width), width)
+        raise Refusal("floating point" if name in _FLOATS else f"the LLVM type '{name}'")
 
 
 class Reader:
@@ -134,9 +132,7 @@ class Reader:
         """Step over a parameter's attributes. Returns the type of one that is passed as a copy."""
         copied = None
         while True:
-            self.skip("noundef", "nonnull", "zeroext", "signext", "noalias", "returned")
-            if self.accept("dead_on_unwind", "writable"):
-                continue
+            self.skip(*_HINTS, "dead_on_unwind", "writable")
             if self.accept("align"):
                 self.take()
             elif self.peek() in ("byval", "sret", "dereferenceable", "dereferenceable_or_null"):

@@ -51,15 +51,9 @@ class Marks:
         if self._missing:
             raise self._missing[0]
         for variable, node in self._variables:
-            for array in self._debug.arrays(node, self._packed):
-                if (
-                    variable.target,
-                    variable.offset + array.offset,
-                    array.size,
-                ) not in self._marked:
-                    raise Refusal(
-                        f"an array without NTRU_REGISTERS, '{array.name}'", [array.declaration]
-                    )
+            for name, offset, size, declaration in self._debug.arrays(node, self._packed):
+                if (variable.target, variable.offset + offset, size) not in self._marked:
+                    raise Refusal(f"an array without NTRU_REGISTERS, '{name}'", [declaration])
 
     def _check_inline(self, subprogram: str, blocks: list[TextBlock]) -> None:
         marks = [line for block in blocks for line in block.lines if line.startswith(_INLINE)]

@@ -23,12 +23,8 @@ class Access:
 
 
 @dataclass
-class Stream:
-    channel: str
-    is_input: bool
-    fields: list[Field]
-    ready: int  # From the FIFO: it has a word for an input, or room for an output.
-    access: Access | None = None
+class _Port:
+    fields: list[Field]  # Of one word.
 
     @property
     def width(self) -> int:
@@ -36,21 +32,24 @@ class Stream:
 
 
 @dataclass
-class Ram:
+class Stream(_Port):
+    channel: str
+    is_input: bool
+    ready: int  # From the FIFO: it has a word for an input, or room for an output.
+    access: Access | None = None
+
+
+@dataclass
+class Ram(_Port):
     """Or a ROM, which is one bank that has contents and no writes."""
 
     prefix: str  # Of its banks' names in Verilog.
-    fields: list[Field]
     banks: int
     rows: int
     in_block_ram: bool
     reads: dict[int, Access] = field(default_factory=dict)  # By bank.
     writes: dict[int, Access] = field(default_factory=dict)
     contents: list[int] = field(default_factory=list)
-
-    @property
-    def width(self) -> int:
-        return sum(field.width for field in self.fields)
 
 
 def pack(memory: Memory, pointer: Pointer | Choice, fields: list[Field], what: str) -> Bits:
@@ -96,12 +95,12 @@ class Ports:
                 if not fields:
                     raise Refusal(f"an empty payload in the stream '{channel}'", arguments[:1])
                 (ready,) = machine.circuit.source(1)
-                self._streams[pointer.target] = Stream(channel, name == "In", fields, ready)
+                self._streams[pointer.target] = Stream(fields, channel, name == "In", ready)
             elif name in ("Ram", "Rom"):
                 word, banks, rows, in_block_ram, *_ = arguments
                 prefix = f"{name.lower()}{len(self._rams)}_".replace("ram0_", "")
-                shape = debug.fields(word), int(banks), int(rows), in_block_ram == "1"
-                self._rams[pointer.target] = Ram(prefix, *shape)
+                shape = int(banks), int(rows), in_block_ram == "1"
+                self._rams[pointer.target] = Ram(debug.fields(word), prefix, *shape)
             else:
                 raise Refusal("a parameter of step that is neither a stream nor a memory")
         self.streams, self.rams = list(self._streams.values()), list(self._rams.values())
