@@ -6,6 +6,7 @@
 #include "design.hpp"
 #include "netlist.hpp"
 #include "overlap.hpp"
+#include "profile.hpp"
 
 namespace ntru {
 namespace sim {
@@ -80,19 +81,35 @@ class Kernel {
   bool popping_ = false;
 };
 
+/// Leaves in `call` what `run` returns or throws.
+template <class Run>
+void report_problem(Call& call, Run run) {
+  try {
+    const char* problem = run();
+    std::snprintf(call.error, sizeof call.error, "%s", problem != nullptr ? problem : "");
+  } catch (const std::exception& error) {
+    std::snprintf(call.error, sizeof call.error, "%s", error.what());
+  }
+}
+
 }  // namespace
 }  // namespace sim
 }  // namespace ntru
 
 extern "C" __attribute__((visibility("default"))) void ntru_run(ntru::sim::Call* call) {
-  try {
+  ntru::sim::report_problem(*call, [call] {
     ntru::sim::Kernel kernel(*call);
-    const char* problem = call->next == nullptr ? ntru::sim::drive(kernel, *call)
-                                                : ntru::sim::drive_back_to_back(kernel, *call);
-    std::snprintf(call->error, sizeof call->error, "%s", problem != nullptr ? problem : "");
-  } catch (const std::exception& error) {
-    std::snprintf(call->error, sizeof call->error, "%s", error.what());
-  }
+    return call->next == nullptr ? ntru::sim::drive(kernel, *call)
+                                 : ntru::sim::drive_back_to_back(kernel, *call);
+  });
+}
+
+extern "C" __attribute__((visibility("default"))) void ntru_probe(ntru::sim::Call* call,
+                                                                  ntru::sim::Probe* probe) {
+  ntru::sim::report_problem(*call, [call, probe] {
+    ntru::sim::Probed<ntru::sim::Kernel> kernel(*call, *probe);
+    return ntru::sim::drive(kernel, *call);
+  });
 }
 
 /// Returns the stage graph as JSON, or {"error": text}.
