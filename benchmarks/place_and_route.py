@@ -1,6 +1,7 @@
 """Places and routes overlays on a Lattice ECP5, the one FPGA that open tools can time in full.
 
-Usage: place_and_route.py [OVERLAY ...]. Reports are kept in build/timing.
+Usage: place_and_route.py [OVERLAY ...]. Reports and logs are kept in build/timing, and a step
+whose inputs have not changed is not run again.
 """
 
 import json
@@ -10,6 +11,7 @@ from pathlib import Path
 import ntru_accel as na
 from ntru_accel._flows import verilog
 from ntru_accel._tools.programs import YOSYS, yowasp
+from ntru_accel._tools.runner import Runner, locked
 
 TARGET_MHZ = 100
 NEXTPNR = yowasp("nextpnr", "make timing", "nextpnr_ecp5")
@@ -21,12 +23,18 @@ def route(overlay):
     folder = Path("build", "timing", overlay.name)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "core.v").write_text("".join(path.read_text() for path in verilog.build(overlay)))
-    script = f"read_verilog core.v; synth_ecp5 -top {verilog.TOP} -json core.json"
-    YOSYS.run(["-q", "-p", script], deadline=3600, cwd=folder)
+    script = f"read_verilog core.v; synth_ecp5 -top {verilog.TOP} -json work/core.json"
+    synthesis = YOSYS.step("synthesis", ["-p", script], inputs=["core.v"], outputs=["core.json"])
     options = ["--freq", str(TARGET_MHZ), "--timing-allow-fail", "--seed", "1"]
-    files = ["--json", "core.json", "--report", "report.json", "--log", "nextpnr.log"]
-    NEXTPNR.run([*PART, *options, *files], deadline=7200, cwd=folder)
-    return json.loads((folder / "report.json").read_text())
+    files = ["--json", "work/core.json", "--report", "work/report.json"]
+    routing = NEXTPNR.step(
+        "routing", [*PART, *options, *files], after=[synthesis], outputs=["report.json"]
+    )
+    with locked(folder):
+        runner = Runner(folder)
+        runner.finish(synthesis)
+        runner.finish(routing)
+    return json.loads((runner.work / "report.json").read_text())
 
 
 def main():

@@ -9,7 +9,8 @@ import pytest
 
 import ntru_accel as na
 from limits import COMMAND, run
-from ntru_accel._tools.cache import cache_root
+from ntru_accel._tools import runner
+from ntru_accel._tools.cache import cache_root, cached
 from ntru_accel._tools.programs import CLANG, YOSYS, Tool
 from support import require
 
@@ -56,6 +57,49 @@ def test_a_long_complaint_keeps_its_first_and_last_lines():
         PYTHON.run(["-c", "print(*range(1000), sep='\\n'); raise SystemExit(1)"], deadline=60)
     quoted = [*map(str, range(30)), "[lines left out]", *map(str, range(970, 1000))]
     assert str(caught.value).splitlines()[1:] == quoted
+
+
+def test_a_cached_build_keeps_a_log_of_each_step(tmp_path, monkeypatch):
+    monkeypatch.setenv("NTRU_ACCEL_CACHE", str(tmp_path))
+
+    def build(folder):
+        assert PYTHON.run(["-c", "print('first')"], deadline=60) == "first\n"
+        PYTHON.run(["-c", "print(*range(400_000), sep='\\n'); raise SystemExit(1)"], deadline=60)
+
+    for _ in range(2):
+        with pytest.raises(na.BuildError, match=r"(?s)status 1\n0\n.*\n399999\nSee") as caught:
+            cached("test", [], build)
+    log = Path(str(caught.value).rpartition("See ")[2])
+    assert sorted(path.name for path in log.parent.iterdir()) == ["1-python.log", log.name]
+    assert "\n200000\n" in log.read_text()
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_only_a_terminal_gets_early_news(monkeypatch, capsys, is_terminal):
+    monkeypatch.setattr(runner, "_FIRST_NEWS_SECONDS", 0.01)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    PYTHON.run(["-c", "import time; time.sleep(0.2)"], deadline=600)
+    assert ("python: still running" in capsys.readouterr().err) == is_terminal
+
+
+def test_a_flow_resumes_and_tries_seeds_on_one_netlist(tmp_path):
+    def step(name, **details):
+        program = f"open('ran', 'a').write('{name} '); open('work/{name}', 'w')"
+        return PYTHON.step(name, ["-c", program], outputs=[name], **details)
+
+    netlist = step("netlist", inputs=["source"])
+    seeds = [step(f"seed{seed}", after=[netlist]) for seed in (1, 2)]
+
+    def ran(*steps):
+        (tmp_path / "ran").write_text("")
+        for each in steps:
+            runner.Runner(tmp_path).finish(each)
+        return (tmp_path / "ran").read_text().split()
+
+    assert ran(netlist, seeds[0]) == ["netlist", "seed1"]
+    assert ran(netlist, *seeds) == ["seed2"]
+    (tmp_path / "source").write_text("edited")
+    assert ran(netlist, *seeds) == ["netlist", "seed1", "seed2"]
 
 
 def test_the_command_line_quotes_a_compiler_line_by_line(tmp_path):

@@ -48,8 +48,6 @@ EXEMPT = {
     "to memory or the null device": [
         "_cli/bench.py: run",
         "_cli/console.py: _silence",
-        "explore/_plot.py: _repr_png_",
-        "explore/_plot.py: savefig",
     ],
     "through that savefig": ["_cli/explore.py: _write"],
     "by adding one whole line to a sweep file": ["explore/_sweep_files.py: append"],

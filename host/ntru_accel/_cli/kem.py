@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from .. import kem
 from .._files import Output, check_outputs, user_path, whole_files
-from .._files.keys import is_raw_kem_key, key_bytes, may_be_kem_ciphertext
+from .._files.keys import key_bytes, may_be_kem_ciphertext
 from .._files.paths import descriptor_named, identity
 from .._operations.kem.parameters import set_named
 from .._support.errors import InvalidInput
@@ -119,7 +119,7 @@ def _decapsulate(arguments: argparse.Namespace) -> None:
 def _key(read: Callable[[bytes, str | None], _Key], arguments: argparse.Namespace) -> _Key:
     if arguments.set is not None:
         set_named(arguments.set)  # An unknown name is not the file's fault.
-    data = key_bytes(arguments.key, is_raw_kem_key)
+    data = key_bytes(arguments.key)
     with blaming(arguments.key):
         return read(data, arguments.set)
 

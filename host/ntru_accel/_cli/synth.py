@@ -17,17 +17,12 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "synth", "measure an overlay's area with Yosys")
-    parser.add_argument(
-        "overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file"
-    )
-    parser.add_argument(
-        "--family",
-        default="xc7",
-        help="xc7 for 7 series (the default), or xcup for UltraScale+",
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
-    parser.add_argument("--verilog", metavar="DIR", type=Path, help="also write the Verilog there")
-    parser.add_argument(
+    add = parser.add_argument
+    add("overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file")
+    add("--family", default="xc7", help="xc7 for 7 series (the default), or xcup for UltraScale+")
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--verilog", metavar="DIR", type=Path, help="also write the Verilog there")
+    add(
         "--force",
         action="store_true",
         help="let --verilog replace files that it did not write, or that were edited since",

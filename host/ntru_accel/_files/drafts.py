@@ -9,6 +9,8 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
+from .._tools.system import scratch_name
+
 _ACL = "system.posix_acl_access"
 
 
@@ -115,10 +117,6 @@ def publish_together(drafts: Sequence[Draft]) -> None:
             raise
     for draft in drafts:
         draft.forget_earlier()
-
-
-def scratch_name(folder: Path) -> Path:
-    return folder / f".ntru-accel-{os.urandom(6).hex()}"
 
 
 def _open_nameless(folder: Path, mode: int) -> int:

@@ -16,8 +16,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._support.errors import InvalidInput
+from .._tools.system import earlier_folder, is_write_protected
 from .inputs import read_small_file
-from .outputs import Output, check_writable, is_write_protected, whole_files
+from .outputs import Output, check_writable, whole_files
 from .paths import PathLike, user_path
 
 FORMAT = 1
@@ -124,11 +125,10 @@ class GeneratedFolder:
                 "write-protected; this export does not use them"
             )
         if adopted:
-            names = (f"earlier-{number}" for number in itertools.count(1))
-            attic = next(name for name in names if not os.path.lexists(self.path / name))
-            copies = {f"{attic}/{name}": data for name, data in adopted.items()}
+            attic = earlier_folder(self.path)
+            copies = {f"{attic.name}/{name}": data for name, data in adopted.items()}
             changes.write = copies | changes.write
-            changes.notes.append(f"the files of an earlier release are now in {self.path / attic}")
+            changes.notes.append(f"the files of an earlier release are now in {attic}")
         if digests != record:
             self._check_place(self._record_name)
             text = json.dumps({"format": FORMAT, "sha256": digests}, indent=1, sort_keys=True)

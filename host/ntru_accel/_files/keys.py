@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import base64
-import codecs
 import contextlib
 import os
 import re
-from collections.abc import Callable
+from itertools import chain
 
 from .._operations.kem.parameters import KEY_SIZES
 from .._operations.sves.key_formats import layouts_fitting
 from .._support.errors import InvalidInput
-from .inputs import encoding_of, read_small_file
+from .inputs import read_small_file, text_of
 from .paths import PathLike
 
 PRIVATE_SUFFIX = ".key"
@@ -26,13 +25,7 @@ _NOT_HEX = re.compile("[^0-9a-fA-F]")
 _NOT_BASE64 = re.compile("[^0-9a-zA-Z+/=]")
 
 
-def is_raw_kem_key(data: bytes) -> bool:
-    """It has no header, but it is not text: neither UTF-8, nor ASCII after a byte-order mark."""
-    is_utf8 = data.decode(errors="ignore").encode() == data
-    return len(data) in KEY_SIZES and not is_utf8 and not data[len(codecs.BOM_UTF8) :].isascii()
-
-
-def key_bytes(path: PathLike, is_raw_key: Callable[[bytes], object] = layouts_fitting) -> bytes:
+def key_bytes(path: PathLike) -> bytes:
     """Read a key stored as raw bytes, hex or base64. The key's own parser judges the result."""
     try:
         data = _contents(path)
@@ -40,60 +33,54 @@ def key_bytes(path: PathLike, is_raw_key: Callable[[bytes], object] = layouts_fi
         if _KEY_AS_TEXT.fullmatch(os.fspath(path)):
             raise InvalidInput("no such key file; give a file's name, not the key itself") from None
         raise InvalidInput(f"{path}: {error.strerror}") from None
-    return _key_in(path, data, is_raw_key)
+    return _key_in(path, data)
 
 
 def _contents(path: PathLike) -> bytes:
     return read_small_file(path, MAX_KEY_FILE_BYTES, "a key file")
 
 
-def _key_in(path: PathLike, data: bytes, is_raw_key: Callable[[bytes], object]) -> bytes:
-    # A raw key may end in a byte that looks like white space, so its size decides what is stray.
-    for stray in range(min(len(data) - len(data.rstrip()), _MOST_STRAY_BYTES) + 1):
-        if is_raw_key(raw := data[: len(data) - stray]):
-            return raw
+def _fits_a_key(data: bytes) -> bool:
+    return len(data) in KEY_SIZES or bool(layouts_fitting(data))
 
-    mark, encoding = encoding_of(data)
-    lines = re.split("\r\n?|\n", data[len(mark) :].decode(encoding, "replace"))
-    lines = ["".join(line.split()) for line in lines]
+
+def _key_in(path: PathLike, data: bytes) -> bytes:
+    lines = ["".join(line.split()) for line in text_of(data).split("\n")]
     text = "".join(lines)
     if not text:
         raise InvalidInput(f"{path}: the key file is empty")
+    with contextlib.suppress(ValueError):
+        return bytes.fromhex(text)
+    with contextlib.suppress(ValueError):
+        key = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
+        if _fits_a_key(key) or not _is_meant_as_hex(text):
+            return key
+    # Every raw key has control bytes. Without this, mistyped text of a KEM key's size would pass.
     if not text.isprintable():
-        return data  # Control characters: this is a damaged raw key.
-    return _decoded(path, lines)
+        # A raw key may end in a byte that looks like white space, so its size tells what is stray.
+        strays = range(min(len(data) - len(data.rstrip()), _MOST_STRAY_BYTES) + 1)
+        cuts = [data[: len(data) - stray] for stray in strays]
+        # A header is better evidence than a size alone.
+        return next(chain(filter(layouts_fitting, cuts), filter(_fits_a_key, cuts)), data)
 
-
-def _decoded(path: PathLike, lines: list[str]) -> bytes:
-    text = "".join(lines)
-    # A third of base64's characters are hex digits, so a typing error cannot confuse the two.
-    is_hex = len(_NOT_HEX.findall(text)) < len(text) / 4
-    form, foreign = ("hex", _NOT_HEX) if is_hex else ("base64", _NOT_BASE64)
+    form, foreign = ("hex", _NOT_HEX) if _is_meant_as_hex(text) else ("base64", _NOT_BASE64)
     for number, line in enumerate(lines, 1):
         if foreign.search(line):
             raise InvalidInput(f"{path}, line {number}: a character of the key is not {form}")
-    try:
-        if is_hex:
-            return bytes.fromhex(text)
-        return base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
-    except ValueError:
-        raise InvalidInput(
-            f"{path}: not a whole key: its {form} has a character too many or too few"
-        ) from None
+    raise InvalidInput(f"{path}: not a whole key: its {form} has a character too many or too few")
+
+
+def _is_meant_as_hex(text: str) -> bool:
+    """This only words a refusal. A third of base64's characters are hex digits."""
+    return len(_NOT_HEX.findall(text)) < len(text) / 4
 
 
 def holds_key(path: PathLike) -> bool:
     """Whether a regular file looks like a key of any scheme, in any form that we read."""
     try:
-        data = _contents(path)
+        return _fits_a_key(_key_in(path, _contents(path)))
     except InvalidInput:
         return False
-    with contextlib.suppress(InvalidInput):
-        if layouts_fitting(_key_in(path, data, layouts_fitting)):
-            return True
-    with contextlib.suppress(InvalidInput):
-        return len(_key_in(path, data, is_raw_kem_key)) in KEY_SIZES
-    return False
 
 
 def may_be_kem_ciphertext(path: PathLike) -> bool:

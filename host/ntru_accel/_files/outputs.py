@@ -14,7 +14,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
 from .._support.errors import InvalidInput
+from .._tools.system import is_write_protected
 from .drafts import Draft, publish_together
+from .keys import holds_key, may_be_kem_ciphertext
 from .paths import STANDARD_OUTPUT, PathLike, descriptor_named, identity, user_path
 from .sweeps import holds_sweep
 
@@ -99,11 +101,6 @@ def check_outputs(outputs: Sequence[Output]) -> None:
         _drafts(outputs, stack)
 
 
-def is_write_protected(path: Path) -> bool:
-    """The mode counts even for root, which is who works on a board."""
-    return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
-
-
 def _drafts(outputs: Sequence[Output], stack: contextlib.ExitStack) -> list[Draft | None]:
     """One for each output, with None for a pipe or device."""
     drafts: list[Draft | None] = []
@@ -158,9 +155,6 @@ def _check(output: Output) -> bool:
 
 
 def _spare_key(output: Output, path: Path, *, appending: bool) -> None:
-    # The one import from a higher layer: only the schemes know what their keys look like.
-    from .keys import holds_key, may_be_kem_ciphertext
-
     if output.replace_key or not holds_key(path):
         return
     if not may_be_kem_ciphertext(path):

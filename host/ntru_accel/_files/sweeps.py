@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import codecs
 from pathlib import Path
+
+from .inputs import encoding_of
 
 FORMAT_KEY = "ntru_accel_sweep"
 MAX_LINE_BYTES = 1 << 16
@@ -16,6 +17,4 @@ def holds_sweep(path: Path) -> bool:
 
 def as_ascii(data: bytes) -> bytes:
     # Records are ASCII. Without its zero bytes, so is UTF-16, and lines added to it later.
-    for mark in (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
-        data = data.removeprefix(mark)
-    return data.translate(None, b"\0") if b"\0" in data else data
+    return data.removeprefix(encoding_of(data)[0]).replace(b"\0", b"")

@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import importlib
+import itertools
 import json
 import os
 import shutil
 import signal
+import stat
 import subprocess
 import sys
 import threading
@@ -71,13 +73,28 @@ def write_table(path: Path, table: Mapping[str, Any]) -> None:
 @contextlib.contextmanager
 def scratch_for(path: Path) -> Iterator[Path]:
     """A name beside `path` to write under first. Whatever still has it at the end is removed."""
-    scratch = path.with_name(f".ntru-accel-{os.urandom(6).hex()}")
+    scratch = scratch_name(path.parent)
     try:
         yield scratch
     except OSError as error:
         raise BuildError(f"cannot write {path}: {error.strerror or error}") from None
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def scratch_name(folder: Path) -> Path:
+    return folder / f".ntru-accel-{os.urandom(6).hex()}"
+
+
+def earlier_folder(parent: Path) -> Path:
+    """A free name for a folder that keeps what is being replaced."""
+    folders = (parent / f"earlier-{number}" for number in itertools.count(1))
+    return next(each for each in folders if not os.path.lexists(each))
+
+
+def is_write_protected(path: Path) -> bool:
+    """The mode counts even for root, which is who works on a board."""
+    return not (path.stat().st_mode & stat.S_IWUSR and os.access(path, os.W_OK))
 
 
 def sha256_of(path: Path, prefix: bytes = b"") -> str:

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._files import user_path
-from .._files.outputs import is_write_protected
 from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES, as_ascii
 from .._support.errors import InvalidInput
+from .._tools.system import is_write_protected
 from ._fingerprints import Fingerprints
 from ._records import LaterFormat, Measurements, Record, parse
 

@@ -93,10 +93,6 @@ class Project:
         with runner.locked(folder) if folder.is_dir() else contextlib.nullcontext():
             generated.write(files, force=force, adopt=adopt)
 
-    @property
-    def _suffixes(self) -> tuple[str, ...]:
-        return (".zip",) if self.product == "ip" else self.board.suffixes
-
     def _files(self) -> dict[str, str]:
         source = self.top.replace("-", "_")
         units = dict(zip(unit_names(self.overlay), self.board.ports, strict=False))
@@ -132,7 +128,7 @@ class Project:
         files["settings.tcl"] = "".join(f"set ntru({key}) {{{tcl[key]}}}\n" for key in tcl)
         files["README.md"] = Template(_template("README.md")).substitute(
             board=self.board.name,
-            suffixes=" and ".join(f"`{suffix}`" for suffix in self._suffixes),
+            suffixes=" and ".join(f"`{suffix}`" for suffix in flow.SUFFIXES[self.product]),
             implementation=implementation,
         )
         return files | {f"src/{name}": text for name, text in self._sources(source).items()}

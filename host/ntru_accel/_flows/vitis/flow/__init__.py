@@ -4,7 +4,7 @@ Every project carries a copy of this package and of the few modules of ours that
 uses only the standard library of Python 3.8, on Linux and on Windows.
 """
 
-from .results import check_replaceable
+from .results import SUFFIXES, check_replaceable
 from .steps import SETTINGS, build, read_settings
 
-__all__ = ["SETTINGS", "build", "check_replaceable", "read_settings"]
+__all__ = ["SETTINGS", "SUFFIXES", "build", "check_replaceable", "read_settings"]

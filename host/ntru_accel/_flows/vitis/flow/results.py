@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import itertools
 import os
 import shutil
-import stat
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -23,10 +21,9 @@ _MOST_BYTES = 512 * system.MIB  # No driver loads a larger file.
 def check_replaceable(project: Path, settings: Mapping[str, Any], *, force: bool) -> None:
     """Refuse unless all that is in the way is an earlier build of this board, top and mode."""
     present = _present(project, settings)
-    if protected := [path for path in present if not _is_writable_file(path)]:
-        raise BuildError(
-            f"{protected[0]} is write-protected or no file: move it, or build elsewhere"
-        )
+    for path in present:
+        if not path.is_file() or system.is_write_protected(path):
+            raise BuildError(f"{path} is write-protected or no file: move it, or build elsewhere")
     if present and not force and not _is_earlier_build(project, settings):
         raise BuildError(
             f"{project} holds {', '.join(sorted(path.name for path in present))}, which this "
@@ -53,24 +50,13 @@ def publish(
             _copy(source, copies[path], like=path)
         # The manifest leaves last and arrives first, so after a crash it vouches for what is there.
         if present and not force:
-            earlier = _new_earlier_folder(project)
+            earlier = system.earlier_folder(project)
+            earlier.mkdir()
             for path in reversed(present):
                 path.rename(earlier / path.name)
             say(f"The earlier build is now in {earlier}")
         for path, copy in copies.items():
             copy.replace(path)
-
-
-def _is_writable_file(path: Path) -> bool:
-    """The mode counts even for root."""
-    return path.is_file() and os.access(path, os.W_OK) and bool(path.stat().st_mode & stat.S_IWUSR)
-
-
-def _new_earlier_folder(project: Path) -> Path:
-    folders = (project / f"earlier-{number}" for number in itertools.count(1))
-    folder = next(each for each in folders if not os.path.lexists(each))
-    folder.mkdir()
-    return folder
 
 
 def _present(project: Path, settings: Mapping[str, Any]) -> list[Path]:
