@@ -1,16 +1,17 @@
-// Seeds expanded to hash blocks, on OpenSSL's bare compression functions.
+// Seeds expanded to hash blocks, on bare compression functions.
 //
 // Every block of a seed starts from one midstate, and nothing is fetched or allocated for a hash.
 // No branch or address depends on a seed, nor on its size where that is secret.
 #pragma once
 
 #include "oblivious.hpp"
+#include "portable_sha.hpp"
 #include "sha1_lanes.hpp"
 
 namespace ntru {
 
 struct Hash {
-  void (*compress)(u32* state, const u8* block);  // SHA1_Transform or SHA256_Transform.
+  void (*compress)(u32* state, const u8* block);  // OpenSSL's SHA*_Transform, or null for ours.
   size_t size;                                    // Of a digest: 20 or 32.
 };
 
@@ -41,7 +42,9 @@ class Expander {
         tail_(2 * kBlock),
         counter_mask_(2 * kBlock),
         tails_(2 * kBlock * most_blocks),
-        digest_(2 * kBlock) {}
+        digest_(2 * kBlock) {
+    if (!hash_.compress) hash_.compress = hash_.size == 20 ? portable::sha1 : portable::sha256;
+  }
 
   void start(const Stream& stream, const Seed& seed) {
     if (!stream.hashes_seed) return absorb(seed, stream);

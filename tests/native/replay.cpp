@@ -10,7 +10,6 @@
 #include <random>
 #include <vector>
 
-#include "plain_sha.hpp"
 #include "products.hpp"
 #include "secrets.hpp"
 #include "sves_batches.hpp"
@@ -65,7 +64,7 @@ sves::Suite read_suite() {
   const std::vector<size_t> words(narrow.begin(), narrow.end());
   expect(words.size() * sizeof(size_t) == sizeof(sves::Suite), "Suite differs from its binding");
   auto suite = load<sves::Suite>(words.data());
-  suite.hash.compress = suite.hash.size == 20 ? plain_sha::sha1 : plain_sha::sha256;
+  suite.hash.compress = nullptr;  // The library's own, so a cross build needs no OpenSSL.
   return suite;
 }
 
@@ -238,14 +237,24 @@ void check_decryption() {
   }
 }
 
+unsigned long counted = 0;
+
+template <auto kCompress>
+void counting(u32* state, const u8* block) {
+  ++counted;
+  kCompress(state, block);
+}
+
 // Damages a valid ciphertext in one bit, in a run of bytes or all over.
 void fuzz_decryption() {
   Operations run;
   const Bytes valid = run.ciphertexts = field<u8>();
+  Hash& hash = run.suite.hash;
+  hash.compress = hash.size == 20 ? counting<portable::sha1> : counting<portable::sha256>;
   const auto compressions = [&](Path path) {
-    plain_sha::compressions = 0;
+    counted = 0;
     run.decrypt(path);
-    return plain_sha::compressions;
+    return counted;
   };
   const auto honest = compressions(kWhole);
   expect(!run.faults[0], "the valid ciphertext was rejected");

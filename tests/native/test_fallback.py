@@ -1,7 +1,10 @@
 """Building on first use, and doing without."""
 
 import ctypes
+import random
+import shlex
 import shutil
+import subprocess
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from ntru_accel import kem, sves
 from ntru_accel._operations.sves import native as sves_native
 from ntru_accel._targets.by_name import default_backend
 from ntru_accel._tools import hashes, native
+from ntru_accel._tools.programs import CXX
 
 SVES = sves.PrivateKey.generate("EES443EP1", dialect="reference")
 KEM = kem.PrivateKey.generate("ntruhps2048509")
@@ -81,13 +85,27 @@ def test_a_key_that_waited_for_consent_is_still_checked(monkeypatch):
             use(scheme.PrivateKey.from_bytes(damaged))
 
 
-def test_target_cpu_never_runs_numpy_in_place_of_a_missing_part(monkeypatch):
+@pytest.fixture
+def no_openssl(monkeypatch):
     monkeypatch.setattr(hashes, "_libraries", list)
-    hashes.hash_named.cache_clear()
+    monkeypatch.setattr(sves_native, "hash_named", hashes.hash_named.__wrapped__)
     sves_native._described.cache_clear()
-    for work in SVES_WORK:
-        with pytest.raises(na.MissingTool, match="no OpenSSL library"):
-            work(na.open("cpu"))
+    yield
+    sves_native._described.cache_clear()
+
+
+@pytest.mark.parametrize("name", ["EES401EP1", "EES743EP1"], ids=["SHA-1", "SHA-256"])
+def test_without_openssl_native_code_gives_the_bytes_of_hashlib(no_openssl, name):
+    cpu, model = na.open("cpu"), na.open("numpy")
+    key = sves.PrivateKey.generate(name, device=cpu)
+    ours, theirs = (
+        key.public_key().encrypt(b"secret", rng=random.Random(1).randbytes, device=device)
+        for device in (cpu, model)
+    )
+    assert ours == theirs
+    assert key.decrypt(theirs, device=cpu) == b"secret"
+    assert sves_native._described.cache_info().currsize
+    assert sves_native.hash_named("sha256").compress is None
 
 
 def test_an_unwritable_cache_is_no_reason_to_do_without(monkeypatch):
@@ -124,6 +142,21 @@ def probe(monkeypatch, tmp_path):
 def test_a_change_to_a_header_is_never_missed(probe):
     for answer in (1, 2):
         assert probe(f"constexpr int kAnswer = {answer};").call("answer") == answer
+
+
+def test_a_library_follows_cxx_and_outlives_the_compiler(probe, monkeypatch):
+    compiler = shlex.join(CXX.command())
+    for answer in (1, 2):
+        monkeypatch.setenv("CXX", f"{compiler} -DANSWER={answer}")
+        assert probe("constexpr int kAnswer = ANSWER;").call("answer") == answer
+    with monkeypatch.context() as patch:
+        patch.delattr(subprocess, "Popen")
+        assert probe("constexpr int kAnswer = ANSWER;").call("answer") == 2
+    monkeypatch.delenv("CXX")
+    monkeypatch.setenv("PATH", "")
+    assert probe("constexpr int kAnswer = ANSWER;").call("answer") in (1, 2)
+    with pytest.raises(na.MissingTool):
+        probe("constexpr int kAnswer = 3;")
 
 
 def test_a_call_must_fit_its_signature(probe):

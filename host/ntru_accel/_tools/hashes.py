@@ -1,6 +1,7 @@
 """OpenSSL's compression functions, for the native code.
 
-They come from the libcrypto that Python itself uses, so building needs no OpenSSL headers.
+They come from the libcrypto that Python itself uses, so building needs no OpenSSL headers. They
+are deprecated, and where they are gone the native code falls back on slower ones of its own.
 """
 
 from __future__ import annotations
@@ -12,8 +13,6 @@ import hashlib
 import importlib
 import struct
 from collections.abc import Iterator
-
-from .._support.errors import MissingTool
 
 # Never the bare name: on macOS, loading that aborts the process.
 _SYSTEM_LIBRARIES = ("libcrypto.so.3", "libcrypto.so.1.1", "libcrypto.3.dylib")
@@ -30,15 +29,13 @@ class Hash(ctypes.Structure):
 @functools.cache
 def hash_named(name: str) -> Hash:
     """Return "sha1" or "sha256"."""
+    size = hashlib.new(name).digest_size
     for library in _libraries():
         with contextlib.suppress(AttributeError):
             if _state_comes_first(library, name):
                 compress = getattr(library, f"{name.upper()}_Transform")
-                return Hash(ctypes.cast(compress, ctypes.c_void_p), hashlib.new(name).digest_size)
-    raise MissingTool(
-        f"the native code is unavailable: no OpenSSL library offers {name.upper()}_Transform: "
-        "apt install libssl3"
-    )
+                return Hash(ctypes.cast(compress, ctypes.c_void_p), size)
+    return Hash(None, size)
 
 
 def _libraries() -> Iterator[ctypes.CDLL]:
