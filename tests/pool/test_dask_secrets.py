@@ -100,7 +100,7 @@ def test_a_worker_that_spills_all_it_has_spills_no_secret(direct, tmp_path):
 
 
 def test_neither_errors_nor_dasks_logs_hold_a_secret(caplog, monkeypatch):
-    def fail(device, product):
+    def fail(*_):
         raise KeyError(SECRET)
 
     with loopback_client(1, processes=False, direct=False, silence_logs=False) as client:

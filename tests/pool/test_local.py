@@ -165,7 +165,7 @@ def test_a_device_that_fails_is_dropped_and_the_last_one_raises(rng):
     with na.pool([Hampered(lambda: (failed.set(), fail())), last]) as pool:
         with pytest.warns(RuntimeWarning, match="device 0.*the card fell out"):
             check_products(pool, rng, 50)
-        last.hindrance = fail
+        backend_of(last).hindrance = fail
         no_device = pytest.raises(na.DeviceError, match=r"no device left.*the card fell out")
         with pytest.warns(RuntimeWarning, match="device 1"), no_device:
             check_products(pool, rng, 50)

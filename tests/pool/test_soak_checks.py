@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._runtime.pool.base import Pool
+from ntru_accel._runtime import Scheduler
 from ntru_accel._targets.driver import OverlayBackend
 from soak_checks import Blow, SoakFailure, check_kem, check_products, check_sves
 
@@ -49,11 +49,11 @@ CASES.remove(("kem", 0, "reordered"))  # Encapsulations have no order.
 def test_a_misplaced_share_is_caught(pool, rng, monkeypatch, scheme, call, fault):
     calls = iter(range(2))
 
-    def flawed(*arguments, sound=Pool._spread, **options):
+    def flawed(*arguments, sound=Scheduler._windowed, **options):
         shares = list(sound(*arguments, **options))
         return iter(FAULTS[fault](shares) if next(calls) == call else shares)
 
-    monkeypatch.setattr(Pool, "_spread", flawed)
+    monkeypatch.setattr(Scheduler, "_windowed", flawed)
     with pytest.raises(SoakFailure):
         check_sves(pool, rng, 20) if scheme == "sves" else check_kem(pool, rng, 8, SMALL_KEM)
 

@@ -43,7 +43,7 @@ def in_gpu_reach(array: Integers) -> bool:
 
 def operand_array(value: ArrayLike, name: str) -> Integers:
     """As `integer_array`, but a CuPy array stays one."""
-    if on_gpu(value):
+    if type(value) is np.ndarray or on_gpu(value):
         return _checked_kind(cast(Integers, value), name)
     return integer_array(value, name)
 
@@ -134,7 +134,7 @@ class Sparse:
         """Adopt arrays that nobody will change and that hold nothing above `highest`."""
         self = cls.__new__(cls)
         self._plus, self._minus, self._highest = plus, minus, highest
-        self._batch = common_batch(plus=batch_of(plus), minus=batch_of(minus))
+        self._batch = len(plus) if plus.ndim == 2 else batch_of(minus)
         return self
 
 

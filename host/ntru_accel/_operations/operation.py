@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import abc
 import dataclasses
 import enum
 from collections.abc import Callable, Generator
@@ -22,8 +21,8 @@ Results: TypeAlias = "tuple[NDArray[Any], ...]"
 Recipe: TypeAlias = "Generator[Operation, Results, Results]"
 """Work on the host that yields each operation that it needs, and is sent its results."""
 Attempt: TypeAlias = "Callable[[Operation], Recipe]"
-Layout: TypeAlias = "tuple[tuple[type[np.generic], int | None], ...]"
-"""The type and width of each result. None is a vector."""
+Layout: TypeAlias = "tuple[tuple[type[np.generic], int] | tuple[type[np.generic]], ...]"
+"""The type of each result, and its width unless it is a vector."""
 
 _Operation = TypeVar("_Operation", bound="Operation")
 _Code = TypeVar("_Code")
@@ -51,7 +50,7 @@ class Host(enum.Enum):
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Operation(abc.ABC):
+class Operation:
     """A value, which can be cut into rows and sent to another process.
 
     An operand, a key included, is either a vector that serves the whole batch, or has a row for
@@ -70,8 +69,8 @@ class Operation(abc.ABC):
     """Where its results should go."""
 
     @property
-    @abc.abstractmethod
-    def layout(self) -> Layout: ...
+    def layout(self) -> Layout:
+        raise NotImplementedError
 
     @property
     def largest_share(self) -> int:
@@ -86,10 +85,9 @@ class Operation(abc.ABC):
 
     def room(self) -> Results:
         """Arrays for the results."""
-        allocate = secret_array if self.secret else np.empty
+        allocate: Callable[..., NDArray[Any]] = secret_array if self.secret else np.empty
         return self.into or tuple(
-            allocate(self.count if width is None else (self.count, width), dtype)
-            for dtype, width in self.layout
+            [allocate((self.count, *widths), dtype) for dtype, *widths in self.layout]
         )
 
     def on_host(self: _Operation) -> _Operation:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import sys
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -97,7 +98,7 @@ class Product(Operation):
     @property
     def batch(self) -> int | None:
         """The count, or None if every operand is a vector."""
-        return self.count if any(array.ndim == 2 for array in self.arrays) else None
+        return self.count if 2 in [array.ndim for array in self.arrays] else None
 
     @property
     def layout(self) -> Layout:
@@ -117,6 +118,8 @@ class Product(Operation):
 
     def on_host(self) -> Product:
         """Return the same operations, fit for a target that is no GPU."""
+        if "cupy" not in sys.modules:
+            return self
         _require_on_host(self.h, self.add)
         r = host_multiplier(self.r, self.n)
         return self if r is self.r else dataclasses.replace(self, r=r)
@@ -168,8 +171,11 @@ def factors_of(r: Multiplier) -> tuple[Sparse, ...]:
 
 
 def arrays_of(r: Multiplier) -> tuple[Residues, ...]:
-    if isinstance(r, Sparse | ProductForm):
-        return tuple(half for factor in factors_of(r) for half in (factor.plus, factor.minus))
+    if isinstance(r, Sparse):
+        return r._plus, r._minus
+    if isinstance(r, ProductForm):
+        r1, r2, r3 = r._factors
+        return r1._plus, r1._minus, r2._plus, r2._minus, r3._plus, r3._minus
     return (r,)
 
 

@@ -119,7 +119,8 @@ class Scheduler:
         backend = self.backend
         if backend.takes(operation):
             return (yield operation)
-        backend.check(operation)
+        if not backend.runs_on_host:  # The host refuses nothing.
+            backend.check(operation)
         return (yield from operation.recipe(backend.host))
 
     def _execute(self, operation: Operation, cost: Cost | None = None) -> Results:

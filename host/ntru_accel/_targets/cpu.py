@@ -8,7 +8,7 @@ import numpy as np
 
 from .._operations.kem.operations import KemOperation
 from .._operations.operands import Residues
-from .._operations.operation import Operation, Results
+from .._operations.operation import Host, Operation, Results
 from .._operations.product import Centre, Product, arrays_of, factors_of
 from .._operations.sves.native import NativeSteps
 from .._operations.sves.operations import Decryption, Encryption
@@ -60,8 +60,15 @@ class CpuBackend(Backend):
 
     def takes(self, operation: Operation) -> bool:
         if isinstance(operation, Encryption | Decryption):
-            return isinstance(operation.host_steps(self.host), NativeSteps)
+            # Where NumPy may stand in for missing code, the recipe lets it.
+            return not self.allows_variable_time or isinstance(
+                operation.host_steps(self.host), NativeSteps
+            )
         return isinstance(operation, Product)
+
+    def check(self, operation: Operation) -> None:
+        self.guard(operation)
+        operation.host_steps(self.host)
 
     def chunk_size(self, operation: Operation, count: int) -> int:
         if not isinstance(operation, Product):
@@ -72,7 +79,9 @@ class CpuBackend(Backend):
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
         if isinstance(operation, Encryption | Decryption):
-            return operation.run_natively(NativeSteps(operation.suite), self.allows_variable_time)
+            steps = Host.NATIVE.native(NativeSteps, operation.suite)
+            assert steps is not None
+            return operation.run_natively(steps, self.allows_variable_time)
         assert isinstance(operation, Product)
         (results,) = room = operation.room()
         self._evaluate(operation, results)

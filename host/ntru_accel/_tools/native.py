@@ -54,24 +54,18 @@ Signatures: TypeAlias = Mapping[str, Sequence[type[ctypes.Structure] | type[ctyp
 
 def reading(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
     """An input, with any strides. In place of a matrix, a vector serves every row."""
-    _check(array, dtype, shape[-array.ndim :])
-    return _rows(array if _has_plain_rows(array) else secret_copy(array))
+    if not array.flags.carray and not _has_plain_rows(array):
+        array = secret_copy(array)
+    return _rows(array, dtype, shape[-array.ndim :])
 
 
 def writing(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
-    _check(array, dtype, shape)
+    rows = _rows(array, dtype, shape)
     if not array.flags.carray:
-        overlaps = array.size > shape[-1] and abs(array.strides[0]) < shape[-1] * array.itemsize
+        overlaps = array.size > shape[-1] and abs(rows.stride) < shape[-1]
         if overlaps or not array.flags.writeable or not _has_plain_rows(array):
             raise InvalidInput("an output must be writable, with separate and contiguous rows")
-    return _rows(array)
-
-
-def _check(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> None:
-    if array.dtype != dtype or array.shape != shape:
-        raise InvalidInput(
-            f"expected {np.dtype(dtype)} of shape {shape}, not {array.dtype} of shape {array.shape}"
-        )
+    return rows
 
 
 def _has_plain_rows(array: NDArray[Any]) -> bool:
@@ -79,13 +73,16 @@ def _has_plain_rows(array: NDArray[Any]) -> bool:
     return array.flags.aligned and not is_spread
 
 
-def _rows(array: NDArray[Any]) -> Rows:
-    stride = array.strides[0] // array.itemsize if array.ndim == 2 else 0
+def _rows(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
+    if array.dtype != dtype or array.shape != shape:
+        raise InvalidInput(
+            f"expected {np.dtype(dtype)} of shape {shape}, not {array.dtype} of shape {array.shape}"
+        )
     if array.flags.carray and array.size:  # Several times quicker than `ctypes.data`.
-        address = ctypes.addressof(ctypes.c_char.from_buffer(array.data))
+        address = ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type,unused-ignore]
     else:
         address = array.ctypes.data
-    rows = Rows(address, stride, array.shape[-1])
+    rows = Rows(address, array.strides[0] // array.itemsize if len(shape) == 2 else 0, shape[-1])
     rows.array = array
     return rows
 

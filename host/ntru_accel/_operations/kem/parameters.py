@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from ..._support.errors import InvalidInput
 
@@ -18,29 +19,29 @@ class Parameters:
     bits: int
     is_hrss: bool
 
-    @property
+    @cached_property
     def q(self) -> int:
         return 1 << self.bits
 
-    @property
+    @cached_property
     def weight(self) -> int:
         """The non-zero coefficients of g and m. HRSS fixes none."""
         return 0 if self.is_hrss else self.q // 8 - 2
 
-    @property
+    @cached_property
     def ternary_size(self) -> int:
         return (self.n + 3) // 5
 
-    @property
+    @cached_property
     def dense_size(self) -> int:
         """Of a public key, and of a ciphertext."""
         return (self.bits * (self.n - 1) + 7) // 8
 
-    @property
+    @cached_property
     def private_key_size(self) -> int:
         return 2 * self.ternary_size + self.dense_size + SECRET_SIZE
 
-    @property
+    @cached_property
     def coins_size(self) -> int:
         """The randomness for one pair of polynomials."""
         second_bits = 8 if self.is_hrss else SORT_KEY_BITS

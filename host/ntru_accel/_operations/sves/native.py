@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_size_t
 from typing import Any, get_args
 
@@ -79,6 +79,26 @@ _SIGNATURES: native.Signatures = {
     "read_secret": (_Suite, c_size_t, Rows, Rows),
     "is_pair": (_Suite, Rows, Rows),
 }
+
+
+_KEYS, _VECTORS = ("h", "secret"), ("lengths", "faults", "indices")
+
+
+@functools.cache
+def _fields_of(stage: str, suite: Suite) -> list[tuple[Callable[..., Rows], str, type, int]]:
+    """How a stage uses each of its arrays: with its name, its type and its width for one item."""
+    weight = 2 * sum(suite.parameters.d)
+    kinds = {
+        **dict.fromkeys(("h", "dense", "blinded", "products"), (np.uint16, suite.parameters.n)),
+        **dict.fromkeys(("secret", "indices"), (np.uint16, weight)),
+        "bs": (np.uint8, suite.b_size),
+        "messages": (np.uint8, suite.max_message_size),
+        "lengths": (np.int32, 1),
+        "ciphertexts": (np.uint8, suite.ciphertext_size),
+        "faults": (np.uint8, 1),
+    }
+    uses = zip((reading, writing), _STAGES[stage], strict=True)
+    return [(use, field, *kinds[field]) for use, fields in uses for field in fields.split()]
 
 
 @functools.cache
@@ -206,26 +226,18 @@ class NativeSteps(Steps):
         /,
         **arrays: NDArray[Any],
     ) -> None:
-        count, arrays["faults"] = len(faults), faults
+        count, arrays["faults"], rows = len(faults), faults, {}
         if messages is not None:
             arrays["messages"], arrays["lengths"] = messages.data, messages.lengths
-        suite, polynomials = self.suite, (np.uint16, (count, self._n))
-        kinds: dict[str, tuple[type[np.generic], tuple[int, ...]]] = {
-            "h": (np.uint16, (self._n,)),
-            "secret": (np.uint16, (self._weight,)),
-            "bs": (np.uint8, (count, suite.b_size)),
-            "messages": (np.uint8, (count, suite.max_message_size)),
-            "lengths": (np.int32, (count,)),
-            "ciphertexts": (np.uint8, (count, suite.ciphertext_size)),
-            "faults": (np.uint8, (count,)),
-            "indices": (np.uint16, (count * self._weight,)),
-            **dict.fromkeys(("dense", "blinded", "products"), polynomials),
-        }
-        rows = {
-            field: use(arrays[field], *kinds[field])
-            for use, fields in zip((reading, writing), _STAGES[name], strict=True)
-            for field in fields.split()
-        }
+        for use, field, dtype, width in _fields_of(name, self.suite):
+            shape = (
+                (width,)
+                if field in _KEYS
+                else (count * width,)
+                if field in _VECTORS
+                else (count, width)
+            )
+            rows[field] = use(arrays[field], dtype, shape)
         self._library.call(name, self._described, _Batch(count, variable_time, **rows))
 
     def generate(self, labels: Octets) -> tuple[int, Small, Residues]:

@@ -55,7 +55,7 @@ class Encryption(SvesOperation):
 
     @property
     def layout(self) -> Layout:
-        return (np.uint8, self.suite.ciphertext_size), (np.bool_, None)
+        return (np.uint8, self.suite.ciphertext_size), (np.bool_,)
 
     def attempts(self, attempt: Attempt, draw: Draw | None = None) -> Recipe:
         if self.bs is not None:
@@ -108,7 +108,7 @@ class Decryption(SvesOperation):
 
     @property
     def layout(self) -> Layout:
-        return (np.uint8, self.suite.max_message_size), (np.int32, None)
+        return (np.uint8, self.suite.max_message_size), (np.int32,)
 
     def recipe(self, host: Host) -> Recipe:
         candidates, faults = yield from self.unchecked(host)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeVar
 
 from ..._support.errors import InvalidInput
@@ -35,15 +36,15 @@ class ParameterSet:
     hash_name: str
     oid_value: int
 
-    @property
+    @cached_property
     def oid(self) -> bytes:
         return self.oid_value.to_bytes(3, "big")
 
-    @property
+    @cached_property
     def index_bits(self) -> int:
         return (self.n - 1).bit_length()
 
-    @property
+    @cached_property
     def is_product_form(self) -> bool:
         return len(self.d) == 3
 
@@ -138,16 +139,16 @@ class Suite:
     parameters: ParameterSet
     dialect: Dialect
 
-    @property
+    @cached_property
     def b_size(self) -> int:
         return 32 if self.parameters.name in self.dialect.long_b_sets else self.parameters.db // 8
 
-    @property
+    @cached_property
     def max_message_size(self) -> int:
         """Each pair of trits carries three bits, less b and the length byte."""
         return 3 * (self.parameters.n - 1) // 16 - self.b_size - 1
 
-    @property
+    @cached_property
     def ciphertext_size(self) -> int:
         return packed_size(self.parameters.n, Q_BITS)
 
