@@ -101,6 +101,17 @@ def entries_of(r: Sparse | Residues, count: int) -> Words:
     return side_by_side(count, entries)
 
 
+def list_blocks(product: Product) -> list[Words]:
+    """The entries of an r that is no product form, as blocks to put side by side."""
+    r = product.r
+    assert not isinstance(r, ProductForm)
+    if isinstance(r, Sparse):
+        return entry_blocks(r)
+    if product.hides_weight:
+        return [every_entry(r, product.count, np.arange(product.n, dtype=np.uint16))]
+    return [entries_of(r, product.count)]
+
+
 def every_entry(r: Residues, count: int, positions: Words) -> Words:
     """Return a (count, N) matrix, with a skip for each zero. Nothing is sorted or counted."""
     return side_by_side(count, positions | (r > 1) * _NEGATIVE | (r == 0) * np.uint16(SKIP))

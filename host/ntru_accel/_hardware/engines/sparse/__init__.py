@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...._operations.operands import ProductForm, Sparse
+from ...._operations.operands import ProductForm
 from ...._operations.product import Product
 from ...._support.errors import InvalidInput
 from ...boards import Area
@@ -20,12 +20,11 @@ from ..products.commands import (
     SKIP,
     Columns,
     continued_blocks,
-    entries_of,
     entry_blocks,
-    every_entry,
     flagged,
     frame,
     header,
+    list_blocks,
     padded_blocks,
 )
 from .timing import steady_clocks
@@ -125,12 +124,7 @@ class SparseEngine(ProductEngine):
                 Columns(1, _rows(backs, slice(-1, None))),
             ]
         else:
-            if isinstance(product.r, Sparse):
-                entries = entry_blocks(product.r)
-            elif product.hides_weight:
-                entries = [every_entry(product.r, count, np.arange(product.n, dtype=np.uint16))]
-            else:
-                entries = [entries_of(product.r, count)]
+            entries = list_blocks(product)
             body.append(Columns(count, [*front, *pass_over("product", entries), *addend]))
         return frame(product, slots, body)
 
