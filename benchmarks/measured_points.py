@@ -16,8 +16,11 @@ import ntru_accel as na
 from ntru_accel._files import write_text
 from ntru_accel._flows import area_model
 from ntru_accel._hardware import engine_of, from_table, shipped_overlays
+from ntru_accel._operations.product import Product
+from ntru_accel._workloads import limit, rate
 from ntru_accel.explore import Table, Workload, _measuring, _space, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
+from ntru_accel.explore._labels import label_of
 from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
 
 FAMILY = area_model.FITTED_FAMILY
@@ -72,13 +75,13 @@ WORKLOADS = [
 
 
 def refreshed(core, old):
-    workloads = [workload for workload in WORKLOADS if workload._refusal(core) is None]
+    workloads = [workload for workload in WORKLOADS if limit(engine_of(core), workload) is None]
     now = Fingerprints()
     changes = old.changes(now) if old else []
     if old is None or old.verilog != _measuring.verilog_digest(core):
         record = _measuring.measure(core, workloads, [FAMILY])
     else:
-        missing = [workload for workload in workloads if workload._label not in old.clocks]
+        missing = [workload for workload in workloads if label_of(workload) not in old.clocks]
         families = [FAMILY] if {SCRIPT, YOSYS_VERSION} & set(changes) else []
         record = old.stamped(now)
         if missing or families:
@@ -124,14 +127,10 @@ def errors(core, record):
     areas = [
         f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in zip(measured, model, strict=True)
     ]
+    rated = {label_of(w): w for w in WORKLOADS if label_of(w) in record.clocks}
     clocks = max(
-        abs(
-            engine_of(core).steady_clocks(w.n, w.weights, w.key_per_operation)
-            / record.clocks[w._label]
-            - 1
-        )
-        for w in WORKLOADS
-        if w._label in record.clocks
+        abs(rate(engine_of(core), Product, workload).clocks / record.clocks[label] - 1)
+        for label, workload in rated.items()
     )
     return core.name, "no" if record.held_out else "yes", *areas, f"{clocks:.1%}"
 

@@ -6,6 +6,7 @@ from ntru_accel import explore
 from ntru_accel._hardware.boards import Area
 from ntru_accel.explore import _records
 from ntru_accel.explore._fingerprints import Fingerprints
+from ntru_accel.explore._labels import label_of
 
 LANES = [40, 56, 72]
 AXES = {"engine": "sparse", "taps": 1, "ram": "block", "bus_bits": 128, "compute_units": 1}
@@ -25,7 +26,7 @@ class Tools:
             raise self.errors.pop(core.lanes)
         self.measured += [core.lanes] * bool(workloads)
         self.synthesised += [core.lanes] * len(families)
-        clocks = {workload._label: round(self.clocks[core.lanes], 3) for workload in workloads}
+        clocks = {label_of(workload): round(self.clocks[core.lanes], 3) for workload in workloads}
         areas = dict.fromkeys(families, Area(core.lanes, 1, 1, 0))
         record = _records.Record(core=core, clocks=clocks, areas=areas, verilog="0" * 16, source="")
         return record.stamped(Fingerprints())

@@ -10,9 +10,10 @@ import ntru_accel as na
 from ntru_accel import explore
 from ntru_accel._bench import measuring
 from ntru_accel._cli import main
+from ntru_accel._operations.product import Product
 from ntru_accel._targets import by_name
 from ntru_accel._targets.reference import ModelBackend
-from support import multiply
+from ntru_accel._workloads import sample
 
 
 @pytest.fixture
@@ -68,7 +69,7 @@ def test_measured_and_projected_figures_stay_apart(bench):
         assert min(row["packing"], row["compute"]) > 0
 
     with na.open("emu", "sparse-64") as emu:
-        multiply(emu, explore.Workload.named("EES401EP2")._batch(8))
+        sample(Product, explore.Workload.named("EES401EP2"), 8).check(emu)
         assert (rows[10]["projected"], rows[10]["clocks"]) == (True, emu.last_run.cycles)
         assert rows[10]["operations_per_second"] == pytest.approx(8 * 250e6 / emu.last_run.cycles)
 

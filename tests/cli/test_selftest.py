@@ -99,7 +99,8 @@ def test_an_overlay_that_accepts_a_damaged_ciphertext_fails(selftest, monkeypatc
     monkeypatch.setattr(
         Decryption, "released", lambda self, texts, ok: released(self, texts, ok | True)
     )
-    assert selftest("sves-64")["failure"] == "decryption with EES443EP1 disagrees with the model"
+    failure = selftest("sves-64")["failure"]
+    assert failure == "decryption with EES443EP1 (libntru) disagrees with the model"
 
 
 def test_the_largest_batch_fits_a_small_boards_memory():

@@ -13,23 +13,23 @@ from ntru_accel import explore
 from ntru_accel._flows import area_model
 from ntru_accel._hardware import engine_of, shipped_overlays
 from ntru_accel._hardware.boards import board_named
+from ntru_accel._operations.product import Product
+from ntru_accel._operations.sves.operations import Encryption
 from ntru_accel._tools.programs import CLANG
+from ntru_accel._workloads import rate
 from ntru_accel.explore import Workload, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
+from ntru_accel.explore._labels import labelled
 from ntru_accel.explore._measuring import steady_clocks, verilog_digest
 from ntru_accel.explore._space import named
-from ntru_accel.explore._whole import WholeEncryptions
-from ntru_accel.explore._workloads import labelled
 from support import require
 
 RECORDS = {named(record.core).name: record for record in _sweep_files.read(_sweep_files.SHIPPED)}
 HELD_OUT = [name for name, record in RECORDS.items() if record.held_out]
 
 
-def modelled(overlay, workload):
-    return engine_of(overlay).steady_clocks(
-        workload.n, workload.weights, workload.key_per_operation
-    )
+def modelled(overlay, workload, kind=Product):
+    return rate(engine_of(overlay), kind, workload).clocks
 
 
 def current(name):
@@ -71,13 +71,10 @@ def test_the_shipped_overlays_keep_to_their_budgets():
 def test_the_cycle_model_is_within_2_percent_of_rtl(name):
     record = RECORDS[name]
     assert len(record.clocks) >= 2
-    model = {}
-    for label in record.clocks:
-        if label.endswith("/whole"):
-            whole = WholeEncryptions.of(record.core, labelled(label))
-            model[label] = whole.modelled_clocks(record.core)
-        else:
-            model[label] = modelled(record.core, labelled(label))
+    model = {
+        label: modelled(record.core, labelled(label), Encryption if "whole" in label else Product)
+        for label in record.clocks
+    }
     assert model == pytest.approx(record.clocks, rel=0.02)
 
 

@@ -209,3 +209,12 @@ def test_a_picture_is_saved_where_matplotlib_would_save_it(tmp_path):
     figure.savefig(tmp_path / "named.png", format="svg")
     assert (tmp_path / "bare.png").read_bytes().startswith(b"\x89PNG")
     assert "<svg" in (tmp_path / "named.png").read_text()
+
+
+def test_a_narrow_bus_is_named_as_the_limit():
+    axes = {"engine": "sparse", "lanes": [16, 256], "taps": [1, 4], "bus_bits": [64, 512]}
+    result = explore.sweep("EES743EP1", "u250", axes=axes)
+    for name in ("sparse-256-bus64", "sparse-256x4-bus64"):
+        assert (result[name].clocks, result[name].limited_by) == (436, "bus")
+    for name in ("sparse-16-bus64", "sparse-256-bus512"):
+        assert result[name].limited_by == "kernel"

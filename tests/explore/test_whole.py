@@ -4,15 +4,18 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import explore
-from ntru_accel.explore._whole import WholeEncryptions
+from ntru_accel._hardware import engine_of
+from ntru_accel._operations.sves.operations import Encryption
+from ntru_accel._workloads import rate
+from ntru_accel.explore._measuring import steady_clocks
 
 
 @pytest.mark.parametrize("name", ["EES443EP1", "EES587EP1", "EES743EP1", "EES887EP1"])
 def test_the_cycle_model_follows_the_engine(name):
     with na.open("emu", "sves-64") as device:
-        whole = WholeEncryptions.of(device.overlay, explore.Workload.named(name))
-        measured = whole.measured_clocks(device)
-        assert whole.modelled_clocks(device.overlay) == pytest.approx(measured, rel=0.02)
+        workload = explore.Workload.named(name)
+        modelled = rate(engine_of(device.overlay), Encryption, workload).clocks
+        assert modelled == pytest.approx(steady_clocks(device, workload, Encryption), rel=0.02)
 
 
 def test_a_sweep_counts_whole_encryptions_only_where_the_overlay_runs_them():

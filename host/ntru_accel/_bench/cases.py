@@ -1,4 +1,4 @@
-"""The operations that are timed, each with the check that its results must pass first."""
+"""The public calls that are timed, each with the check that its results must pass first."""
 
 from __future__ import annotations
 
@@ -9,21 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import kem, sves
-from .._operations.kem.parameters import set_named
-from .._operations.operands import ProductForm, Residues, Sparse
-from .._operations.product import arrays_of
-from .._runtime import Scheduler, backend_of
-from .._runtime.device import Device
+from .. import _runtime, kem, sves
+from .._operations.kem.operations import Decapsulation, Encapsulation
+from .._operations.operands import Residues, Sparse
+from .._operations.packed import Packed, rows_of
+from .._operations.product import Product
+from .._operations.sves.operations import Decryption, Encryption
+from .._operations.sves.small import from_factors
+from .._runtime import Device, backend_of
 from .._targets.by_name import default_backend
-from .._targets.reference import ModelBackend
-from ..explore import Workload
-
-OPERATIONS = ("convolve", "encrypt", "decrypt")
+from .._workloads import Workload, kinds_of, sample, seeded
 
 # Larger batches repeat this many operations, so that the slow model can vouch for all of them.
 _DISTINCT = 64
-_MESSAGE_BYTES = 32
 
 
 class Case(NamedTuple):
@@ -40,48 +38,38 @@ class Series(NamedTuple):
     case: Callable[[int], Case]
 
 
-def kem_workload(name: str) -> Workload | None:
-    """None unless `name` is a set of the KEM. To hide its weight, r counts as N entries."""
-    if name.lower() not in kem.PARAMETER_SETS:
-        return None
-    parameters = set_named(name)
-    return Workload(parameters.n, (parameters.n,), parameters.q, name=parameters.name)
+class _Scheme(NamedTuple):
+    """A key's two public calls, and a sample. A plaintext is a message or a shared secret."""
+
+    send: Callable[..., tuple[list[bytes], list[bytes]]]
+    """From plaintexts, of which the KEM takes only the number, to ciphertexts and plaintexts."""
+    receive: Callable[..., list[Any]]
+    ciphertexts: list[bytes]
+    plaintexts: list[bytes]
 
 
 def operations_of(workload: Workload) -> tuple[str, ...]:
-    if workload.name in kem.PARAMETER_SETS:
-        return "encapsulate", "decapsulate"
-    is_sves = workload.name in sves.PARAMETER_SETS and not workload.key_per_operation
-    return OPERATIONS if is_sves else OPERATIONS[:1]
+    kinds = kinds_of(workload)
+    if Encapsulation in kinds:
+        return Encapsulation.kind, Decapsulation.kind
+    return tuple("convolve" if kind is Product else kind.kind for kind in kinds)
 
 
 def series_of(workload: Workload, operation: str, device: Device) -> Iterator[Series]:
     if operation == "convolve":
-        for memory in (
-            ("host", "pinned", "gpu") if backend_of(device).takes_gpu_arrays else ("host",)
-        ):
+        takes_gpu_arrays = backend_of(device).takes_gpu_arrays
+        for memory in ("host", "pinned", "gpu") if takes_gpu_arrays else ("host",):
             yield Series(operation, memory, functools.partial(_convolve, workload, device, memory))
     else:
-        case = {
-            "encrypt": _encrypt,
-            "decrypt": _decrypt,
-            "encapsulate": _encapsulate,
-            "decapsulate": _decapsulate,
-        }[operation]
-        yield Series(operation, "host", functools.partial(case, workload.name, device))
+        case = _send if operation in (Encryption.kind, Encapsulation.kind) else _receive
+        yield Series(operation, "host", functools.partial(case, _scheme(workload), device))
 
 
 def _convolve(workload: Workload, device: Device, memory: str, batch: int) -> Case:
-    sample, rows = workload._batch(_DISTINCT), np.arange(batch) % _DISTINCT
-    expected = Scheduler(ModelBackend()).multiply(sample)
-
-    def repeated(array: Residues) -> Any:
-        return _placed(array[rows] if array.ndim == 2 else array, memory)
-
-    assert sample.add is not None
-    h, m, *halves = map(repeated, (sample.h, sample.add, *arrays_of(sample.r)))
-    factors = list(map(Sparse, halves[::2], halves[1::2]))
-    r = factors[0] if len(factors) == 1 else ProductForm(*factors)
+    distinct, rows = sample(Product, workload, _DISTINCT), np.arange(batch) % _DISTINCT
+    product, (expected,) = distinct.operation, distinct.expected
+    h, m, *halves = (_placed(x[rows] if x.ndim == 2 else x, memory) for x in product.arrays)
+    r = from_factors(list(map(Sparse, halves[::2], halves[1::2])))
     return Case(
         lambda: device.convolve(h, r, workload.q, m),
         lambda found: np.array_equal(found.get() if memory == "gpu" else found, expected[rows]),
@@ -99,20 +87,28 @@ def _placed(array: Residues, memory: str) -> Any:
 
 
 def _host() -> Device:
-    """For making samples and checking results. Their keys protect nothing, so NumPy will do."""
+    """For making keys and checking results. The keys protect nothing, so NumPy will do."""
     return Device(default_backend(allow_variable_time=True))
 
 
 @functools.lru_cache(maxsize=1)
-def _sves_sample(name: str) -> tuple[sves.PrivateKey, list[bytes], list[bytes]]:
-    """A key, messages and the model's ciphertexts. Seeded, so that clocks repeat exactly."""
-    rng = np.random.default_rng(0)
-    key = sves.PrivateKey.generate(name, rng=rng, device=_host())
-    messages = [rng.bytes(_MESSAGE_BYTES) for _ in range(_DISTINCT)]
-    return (
-        key,
-        messages,
-        key.public_key().encrypt_batch(messages, device=Device(ModelBackend()), rng=rng),
+def _scheme(workload: Workload) -> _Scheme:
+    if Decapsulation in kinds_of(workload):
+        received = sample(Decapsulation, workload, _DISTINCT)
+        kem_key = kem.PrivateKey.generate(workload.name, rng=seeded(), device=_host())
+        return _Scheme(
+            lambda secrets, **how: kem_key.public_key().encapsulate_batch(len(secrets), **how),
+            kem_key.decapsulate_batch,
+            rows_of(received.operation.ciphertexts),
+            rows_of(received.expected[0]),
+        )
+    opened = sample(Decryption, workload, _DISTINCT)
+    key = sves.PrivateKey.generate(workload.name, rng=seeded(), device=_host())
+    return _Scheme(
+        lambda messages, **how: (key.public_key().encrypt_batch(messages, **how), messages),
+        functools.partial(key.decrypt_batch, errors="none"),
+        opened.operation.ciphertexts.strings(),
+        Packed(*opened.expected).strings(),
     )
 
 
@@ -120,63 +116,28 @@ def _cycled(items: list[bytes], count: int) -> list[bytes]:
     return (items * (count // len(items) + 1))[:count]
 
 
-def _encrypt(name: str, device: Device, batch: int) -> Case:
-    key, distinct, _ = _sves_sample(name)
-    public, messages = key.public_key(), _cycled(distinct, batch)
+def _send(scheme: _Scheme, device: Device, batch: int) -> Case:
+    given = _cycled(scheme.plaintexts, batch)
 
-    def is_right(found: list[bytes]) -> bool:
-        """Decryption encrypts again and compares, so it accepts exact ciphertexts only."""
-        some = slice(None, None, batch // _DISTINCT + 1)
-        by_model = key.decrypt_batch(found[some], device=Device(ModelBackend()), errors="none")
+    def is_right(found: tuple[list[bytes], list[bytes]]) -> bool:
+        """Both schemes accept exact ciphertexts only."""
+        (ciphertexts, plaintexts), some = found, slice(None, None, batch // _DISTINCT + 1)
         return (
-            by_model == messages[some]
-            and key.decrypt_batch(found, device=_host(), errors="none") == messages
+            scheme.receive(ciphertexts[some], device=_runtime.open("numpy")) == plaintexts[some]
+            and scheme.receive(ciphertexts, device=_host()) == plaintexts
         )
 
-    def call() -> list[bytes]:
+    def call() -> tuple[list[bytes], list[bytes]]:
         # Retries depend on the randomness, and so would the clocks.
         rng = np.random.default_rng(batch) if backend_of(device).counts_cycles else None
-        return public.encrypt_batch(messages, device=device, rng=rng)
+        return scheme.send(given, device=device, rng=rng)
 
     return Case(call, is_right)
 
 
-def _decrypt(name: str, device: Device, batch: int) -> Case:
-    key, messages, distinct = _sves_sample(name)
-    ciphertexts = _cycled(distinct, batch)
+def _receive(scheme: _Scheme, device: Device, batch: int) -> Case:
+    ciphertexts = _cycled(scheme.ciphertexts, batch)
     return Case(
-        lambda: key.decrypt_batch(ciphertexts, device=device, errors="none"),
-        lambda found: bool(found == _cycled(messages, batch)),
-    )
-
-
-@functools.lru_cache(maxsize=1)
-def _kem_sample(name: str) -> tuple[kem.PrivateKey, kem.Encapsulations]:
-    """A key, and the model's encapsulations."""
-    rng = np.random.default_rng(0)
-    key = kem.PrivateKey.generate(name, rng=rng, device=_host())
-    return key, key.public_key().encapsulate_batch(
-        _DISTINCT, device=Device(ModelBackend()), rng=rng
-    )
-
-
-def _encapsulate(name: str, device: Device, batch: int) -> Case:
-    key, _ = _kem_sample(name)
-
-    def is_right(found: kem.Encapsulations) -> bool:
-        modelled = key.decapsulate_batch(
-            found.ciphertexts[:_DISTINCT], device=Device(ModelBackend())
-        )
-        everything = key.decapsulate_batch(found.ciphertexts, device=_host())
-        return modelled == found.secrets[:_DISTINCT] and everything == found.secrets
-
-    return Case(lambda: key.public_key().encapsulate_batch(batch, device=device), is_right)
-
-
-def _decapsulate(name: str, device: Device, batch: int) -> Case:
-    key, sent = _kem_sample(name)
-    ciphertexts = _cycled(sent.ciphertexts, batch)
-    return Case(
-        lambda: key.decapsulate_batch(ciphertexts, device=device),
-        lambda found: bool(found == _cycled(sent.secrets, batch)),
+        lambda: scheme.receive(ciphertexts, device=device),
+        lambda found: bool(found == _cycled(scheme.plaintexts, batch)),
     )

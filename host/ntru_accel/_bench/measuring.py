@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import _runtime
-from .._hardware import Overlay, shipped_overlays
+from .._hardware import Overlay, engine_of, shipped_overlays
 from .._runtime.device import Device, backend_of, phases_of
 from .._support.errors import DeviceError, Error, MissingTool, Unsupported
 from .._targets.by_name import TARGETS, TRANSPORTS
-from ..explore import Workload
+from .._workloads import Workload, limit
 from .cases import Case, Series, series_of
 from .report import Measurement, Report
 
@@ -59,7 +59,7 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
     overlays = plan.overlays or [
         overlay
         for overlay in shipped_overlays().values()
-        if overlay.constant_time and plan.workload._refusal(overlay) is None
+        if overlay.constant_time and limit(engine_of(overlay), plan.workload) is None
     ]
     for target in plan.targets or TARGETS:
         if target == "rtl" and not plan.targets:
@@ -85,8 +85,9 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
 
 
 def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measurement]:
+    backend = backend_of(device)
     largest = min(plan.max_batch, _LARGEST_COEFFICIENTS // plan.workload.n)
-    if backend_of(device).counts_cycles:
+    if backend.counts_cycles:
         largest = min(largest, _LARGEST_SIMULATED)
     batch = 1
     while True:
@@ -97,21 +98,14 @@ def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measur
                 f"{plan.workload}, in a batch of {batch}"
             )
         overlay = device.overlay.name if device.overlay else None
-        labels = (
-            device.target,
-            overlay,
-            series.operation,
-            series.memory,
-            batch,
-            backend_of(device).origin,
-        )
+        labels = device.target, overlay, series.operation, series.memory, batch, backend.origin
         assert device.last_run is not None
         if (clocks := device.last_run.cycles) is not None:
             seconds = clocks / (plan.clock_mhz * 1e6)
             yield Measurement(*labels, None, seconds, clocks=clocks, clock_mhz=plan.clock_mhz)
         else:
             seconds, phases = _median_run(case, device)
-            hardware = backend_of(device).hardware or (None if overlay else _processor())
+            hardware = backend.hardware or (None if overlay else _processor())
             yield Measurement(*labels, hardware, seconds, *_split(seconds, phases))
         if batch == largest or seconds > _LONG_CALL_SECONDS:
             return

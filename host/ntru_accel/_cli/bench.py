@@ -12,7 +12,6 @@ from .._hardware import Overlay
 from .._hardware.boards import board_named
 from .._support.errors import InvalidInput
 from .._targets.by_name import TARGETS
-from .explore import _workload
 from .exports import check_exports, picture_format
 from .info import installation
 from .options import Commands, add_command, add_workload
@@ -47,8 +46,9 @@ def register(commands: Commands) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from .._bench.cases import kem_workload, operations_of
+    from .._bench.cases import operations_of
     from .._bench.measuring import Plan, measure
+    from .._workloads import kem_workload, parse_workload
 
     if arguments.max_batch < 1:
         raise InvalidInput(f"--max-batch must be at least 1, not {arguments.max_batch}")
@@ -64,7 +64,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_exports(outputs, (("overlay", path) for path in overlay_files))
     workload = kem_workload(arguments.workload)
     if workload is None:
-        workload = _workload(arguments.workload, arguments.key_per_operation)
+        workload = parse_workload(arguments.workload, arguments.key_per_operation)
     elif arguments.key_per_operation:
         raise InvalidInput("--key-per-operation is for convolve; a KEM batch shares one key")
     if workload.n * sum(workload.weights) > _MOST_ADDITIONS:

@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from .._files import Output
 from .._hardware.boards import boards
-from .._support.errors import InvalidInput
+from .._support.errors import InvalidInput, OutdatedWarning
 from .exports import check_exports
 from .options import Commands, add_command, add_workload
 
 if TYPE_CHECKING:
-    from ..explore import Sweep, Workload
+    from ..explore import Sweep
 
 _OUTPUTS = {
     "json": "every point, as JSON",
@@ -60,7 +60,7 @@ def register(commands: Commands) -> None:
 
 def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None:
     from .. import explore
-    from ..explore._sweep import OutdatedWarning
+    from .._workloads import parse_workload
 
     if arguments.papers:
         if arguments != parser.parse_args(["--papers"]):
@@ -74,7 +74,7 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", OutdatedWarning)  # The table has it as a note.
         sweep = explore.sweep(
-            _workload(arguments.workload, arguments.key_per_operation),
+            parse_workload(arguments.workload, arguments.key_per_operation),
             arguments.board,
             axes=_axes(arguments.axis),
             clock_mhz=arguments.clock,
@@ -85,19 +85,6 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
         sweep.confirm(arguments.confirm)
     _print(sweep, arguments.allow_variable_time)
     _write(sweep, arguments)
-
-
-def _workload(text: str, key_per_operation: bool) -> Workload:
-    from ..explore import Workload
-
-    if ":" not in text:
-        return Workload.named(text, key_per_operation=key_per_operation)
-    try:
-        (n,), weights, *rest = (tuple(map(int, part.split(","))) for part in text.split(":"))
-        ((q,),) = rest or [(Workload.q,)]
-    except ValueError:
-        raise InvalidInput(f"a workload is N:WEIGHTS[:Q], as 743:22,22,30, not {text!r}") from None
-    return Workload(n, weights, q, key_per_operation=key_per_operation)
 
 
 def _axes(options: list[str]) -> dict[str, list[Any]]:

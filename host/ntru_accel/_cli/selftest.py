@@ -57,8 +57,9 @@ def _run(arguments: argparse.Namespace) -> None:
 
     say(installation())
     with open_device(arguments) as device:
-        if backend_of(device).leaky_overlay:  # No key here is a secret.
-            backend_of(device).allows_variable_time = True
+        backend = backend_of(device)
+        if backend.leaky_overlay:  # No key here is a secret.
+            backend.allows_variable_time = True
         board, overlay = BOARD_TARGETS.get(device.target), device.overlay
         hardware = None if board is None else board.describe()
         say(f"Target {device.target}{'' if hardware is None else f': {hardware}'}")
@@ -82,7 +83,7 @@ def _run(arguments: argparse.Namespace) -> None:
             "version": _JSON_VERSION,
             "passed": failure is None,
             "failure": failure,
-            "origin": backend_of(device).origin,
+            "origin": backend.origin,
             "installation": installation(),
             "target": device.target,
             "hardware": hardware,
@@ -96,8 +97,7 @@ def _run(arguments: argparse.Namespace) -> None:
         raise DeviceError(f"selftest failed: {failure}")
     pieces = f", sent {products.PIECE} at a time" if arguments.batch > products.PIECE else ""
     say(
-        f"\nPassed. Origin: {backend_of(device).origin}. "
-        "Times are the host's wall time, with encoding and\n"
+        f"\nPassed. Origin: {backend.origin}. Times are the host's wall time, with encoding and\n"
         f"transfers: medians of {products.REPEATS}, for batches of 1 and of {arguments.batch} "
         f"under one key{pieces}."
     )
@@ -105,18 +105,17 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _time_usual_sets(device: Device, batch: int, say: Callable[[str], None]) -> Iterator[_Timing]:
     """The usual SVES sets, or else any other, or else the largest ring that the overlay has."""
-    shapes = schemes.sves_shapes(device)
+    shapes = schemes.sves_workloads(device)
     names: list[str | None] = [name for name in _USUAL_SETS if name in shapes]
     say("\n" + _ROW.format("set", "products", "SVES", "one product", "products/s", "floor, clocks"))
     for name in names or [next(iter(shapes), None)]:
-        shape = products.largest_shape(device) if name is None else shapes[name]
-        products.check_shape(device, shape)
+        shape = products.largest_workload(device) if name is None else shapes[name]
+        products.check_workload(device, shape)
         if name is not None:
             schemes.check_sves(device, name, "libntru", products.LONG_BATCH)
         latency = products.seconds_for(device, shape, 1)
         rate = batch / products.seconds_for(device, shape, batch)
-        weights = [2 * d for d in shape.d]
-        floor = None if device.overlay is None else device.overlay.floor(shape.n, weights)
+        floor = None if device.overlay is None else device.overlay.floor(shape.n, shape.weights)
         figures = f"{latency * 1e6:,.0f} us", f"{rate:,.0f}", "-" if floor is None else f"{floor:,}"
         say(_ROW.format(name or f"N = {shape.n}", "correct", "correct" if name else "-", *figures))
         yield _Timing(name, shape.n, shape.q, latency, rate, floor)

@@ -13,10 +13,11 @@ from numpy import fft
 
 from .._hardware import engine_of
 from .._operations import model
-from .._operations.operands import MAX_N, ProductForm, Residues, Sparse
+from .._operations.operands import MAX_N, Residues, Sparse
+from .._operations.operation import Operation
 from .._operations.product import MAX_Q, Centre, Multiplier, Product
-from .._runtime.device import Call, Device
-from .._support.errors import DeviceError
+from .._runtime.device import Device, backend_of
+from .._workloads import Workload, check, sample
 
 REPEATS = 5
 PIECE = 2048
@@ -26,12 +27,6 @@ _MOST_INDICES = 1024  # Of each sign. Only a processor's rings are large enough 
 _MOST_N_OF_THE_MODEL = 4096  # It has no other code for larger rings, where it would take a minute.
 
 
-class Shape(NamedTuple):
-    n: int
-    q: int
-    d: tuple[int, ...]  # The +1s, and as many -1s, in each factor.
-
-
 class Check(NamedTuple):
     """Something that the device got right."""
 
@@ -39,11 +34,11 @@ class Check(NamedTuple):
     parameters: str
 
 
-def claims(device: Device, n: int, q: int, r: Multiplier) -> bool:
+def claims(device: Device, operation: Operation) -> bool:
     """An overlay's description decides, so that a driver which refuses too much is found out."""
     if device.overlay is None:
-        return device.supports(n, q, r)
-    return engine_of(device.overlay).takes(Product.checked(np.zeros(n, np.uint16), r, q))
+        return backend_of(device).refusal(operation) is None
+    return engine_of(device.overlay).limit(operation) is None
 
 
 def short_batch(device: Device) -> int:
@@ -51,74 +46,63 @@ def short_batch(device: Device) -> int:
     return 1 + 2 * (1 if device.overlay is None else device.overlay.compute_units)
 
 
-def largest_shape(device: Device) -> Shape:
+def largest_workload(device: Device) -> Workload:
     if device.overlay is None:
         most = _MOST_N_OF_THE_MODEL if device.target == "numpy" else MAX_N
         n = bisect.bisect(range(1, most + 1), False, key=lambda n: not device.supports(n))
         q = MAX_Q
     else:
-        n, q = (
-            int(engine_of(device.overlay).identity()["max_n"]),
-            1 << device.overlay.coefficient_bits,
-        )
-    return Shape(n, q, (min(n // 8, _MOST_INDICES),))
+        n, q = engine_of(device.overlay).largest_n, 1 << device.overlay.coefficient_bits
+    return Workload(n, (2 * min(n // 8, _MOST_INDICES),), q)
 
 
-def multiplier(shape: Shape, batch: int) -> Sparse | ProductForm:
-    rng = np.random.default_rng(shape.n)
-    factors = []
-    for d in shape.d:
-        indices = np.array([rng.choice(shape.n, 2 * d, replace=False) for _ in range(batch)])
-        factors.append(Sparse(indices[:, :d], indices[:, d:]))
-    return ProductForm(*factors) if len(factors) == 3 else factors[0]
+def products_of(workload: Workload, count: int) -> Product:
+    return sample(Product, workload, count).operation
 
 
-def check_shape(device: Device, shape: Shape) -> None:
-    _check(device, shape, multiplier(shape, LONG_BATCH), LONG_BATCH)
+def check_workload(device: Device, workload: Workload) -> None:
+    _check(device, workload, products_of(workload, LONG_BATCH).r, LONG_BATCH)
 
 
 def check_limits(device: Device) -> Iterator[Check]:
     """Each kind of r that the device takes, at its largest N and q."""
-    shape, batch, rng = largest_shape(device), short_batch(device), np.random.default_rng(0)
-    n, q, (d,) = shape
+    largest, batch, rng = largest_workload(device), short_batch(device), np.random.default_rng(0)
+    n, q, d = largest.n, largest.q, largest.weights[0] // 2
     ternary = (rng.integers(-1, 2, (batch, n)) % q).astype(np.uint16)
     ternary[0] = q - 1  # The longest list.
     dense = rng.integers(0, q, (batch, n), np.uint16)
     dense[:, 0] = q // 2
     kinds: dict[str, Multiplier] = {
-        "sparse r": multiplier(shape, batch),
+        "sparse r": products_of(largest, batch).r,
         "sparse r, repeated indices": Sparse(rng.integers(0, n, (batch, d)), [n - 1] * 3),
-        "product-form r": multiplier(Shape(n, q, (min(d, 15),) * 3), batch),
+        "product-form r": products_of(Workload(n, (2 * min(d, 15),) * 3, q), batch).r,
         "ternary array r": ternary,
         "dense r": dense,
     }
     for kind, r in kinds.items():
         # Every engine takes a sparse r, so at least that is always tried.
-        if kind == "sparse r" or claims(device, n, q, r):
-            _check(device, shape, r, batch)
+        if kind == "sparse r" or claims(device, Product.checked(dense, r, q)):
+            _check(device, largest, r, batch)
             yield Check(f"product: {kind}", f"N = {n}, q = {q}")
 
 
-def seconds_for(device: Device, shape: Shape, batch: int) -> float:
+def seconds_for(device: Device, workload: Workload, batch: int) -> float:
     """The median time of `batch` products under one key, with every result checked."""
-    size = min(batch, PIECE)
-    dense = np.random.default_rng(size).integers(0, shape.q, (1 + size, shape.n), np.uint16)
-    piece = Product.checked(dense[0], multiplier(shape, size), shape.q, dense[1:])
-    expected = model.evaluate(piece)
-    counts = [min(size, batch - start) for start in range(0, batch, size)]
+    piece = sample(Product, workload, min(batch, PIECE))
+    counts = [min(PIECE, batch - start) for start in range(0, batch, PIECE)]
+    pieces = [(piece.operation.rows(0, count), (piece.expected[0][:count],)) for count in counts]
     return statistics.median(
-        sum(_compare(device, piece.rows(0, count), expected[:count]) for count in counts)
-        for _ in range(REPEATS)
+        sum(check(device, *each).seconds for each in pieces) for _ in range(REPEATS)
     )
 
 
-def _check(device: Device, shape: Shape, r: Multiplier, batch: int) -> None:
+def _check(device: Device, workload: Workload, r: Multiplier, batch: int) -> None:
     """Multiply by `r` in each way that a scheme does."""
-    n, q, _ = shape
+    n, q = workload.n, workload.q
     keys = np.random.default_rng(n).integers(0, q, (batch, n), np.uint16)
     plain = Product.checked(keys, r, q)
     blinded = _multiply(r, keys) & np.uint16(q - 1)
-    _compare(device, plain, blinded)
+    check(device, plain, (blinded,))
 
     # Decryption's product, with an addend that brings the sums to q/2 and the values around it.
     sums = ((np.arange(n) - n // 2 + q // 2) % q).astype(np.uint16)
@@ -128,11 +112,11 @@ def _check(device: Device, shape: Shape, r: Multiplier, batch: int) -> None:
         product = Product.checked(
             keys, r, q, addends, triple=True, centre=centre, hides_weight=hides_weight
         )
-        _compare(device, product, model.centred_mod3(sums, q, centre))
+        check(device, product, (model.centred_mod3(sums, q, centre),))
 
     highest = np.full(n, q - 1, np.uint16)  # One key for the batch, with the longest carries.
     expected = (_multiply(r, highest) + highest) & np.uint16(q - 1)
-    _compare(device, dataclasses.replace(plain, h=highest, add=highest), expected)
+    check(device, dataclasses.replace(plain, h=highest, add=highest), (expected,))
 
 
 def _multiply(r: Multiplier, h: Residues) -> Residues:
@@ -147,17 +131,3 @@ def _multiply(r: Multiplier, h: Residues) -> Residues:
     )
     product: Residues = (low + (high << 8)).astype(np.uint16)
     return product
-
-
-def _compare(device: Device, product: Product, expected: Residues) -> float:
-    """Return the seconds that the device took."""
-    with Call(device) as scheduler:
-        wrong = scheduler.multiply(product) != expected
-    if wrong.any():
-        row, column = divmod(int(wrong.argmax()), product.n)
-        raise DeviceError(
-            f"at N = {product.n} and q = {product.q}, {wrong.sum()} coefficients differ from the "
-            f"model's, first number {column} of product {row} of {product.count}"
-        )
-    assert device.last_run is not None
-    return device.last_run.seconds

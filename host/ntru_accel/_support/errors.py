@@ -35,6 +35,10 @@ class RandomnessError(Error):
     """A source of random bytes ran dry, is stuck or needs a new seed."""
 
 
+class OutdatedWarning(UserWarning):
+    """A sweep has set stored points aside."""
+
+
 class DecryptionFailed(Error):
     """Ciphertexts were rejected. Nothing tells which check failed.
 

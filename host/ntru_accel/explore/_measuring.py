@@ -5,23 +5,22 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
-import numpy as np
-
 from .. import _runtime
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area
+from .._operations.operation import Operation
 from .._operations.product import Product
 from .._runtime.device import Device
-from .._support.errors import DeviceError
 from .._tools.programs import CLANG, CXX, VERILATOR, YOSYS
+from .._workloads import Sample, Workload, rated_kind, sample
 from ._fingerprints import Fingerprints, files_digest
+from ._labels import label_of
 from ._records import Record
-from ._whole import WholeEncryptions
-from ._workloads import Workload
 
 # Multiples of 6, a whole turn of the sparse engine's buffers. Clocks that depend on r need more
 # operations for their mean to settle.
 _WARM_UP, _COUNTED, _COUNTED_IF_VARIABLE = 6, 12, 240
+_WARM_UP_IF_WHOLE = 20  # Many more are in flight.
 # A shorter call may be held up by something other than its operations.
 _LEAST_WARM_UP_CLOCKS = 1000
 
@@ -42,9 +41,8 @@ def measure(core: Overlay, workloads: Sequence[Workload], families: Sequence[str
     if workloads:
         with _runtime.open("rtl", core) as device:
             for workload in workloads:
-                clocks[workload._label] = steady_clocks(device, workload)
-                if whole := WholeEncryptions.of(core, workload):
-                    clocks[whole.label] = whole.measured_clocks(device)
+                for kind in dict.fromkeys([Product, rated_kind(engine_of(core), workload)]):
+                    clocks[label_of(workload, kind)] = steady_clocks(device, workload, kind)
     for family in families:
         report = synthesise(core, family)
         areas[family] = Area(report.lut, report.ff, report.bram18, report.dsp)
@@ -57,23 +55,13 @@ def verilog_digest(core: Overlay) -> str:
     return files_digest(verilog.build(core))
 
 
-def steady_clocks(device: Device, workload: Workload) -> float:
+def steady_clocks(device: Device, workload: Workload, kind: type[Operation] = Product) -> float:
     """Clocks for each further operation of a batch, with the results checked against the model."""
-    assert device.overlay is not None
     counted = _COUNTED if device.overlay.constant_time else _COUNTED_IF_VARIABLE
-    warm_up = _WARM_UP
+    warm_up = _WARM_UP if kind is Product else _WARM_UP_IF_WHOLE
     while True:
-        batch = workload._batch(warm_up + counted)
-        start = _checked_clocks(device, batch.rows(0, warm_up))
+        batch = sample(kind, workload, warm_up + counted)
+        start: int = Sample(batch.operation.rows(0, warm_up)).check(device).cycles
         if start >= _LEAST_WARM_UP_CLOCKS:
-            return (_checked_clocks(device, batch) - start) / counted
+            return (batch.check(device).cycles - start) / counted
         warm_up *= 2
-
-
-def _checked_clocks(device: Device, batch: Product) -> int:
-    operands = batch.h, batch.r, batch.q, batch.add
-    if not np.array_equal(device.convolve(*operands), _runtime.open("numpy").convolve(*operands)):
-        raise DeviceError(f"target {device.target} and the NumPy model give different products")
-    assert device.last_run is not None
-    assert device.last_run.cycles is not None
-    return device.last_run.cycles

@@ -10,10 +10,10 @@ from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area, unfit
 from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area, Board
 from .._support.display import html_table
+from .._workloads import Workload, clocks_with_wider_bus, rate, rated_kind
+from ._labels import WHOLE_SUFFIX, label_of
 from ._records import Record
 from ._space import replicated
-from ._whole import WholeEncryptions
-from ._workloads import WHOLE_SUFFIX, Workload, sample
 
 MODEL = "model"
 RESOURCE_LABELS = {"lut": "LUT", "ff": "FF", "bram18": "BRAM18", "dsp": "DSP"}
@@ -97,6 +97,7 @@ class Unit(NamedTuple):
     unfitted: tuple[str, ...] = ()
     bytes_in: int = 0
     bytes_out: int = 0
+    limit: str = "kernel"  # What sets its clocks.
     record: Record | None = None
 
 
@@ -127,11 +128,20 @@ class Setting:
 
 
 def modelled_unit(core: Overlay, workload: Workload, family: str) -> Unit:
-    whole = WholeEncryptions.of(core, workload)
-    clocks, _, *traffic, _ = engine_of(core).rate(whole.sample if whole else sample(workload))
-    label = whole.label if whole else workload._label
-    area, unfitted = estimate_area(core, family), unfitted_parts(core, family)
-    return Unit(label, clocks, MODEL, area, MODEL, unfitted, traffic[0], traffic[1])
+    engine = engine_of(core)
+    kind = rated_kind(engine, workload)
+    rating = rate(engine, kind, workload)
+    return Unit(
+        label_of(workload, kind),
+        rating.clocks,
+        MODEL,
+        estimate_area(core, family),
+        MODEL,
+        unfitted_parts(core, family),
+        rating.bytes_in,
+        rating.bytes_out,
+        "bus" if clocks_with_wider_bus(engine, kind, workload) else "kernel",
+    )
 
 
 def rated(
@@ -141,7 +151,7 @@ def rated(
     units = overlay.compute_units
     shares = board_shares(overlay, unit.area, board)
     scarcest = max(shares, key=shares.__getitem__)
-    rates = {"kernel": units * clock_mhz * 1e6 / unit.clocks}
+    rates = {unit.limit: units * clock_mhz * 1e6 / unit.clocks}
     if unit.bytes_in:
         rates |= _bandwidth_limits(unit, units, board, clock_mhz)
     limited_by = min(rates, key=rates.__getitem__)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._hardware import shipped_overlays
+from .._hardware import engine_of, shipped_overlays
 from .._hardware.boards import boards
 from .._support.tables import Table
+from .._workloads import Workload, limit
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import Point, Setting
 from ._sweep import shipped_notices
-from ._workloads import Workload
 
 
 class Published(NamedTuple):
@@ -51,7 +51,7 @@ def projections() -> Table:
             points = [
                 point
                 for core in shipped_overlays().values()
-                if core.constant_time and setting.workload._refusal(core) is None
+                if core.constant_time and limit(engine_of(core), setting.workload) is None
                 for point in setting.points(core, counts, shipped.current.get(core))
                 if point.fits
             ]
@@ -63,6 +63,6 @@ def projections() -> Table:
 
 def _cells(point: Point, published: float) -> tuple[str, ...]:
     rate = point.operations_per_second
-    origin = point.clocks_origin if point.limited_by == "kernel" else "peak bandwidth"
+    origin = point.clocks_origin if point.limited_by in ("kernel", "bus") else "peak bandwidth"
     figures = f"{point.clock_mhz:g}", f"{rate:,.0f}", f"{rate / published:.2f}x"
     return point.name, *figures, point.limited_by, origin

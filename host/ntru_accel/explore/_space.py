@@ -16,7 +16,7 @@ from .._hardware.boards import Board
 from .._hardware.engine import Engine, describe_choices
 from .._hardware.engines import ENGINES
 from .._support.errors import InvalidInput, Unsupported
-from ._workloads import Workload
+from .._workloads import Workload, limit
 
 Axes = dict[str, Sequence[Any]]
 
@@ -79,7 +79,7 @@ def cores(
     found = [*known, *_grid(grids, refusals)]
     able = []
     for core in dict.fromkeys(found):
-        if refusal := workload._refusal(core):
+        if refusal := limit(engine_of(core), workload):
             if core not in known:  # A measured point's limits are not those of its engine.
                 refusals[core.engine] = f"it {refusal}"
             refusals.setdefault(core.engine, f"it {refusal}")

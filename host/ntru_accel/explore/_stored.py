@@ -9,15 +9,16 @@ import os
 from typing import Any
 
 from .._flows.area_model import estimate_area, unfitted_parts
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area, Board, boards
 from .._support.errors import Error
+from .._workloads import DEFAULT_WORKLOAD, Workload, limit
 from . import _sweep_files
 from ._fingerprints import Fingerprints
+from ._labels import WHOLE_SUFFIX, label_of, labelled
 from ._points import MODEL, Point, Unit, modelled_unit, rated
 from ._records import Record, RetiredDesign
 from ._space import named
-from ._workloads import DEFAULT_WORKLOAD, WHOLE_SUFFIX, Workload, labelled
 
 _UNKNOWN = "unknown"
 
@@ -64,8 +65,10 @@ def _point(record: Record, *, outdated: bool) -> Point:
         if not record.areas:
             area, unfitted = estimate_area(core, board.family), unfitted_parts(core, board.family)
             unit = unit._replace(area=area, area_origin=MODEL, unfitted=unfitted)
-        if traffic := _traffic(core, label):
-            unit = unit._replace(bytes_in=traffic.bytes_in, bytes_out=traffic.bytes_out)
+        if model := _modelled(core, label):
+            unit = unit._replace(
+                bytes_in=model.bytes_in, bytes_out=model.bytes_out, limit=model.limit
+            )
         else:
             failure = f"this release cannot run workload {label!r} on the design"
     point = rated(core, unit, board, record.clock_mhz or board.clock_mhz)
@@ -78,10 +81,10 @@ def _point(record: Record, *, outdated: bool) -> Point:
 
 
 @functools.lru_cache(maxsize=256)
-def _traffic(core: Overlay, label: str) -> Unit | None:
+def _modelled(core: Overlay, label: str) -> Unit | None:
     with contextlib.suppress(Error):
         workload = labelled(label)
-        if workload._refusal(core) is None:
+        if limit(engine_of(core), workload) is None:
             return modelled_unit(core, workload, "xc7")
     return None
 
@@ -96,5 +99,5 @@ def _leading_label(record: Record) -> str:
     """A sweep stores one workload a line, and shows whole encryptions where it counted them."""
     default = Workload.named(DEFAULT_WORKLOAD)
     wholes = [label for label in record.clocks if label.endswith(WHOLE_SUFFIX)]
-    preferred = [default.name + WHOLE_SUFFIX, *wholes, default._label, *record.clocks]
+    preferred = [default.name + WHOLE_SUFFIX, *wholes, label_of(default), *record.clocks]
     return next((label for label in preferred if label in record.clocks), "")

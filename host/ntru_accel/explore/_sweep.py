@@ -14,13 +14,13 @@ from .._files import whole_file, write_text
 from .._flows.area_model import USABLE_SHARE
 from .._hardware import Overlay
 from .._hardware.boards import board_named
-from .._support.errors import BuildError, DeviceError, InvalidInput, Unsupported
+from .._support.errors import BuildError, DeviceError, InvalidInput, OutdatedWarning, Unsupported
 from .._support.tables import Table, csv_text
+from .._workloads import DEFAULT_WORKLOAD, Workload
 from . import _measuring, _space, _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import RESOURCE_LABELS, Point, Setting, front
 from ._records import Measurements, settings_of
-from ._workloads import DEFAULT_WORKLOAD, Workload
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,10 +30,6 @@ _REPORT_FORMAT = 1
 _MAX_MHZ = 1000
 # Area that buys less than this, which is the cycle model's tolerance, is not worth having.
 _NEGLIGIBLE_GAIN = 0.02
-
-
-class OutdatedWarning(UserWarning):
-    """A sweep has set stored points aside."""
 
 
 def sweep(

@@ -1,9 +1,8 @@
-"""The operation whose clocks a sweep counts."""
+"""The ring and the weights that a study is about."""
 
 from __future__ import annotations
 
 import dataclasses
-import functools
 import itertools
 import reprlib
 from collections.abc import Iterable, Mapping, Set
@@ -12,16 +11,15 @@ from typing import Any
 
 import numpy as np
 
-from .._hardware import Overlay, engine_of
 from .._operations import textbook_sets as textbook
-from .._operations.operands import ProductForm, Sparse
-from .._operations.product import Product, checked_degree, checked_modulus
+from .._operations.kem import parameters as kem
+from .._operations.product import checked_degree, checked_modulus
 from .._operations.sves import parameters as sves
 from .._support.display import html_table
 from .._support.errors import InvalidInput
+from .._support.integers import is_integer
 
 DEFAULT_WORKLOAD = "EES743EP1"
-WHOLE_SUFFIX = "/whole"  # After a set's name, it labels the clocks of whole encryptions.
 
 
 @dataclass(frozen=True)
@@ -43,8 +41,7 @@ class Workload:
         given = self.weights[()] if isinstance(self.weights, np.ndarray) else self.weights
         is_many = isinstance(given, Iterable) and not isinstance(given, bytes | Set | Mapping)
         weights: list[Any] = list(itertools.islice(given, 4)) if is_many else [given]
-        is_count = [type(w) is not bool and isinstance(w, int | np.integer) for w in weights]
-        if len(weights) not in (1, 3) or not all(is_count) or not all(0 <= w <= n for w in weights):
+        if len(weights) not in (1, 3) or not all(is_integer(w) and 0 <= w <= n for w in weights):
             raise InvalidInput(
                 f"weights must be one or three counts from 0 to N = {n}, "
                 f"not {reprlib.repr(self.weights)}"
@@ -83,42 +80,25 @@ class Workload:
     def _shape(self) -> str:
         return f"N={self.n}, q={self.q}, weight {self._weights}, {self._keys}"
 
-    @property
-    def _label(self) -> str:
-        """What sweep files keep clocks under, so it cannot change. Clocks do not depend on q."""
-        return f"{self.n}/{self._weights}/{'each' if self.key_per_operation else 'one'}"
 
-    def _batch(self, count: int) -> Product:
-        """Seeded operands, so that a measurement repeats exactly."""
-        rng = np.random.default_rng(self.n)
-        factors = []
-        for weight in self.weights:
-            order = np.argsort(rng.random((count, self.n)), axis=-1)
-            factors.append(Sparse(order[:, weight // 2 : weight], order[:, : weight // 2]))
-        r = factors[0] if len(factors) == 1 else ProductForm(*factors)
-        h, m = rng.integers(0, self.q, (2, count, self.n))
-        return Product.checked(h if self.key_per_operation else h[0], r, self.q, m)
-
-    def _refusal(self, overlay: Overlay) -> str | None:
-        return engine_of(overlay).limit(sample(self))
-
-
-def labelled(label: str) -> Workload:
-    """A workload that sweep files keep under this label, with a q that every design takes."""
-    if label.endswith(WHOLE_SUFFIX):
-        return Workload.named(label.removesuffix(WHOLE_SUFFIX))
+def parse_workload(text: str, key_per_operation: bool = False) -> Workload:
+    """One of `WORKLOADS`, or N:WEIGHTS[:Q]."""
+    if ":" not in text:
+        return Workload.named(text, key_per_operation=key_per_operation)
     try:
-        n, weights, keys = label.split("/")
-        counts = tuple(map(int, weights.split("+")))
-        return Workload(int(n), counts, 4, key_per_operation=keys == "each")
+        (n,), weights, *rest = (tuple(map(int, part.split(","))) for part in text.split(":"))
+        ((q,),) = rest or [(Workload.q,)]
     except ValueError:
-        raise InvalidInput(f"{reprlib.repr(label)} labels no workload") from None
+        raise InvalidInput(f"a workload is N:WEIGHTS[:Q], as 743:22,22,30, not {text!r}") from None
+    return Workload(n, weights, q, key_per_operation=key_per_operation)
 
 
-@functools.lru_cache(maxsize=8)
-def sample(workload: Workload) -> Product:
-    """Two operations: enough to see what each further one adds to the commands."""
-    return workload._batch(2)
+def kem_workload(name: str) -> Workload | None:
+    """None unless `name` is a set of the KEM. To hide its weight, r counts as N entries."""
+    if name.lower() not in kem.PARAMETER_SETS:
+        return None
+    parameters = kem.set_named(name)
+    return Workload(parameters.n, (parameters.n,), parameters.q, name=parameters.name)
 
 
 _NAMED = (
