@@ -166,7 +166,7 @@ def threads(options):
 
 
 def split(device, work, turns, clock=time.thread_time):
-    """Seconds an operation outside `_run`, inside it, and inside an overlay's transport.
+    """Seconds an operation outside the back end, inside it, and inside an overlay's transport.
 
     A batch of one chunk runs on the calling thread, where nothing overlaps.
     """
@@ -181,28 +181,28 @@ def split(device, work, turns, clock=time.thread_time):
 
         return call
 
-    device._run = metered("run", type(device)._run.__get__(device))
+    backend = backend_of(device)
+    backend.execute = metered("run", type(backend).execute.__get__(backend))
     if device.overlay:
-        exchange = type(device._transport).exchange.__get__(backend_of(device).transport)
+        exchange = type(backend.transport).exchange.__get__(backend.transport)
         carry = metered(
             "transport", lambda calls: [Reply(x.results.copy(), x.cycles) for x in exchange(calls)]
         )
-        backend_of(device).transport.exchange = lambda calls: (
-            reply for reply in carry(list(calls))
-        )
+        backend.transport.exchange = lambda calls: (reply for reply in carry(list(calls)))
 
     samples = []
     for _ in range(turns):
         spent.update(run=0, transport=0, all=0)
         metered("all", partial(work, device=device))()
         samples.append((spent["all"] - spent["run"], spent["run"] - spent["transport"]))
-    del device._run
+    del backend.execute
     return [min(column) / CHUNK for column in zip(*samples, strict=True)]
 
 
 def targets(options):
     staged = na.open("cpu", threads=1)
-    staged._is_native_code = False  # So that its products can be timed apart.
+    # So that its products can be timed apart.
+    backend_of(staged).takes = lambda operation: operation.kind == "product"
     processors = [
         ("`numpy`", na.open("numpy"), na.open("numpy"), 2 * CHUNK),
         ("`cpu`, 1 thread", na.open("cpu", threads=1), staged, 16 * CHUNK),

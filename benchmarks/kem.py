@@ -19,6 +19,7 @@ import bouncy_castle
 import ntru_accel as na
 from ntru_accel import kem
 from ntru_accel._hardware.boards import boards
+from ntru_accel._runtime.device import backend_of, phases_of
 from ntru_accel._tools import native
 
 SETS = ["ntruhps2048677", "ntruhrss701"]
@@ -130,7 +131,7 @@ def targets(options):
     devices[f"`cpu`, {native.usable_cores()} threads"] = na.open("cpu")
     try:
         gpu = na.open("cuda")
-        devices[f"`cuda`, {gpu._hardware()}"] = gpu
+        devices[f"`cuda`, {backend_of(gpu).hardware}"] = gpu
     except na.MissingTool as error:
         print(f"\nLeft out: {error}")
     count, parts = 16 * BATCH, ["packing", "transfer", "compute"]
@@ -143,7 +144,7 @@ def targets(options):
                     samples = []
                     for _ in range(max(2, options.turns // 6)):
                         work(device=device)
-                        samples.append((device.last_run.seconds, dict(device._record.phases)))
+                        samples.append((device.last_run.seconds, dict(phases_of(device))))
                     seconds, phases = min(samples, key=lambda sample: sample[0])
                     products = phases.get("device")  # None where each thread makes its own.
                     spent = [products and seconds - products, products, *map(phases.get, parts)]

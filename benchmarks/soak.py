@@ -132,9 +132,8 @@ def survive(pool, client, rng, count, harm):
     wait_until(lambda: len(client.nthreads()) == 2)
     address, pid = list(client.run(os.getpid).items())[rng.integers(2)]
     pool.load(rng.choice(SVES_OVERLAYS[:2]) if pool.overlay else None)
-    backend_of(pool)._share = backend_of(pool).chunk = max(
-        1, count // 100
-    )  # So that work is in flight, and more to come.
+    backend = backend_of(pool)
+    backend._share = backend.chunk = max(1, count // 100)  # Work is in flight, and more to come.
     blow = Blow(partial(os.kill, pid, harm), CARRY_ON_SECONDS)
     try:
         done = check_sves(pool, rng, count, blow=blow)
