@@ -80,7 +80,7 @@ def test_a_change_of_code_outdates_a_point_and_keeps_it(edit, contents, file, na
         ("hls/dataflow/rtl/fifo.v", "\n", " // Why\r\n"),
         ("flows/lowering/emit.py", "\n\n\ndef ", "\n# Why\ndef  "),
         ("flows/lowering/emit.py", '."""\n', '. More."""\n'),
-        ("flows/verilog.py", "(stage: Netlist) -> str:\n", '(stage: Netlist) -> str:\n    "New"\n'),
+        ("flows/verilog.py", "import annotations\n", 'import annotations\n"New"\n'),
     ],
 )
 def test_comments_layout_and_other_engines_outdate_nothing(edit, contents, file, name, old, new):

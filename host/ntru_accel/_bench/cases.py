@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import _runtime, kem, sves
+from .. import kem, sves
 from .._operations.kem.operations import Decapsulation, Encapsulation
 from .._operations.operands import Residues, Sparse
 from .._operations.packed import Packed, rows_of
@@ -18,6 +18,7 @@ from .._operations.sves.operations import Decryption, Encryption
 from .._operations.sves.small import from_factors
 from .._runtime import Device, backend_of
 from .._targets.by_name import default_backend
+from .._targets.reference import ModelBackend
 from .._workloads import Workload, kinds_of, sample, seeded
 
 # Larger batches repeat this many operations, so that the slow model can vouch for all of them.
@@ -121,9 +122,10 @@ def _send(scheme: _Scheme, device: Device, batch: int) -> Case:
 
     def is_right(found: tuple[list[bytes], list[bytes]]) -> bool:
         """Both schemes accept exact ciphertexts only."""
-        (ciphertexts, plaintexts), some = found, slice(None, None, batch // _DISTINCT + 1)
+        ciphertexts, plaintexts = found
+        model, some = Device(ModelBackend()), slice(None, None, batch // _DISTINCT + 1)
         return (
-            scheme.receive(ciphertexts[some], device=_runtime.open("numpy")) == plaintexts[some]
+            scheme.receive(ciphertexts[some], device=model) == plaintexts[some]
             and scheme.receive(ciphertexts, device=_host()) == plaintexts
         )
 

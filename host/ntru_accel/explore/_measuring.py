@@ -41,7 +41,8 @@ def measure(core: Overlay, workloads: Sequence[Workload], families: Sequence[str
     if workloads:
         with _runtime.open("rtl", core) as device:
             for workload in workloads:
-                for kind in dict.fromkeys([Product, rated_kind(engine_of(core), workload)]):
+                clocks[label_of(workload)] = steady_clocks(device, workload)
+                if (kind := rated_kind(engine_of(core), workload)) is not Product:
                     clocks[label_of(workload, kind)] = steady_clocks(device, workload, kind)
     for family in families:
         report = synthesise(core, family)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from .._files.pictures import Picture
 from .._flows.area_model import USABLE_SHARE
 from .._hardware import shipped_overlays
 from .._hardware.engines import ENGINES
 from .._support.errors import InvalidInput
-from ._points import RESOURCE_LABELS, Point, front
+from ._points import RESOURCE_LABELS, Point, Setting, front
 
 # isort: split
 from matplotlib import patheffects, ticker
@@ -20,9 +20,6 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
-
-if TYPE_CHECKING:
-    from ._sweep import Sweep
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # Okabe and Ito's
 _INK, _GREY, _GOLD = "#1f2933", "#6b7580", "#f5c518"
@@ -36,7 +33,16 @@ _LABEL_OFFSETS = (
 )
 
 
-def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
+class Scene(NamedTuple):
+    setting: Setting
+    subtitle: str
+    points: Sequence[Point]
+    candidates: Sequence[Point]  # For the front.
+    best: Point | None
+    allow_variable_time: bool
+
+
+def draw(scene: Scene, ax: Axes | None, area: str) -> Figure:
     if area != "share" and area not in RESOURCE_LABELS:
         raise InvalidInput(f"area must be share, {', '.join(RESOURCE_LABELS)}, not {area!r}")
     placing: dict[str, Any] = {"loc": "upper left"}
@@ -46,21 +52,21 @@ def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
         FigureCanvasAgg(picture)
         picture.subplots_adjust(left=0.085, right=0.98, top=0.895, bottom=0.18)
         ax = picture.add_subplot()
-    capacity = 1 if area == "share" else getattr(sweep._setting.board.capacity, area)
-    points = [point for point in sweep.points if getattr(point, area) > 0]
+    capacity = 1 if area == "share" else getattr(scene.setting.board.capacity, area)
+    points = [point for point in scene.points if getattr(point, area) > 0]
     if not points:
         raise InvalidInput(f"no point of this sweep uses a {RESOURCE_LABELS[area]}")
     points = [p for p in points if getattr(p, area) <= _MOST_BOARDS * capacity] or points
     shown = set(points)
 
-    _frame(ax, sweep, points, area, capacity)
-    _capacity(ax, sweep.board, area, capacity)
+    _frame(ax, scene, points, area, capacity)
+    _capacity(ax, scene.setting.board.name, area, capacity)
     keys = _scatter(ax, points, area)
-    steps = front((point for point in sweep._candidates() if point in shown), area)
+    steps = front((point for point in scene.candidates if point in shown), area)
     marks = [_box(ax, _spot(point, area), pad=5) for point in points if point.confirmed]
     if steps:
         xs, ys = _places(steps, area)
-        label = "Pareto front" + ("" if sweep._allow_variable_time else ", constant time")
+        label = "Pareto front" + ("" if scene.allow_variable_time else ", constant time")
         xs, ys = [*xs, ax.get_xlim()[1]], [*ys, ys[-1]]
         keys += ax.step(xs, ys, where="post", color=_INK, linewidth=1.3, zorder=2, label=label)
         for index in range(len(xs) - 1):
@@ -68,7 +74,7 @@ def draw(sweep: Sweep, ax: Axes | None, area: str) -> Figure:
             marks += [_box(ax, corner, (xs[end], ys[end])) for end in (index, index + 1)]
 
     labels = {point: point.name for point in points if point.name in shipped_overlays()}
-    if sweep._fitting_front() and (best := sweep.best) in shown:
+    if (best := scene.best) and best in shown:
         star = _key("best that fits", "*", _GOLD, edge=_INK, size=15)
         star.set(data=_places([best], area), zorder=5)
         keys.append(ax.add_line(star))
@@ -102,7 +108,7 @@ def _rate(value: float, _place: object = None) -> str:
     return f"{value:.3g}"
 
 
-def _frame(ax: Axes, sweep: Sweep, points: Sequence[Point], area: str, capacity: float) -> None:
+def _frame(ax: Axes, scene: Scene, points: Sequence[Point], area: str, capacity: float) -> None:
     xs, ys = _places(points, area)
     ax.set(xscale="log", xlim=(min(xs) / 1.45, max(*xs, capacity * 1.35) * 1.05))
     ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 1.9))
@@ -115,11 +121,11 @@ def _frame(ax: Axes, sweep: Sweep, points: Sequence[Point], area: str, capacity:
         ax.set_xlabel("Share of the board's scarcest resource, with an allowance for AXI logic")
     else:
         ax.set_xlabel(f"{RESOURCE_LABELS[area]}s of the stream cores")
-    ax.set_ylabel(f"Projected operations a second at {sweep._setting.clock_mhz:g} MHz")
-    ax.set_title(f"What area buys on {sweep.board}", loc="left", weight="bold", pad=22, color=_INK)
+    ax.set_ylabel(f"Projected operations a second at {scene.setting.clock_mhz:g} MHz")
+    title = f"What area buys on {scene.setting.board.name}"
+    ax.set_title(title, loc="left", weight="bold", pad=22, color=_INK)
     place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    subtitle = "; ".join(filter(None, [str(sweep.workload), sweep._set_aside_in_brief()]))
-    subtitle = subtitle.replace("$", r"\$")  # A name is text, not TeX.
+    subtitle = scene.subtitle.replace("$", r"\$")  # A name is text, not TeX.
     ax.annotate(subtitle, (0, 1), (0, 7), color=_GREY, **place)
     ax.grid(color="#e4e7eb", linewidth=0.7)
     ax.set_axisbelow(True)

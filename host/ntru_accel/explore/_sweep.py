@@ -125,11 +125,9 @@ class Sweep:
     @property
     def best(self) -> Point:
         """The smallest point that fits and is within 2% of the fastest that does."""
-        fitting = self._fitting_front()
-        if not fitting:
+        if (best := self._best()) is None:
             raise Unsupported(self._why_no_best())
-        enough = (1 - _NEGLIGIBLE_GAIN) * fitting[-1].operations_per_second
-        return next(point for point in fitting if point.operations_per_second >= enough)
+        return best
 
     def __getitem__(self, name: str) -> Point:
         for point in self.points:
@@ -167,7 +165,7 @@ class Sweep:
     def table(self, points: Point | Iterable[Point] | None = None) -> Table:
         """The figures of some points, by default those of the front."""
         headings = ("Point", "Op/s", "Limit", "Clocks", "Origin", *RESOURCE_LABELS.values())
-        best = self.best if self._fitting_front() else None
+        best = self._best()
         outdated = {record.core for record in (*self._shipped.outdated, *self._own.outdated)}
         lost = {p for core, own in self._points.items() if core in outdated for p in own}
         rows = tuple(
@@ -190,9 +188,11 @@ class Sweep:
 
     def plot(self, ax: Axes | None = None, *, area: str = "share") -> Figure:
         """Draw throughput against `area`: "share" of the board, "lut", "ff", "bram18" or "dsp"."""
-        from ._plot import draw  # It needs Matplotlib.
+        from ._plot import Scene, draw  # It needs Matplotlib.
 
-        return draw(self, ax, area)
+        subtitle = "; ".join(filter(None, [str(self.workload), self._set_aside_in_brief()]))
+        shown = self.points, self._candidates(), self._best()
+        return draw(Scene(self._setting, subtitle, *shown, self._allow_variable_time), ax, area)
 
     def save_json(self, path: str | os.PathLike[str]) -> None:
         on_front = set(self.front)
@@ -200,7 +200,7 @@ class Sweep:
             "format_version": _REPORT_FORMAT,
             "workload": dataclasses.asdict(self.workload),
             "board": self.board,
-            "best": self.best.name if self._fitting_front() else None,
+            "best": (best := self._best()) and best.name,
             "set_aside": self.set_aside,
             "shipped_set_aside": self.shipped_set_aside,
             "notes": self._notices,
@@ -250,6 +250,11 @@ class Sweep:
     def _fitting_front(self) -> list[Point]:
         return [point for point in self.front if point.fits]
 
+    def _best(self) -> Point | None:
+        fitting = self._fitting_front()
+        enough = (1 - _NEGLIGIBLE_GAIN) * fitting[-1].operations_per_second if fitting else 0
+        return next((point for point in fitting if point.operations_per_second >= enough), None)
+
     def _why_no_best(self) -> str:
         if self.front:
             least = self.front[0]
@@ -265,7 +270,7 @@ class Sweep:
     def _waiting(self, which: str | list[Point]) -> list[Overlay]:
         """The cores of the chosen points that are still to be measured."""
         if which == "best":
-            points: Iterable[Point] = [self.best] if self._fitting_front() else []
+            points: Iterable[Point] = filter(None, [self._best()])
         elif which == "front":
             points = self._fitting_front()
         elif which == "all":
