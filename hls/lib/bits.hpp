@@ -1,4 +1,4 @@
-// Bit fields, multiplexers and width arithmetic for steps.
+// Bit fields, delay lines and width arithmetic for steps.
 #pragma once
 
 #include "../dataflow/dataflow.hpp"
@@ -20,6 +20,8 @@ constexpr int bits_for(int highest) {
 /// An unsigned integer that holds 0..Highest.
 template <int Highest>
 using UpTo = ap_uint<bits_for(Highest)>;
+
+using Byte = ap_uint<8>;
 
 /// `Width` bits, at most 64, from bit `low` upwards. `low` is a constant once loops are unrolled.
 template <int Width, class Word>
@@ -60,6 +62,30 @@ struct Field {
     set_field<Width>(word, Low, value);
   }
 };
+
+/// The low `To` bits of each of `Slots` fields of `From` bits, side by side.
+template <int Slots, int From, int To, class Word>
+ap_uint<Slots * To> narrow_slots(const Word& word) {
+  NTRU_INLINE
+  ap_uint<Slots * To> narrowed = 0;
+  for (int slot = 0; slot < Slots; ++slot) {
+    NTRU_UNROLL
+    set_field<To>(narrowed, slot * To, get_field<To>(word, slot * From));
+  }
+  return narrowed;
+}
+
+/// The reverse, with zeros above each field.
+template <int Slots, int From, int To, class Word>
+ap_uint<Slots * To> widen_slots(const Word& word) {
+  NTRU_INLINE
+  ap_uint<Slots * To> widened = 0;
+  for (int slot = 0; slot < Slots; ++slot) {
+    NTRU_UNROLL
+    set_field<From>(widened, slot * To, get_field<From>(word, slot * From));
+  }
+  return widened;
+}
 
 /// For constructors: ap_uint starts unset, even under {}.
 template <class Value, int Size>
@@ -102,80 +128,5 @@ class Timer {
  private:
   UpTo<Steps> left_ = 0;
 };
-
-/// One of four values, by the low two bits of `choice`. It fills one 6-input LUT a bit.
-template <class Value>
-Value mux4(unsigned choice, Value a, Value b, Value c, Value d) {
-  NTRU_INLINE
-  const Value low = (choice & 1U) != 0 ? b : a;
-  const Value high = (choice & 1U) != 0 ? d : c;
-  return (choice & 2U) != 0 ? high : low;
-}
-
-/// Fills `to` from `values`, starting at first + choice * stride, for a choice below Count.
-///
-/// In hardware this is a tree of multiplexers. Branching outside the copy lets the emulator move
-/// whole vectors.
-template <int Count>
-struct Select {
-  static constexpr int kHalf = 1 << (bits_for(Count - 1) - 1);
-
-  template <class Value, int Width, int Size>
-  static void copy(Value (&to)[Width], const Value (&values)[Size], unsigned choice, int stride,
-                   int first = 0) {
-    NTRU_INLINE
-    if ((choice & unsigned(kHalf)) != 0) {
-      Select<Count - kHalf>::copy(to, values, choice, stride, first + kHalf * stride);
-    } else {
-      Select<kHalf>::copy(to, values, choice, stride, first);
-    }
-  }
-};
-
-template <>
-struct Select<1> {
-  template <class Value, int Width, int Size>
-  static void copy(Value (&to)[Width], const Value (&values)[Size], unsigned /*choice*/,
-                   int /*stride*/, int first = 0) {
-    NTRU_INLINE
-    for (int i = 0; i < Width; ++i) {
-      NTRU_UNROLL
-      to[i] = values[first + i];
-    }
-  }
-};
-
-/// values[choice], for a choice below Count.
-template <int Count, class Value, int Size>
-Value select_element(const Value (&values)[Size], unsigned choice) {
-  NTRU_INLINE
-  Value picked[1];
-  NTRU_REGISTERS(picked)
-  Select<Count>::copy(picked, values, choice, 1);
-  return picked[0];
-}
-
-/// Field number `choice` of a word that holds `Count` fields of `Width` bits.
-template <int Width, int Count, class Word>
-ap_uint<Width> select_field(const Word& word, unsigned choice) {
-  NTRU_INLINE
-  ap_uint<Width> fields[Count];
-  NTRU_REGISTERS(fields)
-  for (int index = 0; index < Count; ++index) {
-    NTRU_UNROLL
-    fields[index] = get_field<Width>(word, index * Width);
-  }
-  return select_element<Count>(fields, choice);
-}
-
-/// Sets that field. In a register this takes only clock enables.
-template <int Width, int Count, class Word>
-void put_field(Word& word, int choice, unsigned value) {
-  NTRU_INLINE
-  for (int index = 0; index < Count; ++index) {
-    NTRU_UNROLL
-    if (choice == index) set_field<Width>(word, index * Width, value);
-  }
-}
 
 }  // namespace ntru

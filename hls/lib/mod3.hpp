@@ -1,14 +1,13 @@
 // Reduction modulo 3, in two halves with a register between them.
 #pragma once
 
-#include "../shell/protocol.hpp"
+#include "bits.hpp"
 
 namespace ntru {
 
 /// By table: 64 = 1 modulo 3, so a value has the residue of the sum of its 6-bit digits, and each
 /// bit of a digit's residue is one 6-input LUT.
 struct Mod3ByTable {
-  static constexpr int kIdentity = protocol::kTable;
   using Partial = ap_uint<3>;
 
   /// Something with the residue of `value`, which is below 2^16. At most 6.
@@ -35,7 +34,6 @@ struct Mod3ByTable {
 /// By Mersenne folding: 4 = 1 modulo 3, so adding a value's halves, cut at any even bit, keeps its
 /// residue.
 struct Mod3ByFolding {
-  static constexpr int kIdentity = protocol::kFolding;
   using Partial = ap_uint<6>;
 
   /// Something with the residue of `value`, which is below 2^16. At most 45.

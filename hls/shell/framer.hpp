@@ -4,6 +4,7 @@
 // mover behind it always finishes, whatever the commands were.
 #pragma once
 
+#include "identity.hpp"
 #include "tokens.hpp"
 
 namespace ntru {
@@ -33,7 +34,7 @@ class Framer {
       }
       beat.word = widen_slots<Design::kSlots, Payload::kCoefficientBits, protocol::kSlotBits>(
           coefficients.word);
-    } else if (judged_) {
+    } else if (has_verdict_) {
       sending = true;
       beat.end = owed_ == 0;
       done = beat.end;
@@ -46,46 +47,15 @@ class Framer {
       results.write(beat);
       owed_ = owed_ - 1;
     }
-    if (!judged_) judged_ = verdict.read_nb(verdict_);
+    if (!has_verdict_) has_verdict_ = verdict.read_nb(verdict_);
   }
 
  private:
   /// An identify call has no results, so its answer takes the place of the padding.
   unsigned long long padding() const {
     NTRU_INLINE
-    static_assert(protocol::kIdentityWords == 4, "one multiplexer holds the identity");
-    constexpr unsigned long long kFirst = identity_word(0);
-    constexpr unsigned long long kSecond = identity_word(1);
-    constexpr unsigned long long kThird = identity_word(2);
-    constexpr unsigned long long kFourth = identity_word(3);
     if (verdict_ != protocol::kIdentified) return 0;
-    return mux4(unsigned(identity_word_), kFirst, kSecond, kThird, kFourth);
-  }
-
-  static constexpr unsigned long long identity_word(int index) {
-    constexpr int kSlotsInWord = 64 / protocol::kSlotBits;
-    unsigned long long word = 0;
-    for (int slot = kSlotsInWord - 1; slot >= 0; --slot) {
-      word = word << protocol::kSlotBits | unsigned(identity(index * kSlotsInWord + slot));
-    }
-    return word;
-  }
-
-  static constexpr int identity(int slot) {
-    switch (slot) {
-      case protocol::kMagicNumber:
-        return protocol::kMagic;
-      case protocol::kProtocolVersion:
-        return protocol::kVersion;
-      case protocol::kBusBits:
-        return Design::kBusBits;
-      case protocol::kMaxN:
-        return Design::kMaxN;
-      case protocol::kCoefficientBits:
-        return Design::kCoefficientBits;
-      default:
-        return Design::identity(slot);
-    }
+    return IdentityTable<Design>::word(identity_word_);
   }
 
   unsigned long long status_word() const {
@@ -100,7 +70,7 @@ class Framer {
 
   bool counted_ = false;
   WordCount owed_ = 0;
-  bool judged_ = false;
+  bool has_verdict_ = false;
   StatusCode verdict_ = protocol::kOk;
   bool drained_ = false;
   bool miscounted_ = false;

@@ -11,7 +11,8 @@
 #pragma once
 
 #include "../../lib/mod3.hpp"
-#include "../../shell/tokens.hpp"
+#include "../products/tokens.hpp"
+#include "protocol.hpp"
 
 namespace ntru {
 namespace mac {
@@ -24,8 +25,8 @@ enum Operand { kH = 0, kR = 1 };
 /// \tparam MaxN             the largest N
 /// \tparam CoefficientBits  log2 of the largest q
 template <int Lanes, int BusBits, int MaxN, int CoefficientBits>
-struct Design : Sizes<BusBits, MaxN, CoefficientBits> {
-  using Base = Sizes<BusBits, MaxN, CoefficientBits>;
+struct Design : ProductSizes<BusBits, MaxN, CoefficientBits> {
+  using Base = ProductSizes<BusBits, MaxN, CoefficientBits>;
   static_assert(Lanes >= Base::kSlots && Lanes % Base::kSlots == 0, "a fold is whole bus words");
   static_assert(Lanes <= 1024, "Vitis partitions no array beyond 1024 elements");
 

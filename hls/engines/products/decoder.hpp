@@ -1,12 +1,12 @@
-// The first stage: checks the command stream and routes it.
+// The first stage of an engine for products: checks its commands and routes them.
 //
 // Later stages trust what they get. Whatever arrives, they see a valid prefix of a call and then
 // an end token, so they never read an unwritten cell and never wait for words that will not come.
 // After the first error the rest of the stream is discarded.
 #pragma once
 
-#include "../../shell/checksum.hpp"
-#include "../../shell/tokens.hpp"
+#include "../../shell/envelope.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 
@@ -35,14 +35,14 @@ class Decoder {
     addend.word = narrow_slots<kSlots, protocol::kSlotBits, Design::kCoefficientBits>(beat.word);
     addend.end = beat.end;
 
-    if (phase_ == kOpening) finish.write(finish_in(header));
+    const bool opening = envelope_.at_start();
+    if (opening) finish.write(finish_in(header));
     if (beat.end || phase_ == kInAddend) addends.write(addend);
     if (beat.end) {
-      verdict.write(final_status());
+      verdict.write(saw_bad_entry_ ? StatusCode(protocol::kBadEntry) : envelope_.verdict());
       done = true;
     } else {
-      advance(header, token);
-      checksum_.add(beat.word);
+      if (envelope_.admit(beat.word, phase_ == kAtHeader)) advance(opening, header, token);
       if (bad_entry) saw_bad_entry_ = true;
     }
     if (token.ring || token.load || token.dense || token.list || token.entries || token.end) {
@@ -58,19 +58,17 @@ class Decoder {
   using BusWord = typename Design::BusWord;
   using Payload = decltype(Work<Design>::payload);
   using Words = UpTo<kMostWords>;
-  enum Phase { kOpening, kAtHeader, kInDense, kInList, kInAddend, kClosed, kDiscarding };
+  enum Phase { kAtHeader, kInDense, kInList, kInAddend };
 
-  void advance(const Header& header, Work<Design>& token) {
+  void advance(bool opening, const Header& header, Work<Design>& token) {
     NTRU_INLINE
     const int opcode = protocol::Operation::get(header);
     const bool last_word = words_left_ == 0;
-    if (phase_ == kOpening) {
+    if (opening) {
       token.ring = open(opcode, header);
     } else if (phase_ == kAtHeader) {
       start_command(opcode, header, token);
-    } else if (phase_ == kClosed) {
-      fail(protocol::kTrailingWords);
-    } else if (phase_ != kDiscarding) {
+    } else {
       token.dense = phase_ == kInDense;
       token.entries = phase_ == kInList;
       words_left_ = last_word ? Words(last_word_) : Words(words_left_ - 1);
@@ -86,16 +84,12 @@ class Decoder {
     n_ = n;
     last_word_ = unsigned(n - 1) / kSlots;
     add_ = protocol::Add::get(header) != 0;
-    if (opcode == protocol::kIdentify) {
-      status_ = protocol::kIdentified;
-      phase_ = kClosed;
-    } else if (opcode != protocol::kBegin) {
-      fail(protocol::kBadOpcode);
+    if (opcode != protocol::kBegin) {
+      envelope_.fail(protocol::kBadOpcode);
     } else if (n < Design::kMinN || n > Design::kMaxN || modulus_bits == 0 ||
                modulus_bits > Design::kCoefficientBits) {
-      fail(protocol::kBadRing);
+      envelope_.fail(protocol::kBadRing);
     } else {
-      phase_ = kAtHeader;
       return true;
     }
     return false;
@@ -120,36 +114,20 @@ class Decoder {
     if (opcode == protocol::kLoad) loaded_ = unsigned(loaded_) | operand_bit;
     if (pass.writes_intermediate) computed_ = unsigned(computed_) | intermediate_bit;
 
-    if (opcode == protocol::kEnd) {
-      phase_ = kClosed;
-    } else if (opcode == protocol::kLoad) {
-      if (pass.operand >= Design::kOperands) return fail(protocol::kBadOperand);
+    if (opcode == protocol::kLoad) {
+      if (pass.operand >= Design::kOperands) return envelope_.fail(protocol::kBadOperand);
       token.load = true;
       phase_ = kInDense;
     } else if (opcode != protocol::kFactor && opcode != protocol::kProduct) {
-      fail(protocol::kBadOpcode);
+      envelope_.fail(protocol::kBadOpcode);
     } else if (!operands_exist) {
-      fail(protocol::kBadOperand);
+      envelope_.fail(protocol::kBadOperand);
     } else if (entries == 0 || entries > Design::kMaxEntries || entries % Design::kTaps != 0) {
-      fail(protocol::kBadLength);
+      envelope_.fail(protocol::kBadLength);
     } else {
       token.list = true;
       phase_ = kInList;
     }
-  }
-
-  void fail(protocol::Status status) {
-    NTRU_INLINE
-    status_ = status;
-    phase_ = kDiscarding;
-  }
-
-  StatusCode final_status() const {
-    NTRU_INLINE
-    if (saw_bad_entry_) return protocol::kBadEntry;
-    if (status_ != protocol::kOk) return status_;
-    if (phase_ != kClosed) return protocol::kTruncated;
-    return checksum_.is_zero() ? protocol::kOk : protocol::kBadChecksum;
   }
 
   static Pass<Design> pass_in(const Header& header) {
@@ -206,10 +184,9 @@ class Decoder {
     return payload;
   }
 
-  UpTo<kDiscarding> phase_ = kOpening;
-  StatusCode status_ = protocol::kOk;
+  Envelope<Design::kBusBits> envelope_;
+  UpTo<kInAddend> phase_ = kAtHeader;
   bool saw_bad_entry_ = false;
-  RunningChecksum<Design::kBusBits> checksum_;
 
   typename Design::Position n_ = 0;
   Words last_word_ = 0;  // of N coefficients

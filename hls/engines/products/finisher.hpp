@@ -2,7 +2,7 @@
 #pragma once
 
 #include "../../lib/mod3.hpp"
-#include "../../shell/tokens.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 

@@ -10,10 +10,14 @@
 #pragma once
 
 #include "../../lib/mod3.hpp"
-#include "../../shell/tokens.hpp"
+#include "../products/tokens.hpp"
+#include "protocol.hpp"
 
 namespace ntru {
 namespace rotor {
+
+constexpr int identity_of(Mod3ByTable /*reduction*/) { return protocol::kTable; }
+constexpr int identity_of(Mod3ByFolding /*reduction*/) { return protocol::kFolding; }
 
 /// \tparam N                the ring's degree, and the number of lanes
 /// \tparam Shift            the most places rotated in a clock
@@ -22,8 +26,8 @@ namespace rotor {
 /// \tparam CoefficientBits  log2 of the largest q
 /// \tparam Reduction        Mod3ByTable or Mod3ByFolding
 template <int N, int Shift, bool Padded, int BusBits, int CoefficientBits, class Reduction>
-struct Design : Sizes<BusBits, N, CoefficientBits> {
-  using Base = Sizes<BusBits, N, CoefficientBits>;
+struct Design : ProductSizes<BusBits, N, CoefficientBits> {
+  using Base = ProductSizes<BusBits, N, CoefficientBits>;
   static_assert(Shift >= 1 && Shift <= N, "a rotation is at most a full turn");
   static_assert(N + Shift <= 1024 && Base::kMaxWords * Base::kSlots <= 1024,
                 "Vitis partitions no array beyond 1024 elements");
@@ -50,7 +54,7 @@ struct Design : Sizes<BusBits, N, CoefficientBits> {
       case protocol::kPadded:
         return Padded ? 1 : 0;
       case protocol::kMod3:
-        return Reduction::kIdentity;
+        return identity_of(Reduction());
       default:
         return 0;
     }

@@ -7,7 +7,7 @@
 // Within a step each register is read before it is written, so the code runs from last to first.
 #pragma once
 
-#include "rotator.hpp"
+#include "point.hpp"
 
 namespace ntru {
 namespace sparse {
@@ -38,11 +38,11 @@ struct TapTree {
 };
 
 template <class Design>
-struct TapTree<Design, 1> : Rotator<Design> {
+struct TapTree<Design, 1> : BankRotator<typename Design::Layout> {
   template <class Ram>
   void step(Ram& ram, int tap, const Instruction<Design>& instruction) {
     NTRU_INLINE
-    Rotator<Design>::step(ram, tap * Design::kBanks, instruction.windows[tap]);
+    BankRotator<typename Design::Layout>::step(ram, tap * Design::kBanks, instruction.windows[tap]);
   }
 };
 

@@ -8,7 +8,9 @@
 #pragma once
 
 #include "../../lib/mod3.hpp"
-#include "../../shell/tokens.hpp"
+#include "../../lib/rotator.hpp"
+#include "../products/tokens.hpp"
+#include "protocol.hpp"
 
 namespace ntru {
 namespace sparse {
@@ -20,8 +22,8 @@ namespace sparse {
 /// \tparam CoefficientBits  log2 of the largest q
 /// \tparam Storage          what the polynomials' RAM is made of
 template <int Lanes, int Taps, int BusBits, int MaxN, int CoefficientBits, RamKind Storage>
-struct Design : Sizes<BusBits, MaxN, CoefficientBits> {
-  using Base = Sizes<BusBits, MaxN, CoefficientBits>;
+struct Design : ProductSizes<BusBits, MaxN, CoefficientBits> {
+  using Base = ProductSizes<BusBits, MaxN, CoefficientBits>;
   static_assert(Lanes >= Base::kSlots && Lanes % Base::kSlots == 0, "a block is whole bus words");
   static_assert(is_power_of_two(Taps) && Taps <= Base::kSlots, "a word holds whole groups");
 
@@ -37,21 +39,18 @@ struct Design : Sizes<BusBits, MaxN, CoefficientBits> {
   static constexpr int kIntermediates = 2;
   static constexpr bool kHasIntermediates = true;
 
-  // Word w of a polynomial lies in bank w mod kBanks. An unaligned window touches one word more
-  // than a block has, so with one bank more it takes one read of each.
   static constexpr int kBlockWords = Lanes / Base::kSlots;
   static constexpr int kMarginWords = kBlockWords;
-  static constexpr int kBanks = kBlockWords + 1;
-  static constexpr int kRowCoefficients = kBanks * Base::kSlots;
+  static constexpr int kBanks = banks_for(Lanes, Base::kSlots);
   static constexpr int kPolynomialRows = ceil_div(Base::kMaxWords + kMarginWords, kBanks);
   static constexpr int kRows = (kOperands + kIntermediates) * kPolynomialRows;
-  using Row = UpTo<kRows - 1>;
+  using Layout = BankLayout<CoefficientBits, Base::kSlots, Lanes, kRows>;
+  static constexpr int kRowCoefficients = Layout::kRowCoefficients;
+  using Row = typename Layout::Row;
   using Bank = UpTo<kBanks - 1>;
-  using Shift = UpTo<kRowCoefficients - 1>;
+  using Shift = typename Layout::Shift;
 
-  // The rotator registers the RAM's output, takes two bits of the shift a step, and then the lowest
-  // bit with the sign.
-  static constexpr int kRotateSteps = 2 + bits_for(kRowCoefficients - 1) / 2;
+  static constexpr int kRotateSteps = Layout::kRotateSteps;
   static constexpr int kTreeSteps = Taps == 1 ? 0 : bits_for(Taps - 1);
   /// From the step that reads a window to the step that accumulates it.
   static constexpr int kSumSteps = kRotateSteps + kTreeSteps + 1;
@@ -81,14 +80,8 @@ struct Design : Sizes<BusBits, MaxN, CoefficientBits> {
   }
 };
 
-/// Where a tap reads: from coefficient `shift` of `row`, running on into the next row.
 template <class Design>
-struct Window {
-  bool enabled = false;
-  bool negative = false;
-  typename Design::Row row = 0;
-  typename Design::Shift shift = 0;
-};
+using Window = BankWindow<typename Design::Layout>;
 
 /// Everything that the datapath does in one step.
 ///

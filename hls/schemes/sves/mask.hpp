@@ -5,7 +5,8 @@
 // flawed.
 #pragma once
 
-#include "sha256.hpp"
+#include "../../lib/sha256.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 namespace sves {
@@ -13,7 +14,7 @@ namespace sves {
 constexpr int kTritsInByte = 5;
 
 /// The blocks to hash, a byte a clock.
-class MaskSeeder {
+class MaskSeedBuilder {
  public:
   using Ram = NoRam;
   bool done = false;
@@ -59,12 +60,12 @@ class MaskSeeder {
 };
 
 /// Passes on the first bytes below 243, and signals once it has seen all of an operation's digests.
-class Sifter {
+class ByteFilter {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<Item<8>>& digests, Out<Item<8>>& sifted, Out<Signal>& complete) {
+  void step(In<Suite>& suite, In<Item<8>>& digests, Out<Item<8>>& accepted, Out<Signal>& complete) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
     const bool wanting = trits_ < suite_.n;
@@ -76,7 +77,7 @@ class Sifter {
     // If the digests ran out, anything will do to make up the count.
     const bool passing = wanting && (scanned_ || (got && byte.value < 243));
     if (scanned_) byte.value = 0;
-    if (passing || done) sifted.write(byte);
+    if (passing || done) accepted.write(byte);
     if (passing) trits_ = trits_ + kTritsInByte;
 
     const bool closing = scanned_ && !wanting;
@@ -96,13 +97,13 @@ class Sifter {
   bool ran_out_ = false;
 };
 
-/// Cuts sifted bytes into N trits. It starts on the signal, whose time is fixed.
-class TritCutter {
+/// Cuts accepted bytes into N trits. It starts on the signal, whose time is fixed.
+class TritDecoder {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<Signal>& complete, In<Item<8>>& sifted, Out<Item<2>>& trits) {
+  void step(In<Suite>& suite, In<Signal>& complete, In<Item<8>>& accepted, Out<Item<2>>& trits) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
     const bool cutting = signal_.present && byte_.present;
@@ -122,7 +123,7 @@ class TritCutter {
       index_ = trit.last ? 0 : int(index_) + 1;
     }
     done = cutting && trit.end;
-    byte_.refill(sifted, cutting && byte_spent);
+    byte_.refill(accepted, cutting && byte_spent);
     signal_.refill(complete, cutting && trit.last);
   }
 
@@ -133,6 +134,30 @@ class TritCutter {
   UpTo<kTritsInByte - 1> digit_ = 0;
   ap_uint<11> index_ = 0;
 };
+
+/// From R modulo 4 to the mask's trits. `accepted` holds more operations than `complete` can count,
+/// so it never fills, and the filter's pace cannot depend on data.
+inline void mask_generator(Channel<Suite>& suite, Channel<Item<2>>& low_bits,
+                           Channel<Item<2>>& mask) {
+  using Packer = Gearbox<2, 8, LowByteCount>;
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_packer, 4);
+  NTRU_CHANNEL(Suite, for_seed, 4);
+  NTRU_CHANNEL(Suite, for_filter, 4);
+  NTRU_CHANNEL(Suite, for_trits, 4);
+  NTRU_CHANNEL(Item<8>, low_bytes, 512);
+  NTRU_CHANNEL(HashWord, blocks, 32);
+  NTRU_CHANNEL(Item<8>, digests, 4);
+  NTRU_CHANNEL(Item<8>, accepted, 2048);
+  NTRU_CHANNEL(Signal, complete, 4);
+
+  NTRU_STAGE(settings, SuiteFanOut<4>, suite, for_packer, for_seed, for_filter, for_trits);
+  NTRU_STAGE(packer, Packer, for_packer, low_bits, low_bytes);
+  NTRU_STAGE(seed, MaskSeedBuilder, for_seed, low_bytes, blocks);
+  NTRU_STAGE(hash, Sha256<Kept::kDigest>, blocks, digests);
+  NTRU_STAGE(filter, ByteFilter, for_filter, digests, accepted, complete);
+  NTRU_STAGE(trits, TritDecoder, for_trits, complete, accepted, mask);
+}
 
 }  // namespace sves
 }  // namespace ntru

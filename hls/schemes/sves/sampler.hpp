@@ -4,7 +4,8 @@
 // gives so many that running out is out of the question; if it happened, the list would be flawed.
 #pragma once
 
-#include "sha256.hpp"
+#include "../../lib/sha256.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 namespace sves {
@@ -19,24 +20,24 @@ struct Draw {
   bool end = false;
 };
 
-struct Sighting {
+struct StampedDraw {
   Draw draw;
   Stamp previous = 0;  // the latest draw of the same position, or 0
 };
 
-inline bool ends_call(const Sighting& sighting) {
+inline bool ends_call(const StampedDraw& stamped) {
   NTRU_INLINE
-  return sighting.draw.end;
+  return stamped.draw.end;
 }
 
 /// Cuts the bits into values, highest first, rejects those that would be biased, and reduces the
 /// others modulo N.
-class Drawer {
+class IndexSampler {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  Drawer() {
+  IndexSampler() {
     NTRU_INLINE
     NTRU_REGISTERS(line_)
     NTRU_REGISTERS(valid_)
@@ -94,12 +95,12 @@ class Drawer {
 /// Looks up when each position was last drawn. A table of stamps, unlike one of flags, needs no
 /// clearing between factors, so what is written never depends on what was read.
 template <class Engine>
-class Spotter {
+class DuplicateFinder {
  public:
   using Ram = RamShape<Stamp, 1, Engine::kMaxN, RamKind::kBlock>;
   bool done = false;
 
-  void step(Banks<Ram>& ram, In<Suite>& suite, In<Draw>& draws, Out<Sighting>& sightings) {
+  void step(Banks<Ram>& ram, In<Suite>& suite, In<Draw>& draws, Out<StampedDraw>& stamped_draws) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
     const Draw& next = next_.token;
@@ -107,10 +108,10 @@ class Spotter {
     const bool looking = next_.present && !clearing && settled_.expired() && pace_.expired();
     const bool repeats = draw_.usable && draw_.position == next.position;
 
-    Sighting sighting;
-    sighting.draw = draw_;
-    sighting.previous = repeated_ ? stamp_ : previous_;
-    if (looked_) sightings.write(sighting);
+    StampedDraw stamped;
+    stamped.draw = draw_;
+    stamped.previous = repeated_ ? stamp_ : previous_;
+    if (looked_) stamped_draws.write(stamped);
     done = looked_ && draw_.end;
 
     if (looking && next.usable && !repeats) previous_ = ram[0][Position(next.position)];
@@ -150,23 +151,23 @@ class Spotter {
 
 /// Fills each factor with the first positions that are new to it.
 template <class Engine>
-class Picker {
+class IndexSelector {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<Sighting>& sightings, Out<Piece<Engine>>& lists,
+  void step(In<Suite>& suite, In<StampedDraw>& stamped_draws, Out<Piece<Engine>>& lists,
             Out<Signal>& complete, Out<Signal>& flaws) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
-    Sighting sighting;
-    const bool got = !scanned_ && sightings.read_nb(sighting);
-    const Draw& draw = sighting.draw;
+    StampedDraw stamped;
+    const bool got = !scanned_ && stamped_draws.read_nb(stamped);
+    const Draw& draw = stamped.draw;
     done = got && draw.end;
     if (got) stamp_ = stamp_ + 1;
 
     // If the draws ran out, skips make up the count.
-    const bool is_new = got && draw.usable && sighting.previous <= before_factor_;
+    const bool is_new = got && draw.usable && stamped.previous <= before_factor_;
     const bool picking = wanting_ && (scanned_ || is_new);
     const bool closing = scanned_ && !wanting_;
     Piece<Engine> piece = cursor_.piece(suite_, scanned_ ? int(Engine::kSkip) : int(draw.position));
@@ -200,6 +201,27 @@ class Picker {
   bool scanned_ = false;
   bool ran_out_ = false;
 };
+
+/// From the seed's blocks to the lists of r, and a signal at a fixed time after each.
+template <class Design>
+void index_generator(Channel<Suite>& suite, Channel<HashWord>& blocks,
+                     Channel<Piece<Design>>& lists, Channel<Signal>& complete,
+                     Channel<Signal>& flaws) {
+  using Hash = Sha256<Kept::kPrefix, DigestOrder::kLastByteFirst>;
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_sampler, 4);
+  NTRU_CHANNEL(Suite, for_duplicates, 4);
+  NTRU_CHANNEL(Suite, for_selector, 4);
+  NTRU_CHANNEL(Item<8>, digests, 512);
+  NTRU_CHANNEL(Draw, draws, 4);
+  NTRU_CHANNEL(StampedDraw, stamped_draws, 4);
+
+  NTRU_STAGE(settings, SuiteFanOut<3>, suite, for_sampler, for_duplicates, for_selector);
+  NTRU_STAGE(hash, Hash, blocks, digests);
+  NTRU_STAGE(sampler, IndexSampler, for_sampler, digests, draws);
+  NTRU_STAGE(duplicates, DuplicateFinder<Design>, for_duplicates, draws, stamped_draws);
+  NTRU_STAGE(selector, IndexSelector<Design>, for_selector, stamped_draws, lists, complete, flaws);
+}
 
 }  // namespace sves
 }  // namespace ntru

@@ -1,6 +1,7 @@
-// The SVES overlay's hash and padding alone. A command is one byte of a padded message: its value
+// SHA-256 and its padding alone. A command is one byte of a padded message: its value
 // (zero in the padding), its position and the message's length. A result is one byte of a digest.
-#include "schemes/sves/sha256.hpp"
+#include "lib/sha256.hpp"
+#include "shell/tokens.hpp"
 
 namespace ntru {
 
@@ -9,20 +10,19 @@ struct Design : Sizes<512, 16, 8> {};
 struct Padder {
   using Ram = NoRam;
   bool done = false;
-  sves::WordBuilder builder;
+  WordBuilder builder;
 
-  void step(In<Beat<Design>>& commands, Out<sves::HashWord>& words) {
+  void step(In<Beat<Design>>& commands, Out<HashWord>& words) {
     NTRU_INLINE
     Beat<Design> beat;
     const bool got = commands.read_nb(beat);
     const unsigned position = get_field<16>(beat.word, 64);
     const unsigned length = get_field<16>(beat.word, 128);
-    sves::BlockPlan plan;
-    plan.opens = position < sves::kBlockBytes;
-    plan.emit = position / sves::kBlockBytes == sves::last_block_of(length);
+    BlockPlan plan;
+    plan.opens = position < kBlockBytes;
+    plan.emit = position / kBlockBytes == last_block_of(length);
     done = got && beat.end;
-    builder.step(words, got, get_field<8>(beat.word, 0) | sves::padding_at(position, length), plan,
-                 done);
+    builder.step(words, got, get_field<8>(beat.word, 0) | padding_at(position, length), plan, done);
   }
 };
 
@@ -30,11 +30,11 @@ struct Reporter {
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<WordCount>& result_count, In<sves::Item<8>>& digests, Out<Beat<Design>>& results) {
+  void step(In<WordCount>& result_count, In<Item<8>>& digests, Out<Beat<Design>>& results) {
     NTRU_INLINE
     WordCount unused;
     result_count.read_nb(unused);
-    sves::Item<8> item;
+    Item<8> item;
     if (!digests.read_nb(item)) return;
     Beat<Design> beat;
     set_field<8>(beat.word, 0, item.value);
@@ -46,10 +46,10 @@ struct Reporter {
 template <class>
 void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
            Channel<Beat<Design>>& results) {
-  NTRU_CHANNEL(sves::HashWord, words, 32);
-  NTRU_CHANNEL(sves::Item<8>, digests, 4);
+  NTRU_CHANNEL(HashWord, words, 32);
+  NTRU_CHANNEL(Item<8>, digests, 4);
   NTRU_STAGE(padder, Padder, commands, words);
-  NTRU_STAGE(hash, sves::Sha256<sves::Purpose::kMask>, words, digests);
+  NTRU_STAGE(hash, Sha256<Kept::kDigest>, words, digests);
   NTRU_STAGE(reporter, Reporter, result_count, digests, results);
 }
 

@@ -156,7 +156,7 @@ class SparseEngine(ProductEngine):
         buffers = bram18(DEEP_CHANNEL_WORDS, width + 1)
         buffers += bram18(2 * (1 << position_bits) // slots, slots * (position_bits + 2))
 
-        # As hls/engines/sparse/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
+        # As hls/lib/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
         stages = [min(row, lanes + (1 << low) - 1) for low in range(1, (row - 1).bit_length(), 2)]
         rotators = taps * (sum(stages) + lanes)
         lut = rotators + taps * lanes + slots * multiplexer_luts(lanes // slots)

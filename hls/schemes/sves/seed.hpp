@@ -6,19 +6,20 @@
 // be.
 #pragma once
 
-#include "sha256.hpp"
+#include "../../lib/sha256.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 namespace sves {
 
-class Seeder {
+class SeedBuilder {
   static constexpr int kConstantsRow = 448;  // The text lies below: 383 bytes for the largest N.
 
  public:
   using Ram = RamShape<Byte, 1, 512, RamKind::kBlock>;
   bool done = false;
 
-  Seeder() {
+  SeedBuilder() {
     NTRU_INLINE
     NTRU_REGISTERS(line_)
   }

@@ -1,14 +1,16 @@
-// Between values that move one a clock and the words of a sparse engine.
+// The two products, F*e and r*h: each a sparse engine, between values that move one a clock.
 #pragma once
 
-#include "point.hpp"
+#include "../../engines/sparse/datapath.hpp"
+#include "../../engines/sparse/sequencer.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 namespace sves {
 
 /// Makes each ciphertext into the operands of F*e: e, its start again, and the lists of F.
 template <class Engine>
-class Replayer {
+class OperandFeeder {
   static constexpr int kValueBits = Engine::kPayloadSlotBits;
   static constexpr int kHeadRows = Engine::kLanes + Engine::kSlots;
 
@@ -101,7 +103,7 @@ class Replayer {
 /// Passes the public key, and then each list once its signal has come. The signal's time is fixed,
 /// so nothing downstream can tell when the sampler found which index.
 template <class Engine>
-class Gate {
+class ListGate {
  public:
   using Ram = NoRam;
   bool done = false;
@@ -130,9 +132,9 @@ class Gate {
   bool open_ = false;
 };
 
-/// Gathers pieces into an engine's work, with the headers that the decoder would have made.
+/// Gathers pieces into an engine's work, with the headers that the decoder would have slot_of_e.
 template <class Engine>
-class Gatherer {
+class WorkBuilder {
  public:
   using Ram = NoRam;
   bool done = false;
@@ -196,34 +198,69 @@ class Gatherer {
   bool full_ = false;
 };
 
-/// An engine's sums, one coefficient a clock.
 template <class Engine>
-class Spreader {
- public:
-  using Ram = NoRam;
-  bool done = false;
+using SumUnpacker = WordUnpacker<kQBits, Engine::kSlots, Coefficients<Engine>, CoefficientCount>;
 
-  void step(In<Suite>& suite, In<Coefficients<Engine>>& sums, Out<Item<kQBits>>& coefficients) {
-    NTRU_INLINE
-    if (!suite_.arrived(suite)) return;
-    const unsigned slot = unsigned(index_) % Engine::kSlots;
-    Item<kQBits> item;
-    item.value = select_field<kQBits, Engine::kSlots>(sum_.token.word, slot);
-    item.last = index_ + 1 == suite_.n;
-    item.end = sum_.ended();
-    if (sum_.present) {
-      coefficients.write(item);
-      index_ = item.last ? 0 : int(index_) + 1;
-    }
-    done = item.end;
-    sum_.refill(sums, item.last || slot == Engine::kSlots - 1);
-  }
+/// The sparse engine, without its commands.
+template <class Design>
+void sparse_engine(Channel<Work<Design>>& work, Channel<Coefficients<Design>>& sums) {
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(sparse::Instruction<Design>, instructions, 4);
 
- private:
-  Configuration suite_;
-  Held<Coefficients<Engine>> sum_;
-  ap_uint<11> index_ = 0;
-};
+  NTRU_STAGE(sequencer, sparse::Sequencer<Design>, work, instructions);
+  NTRU_STAGE(datapath, sparse::Datapath<Design>, instructions, sums);
+}
+
+/// From packed ciphertexts to F*e, and e beside it. Plain products borrow its engine.
+template <class Design>
+void private_product_graph(Channel<Suite>& suite, Channel<Once<Piece<Design>>>& secret,
+                           Channel<Slot>& packed, Channel<Work<Design>>& plain_work,
+                           Channel<Item<kQBits>>& products, Channel<Item<kQBits>>& ciphertexts,
+                           Channel<Coefficients<Design>>& plain_sums) {
+  using Unpacker = Gearbox<protocol::kSlotBits, kQBits, CoefficientCount>;
+  using SumFork = Fork<Coefficients<Design>, IsWhole>;
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_unpacker, 4);
+  NTRU_CHANNEL(Suite, for_feeder, 4);
+  NTRU_CHANNEL(Suite, for_builder, 4);
+  NTRU_CHANNEL(Suite, for_fork, 4);
+  NTRU_CHANNEL(Suite, for_output, 4);
+  NTRU_CHANNEL(Item<kQBits>, coefficients, 4);
+  NTRU_CHANNEL(Piece<Design>, pieces, 4);
+  NTRU_CHANNEL(Work<Design>, own_work, 4);
+  NTRU_CHANNEL(Work<Design>, work, 4);
+  NTRU_CHANNEL(Coefficients<Design>, sums, 4);
+  NTRU_CHANNEL(Coefficients<Design>, own_sums, 32);
+
+  NTRU_STAGE(settings, SuiteFanOut<5>, suite, for_unpacker, for_feeder, for_builder, for_fork,
+             for_output);
+  NTRU_STAGE(unpacker, Unpacker, for_unpacker, packed, coefficients);
+  NTRU_STAGE(feeder, OperandFeeder<Design>, for_feeder, secret, coefficients, pieces, ciphertexts);
+  NTRU_STAGE(work_builder, WorkBuilder<Design>, for_builder, pieces, own_work);
+  NTRU_STAGE(merge, Merge<Work<Design>>, plain_work, own_work, work);
+  NTRU_GRAPH(engine, sparse_engine<Design>, work, sums);
+  NTRU_STAGE(fork, SumFork, for_fork, sums, plain_sums, own_sums);
+  NTRU_STAGE(output, SumUnpacker<Design>, for_output, own_sums, products);
+}
+
+/// From h and the lists of r to R = r*h.
+template <class Design>
+void public_product_graph(Channel<Suite>& suite, Channel<Once<Piece<Design>>>& key,
+                          Channel<Signal>& complete, Channel<Piece<Design>>& lists,
+                          Channel<Item<kQBits>>& blinded) {
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_builder, 4);
+  NTRU_CHANNEL(Suite, for_output, 4);
+  NTRU_CHANNEL(Piece<Design>, pieces, 4);
+  NTRU_CHANNEL(Work<Design>, work, 4);
+  NTRU_CHANNEL(Coefficients<Design>, sums, 32);
+
+  NTRU_STAGE(settings, SuiteFanOut<2>, suite, for_builder, for_output);
+  NTRU_STAGE(gate, ListGate<Design>, key, complete, lists, pieces);
+  NTRU_STAGE(work_builder, WorkBuilder<Design>, for_builder, pieces, work);
+  NTRU_GRAPH(engine, sparse_engine<Design>, work, sums);
+  NTRU_STAGE(output, SumUnpacker<Design>, for_output, sums, blinded);
+}
 
 }  // namespace sves
 }  // namespace ntru

@@ -1,10 +1,10 @@
 // SHA-256 (FIPS 180-4), a round a clock: 67 clocks a block.
 #pragma once
 
-#include "point.hpp"
+#include "select.hpp"
+#include "streams.hpp"
 
 namespace ntru {
-namespace sves {
 
 // The fractions of the square roots of the first 8 primes, and of the cube roots of the first 64.
 constexpr unsigned kInitialState[8] = {0x6A09E667, 0xBB67AE85, 0x3C6EF372, 0xA54FF53A,
@@ -19,13 +19,17 @@ constexpr unsigned kRoundConstants[64] = {
     0x19A4C116, 0x1E376C08, 0x2748774C, 0x34B0BCB5, 0x391C0CB3, 0x4ED8AA4A, 0x5B9CCA4F, 0x682E6FF3,
     0x748F82EE, 0x78A5636F, 0x84C87814, 0x8CC70208, 0x90BEFFFA, 0xA4506CEB, 0xBEF9A3F7, 0xC67178F2};
 
+struct RoundConstants : RomShape<32, 64, RamKind::kLut> {
+  static constexpr unsigned at(int row) { return kRoundConstants[row]; }
+};
+
 constexpr int kBlockBytes = 64;
 constexpr int kDigestBytes = 32;
 
 /// What to do with a block. With no flag set, it goes on from the block before.
 struct BlockPlan {
   bool opens = false;      // start from the initial state
-  bool uses_kept = false;  // see Purpose
+  bool uses_kept = false;  // see Kept
   bool keep = false;       // keep the state after it
   bool emit = false;       // send that state as a digest
   bool last = false;       // which is the operation's last
@@ -38,12 +42,13 @@ struct HashWord {
   bool end = false;
 };
 
-enum class Purpose {
-  /// The kept state is a prefix to start from, and digests leave last byte first.
-  kIndices,
-  /// The kept state is a digest that becomes the block's first half.
-  kMask,
+/// What a block that `uses_kept` does with the kept state.
+enum class Kept {
+  kPrefix,  // It starts from there, so that messages with a common start hash it once.
+  kDigest,  // It has that digest as its first half, so that a hash can be hashed with no feedback.
 };
+
+enum class DigestOrder { kForward, kLastByteFirst };
 
 /// The index of the last block of a message of `length` bytes, once it is padded.
 inline unsigned last_block_of(unsigned length) {
@@ -82,10 +87,10 @@ class WordBuilder {
   ap_uint<2> count_ = 0;
 };
 
-template <Purpose Use>
+template <Kept Use, DigestOrder Order = DigestOrder::kForward>
 class Sha256 {
  public:
-  using Ram = NoRam;
+  using Ram = RoundConstants;
   bool done = false;
 
   Sha256() {
@@ -102,7 +107,7 @@ class Sha256 {
     clear(kept_);
   }
 
-  void step(In<HashWord>& words, Out<Item<8>>& digests) {
+  void step(Rom<RoundConstants>& constants, In<HashWord>& words, Out<Item<8>>& digests) {
     NTRU_INLINE
     emit(digests);
 
@@ -119,7 +124,7 @@ class Sha256 {
         round();
       }
       prepared_ = unsigned(next_h) + unsigned(schedule_[0]) + unsigned(constant_);
-      constant_ = round_constant();
+      constant_ = constants[ap_uint<6>(step_)];
       shift_in(schedule_, wants_word ? message_word() : expanded_word());
       step_ = step_ == kLastStep ? 0 : int(step_) + 1;
     }
@@ -136,14 +141,9 @@ class Sha256 {
     return rotate_left(value, 32 - a) ^ rotate_left(value, 32 - b);
   }
 
-  Word round_constant() const {
-    NTRU_INLINE
-    return select_element<64>(kRoundConstants, step_);
-  }
-
   Word message_word() const {
     NTRU_INLINE
-    if (Use == Purpose::kMask && plan_.uses_kept && step_ < 8)
+    if (Use == Kept::kDigest && plan_.uses_kept && step_ < 8)
       return select_element<8>(kept_, step_);
     return word_.token.word;
   }
@@ -158,7 +158,7 @@ class Sha256 {
 
   void open() {
     NTRU_INLINE
-    const bool resumes = Use == Purpose::kIndices && plan_.uses_kept;
+    const bool resumes = Use == Kept::kPrefix && plan_.uses_kept;
     for (int i = 0; i < 8; ++i) {
       NTRU_UNROLL
       const Word earlier = resumes ? kept_[i] : exit_state_[i];
@@ -197,7 +197,8 @@ class Sha256 {
     NTRU_INLINE
     done = word_.ended() && step_ == 0 && !emitting_;
     if (!emitting_ && !done) return;
-    const unsigned index = unsigned(sent_) ^ (Use == Purpose::kIndices ? kDigestBytes - 1U : 0U);
+    const unsigned index =
+        unsigned(sent_) ^ (Order == DigestOrder::kForward ? 0U : kDigestBytes - 1U);
     Item<8> item;
     item.value = select_field<8, 4>(select_element<8>(exit_state_, index / 4), index ^ 3U);
     item.last = emitting_last_ && sent_ == kDigestBytes - 1;
@@ -224,5 +225,4 @@ class Sha256 {
   UpTo<kDigestBytes - 1> sent_ = 0;
 };
 
-}  // namespace sves
 }  // namespace ntru

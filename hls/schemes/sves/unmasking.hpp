@@ -4,18 +4,18 @@
 #pragma once
 
 #include "../../lib/mod3.hpp"
-#include "point.hpp"
+#include "mask.hpp"
 
 namespace ntru {
 namespace sves {
 
 /// m' = e + 3 F*e, centred, modulo 3; and R = e - m' modulo 4, which is all that the mask needs.
-class Recoverer {
+class CentredReducer {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  Recoverer() {
+  CentredReducer() {
     NTRU_INLINE
     NTRU_REGISTERS(line_)
   }
@@ -96,6 +96,25 @@ class Unmasker {
   bool has_first_ = false;
   ap_uint<2> first_ = 0;
 };
+
+/// From F*e and e to the candidate's bytes.
+inline void unmasking_graph(Channel<Suite>& suite, Channel<Item<kQBits>>& products,
+                            Channel<Item<kQBits>>& ciphertexts, Channel<Item<8>>& candidates) {
+  using Packer = Gearbox<3, 8, TextByteCount>;
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_mask, 4);
+  NTRU_CHANNEL(Suite, for_packer, 4);
+  NTRU_CHANNEL(Item<2>, masked, 4096);
+  NTRU_CHANNEL(Item<2>, low_bits, 4);
+  NTRU_CHANNEL(Item<2>, trits, 4);
+  NTRU_CHANNEL(Item<3>, groups, 4);
+
+  NTRU_STAGE(settings, SuiteFanOut<2>, suite, for_mask, for_packer);
+  NTRU_STAGE(reducer, CentredReducer, products, ciphertexts, masked, low_bits);
+  NTRU_GRAPH(mask, mask_generator, for_mask, low_bits, trits);
+  NTRU_STAGE(unmasker, Unmasker, masked, trits, groups);
+  NTRU_STAGE(packer, Packer, for_packer, groups, candidates);
+}
 
 }  // namespace sves
 }  // namespace ntru

@@ -6,13 +6,13 @@
 // stream here, and takes its status from the decoder.
 #pragma once
 
-#include "bus.hpp"
+#include "tokens.hpp"
 
 namespace ntru {
 namespace sves {
 
 template <class Engine>
-class Opener {
+class CommandParser {
  public:
   using Ram = NoRam;
   bool done = false;
@@ -39,7 +39,7 @@ class Opener {
     Slot record;
     record.value = value;
     record.last = last;
-    record.end = phase_ == kTrailer && ended && judged_;
+    record.end = phase_ == kTrailer && ended && has_plain_status_;
     const bool in_record = reading && phase_ == kRecords;
 
     if (phase_ == kPublishing) suite.write(suite_);
@@ -48,19 +48,20 @@ class Opener {
     if (reading && phase_ == kSecret) {
       secret.write(cursor_.piece(suite_, in_ring ? value : 0U));
       cursor_.advance(suite_);
-      if (!in_ring) fail(protocol::kBadEntry);
+      if (!in_ring) envelope_.fail(protocol::kBadEntry);
     }
     if (record.end || (in_record && !suite_.decrypting)) texts.write(record);
     if (record.end || (in_record && suite_.decrypting)) {
       ciphertexts.write(record);
       originals.write(record);
     }
-    if (record.end) verdict.write(suite_.whole ? final_status() : plain_status_);
+    if (record.end) verdict.write(suite_.whole ? envelope_.verdict(slot_.token) : plain_status_);
     done = record.end;
 
+    if (reading) envelope_.take(ended, phase_ == kTrailer);
     advance(reading, ended, value);
     slot_.refill(slots, reading && !ended);
-    if (!judged_) judged_ = plain_verdict.read_nb(plain_status_);
+    if (!has_plain_status_) has_plain_status_ = plain_verdict.read_nb(plain_status_);
   }
 
  private:
@@ -88,10 +89,7 @@ class Opener {
     } else if (phase_ == kPublishing) {
       phase_ = kConstants;
       last_index_ = suite_.b_bytes + (kOidBytes - 1);
-    } else if (reading && phase_ == kTrailer) {
-      if (!ended && index_ < 2 * kSlots) index_ = index_ + 1;
-    } else if (reading) {
-      if (ended) fail(protocol::kTruncated);
+    } else if (reading && phase_ != kTrailer) {
       if (phase_ == kSettings) take_setting(value);
       const bool last = index_ == last_index_;
       index_ = last ? 0 : int(index_) + 1;
@@ -150,7 +148,7 @@ class Opener {
     NTRU_INLINE
     const bool too_heavy = suite_.d1 + suite_.d2 + suite_.d3 > kMaxListEntries / 2;
     if (!out_of_range_ && !too_heavy && (suite_.d1 == 0) == (suite_.d2 == 0)) return;
-    fail(protocol::kBadRing);
+    envelope_.fail(protocol::kBadRing);
     operations_ = 0;
     suite_.n = kMinN;
     suite_.d1 = 0;
@@ -170,20 +168,6 @@ class Opener {
     suite_.ciphertext_slots = (n * kQBits + 15) / 16;
   }
 
-  void fail(protocol::Status status) {
-    NTRU_INLINE
-    if (status_ == protocol::kOk) status_ = status;
-  }
-
-  /// The trailer is the rest of the last record's word, and the word that holds the checksum.
-  StatusCode final_status() const {
-    NTRU_INLINE
-    if (status_ != protocol::kOk) return status_;
-    if (index_ < kSlots) return protocol::kTruncated;
-    if (index_ == 2 * kSlots) return protocol::kTrailingWords;
-    return slot_.token.flawed ? protocol::kBadChecksum : protocol::kOk;
-  }
-
   Held<Slot> slot_;
   UpTo<kTrailer> phase_ = kSettings;
   Count index_ = 0;
@@ -193,8 +177,8 @@ class Opener {
   bool out_of_range_ = false;
   ListCursor<Engine> cursor_;
 
-  StatusCode status_ = protocol::kOk;
-  bool judged_ = false;
+  SlotEnvelope<kSlots> envelope_;
+  bool has_plain_status_ = false;
   StatusCode plain_status_ = protocol::kOk;
 };
 

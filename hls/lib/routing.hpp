@@ -1,0 +1,118 @@
+// Stages that only move data: copying, joining and splitting.
+#pragma once
+
+#include "streams.hpp"
+
+namespace ntru {
+
+template <class Token, class... Copies>
+struct BroadcastStage {
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<Token>& in, Out<Copies>&... copies) {
+    NTRU_INLINE
+    Token token;
+    done = in.read_nb(token);
+    if (done) send(token, copies...);
+  }
+
+ private:
+  static void send(const Token& /*token*/) { NTRU_INLINE }
+  template <class... Rest>
+  static void send(const Token& token, Out<Token>& first, Rest&... rest) {
+    NTRU_INLINE
+    first.write(token);
+    send(token, rest...);
+  }
+};
+
+template <class Token, int Count, class... Copies>
+struct Repeated : Repeated<Token, Count - 1, Token, Copies...> {};
+template <class Token, class... Copies>
+struct Repeated<Token, 0, Copies...> {
+  using Stage = BroadcastStage<Token, Copies...>;
+};
+
+/// Copies a call's one token to `Count` outputs.
+template <class Token, int Count>
+using Broadcast = typename Repeated<Token, Count>::Stage;
+
+/// Overload this to merge channels of two types.
+template <class Token>
+void convert(const Token& from, Token& to) {
+  NTRU_INLINE
+  to = from;
+}
+
+/// Joins two channels, of which only one carries anything in a call.
+template <class First, class Token = First>
+class Merge {
+ public:
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<First>& first, In<Token>& second, Out<Token>& out) {
+    NTRU_INLINE
+    First from_first;
+    Token token;
+    const bool got_first = first.read_nb(from_first);
+    const bool got_second = second.read_nb(token);
+    first_ended_ = first_ended_ || (got_first && from_first.end);
+    second_ended_ = second_ended_ || (got_second && token.end);
+    done = first_ended_ && second_ended_;
+
+    // Of the two end tokens, only the later goes on.
+    const bool sending_first = got_first && (!from_first.end || done);
+    const bool sending_second = got_second && (!token.end || done);
+    if (sending_first) convert(from_first, token);
+    if (sending_first || sending_second) out.write(token);
+  }
+
+ private:
+  bool first_ended_ = false;
+  bool second_ended_ = false;
+};
+
+/// Sends everything in a call one way: the second if `Choice::of(settings)` holds.
+template <class Token, class Choice>
+class Fork {
+ public:
+  using Settings = typename Choice::Settings;
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<Settings>& settings, In<Token>& in, Out<Token>& first, Out<Token>& second) {
+    NTRU_INLINE
+    Token token;
+    if (!settings_.arrived(settings) || !in.read_nb(token)) return;
+    if (token.end || !Choice::of(settings_)) first.write(token);
+    if (token.end || Choice::of(settings_)) second.write(token);
+    done = token.end;
+  }
+
+ private:
+  Latched<Settings> settings_;
+};
+
+/// Passes values on, and their `Low` lowest bits beside them.
+template <int Bits, int Low>
+struct LowBitsTap {
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<Item<Bits>>& in, Out<Item<Bits>>& all, Out<Item<Low>>& low_bits) {
+    NTRU_INLINE
+    Item<Bits> item;
+    if (!in.read_nb(item)) return;
+    Item<Low> low;
+    low.value = item.value;
+    low.last = item.last;
+    low.end = item.end;
+    all.write(item);
+    low_bits.write(low);
+    done = item.end;
+  }
+};
+
+}  // namespace ntru

@@ -1,0 +1,74 @@
+// The tokens of stages that move one value a clock, and the registers that receive them.
+//
+// A call is a run of operations, each a sequence of items, and then an end token. A stage's
+// settings come as one token a call, on a channel of their own.
+#pragma once
+
+#include "bits.hpp"
+
+namespace ntru {
+
+/// One value of an operation's sequence.
+template <int Bits>
+struct Item {
+  ap_uint<Bits> value = 0;
+  bool last = false;    // of its operation
+  bool flawed = false;  // with `last`: the operation must not succeed
+  bool end = false;
+};
+
+/// One token for each operation.
+struct Signal {
+  bool flawed = false;
+  bool end = false;
+};
+
+/// A value of a sequence that comes once in a call, and so has no end token after it.
+template <class Value>
+struct Once : Value {
+  Once() { NTRU_INLINE }
+  Once(const Value& value) : Value(value) { NTRU_INLINE }
+};
+
+template <int Bits>
+bool ends_call(const Once<Item<Bits>>& item) {
+  NTRU_INLINE
+  return item.last;
+}
+
+/// The head of a channel.
+template <class Token>
+struct Held {
+  void refill(In<Token>& channel, bool consumed) {
+    NTRU_INLINE
+    if (!present || consumed) present = channel.read_nb(token);
+  }
+  bool ended() const {
+    NTRU_INLINE
+    return present && token.end;
+  }
+  bool ready() const {
+    NTRU_INLINE
+    return present && !token.end;
+  }
+
+  bool present = false;
+  Token token;
+};
+
+/// A call's settings, once they have come.
+template <class Settings>
+struct Latched : Settings {
+  /// Whether they were here when the step began.
+  bool arrived(In<Settings>& channel) {
+    NTRU_INLINE
+    if (present) return true;
+    Settings& settings = *this;
+    present = channel.read_nb(settings);
+    return false;
+  }
+
+  bool present = false;
+};
+
+}  // namespace ntru
