@@ -15,9 +15,9 @@ from .._files import Output, user_path, whole_files
 from .._files.keys import PUBLIC_SUFFIX, key_bytes
 from .._files.paths import descriptor_named
 from .._operations.sves.key_formats import identify, layouts_fitting
-from .._operations.sves.parameters import set_named
+from .._operations.sves.parameters import LONGER_DATA, set_named
+from .._runtime.device import Device
 from .._support.errors import DecryptionFailed, InvalidInput
-from ..sves._keys import LONGER_DATA
 from .options import Commands, add_command, add_device_options, open_device
 from .progress import with_bar
 from .reading import STANDARD_STREAM, Line, blaming, input_file, lines_of
@@ -47,22 +47,16 @@ def register(commands: Commands) -> None:
 
 
 def _add_stream_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input"
-    )
-    parser.add_argument(
-        "-o", "--output", metavar="FILE", default=STANDARD_STREAM, help="default: standard output"
-    )
-    parser.add_argument("--hex", action="store_true", help="messages are hex, not text")
+    add = parser.add_argument
+    add("-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input")
+    add("-o", "--output", metavar="FILE", default=STANDARD_STREAM, help="default: standard output")
+    add("--hex", action="store_true", help="messages are hex, not text")
     add_device_options(parser)
 
 
 def _encrypt(arguments: argparse.Namespace) -> None:
     key = _public_key(arguments.key, arguments.set, allow_corrupt=arguments.allow_corrupt)
-    with (
-        streams(arguments, output(arguments.output)) as (lines, write_line),
-        open_device(arguments) as device,
-    ):
+    with streams(arguments, output(arguments.output)) as (lines, write_line, device):
         messages = _messages(lines, key, arguments.hex)
         for ciphertext in key.encrypt_stream(messages, device=device):
             write_line(binascii.hexlify(ciphertext))
@@ -82,7 +76,7 @@ def _decrypt(arguments: argparse.Namespace) -> None:
                 yield ciphertext[:too_long]
 
     plaintext = output(arguments.output, secret=True)
-    with streams(arguments, plaintext) as (lines, write_line), open_device(arguments) as device:
+    with streams(arguments, plaintext) as (lines, write_line, device):
         for message in key.decrypt_stream(ciphertexts(lines), device=device, errors="none"):
             line = in_flight.popleft()
             if message is None:
@@ -96,8 +90,8 @@ def _decrypt(arguments: argparse.Namespace) -> None:
 @contextlib.contextmanager
 def streams(
     arguments: argparse.Namespace, results: Output
-) -> Iterator[tuple[Iterator[Line], WriteLine]]:
-    """Open --input and --output. A bar needs a terminal that neither of them uses."""
+) -> Iterator[tuple[Iterator[Line], WriteLine, Device]]:
+    """Open --input, --output and the device. A bar needs a terminal that neither file uses."""
     if descriptor_named(results.path) is not None and reads_its_output(arguments, results):
         raise InvalidInput(f"{results.name} is the input too, which would then never end")
     if arguments.overlay is not None:
@@ -106,13 +100,14 @@ def streams(
         whole_files([results]) as (file,),
         input_file(arguments.input) as source,
         line_writer(file) as write_line,
+        open_device(arguments) as device,
     ):
         lines = lines_of(source, arguments.input)
         if sys.stderr is None or not sys.stderr.isatty() or file.isatty() or source.isatty():
-            yield lines, write_line
+            yield lines, write_line, device
         else:
             with with_bar(source, lines, write_line) as followed:
-                yield followed
+                yield *followed, device
 
 
 def reads_its_output(arguments: argparse.Namespace, results: Output) -> bool:

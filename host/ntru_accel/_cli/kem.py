@@ -38,32 +38,25 @@ def register(commands: Commands) -> None:
 
     encapsulate = add_command(operations, "encapsulate", "make secrets and their ciphertexts")
     _add_key_options(encapsulate, "PUBLIC_KEY", "ciphertexts")
-    encapsulate.add_argument("--secrets", metavar="FILE", required=True, help="for the secrets")
-    encapsulate.add_argument("--count", type=int, default=1, help="how many (default: 1)")
-    encapsulate.add_argument(
-        "--force", action="store_true", help="replace existing secrets and ciphertexts"
-    )
+    add = encapsulate.add_argument
+    add("--secrets", metavar="FILE", required=True, help="for the secrets")
+    add("--count", type=int, default=1, help="how many (default: 1)")
+    add("--force", action="store_true", help="replace existing secrets and ciphertexts")
     encapsulate.set_defaults(run=_encapsulate)
 
     decapsulate = add_command(operations, "decapsulate", "turn each line of hex into its secret")
     _add_key_options(decapsulate, "PRIVATE_KEY", "secrets")
-    decapsulate.add_argument(
-        "-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input"
-    )
-    decapsulate.add_argument("--force", action="store_true", help="let -o replace the input")
+    add = decapsulate.add_argument
+    add("-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input")
+    add("--force", action="store_true", help="let -o replace the input")
     decapsulate.set_defaults(run=_decapsulate)
 
 
 def _add_key_options(parser: argparse.ArgumentParser, key: str, results: str) -> None:
     parser.add_argument("key", metavar=key, help="a key file: raw bytes, hex or base64")
     parser.add_argument("--set", help="refuse a key of any other parameter set")
-    parser.add_argument(
-        "-o",
-        "--output",
-        metavar="FILE",
-        default=STANDARD_STREAM,
-        help=f"for the {results} (default: standard output)",
-    )
+    summary = f"for the {results} (default: standard output)"
+    parser.add_argument("-o", "--output", metavar="FILE", default=STANDARD_STREAM, help=summary)
     add_device_options(parser)
 
 
@@ -82,11 +75,7 @@ def _encapsulate(arguments: argparse.Namespace) -> None:
         )
     key = _key(kem.PublicKey.from_bytes, arguments)
     sent_to, kept_in = output(arguments.output), _secrets_output(arguments.secrets)
-    if (
-        identity(user_path(sent_to.path))
-        == identity(user_path(kept_in.path))
-        != identity(os.devnull)
-    ):
+    if identity(sent_to.path) == identity(kept_in.path) != identity(os.devnull):
         raise InvalidInput("the ciphertexts and the secrets each need a file of their own")
     outputs = [_irreplaceable(each, arguments.force) for each in (sent_to, kept_in)]
     spare_input(arguments.key, outputs)
@@ -109,7 +98,7 @@ def _decapsulate(arguments: argparse.Namespace) -> None:
     if reads_its_output(arguments, secrets):
         # A wrong key gives wrong secrets and no error, and then the ciphertexts would be gone.
         secrets = _irreplaceable(secrets, arguments.force)
-    with streams(arguments, secrets) as (lines, write_line), open_device(arguments) as device:
+    with streams(arguments, secrets) as (lines, write_line, device):
         ciphertexts = (_ciphertext(line, key) for line in lines if line.text.strip())
         while chunk := list(itertools.islice(ciphertexts, _CHUNK_LINES)):
             for secret in key.decapsulate_batch(chunk, device=device):

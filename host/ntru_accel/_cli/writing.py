@@ -26,8 +26,7 @@ def output(path: str, *, secret: bool = False) -> Output:
 
 def is_same_file(path: str | os.PathLike[str], written: Output) -> bool:
     """Whether an output leads to the regular file `path`, under whatever name."""
-    source = user_path(path)
-    return os.path.isfile(source) and identity(source) == identity(user_path(written.path))
+    return os.path.isfile(user_path(path)) and identity(path) == identity(written.path)
 
 
 def spare_input(path: str | os.PathLike[str], outputs: Iterable[Output]) -> None:

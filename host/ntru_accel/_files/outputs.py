@@ -63,23 +63,25 @@ def whole_files(outputs: Sequence[Output]) -> Iterator[list[BinaryIO]]:
     """As `whole_file`, for files that belong together: all take their names, or none does."""
     with contextlib.ExitStack() as stack:
         drafts = _drafts(outputs, stack)
-        files = []
+        files: list[io.BufferedWriter] = []
+        failures: list[InvalidInput] = []
         for output, draft in zip(outputs, drafts, strict=True):
             with _blaming(output):
                 descriptor = _open_stream(output) if draft is None else os.dup(draft.descriptor)
-            files.append(_File(descriptor, output))
-            stack.callback(files[-1].abandon)
+            files.append(io.BufferedWriter(_RawFile(descriptor, output, failures)))
+            stack.callback(_abandon, files[-1])
         try:
             yield list(files)
         except Exception as error:
-            for file in files:
-                file.raise_failure()  # A library may have turned it into something else.
+            if failures:  # A library may have turned it into something else.
+                raise failures[0] from failures[0].__cause__
             if isinstance(error, OSError) and error.filename is None and len(files) == 1:
                 raise _cannot_write(outputs[0], error) from error
             raise
         for output, draft, file in zip(outputs, drafts, files, strict=True):
             file.close()
-            file.raise_failure()
+            if failures:
+                raise failures[0]
             if draft is not None:
                 with _blaming(output):
                     os.fsync(draft.descriptor)
@@ -109,7 +111,7 @@ def _drafts(outputs: Sequence[Output], stack: contextlib.ExitStack) -> list[Draf
         path = user_path(output.path)
         with _blaming(output):
             is_stream = _check(output)
-            place = identity(path)
+            place = identity(output.path)
             if place in names and place != identity(os.devnull):
                 raise InvalidInput(
                     f"{names[place]} and {output.name} both name one file; each needs its own"
@@ -182,9 +184,17 @@ def _blaming(output: Output) -> Iterator[None]:
         raise _cannot_write(output, error) from error
 
 
+def _abandon(file: BinaryIO) -> None:
+    with contextlib.suppress(InvalidInput, OSError):
+        file.close()
+
+
 class _RawFile(io.FileIO):
-    failure: OSError | None = None
-    output: Output
+    """Its errors name it, whichever of several open files fails. It adds them to `failures`."""
+
+    def __init__(self, descriptor: int, output: Output, failures: list[InvalidInput]) -> None:
+        super().__init__(descriptor, "w")
+        self._output, self._failures = output, failures
 
     def write(self, data: ReadableBuffer, /) -> int:
         try:
@@ -192,22 +202,5 @@ class _RawFile(io.FileIO):
                 select.select([], [self], [])
             return written
         except OSError as error:
-            self.failure = error
-            raise _cannot_write(self.output, error) from error
-
-
-class _File(io.BufferedWriter):
-    """Its errors name it, whichever of several open files fails."""
-
-    def __init__(self, descriptor: int, output: Output) -> None:
-        self._raw = _RawFile(descriptor, "w")
-        self._raw.output = output
-        super().__init__(self._raw)
-
-    def raise_failure(self) -> None:
-        if self._raw.failure is not None:
-            raise _cannot_write(self._raw.output, self._raw.failure) from self._raw.failure
-
-    def abandon(self) -> None:
-        with contextlib.suppress(InvalidInput, OSError):
-            self.close()
+            self._failures.append(_cannot_write(self._output, error))
+            raise self._failures[-1] from error

@@ -47,6 +47,7 @@ def descriptor_named(path: PathLike) -> int | None:
 
 def identity(path: PathLike) -> object:
     """Equal for two paths that lead to one file, whether or not it exists yet."""
+    path = user_path(path)
     try:
         status = os.stat(path)
     except OSError:

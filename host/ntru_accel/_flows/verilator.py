@@ -22,7 +22,7 @@ _DEADLINE_SECONDS = 1800
 
 # Registers and RAM start as noise, so that a result which depends on their old contents is wrong.
 _VERILATOR_FLAGS = (
-    *("--cc", "--prefix", "Vtop", "--timescale", "1ns/1ns"),
+    *("--cc", "--Mdir", ".", "--prefix", "Vtop", "--timescale", "1ns/1ns"),
     *("--x-initial", "unique", "--x-assign", "unique", "-Wno-fatal", "-Wno-lint", "-Wno-style"),
     *("--output-split", "0", "--output-split-cfuncs", "1000"),
 )
@@ -46,9 +46,8 @@ def build_files(
     ]
 
     def compile_into(folder: Path) -> None:
-        include = Path(
-            VERILATOR.run(["--getenv", "VERILATOR_ROOT"], deadline=60).strip(), "include"
-        )
+        root = VERILATOR.run(["--getenv", "VERILATOR_ROOT"], deadline=60).strip()
+        include = Path(root, "include")
         flags = [*_CXX_FLAGS, f"-I{include}", f"-I{include / 'vltstd'}"]
         # A thread builds the runtime, and then shares in compiling the model.
         with tempfile.TemporaryDirectory(dir=folder) as name, Threads(1) as beside:
@@ -76,17 +75,9 @@ def _verilate(
     # Copies, because Verilator expands `$` in the paths that it is given.
     for source in sources:
         (folder / source.name).write_bytes(source.read_bytes())
-    flags = [
-        *_VERILATOR_FLAGS,
-        *(_TRACE_FLAGS if waveform else ()),
-        "--Mdir",
-        ".",
-        "--top-module",
-        top,
-    ]
-    VERILATOR.run(
-        [*flags, *(path.name for path in sources)], deadline=_DEADLINE_SECONDS, cwd=folder
-    )
+    flags = [*_VERILATOR_FLAGS, *(_TRACE_FLAGS if waveform else ()), "--top-module", top]
+    names = [path.name for path in sources]
+    VERILATOR.run([*flags, *names], deadline=_DEADLINE_SECONDS, cwd=folder)
     files = sorted(folder.glob("Vtop*.cpp"))
     once = [path for path in files if "__Slow" in path.name or "__Trace" in path.name]
     return [path for path in files if path not in once], once

@@ -24,7 +24,7 @@ from .._operations.sves import key_pairs
 from .._operations.sves.key_formats import Layout, identify, private_layout, public_layout
 from .._operations.sves.native import NativeSteps
 from .._operations.sves.operations import Decryption, Encryption
-from .._operations.sves.parameters import Q, Suite, dialect_named, set_named
+from .._operations.sves.parameters import LONGER_DATA, Q, Suite, dialect_named, set_named
 from .._operations.sves.small import Small
 from .._runtime import Call, Device, Scheduler, host_of
 from .._support.byte_strings import BytesLike, checked_bytes
@@ -36,8 +36,6 @@ _Item = TypeVar("_Item")
 
 # The order of an explicit rng's requests follows from this, so it is the same on every device.
 _RNG_CHUNK = 512
-
-LONGER_DATA = ". For longer data, use the KEM with a cipher: see docs/kem.md#data-of-any-length"
 
 
 class _Key:

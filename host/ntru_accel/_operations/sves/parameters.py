@@ -14,6 +14,8 @@ from .packing import BitOrder, packed_size
 Q = 2048
 Q_BITS = 11
 
+LONGER_DATA = ". For longer data, use the KEM with a cipher: see docs/kem.md#data-of-any-length"
+
 
 @dataclass(frozen=True)
 class ParameterSet:

@@ -112,17 +112,9 @@ def hls_area(csynth_xml: str) -> dict[str, Any]:
 
 def vivado_area(utilization: str) -> dict[str, Any]:
     """From report_utilization. The 7 series has slices where UltraScale has CLBs."""
-
-    def used(site: str) -> float:
-        return float(_first(rf"\| +{site}\*? +\| +({_NUMBER}) ", utilization, site))
-
-    return {
-        "lut": int(used("(?:Slice|CLB) LUTs")),
-        "lut_memory": int(used("LUT as Memory")),
-        "ff": int(used("(?:Slice|CLB) Registers")),
-        "bram18": int(2 * used("Block RAM Tile")),
-        "dsp": int(used("DSPs")),
-    }
+    sites = "(?:Slice|CLB) LUTs", "LUT as Memory", "(?:Slice|CLB) Registers", "Block RAM Tile"
+    cells = (_first(rf"\| +{s}\*? +\| +({_NUMBER}) ", utilization, s) for s in (*sites, "DSPs"))
+    return _area(*map(float, cells))
 
 
 def kernel_area(utilization: str) -> dict[str, Any]:
@@ -130,17 +122,13 @@ def kernel_area(utilization: str) -> dict[str, Any]:
     names = _first(r"\| Name +\|(.{0,999})\|", utilization, "the table").split("|")
     cells = _first(r"\| +Used Resources +\|(.{0,999})\|", utilization, "Used Resources").split("|")
     row = "".join(f"|{name.strip()}={cell.strip()}" for name, cell in zip(names, cells))  # noqa: B905
+    columns = "LUT", "LUTAsMem", "REG", "BRAM", "DSP"
+    return _area(*(float(_first(rf"\|{name}=({_NUMBER})", row, name)) for name in columns))
 
-    def used(name: str) -> float:
-        return float(_first(rf"\|{name}=({_NUMBER})", row, name))
 
-    return {
-        "lut": int(used("LUT")),
-        "lut_memory": int(used("LUTAsMem")),
-        "ff": int(used("REG")),
-        "bram18": int(2 * used("BRAM")),
-        "dsp": int(used("DSP")),
-    }
+def _area(lut: float, memory: float, ff: float, bram36: float, dsp: float) -> dict[str, Any]:
+    area = {"lut": lut, "lut_memory": memory, "ff": ff, "bram18": 2 * bram36, "dsp": dsp}
+    return {key: int(used) for key, used in area.items()}
 
 
 def slacks_ns(timing_summary: str) -> tuple[float, float, float]:
