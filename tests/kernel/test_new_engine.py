@@ -77,7 +77,11 @@ with na.open("emu", "toy-17.toml") as device:
     [
         ("kToy = 100", "kToy = 1", "needs a number of its own"),
         ("kToy = 100", "kTop = 100", "toy needs a number of its own"),
-        ("kAddendWords = 6", "kAddendWords = 5", "addend_words of ToyEngine needs an identity slot"),
+        (
+            "kAddendWords = 6",
+            "kAddendWords = 5",
+            "addend_words of ToyEngine needs an identity slot",
+        ),
     ],
 )
 def test_a_design_that_no_load_could_check_is_refused(tmp_path, old, new, message):

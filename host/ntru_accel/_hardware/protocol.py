@@ -54,8 +54,6 @@ class WireFormat:
 
 @functools.cache
 def _source(folder: str) -> str:
-    if not (HLS / folder / "protocol.hpp").exists():
-        return ""
     return re.sub(r"//.*", "", (HLS / folder / "protocol.hpp").read_text(encoding="utf-8"))
 
 

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import functools
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeGuard
 
 import numpy as np
@@ -23,13 +26,10 @@ from .timing import whole_clocks
 
 _EXAMPLE_SET = "EES443EP1"  # The smallest, because co-simulation is slow.
 _MIN_N = 256
-# Rows and bits of the block RAMs outside the engines: the graph's deep channels, then its stages'.
-_MEMORIES = (
-    *((8192, 19), (4096, 14), (4096, 14), (4096, 5), (2048, 17), (1024, 19)),
-    *[(2048, 11)] * 3,
-    *[(512, 11)] * 4,
-    *((512, 15), (512, 8), (2048, 23)),
-)
+_STAGE_RAMS = ((512, 15), (512, 8), (2048, 23))  # Rows and bits, outside the two engines.
+
+DEEP_CHANNELS = Path(__file__).with_name("deep_channels.json")
+"""The rows and bits of each, as benchmarks/deep_channels.py finds them in the netlist."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,5 +104,10 @@ class SvesEngine(SparseEngine):
         for name in ("lanes", "ram"):
             parts[name] = Area(*(2 * amount for amount in parts[name]))
         lists = bram18(2 * (1 << self.max_n.bit_length()) // self.slots, 13 * self.slots)
-        memories = lists + sum(bram18(*shape) for shape in _MEMORIES)
+        memories = lists + sum(bram18(*shape) for shape in (*_STAGE_RAMS, *_deep_channels()))
         return {**parts, "scheme": Area(lut=10_500, ff=11_000, bram18=memories, dsp=0)}
+
+
+@functools.cache
+def _deep_channels() -> list[list[int]]:
+    return list(json.loads(DEEP_CHANNELS.read_text(encoding="utf-8")).values())
