@@ -15,7 +15,7 @@ from support import ROOT, require
 
 GUIDE = (ROOT / "docs/kernels.md").read_text().partition("## Adding an engine")[2]
 FILES = dict(re.findall(r"```\w+\n(?://|#) (\S+)\n(.*?)```", GUIDE, re.S))
-((REGISTRY, REGISTRATION),) = re.findall(r"```py\n# In (\S+)\n(.*?)```", GUIDE, re.S)
+((REGISTRY, REGISTRATION),) = re.findall(r"```text\n# In (\S+)\n(.*?)```", GUIDE, re.S)
 COMMANDS = re.findall(r"^ntru-accel (.*)", GUIDE, re.M)
 
 
@@ -87,4 +87,4 @@ with na.open("emu", "toy-17.toml") as device:
 def test_a_design_that_no_load_could_check_is_refused(tmp_path, old, new, message):
     protocol = add_the_engine(tmp_path) / "hls/engines/toy/protocol.hpp"
     protocol.write_text(protocol.read_text().replace(old, new))
-    assert message in python(tmp_path, "-c", "import ntru_accel").stderr
+    assert message in python(tmp_path, "-c", "import ntru_accel._hardware").stderr
