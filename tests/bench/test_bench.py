@@ -106,6 +106,13 @@ def test_a_long_call_ends_the_series(bench, monkeypatch):
     assert [row["batch"] for row in document["measurements"]] == [1]
 
 
+def test_whole_operations_on_the_processor_are_all_compute(bench):
+    _, _, document = bench("EES401EP2 --target cpu --max-batch 1")
+    packing = {row["operation"]: row["packing"] for row in document["measurements"]}
+    assert packing["convolve"] > 0
+    assert (packing["encrypt"], packing["decrypt"]) == (None, None)
+
+
 def test_a_gpus_phases_are_its_own():
     phases = {"device": 8, "packing": 1, "transfer": 6, "compute": 3}
     assert measuring._split(10, phases) == (3, 6, 3)

@@ -12,6 +12,7 @@ import numpy as np
 from .. import kem, sves
 from .._operations.kem.operations import Decapsulation, Encapsulation
 from .._operations.operands import Residues, Sparse
+from .._operations.operation import Operation
 from .._operations.packed import Packed, rows_of
 from .._operations.product import Product
 from .._operations.sves.operations import Decryption, Encryption
@@ -37,6 +38,8 @@ class Series(NamedTuple):
     memory: str
     """Where the operands and results are: "host", "pinned" or "gpu"."""
     case: Callable[[int], Case]
+    is_one_piece: bool = False
+    """Whether the host runs it whole, so that it has no phases."""
 
 
 class _Scheme(NamedTuple):
@@ -45,6 +48,7 @@ class _Scheme(NamedTuple):
     send: Callable[..., tuple[list[bytes], list[bytes]]]
     """From plaintexts, of which the KEM takes only the number, to ciphertexts and plaintexts."""
     receive: Callable[..., list[Any]]
+    operation: Operation
     ciphertexts: list[bytes]
     plaintexts: list[bytes]
 
@@ -57,13 +61,15 @@ def operations_of(workload: Workload) -> tuple[str, ...]:
 
 
 def series_of(workload: Workload, operation: str, device: Device) -> Iterator[Series]:
+    backend = backend_of(device)
     if operation == "convolve":
-        takes_gpu_arrays = backend_of(device).takes_gpu_arrays
-        for memory in ("host", "pinned", "gpu") if takes_gpu_arrays else ("host",):
+        for memory in ("host", "pinned", "gpu") if backend.takes_gpu_arrays else ("host",):
             yield Series(operation, memory, functools.partial(_convolve, workload, device, memory))
     else:
         case = _send if operation in (Encryption.kind, Encapsulation.kind) else _receive
-        yield Series(operation, "host", functools.partial(case, _scheme(workload), device))
+        scheme = _scheme(workload)
+        is_one_piece = backend.runs_on_host and backend.takes(scheme.operation)
+        yield Series(operation, "host", functools.partial(case, scheme, device), is_one_piece)
 
 
 def _convolve(workload: Workload, device: Device, memory: str, batch: int) -> Case:
@@ -100,6 +106,7 @@ def _scheme(workload: Workload) -> _Scheme:
         return _Scheme(
             lambda secrets, **how: kem_key.public_key().encapsulate_batch(len(secrets), **how),
             kem_key.decapsulate_batch,
+            received.operation,
             rows_of(received.operation.ciphertexts),
             rows_of(received.expected[0]),
         )
@@ -108,6 +115,7 @@ def _scheme(workload: Workload) -> _Scheme:
     return _Scheme(
         lambda messages, **how: (key.public_key().encrypt_batch(messages, **how), messages),
         functools.partial(key.decrypt_batch, errors="none"),
+        opened.operation,
         opened.operation.ciphertexts.strings(),
         Packed(*opened.expected).strings(),
     )

@@ -106,7 +106,8 @@ def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measur
         else:
             seconds, phases = _median_run(case, device)
             hardware = backend.hardware or (None if overlay else _processor())
-            yield Measurement(*labels, hardware, seconds, *_split(seconds, phases))
+            split = _split(seconds, {} if series.is_one_piece else phases)
+            yield Measurement(*labels, hardware, seconds, *split)
         if batch == largest or seconds > _LONG_CALL_SECONDS:
             return
         batch = min(batch * _GROWTH, largest)
