@@ -36,7 +36,7 @@ EXEMPT = {
         "_tools/cache.py: _rebuild",
         "_flows/design.py: write_design",
         "_flows/lowering/__init__.py: _compile",
-        "_flows/synthesis.py: synthesise_files",
+        "_flows/synthesis.py: run_yosys",
         "_flows/verilator.py: _compile",
         "_flows/verilator.py: _verilate",
         "_flows/verilog.py: write_graph",

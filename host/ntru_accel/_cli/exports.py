@@ -6,16 +6,16 @@ import importlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from .._files import Output, check_outputs, user_path
+from .._files import Output, check_outputs
 from .._files.paths import PathLike, identity
 from .._support.errors import InvalidInput
 
 
 def check_exports(outputs: Mapping[str, Output], inputs: Iterable[tuple[str, PathLike]]) -> None:
     """Each comes with the name of its option. That of a picture is "plot"."""
-    used = {identity(user_path(path)): option for option, path in inputs}
+    used = {identity(path): option for option, path in inputs}
     for option, output in outputs.items():
-        if (other := used.setdefault(identity(user_path(output.path)), option)) != option:
+        if (other := used.setdefault(identity(output.path), option)) != option:
             raise InvalidInput(f"--{option} and --{other} both name {output.name}")
     check_outputs(list(outputs.values()))
     if plot := outputs.get("plot"):
