@@ -127,7 +127,20 @@ def _side_failures_as_warnings() -> Iterator[None]:
 
 def _parser() -> argparse.ArgumentParser:
     # Here, so that `main` can report Ctrl-C or a lack of memory while they load.
-    from . import bench, build, crypt, demo, explore, info, kem, keygen, notebooks, selftest, synth
+    from . import (
+        bench,
+        build,
+        crypt,
+        demo,
+        explore,
+        info,
+        kem,
+        keygen,
+        notebooks,
+        profile,
+        selftest,
+        synth,
+    )
 
     parser = _Parser(
         prog="ntru-accel", description="NTRU on FPGA overlays, their emulators and a NumPy model."
@@ -143,6 +156,7 @@ def _parser() -> argparse.ArgumentParser:
         crypt,
         kem,
         synth,
+        profile,
         explore,
         bench,
         build,
