@@ -45,6 +45,12 @@ def test_steady_clocks_for_ees743ep1(device, rng, decrypting, clocks):
     assert (large - small) / 40 == clocks
 
 
+@pytest.mark.parametrize(("decrypting", "clocks"), [(False, 3213), (True, 5343)])
+def test_the_clocks_of_one_operation_for_ees443ep1(device, rng, decrypting, clocks):
+    batch = whole_operations(device.overlay, key_for("EES443EP1"), [32], decrypting, rng)
+    assert run(device, batch)[2] == clocks
+
+
 @pytest.mark.parametrize("decrypting", [False, True])
 @pytest.mark.parametrize("name", ["EES443EP1", "EES677EP1", "EES1499EP1"])
 def test_results_do_not_depend_on_arrival_times_or_depths(device, rng, name, decrypting):
@@ -89,7 +95,7 @@ def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
     blocks = digests.index_blocks(parameters)
     assert digests.index_shortfall(parameters, blocks) < 2**-103
     assert digests.index_shortfall(parameters, 1) == pytest.approx(1)
-    assert 1 << parameters.c < 16 * parameters.n  # The drawer's quotient has four bits.
+    assert 1 << parameters.c < 16 * parameters.n  # The sampler's quotient has four bits.
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,8 @@ inline bool ends_call(const Suite& /*suite*/) {
 using Configuration = Latched<Suite>;
 
 /// Each graph has one of these, which copies the suite to those of its parts that need it. A level
-/// of them delays the suite by two clocks, which the arrival of the key hides.
+/// of them delays the suite by two clocks, which the arrival of the key hides from every stage but
+/// `seed`: that one reads the constants, which come first.
 template <int Count>
 using SuiteFanOut = Broadcast<Suite, Count>;
 
