@@ -152,6 +152,13 @@ def test_yosys_and_clang_keep_nothing_in_the_home_folder(tmp_path, monkeypatch):
     assert not list(home.iterdir())
 
 
+def test_yosys_takes_no_subfolder_for_its_namesake_in_the_root(tmp_path):
+    require(YOSYS)
+    (tmp_path / "usr").mkdir()
+    (tmp_path / "usr" / "script.ys").write_text("log found")
+    assert "\nfound" in YOSYS.run(["-s", "usr/script.ys"], deadline=300, cwd=tmp_path)
+
+
 def test_yosys_starts_for_a_user_with_no_home(tmp_path, monkeypatch):
     require(YOSYS)
     (tmp_path / "sitecustomize.py").write_text("import pwd; pwd.getpwuid = {}.__getitem__")

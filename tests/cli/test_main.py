@@ -46,7 +46,7 @@ def test_a_failure_while_the_commands_load_is_one_line():
 import runpy, sys
 
 def exhaust_memory(event, arguments):
-    if event == "import" and arguments[0] == "ntru_accel.sves":
+    if event == "import" and arguments[0] == "numpy":
         raise MemoryError
 
 sys.addaudithook(exhaust_memory)

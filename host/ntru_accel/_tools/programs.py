@@ -103,7 +103,8 @@ def yowasp(name: str, remedy: str, program: str) -> Tool:
         versions = [metadata.version(package) for package in (module, "yowasp-runtime", "wasmtime")]
         notice = f"compiling {name} for this machine, which takes a minute or two the first time"
         entry = cached(module, [*versions, platform.machine()], start_in, notice=notice)
-        return _yowasp_cache(entry)
+        # Show it only its working folder. It would take work/x for /work/x, if there were a /work.
+        return {**_yowasp_cache(entry), "YOWASP_MOUNT": "/=."}
 
     tool = Tool(name, remedy, locate, "-V", compiled)
     return tool
