@@ -74,7 +74,7 @@ class Engine(abc.ABC):
     compute_units: int = setting(range(1, 17), 1, tag="-cu{}")
 
     def __init_subclass__(cls) -> None:
-        """Refuse a setting that has no identity slot of its own, since no load could check it."""
+        """Read its wire format. Refuse a setting with no identity slot: no load could check it."""
         folders = (vars(kind).get("folder") for kind in reversed(cls.__mro__))
         cls.wire = protocol.WireFormat(*filter(None, folders))
         places = cls.wire.enums["identity"]

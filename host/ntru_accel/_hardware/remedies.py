@@ -15,9 +15,9 @@ from .overlay import Overlay, engine_of, shipped_overlays, with_settings
 
 def refusal(overlay: Overlay, operation: Operation) -> str | None:
     limit = engine_of(overlay).limit(operation)
-    return (
-        limit and f"overlay {overlay.name} {limit}; {_remedy(overlay, hardest_product(operation))}"
-    )
+    if limit is None:
+        return None
+    return f"overlay {overlay.name} {limit}; {_remedy(overlay, hardest_product(operation))}"
 
 
 def _remedy(refusing: Overlay, product: Product) -> str:
