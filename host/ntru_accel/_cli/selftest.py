@@ -13,6 +13,7 @@ from .._runtime.device import Device
 from .._selftest import products, schemes
 from .._selftest.products import Check
 from .._support.errors import DeviceError, InvalidInput, Unsupported
+from .._support.integers import checked_integer
 from .._targets.by_name import BOARD_TARGETS
 from .info import installation
 from .options import Commands, add_command, add_device_options, open_device
@@ -48,8 +49,7 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     if arguments.target is None:
         raise InvalidInput("name what to test: --target pynq or --target xrt")
-    if not 1 <= arguments.batch <= _MAX_BATCH:
-        raise InvalidInput(f"--batch must be from 1 to {_MAX_BATCH}, not {arguments.batch}")
+    checked_integer(arguments.batch, "--batch", 1, _MAX_BATCH)
 
     def say(line: str) -> None:
         if not arguments.json:

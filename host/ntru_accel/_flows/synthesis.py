@@ -15,8 +15,8 @@ from typing import Any
 
 from .._hardware import Overlay
 from .._hardware.boards import Area
-from .._support.display import html_table
 from .._support.errors import BuildError, InvalidInput
+from .._support.tables import html_table
 from .._tools.cache import cached
 from .._tools.programs import YOSYS
 from . import verilog, yosys_script

@@ -14,9 +14,9 @@ from typing import Any, TypeAlias
 from .._files import read_small_file, user_path
 from .._operations.operands import integer_array
 from .._operations.product import checked_degree
-from .._support.display import html_table
 from .._support.errors import InvalidInput, Unsupported
 from .._support.paths import OVERLAYS
+from .._support.tables import html_table
 from . import overlay_files
 from .engine import Engine
 from .engines import ENGINES

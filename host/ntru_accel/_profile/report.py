@@ -10,9 +10,8 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .._support.display import html_table
 from .._support.errors import MissingTool
-from .._support.tables import Table
+from .._support.tables import Table, html_table
 from .critical_path import CriticalPath
 from .pace import Fifo
 

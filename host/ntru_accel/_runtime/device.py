@@ -16,8 +16,8 @@ from .._hardware import Overlay
 from .._operations.operands import ProductForm, Residues, Sparse
 from .._operations.operation import Host
 from .._operations.product import Product, checked_degree, checked_modulus, checked_multiplier
-from .._support.display import html_table
 from .._support.errors import OUT_OF_MEMORY, InvalidInput, Unsupported
+from .._support.tables import html_table
 from .._targets.backend import Backend
 from .._targets.by_name import default_backend
 from .scheduler import Scheduler

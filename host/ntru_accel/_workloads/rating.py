@@ -28,9 +28,8 @@ def rated_kind(engine: Engine, workload: Workload) -> type[Operation]:
     return Encryption if is_whole else Product
 
 
-@functools.lru_cache(maxsize=1024)  # A sweep also meets each point as another's wider bus.
 def rate(engine: Engine, kind: type[Operation], workload: Workload) -> Rating:
-    return engine.rate(_two(kind, workload))
+    return _rate(engine, _two(kind, workload))  # type: ignore[arg-type]  # A class is hashable.
 
 
 def clocks_with_wider_bus(
@@ -49,6 +48,11 @@ def clocks_with_wider_bus(
         return None
     clocks = rate(wider, kind, workload).clocks
     return clocks if clocks <= _BUS_BOUND * rating.clocks else None
+
+
+@functools.lru_cache(maxsize=1024)  # A sweep also meets each point as another's wider bus.
+def _rate(engine: Engine, operation: Operation) -> Rating:
+    return engine.rate(operation)
 
 
 @functools.lru_cache(maxsize=8)

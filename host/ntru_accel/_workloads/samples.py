@@ -50,16 +50,15 @@ def check(device: Device, operation: Operation, expected: Results) -> Run:
     """Run the operation, and raise `DeviceError` unless it gives these results."""
     with Call(device) as scheduler:
         found = scheduler.run(operation)
-    if isinstance(operation, Product) and (wrong := found[0] != expected[0]).any():
+    if not isinstance(operation, Product):
+        if not all(map(np.array_equal, *(_released(operation, x) for x in (found, expected)))):
+            raise DeviceError(f"{operation} disagrees with the model")
+    elif (wrong := found[0] != expected[0]).any():
         row, column = divmod(int(wrong.argmax()), operation.n)
         raise DeviceError(
             f"at N = {operation.n} and q = {operation.q}, {wrong.sum()} coefficients differ from "
             f"the model's, first number {column} of product {row} of {operation.count}"
         )
-    if not isinstance(operation, Product) and not all(
-        map(np.array_equal, _released(operation, found), _released(operation, expected))
-    ):
-        raise DeviceError(f"{operation} disagrees with the model")
     return device.last_run
 
 

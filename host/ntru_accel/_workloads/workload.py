@@ -15,9 +15,9 @@ from .._operations import textbook_sets as textbook
 from .._operations.kem import parameters as kem
 from .._operations.product import checked_degree, checked_modulus
 from .._operations.sves import parameters as sves
-from .._support.display import html_table
 from .._support.errors import InvalidInput
 from .._support.integers import is_integer
+from .._support.tables import html_table
 
 DEFAULT_WORKLOAD = "EES743EP1"
 
@@ -62,23 +62,15 @@ class Workload:
         )
 
     def __str__(self) -> str:
-        return f"{self.name} ({self._shape})" if self.name else self._shape
+        shape = "N={N}, q={q}, weight {weights}, {keys}".format_map(self._facts())
+        return f"{self.name} ({shape})" if self.name else shape
 
     def _repr_html_(self) -> str:
-        rows = {"N": self.n, "q": self.q, "weights": self._weights, "keys": self._keys}
-        return html_table(f"Workload {self.name}", rows)
+        return html_table(f"Workload {self.name}", self._facts())
 
-    @property
-    def _weights(self) -> str:
-        return "+".join(map(str, self.weights))
-
-    @property
-    def _keys(self) -> str:
-        return "a key each" if self.key_per_operation else "one key"
-
-    @property
-    def _shape(self) -> str:
-        return f"N={self.n}, q={self.q}, weight {self._weights}, {self._keys}"
+    def _facts(self) -> dict[str, object]:
+        keys = "a key each" if self.key_per_operation else "one key"
+        return {"N": self.n, "q": self.q, "weights": "+".join(map(str, self.weights)), "keys": keys}
 
 
 def parse_workload(text: str, key_per_operation: bool = False) -> Workload:

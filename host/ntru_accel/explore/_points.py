@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area, unfitted_parts
 from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area, Board
-from .._support.display import html_table
+from .._support.tables import html_table
 from .._workloads import Workload, clocks_with_wider_bus, rate, rated_kind
 from ._labels import WHOLE_SUFFIX, label_of
 from ._records import Record

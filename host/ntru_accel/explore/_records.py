@@ -53,12 +53,9 @@ class RetiredDesign:
     def __repr__(self) -> str:
         return f"<Retired design {self.name!r}>"
 
-    def _settings(self) -> dict[str, Any]:
-        return dict(self._stored)
-
 
 def settings_of(core: Overlay | RetiredDesign) -> dict[str, Any]:
-    return core._settings() if isinstance(core, RetiredDesign) else engine_of(core).settings()
+    return dict(core._stored) if isinstance(core, RetiredDesign) else engine_of(core).settings()
 
 
 @dataclass(frozen=True, kw_only=True)
