@@ -20,8 +20,7 @@ from ntru_accel._operations.product import Product
 from ntru_accel._workloads import limit, rate
 from ntru_accel.explore import Table, Workload, _measuring, _space, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
-from ntru_accel.explore._labels import label_of
-from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
+from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION, label_of
 
 FAMILY = area_model.FITTED_FAMILY
 # Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that

@@ -6,7 +6,7 @@ from ntru_accel import explore
 from ntru_accel._hardware.boards import Area
 from ntru_accel.explore import _records
 from ntru_accel.explore._fingerprints import Fingerprints
-from ntru_accel.explore._labels import label_of
+from ntru_accel.explore._records import label_of
 
 LANES = [40, 56, 72]
 AXES = {"engine": "sparse", "taps": 1, "ram": "block", "bus_bits": 128, "compute_units": 1}

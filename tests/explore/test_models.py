@@ -19,8 +19,8 @@ from ntru_accel._tools.programs import CLANG
 from ntru_accel._workloads import rate
 from ntru_accel.explore import Workload, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
-from ntru_accel.explore._labels import labelled
 from ntru_accel.explore._measuring import steady_clocks, verilog_digest
+from ntru_accel.explore._records import labelled
 from ntru_accel.explore._space import named
 from support import require
 

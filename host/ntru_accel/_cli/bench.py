@@ -12,10 +12,9 @@ from .._hardware import Overlay
 from .._hardware.boards import board_named
 from .._support.errors import InvalidInput
 from .._targets.by_name import TARGETS
-from .exports import check_exports, picture_format
 from .info import installation
 from .options import Commands, add_command, add_workload
-from .writing import output
+from .writing import check_exports, output, picture_format
 
 _CLOCKS_MHZ = 0.001, 100_000
 _MOST_ADDITIONS = 1 << 25  # In one product. The model, which checks 64 of them, sets the pace.

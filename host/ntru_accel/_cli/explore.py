@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any
 from .._files import Output
 from .._hardware.boards import boards
 from .._support.errors import InvalidInput, OutdatedWarning
-from .exports import check_exports
 from .options import Commands, add_command, add_workload
+from .writing import check_exports
 
 if TYPE_CHECKING:
     from ..explore import Sweep

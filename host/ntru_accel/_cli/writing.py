@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
-from .._files import Output, user_path
-from .._files.paths import STANDARD_OUTPUT, identity
+from .._files import Output, check_outputs, user_path
+from .._files.paths import STANDARD_OUTPUT, PathLike, identity
 from .._support.errors import Error, InvalidInput
 from .reading import STANDARD_STREAM
 
@@ -33,6 +35,23 @@ def spare_input(path: str | os.PathLike[str], outputs: Iterable[Output]) -> None
     for each in outputs:
         if is_same_file(path, each):
             raise InvalidInput(f"{each.name} is also read by this command: name another file")
+
+
+def check_exports(outputs: Mapping[str, Output], inputs: Iterable[tuple[str, PathLike]]) -> None:
+    """Before a study starts. Each file comes with its option's name, "plot" for a picture."""
+    used = {identity(path): option for option, path in inputs}
+    for option, each in outputs.items():
+        if (other := used.setdefault(identity(output.path), option)) != option:
+            raise InvalidInput(f"--{option} and --{other} both name {each.name}")
+    check_outputs(list(outputs.values()))
+    if plot := outputs.get("plot"):
+        if picture_format(plot.path) not in ("png", "svg", "pdf"):
+            raise InvalidInput(f"--plot must end in .png, .svg or .pdf, unlike {plot.name}")
+        importlib.import_module(".._files.pictures", __package__)  # Matplotlib may be missing.
+
+
+def picture_format(path: PathLike) -> str:
+    return Path(path).suffix[1:].lower()
 
 
 @contextlib.contextmanager

@@ -14,8 +14,7 @@ from .._runtime.device import Device
 from .._tools.programs import CLANG, CXX, VERILATOR, YOSYS
 from .._workloads import Sample, Workload, rated_kind, sample
 from ._fingerprints import Fingerprints, files_digest
-from ._labels import label_of
-from ._records import Record
+from ._records import Record, label_of
 
 # Multiples of 6, a whole turn of the sparse engine's buffers. Clocks that depend on r need more
 # operations for their mean to settle.

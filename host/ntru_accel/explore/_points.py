@@ -11,8 +11,7 @@ from .._hardware import Overlay, engine_of
 from .._hardware.boards import Area, Board
 from .._support.tables import html_table
 from .._workloads import Workload, clocks_with_wider_bus, rate, rated_kind
-from ._labels import WHOLE_SUFFIX, label_of
-from ._records import Record
+from ._records import WHOLE_SUFFIX, Record, label_of
 from ._space import replicated
 
 MODEL = "model"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import reprlib
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -13,7 +14,10 @@ from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES
 from .._hardware import Overlay, engine_of, from_table
 from .._hardware.boards import Area
 from .._hardware.engine import Engine
+from .._operations.operation import Operation
+from .._operations.product import Product
 from .._support.errors import InvalidInput
+from .._workloads import Workload
 from ._fingerprints import Fingerprints
 
 FORMAT = 1
@@ -21,8 +25,29 @@ MAX_BRACKETS = 64  # A line has 5, and one more for each family. This also bound
 
 KERNEL, LOWERING = "the kernel", "the lowering"
 SCRIPT, YOSYS_VERSION = "the synthesis script", "Yosys's version"
+WHOLE_SUFFIX = "/whole"  # After a set's name, it labels the clocks of whole encryptions.
 
 _LARGEST_FIGURE = 10**12
+
+
+def label_of(workload: Workload, kind: type[Operation] = Product) -> str:
+    """What sweep files keep clocks under, so it cannot change. Clocks do not depend on q."""
+    if kind is not Product:
+        return workload.name + WHOLE_SUFFIX
+    weights = "+".join(map(str, workload.weights))
+    return f"{workload.n}/{weights}/{'each' if workload.key_per_operation else 'one'}"
+
+
+def labelled(label: str) -> Workload:
+    """A workload that sweep files keep under this label, with a q that every design takes."""
+    if label.endswith(WHOLE_SUFFIX):
+        return Workload.named(label.removesuffix(WHOLE_SUFFIX))
+    try:
+        n, weights, keys = label.split("/")
+        counts = tuple(map(int, weights.split("+")))
+        return Workload(int(n), counts, 4, key_per_operation=keys == "each")
+    except ValueError:
+        raise InvalidInput(f"{reprlib.repr(label)} labels no workload") from None
 
 
 class RetiredDesign:

@@ -15,9 +15,8 @@ from .._support.errors import Error
 from .._workloads import DEFAULT_WORKLOAD, Workload, limit
 from . import _sweep_files
 from ._fingerprints import Fingerprints
-from ._labels import WHOLE_SUFFIX, label_of, labelled
 from ._points import MODEL, Point, Unit, modelled_unit, rated
-from ._records import Record, RetiredDesign
+from ._records import WHOLE_SUFFIX, Record, RetiredDesign, label_of, labelled
 from ._space import named
 
 _UNKNOWN = "unknown"
