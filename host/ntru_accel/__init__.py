@@ -7,6 +7,7 @@ _HOMES = {
     "._hardware": "Overlay",
     "._operations.operands": "ProductForm Sparse",
     "._operations.randomness": "HmacDrbg",
+    "._profile": "Profile profile",
     "._runtime.device": "Device Run",
     "._runtime.opening": "open",
     "._runtime.pool": "dask_pool pool",
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from ._operations.operands import ProductForm as ProductForm
     from ._operations.operands import Sparse as Sparse
     from ._operations.randomness import HmacDrbg as HmacDrbg
+    from ._profile import Profile as Profile
+    from ._profile import profile as profile
     from ._runtime.device import Device as Device
     from ._runtime.device import Run as Run
     from ._runtime.opening import open as open

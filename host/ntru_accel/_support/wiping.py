@@ -22,11 +22,14 @@ _kept: defaultdict[int, list[mmap.mmap]] = defaultdict(list)
 
 
 class _Memory(np.ndarray):  # type: ignore[type-arg,unused-ignore]
+    """Only `secret_array` makes one, and never a view of it."""
+
     def __del__(self) -> None:
-        block = self.base
-        if not isinstance(block, np.ndarray):
-            self.fill(0)
-        if isinstance(block, mmap.mmap) and len(_kept[len(block)]) < _KEPT_OF_A_SIZE:
+        self.fill(0)
+        block: Any = self.base
+        if (
+            block is not None and _kept and len(_kept[len(block)]) < _KEPT_OF_A_SIZE
+        ):  # None at exit.
             _kept[len(block)].append(block)
 
 
