@@ -41,7 +41,7 @@ def check_exports(outputs: Mapping[str, Output], inputs: Iterable[tuple[str, Pat
     """Before a study starts. Each file comes with its option's name, "plot" for a picture."""
     used = {identity(path): option for option, path in inputs}
     for option, each in outputs.items():
-        if (other := used.setdefault(identity(output.path), option)) != option:
+        if (other := used.setdefault(identity(each.path), option)) != option:
             raise InvalidInput(f"--{option} and --{other} both name {each.name}")
     check_outputs(list(outputs.values()))
     if plot := outputs.get("plot"):
