@@ -13,7 +13,7 @@ AMD_HEADERS := hls4ml==1.3.1
 
 CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools clean
+.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools open-flow shipped-builds clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -29,7 +29,7 @@ bitstream: export NTRU_OVERLAY = $(value OVERLAY)
 bitstream: export NTRU_BOARD = $(value BOARD)
 unexport OVERLAY BOARD
 
-test: $(VENV)/test.stamp system-tools bouncy-castle $(PYNQ_VENVS:=/installed.stamp) ## Run the tests
+test: $(VENV)/test.stamp system-tools bouncy-castle open-flow $(PYNQ_VENVS:=/installed.stamp) ## Run the tests
 	$(BIN)/pytest $(PYTEST_FLAGS)
 
 lint: $(VENV)/lint.stamp system-tools ## Check style and types
@@ -87,6 +87,9 @@ mutations: $(VENV)/test.stamp system-tools ## Plant faults, and check that the t
 
 system-tools:
 	@bash .ci/install-system-tools
+
+open-flow: $(VENV)/base.stamp
+	@$(BIN)/ntru-accel setup open-flow || echo "No open flow: its tests will skip."
 
 # From Maven, because Debian's has only four of the KEM's sets, and cuts their secrets short.
 bouncy-castle: system-tools

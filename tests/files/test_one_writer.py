@@ -36,10 +36,13 @@ EXEMPT = {
         "_tools/cache.py: _rebuild",
         "_flows/design.py: write_design",
         "_flows/lowering/__init__.py: _compile",
+        "_flows/shipped_builds.py: unpacked",
         "_flows/synthesis.py: run_yosys",
         "_flows/verilator.py: _compile",
         "_flows/verilator.py: _verilate",
         "_flows/verilog.py: write_graph",
+        "_flows/xc7/toolchain.py: _download",
+        "_flows/xc7/toolchain.py: _fetch",
     ],
     "in PYNQ's own cache": [
         "_targets/pynq_library.py: _put_back",

@@ -139,6 +139,7 @@ def _parser() -> argparse.ArgumentParser:
         notebooks,
         profile,
         selftest,
+        setup,
         synth,
     )
 
@@ -159,6 +160,7 @@ def _parser() -> argparse.ArgumentParser:
         profile,
         explore,
         bench,
+        setup,
         build,
         selftest,
         notebooks,

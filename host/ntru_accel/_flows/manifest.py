@@ -1,4 +1,4 @@
-"""The manifest: `NAME.json` beside a built `NAME.bit` and `NAME.hwh`, or `NAME.xclbin`."""
+"""The manifest: `NAME.json` beside a built `NAME.bit` (with any `NAME.hwh`) or `NAME.xclbin`."""
 
 from __future__ import annotations
 
@@ -19,6 +19,7 @@ from .._tools.system import sha256_of
 
 FORMAT = 1
 MODES = ("hw", "hw_emu")
+FLOWS = ("vitis", "vivado", "open")
 KERNEL = "ntru_kernel"
 # The function of each top. Its files in hls/shell/tops are named after the top.
 TOPS = {"memory-mapped": KERNEL, "axi-stream": "ntru_stream"}
@@ -44,6 +45,14 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "timing": (str, NoneType),
     "missed_ii": (dict, NoneType),
     "warnings": (list, NoneType),
+    "flow": (str, NoneType),
+    "unit_addresses": (list, NoneType),
+    "ports": (list, NoneType),
+    "verilog_sha256": (str, NoneType),
+    "estimated_mhz": (int, float, NoneType),
+    "hold_violations": (int, NoneType),
+    "seed": (int, NoneType),
+    "tools": (dict, NoneType),
 }
 
 
@@ -81,11 +90,22 @@ class Manifest:
     timing: str | None = None  # "met", "lowered" (to clock_mhz) or "unknown". None if not timed.
     missed_ii: Mapping[str, int | None] = dataclasses.field(default_factory=dict)  # By stage.
     warnings: Sequence[str] = dataclasses.field(default_factory=list)
+    flow: str = "vitis"  # One of FLOWS. The others put our Verilog shell round the kernel.
+    unit_addresses: Sequence[int] | None = None  # Of each unit's registers, in that shell.
+    ports: Sequence[str] | None = None  # The HP port of each unit, likewise.
+    verilog_sha256: str | None = None  # Of the kernel and the shell.
+    # The rest is the open flow's.
+    estimated_mhz: float | None = None  # The fastest clock by the timing analysis, with no margin.
+    hold_violations: int | None = None
+    seed: int | None = None  # The placer's.
+    tools: Mapping[str, Mapping[str, str]] | None = None  # The version of each, and its hash.
 
     @classmethod
     def of(cls, overlay: Overlay, board: Board, bitstream: Path | None, **fields: Any) -> Manifest:
         """Describe `bitstream` and the files beside it. With None, they are yet to be built."""
         suffixes = () if bitstream is None else board.suffixes
+        if fields.get("flow") == "open":  # Only Vivado writes a .hwh.
+            suffixes = suffixes[:1]
         return cls(
             overlay=overlay.name,
             settings=engine_of(overlay).settings(),
@@ -151,8 +171,14 @@ def _fields_in(path: Path) -> dict[str, Any]:
 
 def _is_sound(key: str, value: Any) -> bool:
     match key:
-        case "clock_mhz":
-            return bool(0 < value < _FASTEST_MHZ)
+        case "clock_mhz" | "estimated_mhz":
+            return value is None or bool(0 < value < _FASTEST_MHZ)
+        case "flow":
+            return value in (None, *FLOWS)
+        case "unit_addresses":
+            return all(type(each) is int and 0 <= each < 1 << 64 for each in value or ())
+        case "ports":
+            return all(isinstance(each, str) for each in value or ())
         case "mode":
             return value in MODES
         case "settings":
