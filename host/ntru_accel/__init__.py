@@ -9,6 +9,7 @@ _HOMES = {
     "._operations.randomness": "HmacDrbg",
     "._profile": "Profile profile",
     "._runtime.device": "Device Run",
+    "._runtime.encoding": "EncodedCall connect encode",
     "._runtime.opening": "open",
     "._runtime.pool": "dask_pool pool",
     "._support.errors": "BuildError DecryptionFailed DeviceError Error InvalidInput MissingTool "
@@ -30,6 +31,9 @@ if TYPE_CHECKING:
     from ._profile import profile as profile
     from ._runtime.device import Device as Device
     from ._runtime.device import Run as Run
+    from ._runtime.encoding import EncodedCall as EncodedCall
+    from ._runtime.encoding import connect as connect
+    from ._runtime.encoding import encode as encode
     from ._runtime.opening import open as open
     from ._runtime.pool import dask_pool as dask_pool
     from ._runtime.pool import pool as pool
