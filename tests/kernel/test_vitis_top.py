@@ -10,8 +10,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows.manifest import TOPS
+from ntru_accel._flows.vectors import Case, bench_cases
 from ntru_accel._flows.vitis import Project
-from ntru_accel._flows.vitis.vectors import Case, bench_cases
 from ntru_accel._hardware import calls, engine_of, with_settings
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._support.paths import HLS

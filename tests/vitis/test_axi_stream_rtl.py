@@ -8,7 +8,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import verilator, verilog
-from ntru_accel._flows.vitis.vectors import bench_cases
+from ntru_accel._flows.vectors import bench_cases
 from ntru_accel._hardware import calls, engine_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, sound_call

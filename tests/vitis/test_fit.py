@@ -8,8 +8,8 @@ import pytest
 import ntru_accel as na
 from ntru_accel._flows.area_model import estimate_area
 from ntru_accel._flows.synthesis import synthesise
+from ntru_accel._flows.vectors import bench_cases
 from ntru_accel._flows.vitis import Project
-from ntru_accel._flows.vitis.vectors import bench_cases
 from ntru_accel._hardware import shipped_overlays
 from ntru_accel._hardware.boards import boards
 from ntru_accel._hardware.calls import Call

@@ -6,13 +6,14 @@ from pathlib import Path
 
 from ..._support.errors import MissingTool
 from . import flow
+from .base import BaseProject
 from .project import Project
 
-__all__ = ["Project", "build"]
+__all__ = ["BaseProject", "Project", "build"]
 
 
 def build(
-    project: Project, folder: Path, *, dry_run: bool = False, force: bool = False
+    project: BaseProject, folder: Path, *, dry_run: bool = False, force: bool = False
 ) -> Path | None:
     """Write the project and, unless `dry_run`, do as its build.py does. Returns the main file."""
     try:

@@ -108,6 +108,11 @@ class Outcome:
         return {**{self._manifest["overlay"] + s: path for s, path in named}, **self._others}
 
     def _complete_report(self) -> None:
+        if self._manifest.get("flow") == "vivado":
+            self._report["tool"] = "Vivado"
+            with contextlib.suppress(BuildError):  # The lack of that report has had its warning.
+                self._report["tool"] += f" {reports.vivado_version(self._read(UTILIZATION))}"
+            return
         self._report["tool"] = "Vitis"
         with self._or_warning("HLS's figures are unknown"):
             self._report["tool"] += f" {reports.hls_version(self._read(HLS_REPORT))}"

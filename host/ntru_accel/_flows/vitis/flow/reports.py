@@ -94,6 +94,10 @@ def hls_version(csynth_xml: str) -> str:
     return _first(r"<ReportVersion>\s*<Version>([^<]{1,99})", csynth_xml, "the release")
 
 
+def vivado_version(report: str) -> str:
+    return _first(r"Tool Version {0,9}: Vivado v\.([\d.]{1,20})", report, "the release")
+
+
 def hls_period_ns(csynth_xml: str) -> float:
     return float(_first(rf"<EstimatedClockPeriod>({_NUMBER})<", csynth_xml, "the clock period"))
 

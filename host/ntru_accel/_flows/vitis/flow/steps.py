@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,21 +38,28 @@ def build(project: Path, *, lenient: bool = False, force: bool = False) -> Path:
     project = project.resolve()
     settings = read_settings(project)
     settings["lenient"] |= lenient
-    product = settings["product"]
+    product, uses_hls = settings["product"], settings["manifest"].get("flow") != "vivado"
     for program in _programs(settings):
-        _require(program)
+        _require(program, "Vitis" if uses_hls else "Vivado")
     with runner_for(project) as runner:
         outcome = Outcome(runner, settings["manifest"])
-        hls = _hls_steps(runner, product)
-        last = _later_steps(runner, settings, hls.package, outcome)[-1]
-        if not runner.is_finished(last):
-            results.check_replaceable(project, settings, force=force)
-            _check_installation(runner, settings)
 
-        _synthesise(runner, settings, hls, outcome)
-        runner.finish(hls.package)
-        # Anew, since the linker's command names what the packager has only now written.
-        for step in _later_steps(runner, settings, hls.package, outcome)[1:]:
+        def prepare_for(last: Step) -> None:
+            if not runner.is_finished(last):
+                results.check_replaceable(project, settings, force=force)
+                _check_installation(runner, settings)
+
+        if uses_hls:
+            hls = _hls_steps(runner, product)
+            prepare_for(_later_steps(runner, settings, hls.package, outcome)[-1])
+            _synthesise(runner, settings, hls, outcome)
+            runner.finish(hls.package)
+            # Anew, since the linker's command names what the packager has only now written.
+            steps = _later_steps(runner, settings, hls.package, outcome)[1:]
+        else:
+            steps = [_block_design(outcome, sources=_sources(runner))]
+            prepare_for(steps[-1])
+        for step in steps:
             runner.finish(step)
 
         add = {"ip": outcome.add_ip, "bitstream": outcome.add_bitstream}
@@ -84,10 +91,10 @@ def _programs(settings: Mapping[str, Any]) -> list[str]:
     return programs + ["emconfigutil"] * (settings["manifest"]["mode"] == "hw_emu")
 
 
-def _require(program: str) -> None:
+def _require(program: str, suite: str = "Vitis") -> None:
     if shutil.which(program) is None:
         raise MissingTool(
-            f"{program} is not on the PATH: install Vitis 2022.1 or later and source its "
+            f"{program} is not on the PATH: install {suite} 2022.1 or later and source its "
             "settings64.sh (on Windows, run settings64.bat), or copy the project to a machine "
             "that has it and run build.py"
         )
@@ -108,14 +115,18 @@ def _check_installation(runner: Runner, settings: Mapping[str, Any]) -> None:
         runner.run(Step("platform", ("platforminfo", "--platform", platform), remedy=remedy))
 
 
-def _hls_steps(runner: Runner, product: str) -> _HlsSteps:
-    release, takes_config = _release(runner)
-    scripts = ["hls_config.cfg"] if takes_config else ["hls.tcl", "settings.tcl"]
-    sources = [
+def _sources(runner: Runner) -> list[str]:
+    return [
         path.relative_to(runner.project).as_posix()
         for path in (runner.project / "src").rglob("[!.]*[!~]")  # Not an editor's own files.
         if path.is_file()
     ]
+
+
+def _hls_steps(runner: Runner, product: str) -> _HlsSteps:
+    release, takes_config = _release(runner)
+    scripts = ["hls_config.cfg"] if takes_config else ["hls.tcl", "settings.tcl"]
+    sources = _sources(runner)
     kernel = [name for name in sources if not name.endswith(_BENCH)]
 
     def step(name: str, inputs: list[str], **details: Any) -> Step:
@@ -203,16 +214,21 @@ def _later_steps(
         return [package]
     if settings["product"] == "xclbin":
         return [package, *_linker_steps(runner, settings, package)]
-    vivado = Step(
+    return [package, _block_design(outcome, after=[package])]
+
+
+def _block_design(
+    outcome: Outcome, *, sources: Sequence[str] = (), after: Sequence[Step] = ()
+) -> Step:
+    return Step(
         "vivado",
         _vivado("block_design.tcl"),
-        inputs=["block_design.tcl", "board.tcl", "settings.tcl"],
-        after=[package],
+        inputs=["block_design.tcl", "board.tcl", "settings.tcl", *sources],
+        after=after,
         outputs=[outcomes.BITSTREAM, outcomes.HANDOFF],
         clears=["vivado", outcomes.CLOCK, outcomes.TIMING, outcomes.UTILIZATION],
         check=outcome.hold_fault,
     )
-    return [package, vivado]
 
 
 def _linker_steps(runner: Runner, settings: Mapping[str, Any], package: Step) -> list[Step]:

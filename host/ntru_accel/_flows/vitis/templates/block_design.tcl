@@ -1,4 +1,4 @@
-# From the exported IP to a bitstream: vivado -mode batch -source block_design.tcl
+# From the compute units to a bitstream: vivado -mode batch -source block_design.tcl
 #
 #   processor --> control --> each unit --> its own interconnect --> its own HP port
 set project_folder work/vivado
@@ -59,9 +59,32 @@ proc enable_port_xcup {number bits} {
     return [list ps/saxihp${number}_fpd_aclk ps/SAXIGP$gp/HP${number}_DDR_*]
 }
 
-set_property ip_repo_paths work/hls/impl/ip [current_project]
-update_ip_catalog
+# Each flow has two procedures too. The first shows Vivado the unit's sources. The second adds a
+# unit, and returns its clock pin, its reset pin, and each master with its address space.
+proc add_sources_vitis {} {
+    set_property ip_repo_paths work/hls/impl/ip [current_project]
+    update_ip_catalog
+}
 
+proc add_unit_vitis {function name} {
+    add_ip xilinx.com:hls:$function $name
+    return {ap_clk ap_rst_n {
+        m_axi_gmem_commands Data_m_axi_gmem_commands
+        m_axi_gmem_results Data_m_axi_gmem_results
+    }}
+}
+
+proc add_sources_vivado {} {
+    add_files -norecurse [lsort [glob src/*.v]]
+    update_compile_order -fileset sources_1
+}
+
+proc add_unit_vivado {module name} {
+    create_bd_cell -type module -reference $module $name
+    return {aclk aresetn {m_axi m_axi}}
+}
+
+add_sources_$ntru(flow)
 create_bd_design top
 lassign [add_processor_$ntru(family) $ntru(clock_mhz)] master master_clock clock processor_reset
 
@@ -80,21 +103,29 @@ dict for {unit port} $ntru(units) {
     lassign [enable_port_$ntru(family) $number $ntru(port_bits)] port_clock segments
     set memory memory_hp$number
 
-    add_ip xilinx.com:hls:$ntru(function) $unit
+    lassign [add_unit_$ntru(flow) $ntru(function) $unit] unit_clock unit_reset masters
     add_ip xilinx.com:ip:smartconnect $memory
-    configure $memory CONFIG.NUM_SI 2 CONFIG.NUM_MI 1
+    configure $memory CONFIG.NUM_SI [dict size $masters] CONFIG.NUM_MI 1
     connect_bus control/[format M%02d_AXI $index] $unit/s_axi_control
-    connect_bus $unit/m_axi_gmem_commands $memory/S00_AXI
-    connect_bus $unit/m_axi_gmem_results $memory/S01_AXI
+    set slave -1
+    foreach bus [dict keys $masters] {
+        connect_bus $unit/$bus $memory/[format S%02d_AXI [incr slave]]
+    }
     connect_bus $memory/M00_AXI ps/$port
-    drive $clock $unit/ap_clk $memory/aclk $port_clock
-    drive reset/peripheral_aresetn $unit/ap_rst_n $memory/aresetn
+    drive $clock $unit/$unit_clock $memory/aclk $port_clock
+    drive reset/peripheral_aresetn $unit/$unit_reset $memory/aresetn
 
-    foreach bundle {gmem_commands gmem_results} {
+    foreach space [dict values $masters] {
         foreach segment [get_bd_addr_segs $segments] {
-            assign_bd_address -target_address_space [get_bd_addr_spaces $unit/Data_m_axi_$bundle] \
+            assign_bd_address -target_address_space [get_bd_addr_spaces $unit/$space] \
                 [get_bd_addr_segs $segment]
         }
+    }
+    # The .hwh of a Verilog unit lists no registers, so the manifest says where they are.
+    if {[info exists ntru(addresses)]} {
+        assign_bd_address -offset [lindex $ntru(addresses) $index] -range 0x1000 \
+            -target_address_space [get_bd_addr_spaces ps/Data] \
+            [get_bd_addr_segs $unit/s_axi_control/reg0]
     }
     incr index
 }

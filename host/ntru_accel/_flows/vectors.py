@@ -1,4 +1,4 @@
-"""calls.txt for hls/shell/tops/bench.hpp: the engine's example calls, with the model's results."""
+"""What the benches run: the engine's example calls, with the model's results."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._hardware import Overlay, engine_of, protocol
-from ..._hardware.calls import Words
-from ..._hardware.engine import modelled
+from .._hardware import Overlay, engine_of, protocol
+from .._hardware.calls import Words
+from .._hardware.engine import modelled
 
 
 class Case(NamedTuple):
@@ -17,6 +17,7 @@ class Case(NamedTuple):
     masks: Words  # The bits of `results` that count.
 
     def text(self) -> str:
+        """As hls/shell/tops/bench.hpp reads it from calls.txt."""
         limbs = np.concatenate(self).view(np.uint64)
         words = (" ".join(f"{limb:x}" for limb in word) for word in limbs.tolist())
         return "\n".join([f"{len(self.commands):x} {len(self.results):x}", *words, ""])
