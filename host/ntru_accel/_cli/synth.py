@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
     add("overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file")
     add("--family", default="xc7", help="xc7 for 7 series (the default), or xcup for UltraScale+")
     add("--json", action="store_true", help="print JSON instead of a table")
-    add("--verilog", metavar="DIR", type=Path, help="also write the Verilog there")
+    add("--verilog", metavar="DIR", type=Path, help="also write there what `export` writes")
     add(
         "--force",
         action="store_true",

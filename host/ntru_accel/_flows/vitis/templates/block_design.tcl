@@ -123,7 +123,7 @@ dict for {unit port} $ntru(units) {
     }
     # The .hwh of a Verilog unit lists no registers, so the manifest says where they are.
     if {[info exists ntru(addresses)]} {
-        assign_bd_address -offset [lindex $ntru(addresses) $index] -range 0x1000 \
+        assign_bd_address -offset [lindex $ntru(addresses) $index] -range $ntru(unit_span) \
             -target_address_space [get_bd_addr_spaces ps/Data] \
             [get_bd_addr_segs $unit/s_axi_control/reg0]
     }
