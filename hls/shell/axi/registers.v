@@ -54,6 +54,8 @@ module ntru_registers #(
   reg [3:0] faults;
   integer index;
 
+  initial {commands, results, command_words, result_words} = 0;
+
   wire idle = !running && !stopping;
   wire takes_write = awvalid && wvalid && !write_ready && !bvalid;
   wire takes_read = arvalid && !arready && !rvalid;
@@ -105,7 +107,6 @@ module ntru_registers #(
     if (!resetn) begin
       {write_ready, bvalid, arready, rvalid, start, stop} <= 0;
       writing <= 0;
-      {commands, results, command_words, result_words} <= 0;
     end
   end
 
