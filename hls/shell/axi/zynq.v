@@ -1,7 +1,7 @@
 // A whole Zynq-7000 design: each unit has its registers behind GP0, and an HP port to itself.
 //
-// It has no pins. Every signal into the PS7 comes straight from a register, and every signal out of
-// it meets one register's logic at most, because the wires to the PS7 are long.
+// It has no pins. The wires to the PS7 are long, so every signal into it comes straight from a
+// register, and every signal out of it goes straight to one, but for the READY of a handshake.
 module ntru_zynq;
   localparam UNITS = `NTRU_UNITS;
   localparam [31:0] FIRST_UNIT = 32'h40000000, UNIT_STRIDE = 32'h10000;
