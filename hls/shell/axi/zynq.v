@@ -98,5 +98,6 @@ module ntru_zynq;
       .MAXIGP0ARVALID(gp_arvalid), .MAXIGP0ARREADY(gp_arready),
       .MAXIGP0RID(gp_rid), .MAXIGP0RDATA(gp_rdata), .MAXIGP0RRESP(2'b00), .MAXIGP0RLAST(gp_rlast),
       .MAXIGP0RVALID(gp_rvalid), .MAXIGP0RREADY(gp_rready),
+      .DDRARB(4'd0),  // Left open, as nextpnr would leave it, it marks DDR traffic as urgent.
       .FCLKCLK(fclk), .FCLKRESETN(fclk_resetn));
 endmodule
