@@ -1,5 +1,6 @@
 """A build loses nothing in its folder, and leaves whole files or none."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -151,3 +152,18 @@ def test_a_damaged_record_of_steps_only_costs_time(vitis, build):
         put("work/finished-steps.json", damage)
         assert build(*arguments)[0] == 0
         assert vitis.new_steps() == ["csim", "csynth", "package"]
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_a_bitstream_without_a_handoff_leaves_no_earlier_one_beside_it(vitis, build, force):
+    arguments = ("sparse-16", "--board", "pynq-z2", "--out", "out")
+    build(*arguments)
+    Path("new.bit").write_text("other bits")
+    manifest = json.loads(Path("out/sparse-16.json").read_text())
+    manifest["sha256"] = {".bit": hashlib.sha256(b"other bits").hexdigest()}
+    Path("new.json").write_text(json.dumps(manifest))
+    files = {f"sparse-16{suffix}": Path(f"new{suffix}") for suffix in (".json", ".bit")}
+    flow.results.publish(Path("out"), flow.read_settings(Path("out")), files, force=force)
+    assert not Path("out/sparse-16.hwh").exists()
+    assert Path("out/earlier-1/sparse-16.hwh").exists() != force
+    assert build(*arguments)[0] == 0

@@ -37,7 +37,7 @@ def publish(
     """Copy `files` to their names, all or none. The first is the manifest."""
     targets = {project / name: source for name, source in files.items()}
     present = _present(project, settings)
-    if all(_is_copy(path, targets[path]) for path in present):
+    if all(path in targets and _is_copy(path, targets[path]) for path in present):
         targets = {path: source for path, source in targets.items() if path not in present}
         present = []
     else:
@@ -55,6 +55,8 @@ def publish(
             for path in reversed(present):
                 path.rename(earlier / path.name)
             say(f"The earlier build is now in {earlier}")
+        for path in {*present} - {*targets}:  # A .hwh would misdescribe a .bit that has none.
+            path.unlink(missing_ok=True)
         for path, copy in copies.items():
             copy.replace(path)
 
@@ -72,10 +74,10 @@ def _is_earlier_build(project: Path, settings: Mapping[str, Any]) -> bool:
     try:
         earlier = system.read_table(project / f"{wanted['overlay']}.json")
         digests = {
-            project / (wanted["overlay"] + suffix): earlier["sha256"][suffix]
+            project / (wanted["overlay"] + suffix): earlier["sha256"].get(suffix)
             for suffix in SUFFIXES[settings["product"]]
         }
-    except (BuildError, KeyError, TypeError):
+    except (BuildError, KeyError, AttributeError):
         return False
     return all(earlier.get(key) == wanted[key] for key in ("board", "mode")) and all(
         path.is_file() and path.stat().st_size <= _MOST_BYTES and system.sha256_of(path) == digest
