@@ -11,7 +11,7 @@ BOUNCY_CASTLE := 1.87
 # Never imported, so it needs none of its dependencies: its wheel carries ap_int.h and hls_stream.h.
 AMD_HEADERS := hls4ml==1.3.1
 
-CPP_FILES = $(shell find hls host/native tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
+CPP_FILES = $(shell find hls host tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
 .PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools open-flow shipped-builds clean
 

@@ -3,22 +3,48 @@
 from __future__ import annotations
 
 import argparse
+import json
 import shlex
+from pathlib import Path
 
 from .._files import user_path
-from .._flows.manifest import MODES, TOPS, Manifest
+from .._flows.manifest import FLOWS, MODES, TOPS, Manifest, default_folder
 from .._hardware import Overlay
-from .._hardware.boards import board_named, boards
+from .._hardware.boards import Board, board_named, boards
+from .._support.errors import InvalidInput, MissingTool
 from .options import Commands, add_command
 from .synth import report_table
 
+_FORMAT = 1
+# Each option's default, and the flows that take another value.
+_FLOW_OPTIONS: dict[str, tuple[object, tuple[str, ...]]] = {
+    "dry_run": (False, ("vitis", "vivado")),
+    "mode": ("hw", ("vitis",)),
+    "top": ("memory-mapped", ("vitis",)),
+    "no_cosim": (False, ("vitis",)),
+    "lenient": (False, ("vitis",)),
+    "seed": (1, ("open",)),
+    "seeds": (None, ("open",)),
+}
+
 
 def register(commands: Commands) -> None:
-    parser = add_command(commands, "build", "build an overlay for a board with Vitis and Vivado")
+    parser = add_command(
+        commands, "build", "build an overlay for a board, with AMD's tools or open ones"
+    )
     add = parser.add_argument
     add("overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file")
     add("--board", required=True, help=", ".join(boards()))
     add("--out", metavar="DIR", help="the folder (default: build/OVERLAY-BOARD)")
+    add(
+        "--flow",
+        choices=FLOWS,
+        default="vitis",
+        help="vitis takes the C++; vivado and open take our Verilog (default: %(default)s)",
+    )
+    add("--json", action="store_true", help="print JSON instead of a table")
+    add("--seed", metavar="N", type=int, default=1, help="the open flow's first placement seed")
+    add("--seeds", metavar="N", type=int, help="try so many seeds (default: until one is good)")
     add("--dry-run", action="store_true", help="write the project, and run no tool")
     add("--clock", metavar="MHZ", type=float, help="the kernel's clock (default: the board's)")
     add("--mode", choices=MODES, default="hw", help="hw_emu is Vitis's emulation of an Alveo card")
@@ -39,28 +65,83 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from .._flows import synthesis, vitis  # They would slow every command's start.
+    for option, (default, flows) in _FLOW_OPTIONS.items():
+        if arguments.flow not in flows and getattr(arguments, option) != default:
+            flag = option.replace("_", "-")
+            raise InvalidInput(f"--{flag} is only for --flow {' or '.join(flows)}")
+    if arguments.json and arguments.dry_run:
+        raise InvalidInput("--json describes a finished build, so it does not go with --dry-run")
+    board, overlay = board_named(arguments.board), Overlay.load(arguments.overlay)
+    build = _with_open_tools if arguments.flow == "open" else _with_amd_tools
+    if built := build(overlay, board, arguments):
+        print((_as_json if arguments.json else _as_text)(built, Manifest.read(built)))
 
-    board = board_named(arguments.board)
-    overlay = Overlay.load(arguments.overlay)
-    project = vitis.Project(
+
+def _with_open_tools(overlay: Overlay, board: Board, arguments: argparse.Namespace) -> Path:
+    from .._flows.xc7 import flow  # The flows would slow every command's start.
+
+    request = flow.Request(
         overlay=overlay,
         board=board,
-        clock_mhz=board.clock_mhz if arguments.clock is None else arguments.clock,
-        top=arguments.top,
-        mode=arguments.mode,
-        cosim=not arguments.no_cosim,
-        lenient=arguments.lenient,
+        clock_mhz=arguments.clock,
+        first_seed=arguments.seed,
+        seeds=arguments.seeds,
     )
+    folder = default_folder(overlay, board) if arguments.out is None else user_path(arguments.out)
+    return flow.build(request, folder, force=arguments.force)
+
+
+def _with_amd_tools(overlay: Overlay, board: Board, arguments: argparse.Namespace) -> Path | None:
+    from .._flows import vitis, vivado
+
+    clock = board.clock_mhz if arguments.clock is None else arguments.clock
+    project: vitis.Project | vivado.Project
+    if arguments.flow == "vivado":
+        project = vivado.Project(overlay=overlay, board=board, clock_mhz=clock)
+    else:
+        project = vitis.Project(
+            overlay=overlay,
+            board=board,
+            clock_mhz=clock,
+            top=arguments.top,
+            mode=arguments.mode,
+            cosim=not arguments.no_cosim,
+            lenient=arguments.lenient,
+        )
     folder = project.default_folder if arguments.out is None else user_path(arguments.out)
-    built = vitis.build(project, folder, dry_run=arguments.dry_run, force=arguments.force)
+    try:
+        built = vitis.build(project, folder, dry_run=arguments.dry_run, force=arguments.force)
+    except MissingTool as error:
+        if board.family != "xc7" or arguments.top != "memory-mapped":
+            raise
+        raise MissingTool(f"{error}. `--flow open` builds for it with no AMD tool") from None
     if built is None:
         print(f"Wrote the project. To build it: python3 {shlex.quote(str(folder / 'build.py'))}")
-        return
-    manifest = Manifest.read(built)
-    if manifest.report is not None:
-        print(report_table(synthesis.Report(**manifest.report)))
-    caveat = (
-        f", with the warnings in {built.with_suffix('.json').name}" if manifest.warnings else ""
-    )
-    print(f"Built {built} for {manifest.clock_mhz:g} MHz{caveat}.")
+    return built
+
+
+def _as_json(built: Path, manifest: Manifest) -> str:
+    keys = ("overlay", "board", "flow", "clock_mhz", "estimated_mhz", "hold_violations", "seed")
+    report = manifest.report or {}
+    facts = {
+        "format_version": _FORMAT,
+        "bitstream": str(built.absolute()),
+        "manifest": str(built.with_suffix(".json").absolute()),
+        **{key: getattr(manifest, key) for key in (*keys, "warnings")},
+        **{key: report.get(key) for key in ("origin", "lut", "ff", "bram18", "dsp", "slack_ns")},
+    }
+    return json.dumps(facts, indent=2)
+
+
+def _as_text(built: Path, manifest: Manifest) -> str:
+    from .._flows.synthesis import Report
+
+    lines = [] if manifest.report is None else [report_table(Report(**manifest.report))]
+    if manifest.estimated_mhz is not None:
+        lines.append(
+            f"Seed {manifest.seed} is proved, and has no hold violation. The timing estimate is "
+            f"{manifest.estimated_mhz:g} MHz, with no margin."
+        )
+    name = built.with_suffix(".json").name
+    caveat = f", with the warnings in {name}" if manifest.warnings else ""
+    return "\n".join([*lines, f"Built {built} for {manifest.clock_mhz:g} MHz{caveat}."])

@@ -11,6 +11,7 @@ from .._hardware.boards import Board
 from .._support.errors import InvalidInput
 from .._support.paths import OVERLAYS
 from .._tools.cache import cached
+from .._tools.system import read_table
 from .manifest import Manifest
 
 _MOST_BYTES = 128 << 20
@@ -20,6 +21,13 @@ def find(overlay: Overlay, board: Board) -> Path | None:
     """The compressed build of this design point, whatever the overlay is called."""
     names = [name for name, shipped in shipped_overlays().items() if shipped == overlay]
     return next(filter(Path.is_file, (_place(name, board.name) for name in names)), None)
+
+
+def clocks_mhz(board: Board) -> dict[str, float]:
+    """The clock of each of this board's builds, by overlay."""
+    places = filter(Path.is_file, (_place(name, board.name) for name in shipped_overlays()))
+    manifests = (read_table(_manifest_of(place)) for place in places)
+    return {manifest["overlay"]: manifest["clock_mhz"] for manifest in manifests}
 
 
 def unpacked(compressed: Path) -> Path:

@@ -14,7 +14,7 @@ import re
 import shutil
 import tempfile
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -80,10 +80,17 @@ class Toolchain:
         path = self.folder / "usr" / "bin" / program
         return [str(loader), "--library-path", str(loader.parent), str(path)]
 
-    def step(self, name: str, program: str, arguments: Sequence[str], **details: Any) -> Step:
+    def step(
+        self,
+        name: str,
+        program: str,
+        arguments: Sequence[str],
+        environment: Mapping[str, str] | None = None,
+        **details: Any,
+    ) -> Step:
         # nextpnr holds a Python of its own, which must leave the sealed folder as it is.
         python = {"PYTHONHOME": str(self.folder / "usr"), "PYTHONPATH": ""}
-        environment = {**python, "PYTHONDONTWRITEBYTECODE": "1"}
+        environment = {**(environment or {}), **python, "PYTHONDONTWRITEBYTECODE": "1"}
         command = [*self.command(program), *arguments]
         return Step(name, command, environment, release=json.dumps(self.packages), **details)
 
