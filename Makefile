@@ -21,7 +21,7 @@ help: ## List the targets
 run: $(VENV)/base.stamp ## Decrypt and encrypt on the emulated overlay
 	@$(BIN)/ntru-accel demo
 
-bitstream: $(VENV)/base.stamp ## Build OVERLAY for BOARD with Vitis, passing on BUILD_FLAGS
+bitstream: $(VENV)/base.stamp ## Build OVERLAY for BOARD, passing on BUILD_FLAGS
 	$(BIN)/ntru-accel build --board "$$NTRU_BOARD" $(BUILD_FLAGS) -- "$$NTRU_OVERLAY"
 
 # Through the environment and unexpanded, so that any path stays text.
@@ -81,6 +81,9 @@ timing: $(VENV)/test.stamp ## Place and route on an ECP5; takes about ten minute
 
 measured-points: $(VENV)/test.stamp system-tools ## Refresh explore's shipped results after a kernel change
 	$(BIN)/python benchmarks/measured_points.py
+
+shipped-builds: $(VENV)/test.stamp open-flow ## Rebuild the shipped bitstreams after a kernel or shell change, passing on BUILD_FLAGS
+	$(BIN)/python benchmarks/shipped_builds.py $(BUILD_FLAGS)
 
 mutations: $(VENV)/test.stamp system-tools ## Plant faults, and check that the tests catch each
 	$(BIN)/python benchmarks/mutations.py
