@@ -29,7 +29,7 @@ def add_device_options(parser: argparse.ArgumentParser, target: str | None = Non
         help=f"where products run: numpy, emu, rtl, ... (default: {target or 'on the host'})",
     )
     parser.add_argument("--overlay", help="a shipped overlay's name, or a TOML file")
-    parser.add_argument("--bitstream", help="a built .bit or .xclbin, for target pynq or xrt")
+    parser.add_argument("--bitstream", help="a built .bit or .xclbin, for target bits, pynq or xrt")
     parser.add_argument(
         "--allow-variable-time",
         action="store_true",
@@ -48,7 +48,7 @@ def open_device(arguments: argparse.Namespace) -> Device:
     if arguments.overlay is not None:
         raise InvalidInput("--overlay needs a --target that runs overlays, such as emu")
     if arguments.bitstream is not None:
-        raise InvalidInput("--bitstream needs --target pynq or --target xrt")
+        raise InvalidInput("--bitstream needs --target pynq, xrt or bits")
     return Device(default_backend(allow_variable_time=arguments.allow_variable_time))
 
 

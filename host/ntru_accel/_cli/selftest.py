@@ -10,19 +10,21 @@ from typing import NamedTuple
 
 from .._runtime import backend_of
 from .._runtime.device import Device
-from .._selftest import products, schemes
+from .._selftest import clock_limit, products, schemes
 from .._selftest.products import Check
 from .._support.errors import DeviceError, InvalidInput, Unsupported
 from .._support.integers import checked_integer
 from .._targets.by_name import BOARD_TARGETS
+from .._workloads import Workload
 from .info import installation
 from .options import Commands, add_command, add_device_options, open_device
 
 _JSON_VERSION = 1
 _USUAL_SETS = ("EES443EP1", "EES743EP1", "EES1171EP1")
 _MAX_BATCH = 1 << 16
+_USUAL_BATCH, _SLOW_BATCH = 2048, 8
 
-_ROW = "  {:<12}{:<10}{:<10}{:>14}{:>12}{:>16}"
+_ROW = "  {:<12}{:<10}{:<10}{:>14}{:>12}{:>10}{:>16}"
 
 
 class _Timing(NamedTuple):
@@ -34,13 +36,21 @@ class _Timing(NamedTuple):
     seconds_for_one: float
     products_per_second: float
     floor_clocks: int | None
+    clocks_per_product: float | None
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "selftest", "check a board against the model, and time it")
     add_device_options(parser)
     parser.add_argument(
-        "--batch", type=int, default=2048, help="products in a timed batch (default: 2048)"
+        "--batch",
+        type=int,
+        help=f"products in a timed batch (default: {_USUAL_BATCH}, or {_SLOW_BATCH} on bits)",
+    )
+    parser.add_argument(
+        "--step-clock",
+        action="store_true",
+        help="then raise a Zynq's clock until results go wrong, and set it back",
     )
     parser.add_argument("--json", action="store_true", help="print JSON instead of tables")
     parser.set_defaults(run=_run)
@@ -49,7 +59,8 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     if arguments.target is None:
         raise InvalidInput("name what to test: --target pynq or --target xrt")
-    checked_integer(arguments.batch, "--batch", 1, _MAX_BATCH)
+    if arguments.batch is not None:
+        checked_integer(arguments.batch, "--batch", 1, _MAX_BATCH)
 
     def say(line: str) -> None:
         if not arguments.json:
@@ -65,13 +76,21 @@ def _run(arguments: argparse.Namespace) -> None:
         say(f"Target {device.target}{'' if hardware is None else f': {hardware}'}")
         if overlay is not None:
             say(repr(overlay))
+        if (clock_mhz := backend.clock_mhz) is not None:
+            say(f"Clock: {clock_mhz:.1f} MHz")
+        if arguments.step_clock:
+            clock_limit.board_of(device)
+        batch = arguments.batch or (_SLOW_BATCH if products.is_slow(device) else _USUAL_BATCH)
 
         timings: list[_Timing] = []
         checks: list[Check] = []
+        steps: list[clock_limit.Step] = []
         failure = None
         try:
-            timings.extend(_time_usual_sets(device, arguments.batch, say))
+            timings.extend(_time_usual_sets(device, batch, say))
             checks.extend(_check_everything(device, say))
+            if arguments.step_clock:
+                steps.extend(_step_clock(device, say))
         except DeviceError as error:
             advice = "" if board is None else ". See that the build met its timing"
             failure = f"{error}{advice}"
@@ -88,37 +107,55 @@ def _run(arguments: argparse.Namespace) -> None:
             "target": device.target,
             "hardware": hardware,
             "overlay": None if overlay is None else overlay.name,
-            "batch": arguments.batch,
+            "clock_mhz": clock_mhz,
+            "batch": batch,
             "timings": [timing._asdict() for timing in timings],
             "checks": [check._asdict() for check in checks],
+            "clock_steps": [step._asdict() for step in steps],
         }
         print(json.dumps(document, indent=2), flush=True)
     if failure is not None:
         raise DeviceError(f"selftest failed: {failure}")
-    pieces = f", sent {products.PIECE} at a time" if arguments.batch > products.PIECE else ""
+    pieces = f", sent {products.PIECE} at a time" if batch > products.PIECE else ""
     say(
         f"\nPassed. Origin: {backend.origin}. Times are the host's wall time, with encoding and\n"
-        f"transfers: medians of {products.REPEATS}, for batches of 1 and of {arguments.batch} "
+        f"transfers: medians of {products.repeats(device)}, for batches of 1 and of {batch} "
         f"under one key{pieces}."
     )
 
 
-def _time_usual_sets(device: Device, batch: int, say: Callable[[str], None]) -> Iterator[_Timing]:
+def _usual_workloads(device: Device) -> dict[str | None, Workload]:
     """The usual SVES sets, or else any other, or else the largest ring that the overlay has."""
-    shapes = schemes.sves_workloads(device)
-    names: list[str | None] = [name for name in _USUAL_SETS if name in shapes]
-    say("\n" + _ROW.format("set", "products", "SVES", "one product", "products/s", "floor, clocks"))
-    for name in names or [next(iter(shapes), None)]:
-        shape = products.largest_workload(device) if name is None else shapes[name]
+    sets = schemes.sves_workloads(device)
+    names = [name for name in _USUAL_SETS if name in sets] or list(sets)[:1]
+    if not names:
+        return {None: products.largest_workload(device)}
+    return {name: sets[name] for name in (names[:1] if products.is_slow(device) else names)}
+
+
+def _time_usual_sets(device: Device, batch: int, say: Callable[[str], None]) -> Iterator[_Timing]:
+    headings = "one product", "products/s", "clocks", "floor, clocks"
+    say("\n" + _ROW.format("set", "products", "SVES", *headings))
+    for name, shape in _usual_workloads(device).items():
         products.check_workload(device, shape)
         if name is not None:
-            schemes.check_sves(device, name, "libntru", products.LONG_BATCH)
-        latency = products.seconds_for(device, shape, 1)
-        rate = batch / products.seconds_for(device, shape, batch)
+            schemes.check_sves(device, name, "libntru", products.long_batch(device))
+        latency = products.pace_of(device, shape, 1).seconds
+        pace = products.pace_of(device, shape, batch)
+        rate, clocks = batch / pace.seconds, None if pace.clocks is None else pace.clocks / batch
         floor = None if device.overlay is None else device.overlay.floor(shape.n, shape.weights)
-        figures = f"{latency * 1e6:,.0f} us", f"{rate:,.0f}", "-" if floor is None else f"{floor:,}"
-        say(_ROW.format(name or f"N = {shape.n}", "correct", "correct" if name else "-", *figures))
-        yield _Timing(name, shape.n, shape.q, latency, rate, floor)
+        counts = ("-" if count is None else f"{count:,.0f}" for count in (rate, clocks, floor))
+        verdicts = "correct", "correct" if name else "-"
+        say(_ROW.format(name or f"N = {shape.n}", *verdicts, f"{latency * 1e6:,.0f} us", *counts))
+        yield _Timing(name, shape.n, shape.q, latency, rate, floor, clocks)
+
+
+def _step_clock(device: Device, say: Callable[[str], None]) -> Iterator[clock_limit.Step]:
+    say("\nAt faster clocks, on this board and at this temperature:")
+    for step in clock_limit.step_clock(device, list(_usual_workloads(device).values())):
+        say(f"  {step.clock_mhz:5.1f} MHz  {step.failure or 'right'}")
+        yield step
+    say(f"The clock is back at {backend_of(device).clock_mhz:.1f} MHz.")
 
 
 def _check_everything(device: Device, say: Callable[[str], None]) -> Iterator[Check]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import bisect
 import dataclasses
-import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -19,11 +18,11 @@ from .._operations.product import MAX_Q, Centre, Multiplier, Product
 from .._runtime.device import Device, backend_of
 from .._workloads import Workload, check, sample
 
-REPEATS = 5
 PIECE = 2048
 """The most products that are timed in one call, which bounds the memory of any batch."""
-LONG_BATCH = 19  # Odd, and more than the units of any overlay.
+_LONG_BATCH = 19  # Odd, and more than the units of any overlay.
 _MOST_INDICES = 1024  # Of each sign. Only a processor's rings are large enough to reach it.
+_FEW_INDICES = 2
 _MOST_N_OF_THE_MODEL = 4096  # It has no other code for larger rings, where it would take a minute.
 
 
@@ -32,6 +31,24 @@ class Check(NamedTuple):
 
     operation: str
     parameters: str
+
+
+class Pace(NamedTuple):
+    seconds: float
+    clocks: int | None
+
+
+def is_slow(device: Device) -> bool:
+    """Every LUT is simulated, so the long checks would take an hour."""
+    return device.target == "bits"
+
+
+def long_batch(device: Device) -> int:
+    return short_batch(device) if is_slow(device) else _LONG_BATCH
+
+
+def repeats(device: Device) -> int:
+    return 1 if is_slow(device) else 5
 
 
 def claims(device: Device, operation: Operation) -> bool:
@@ -53,7 +70,7 @@ def largest_workload(device: Device) -> Workload:
         q = MAX_Q
     else:
         n, q = engine_of(device.overlay).largest_n, 1 << device.overlay.coefficient_bits
-    return Workload(n, (2 * min(n // 8, _MOST_INDICES),), q)
+    return Workload(n, (2 * min(n // 8, _FEW_INDICES if is_slow(device) else _MOST_INDICES),), q)
 
 
 def products_of(workload: Workload, count: int) -> Product:
@@ -61,7 +78,8 @@ def products_of(workload: Workload, count: int) -> Product:
 
 
 def check_workload(device: Device, workload: Workload) -> None:
-    _check(device, workload, products_of(workload, LONG_BATCH).r, LONG_BATCH)
+    batch = long_batch(device)
+    _check(device, workload, products_of(workload, batch).r, batch)
 
 
 def check_limits(device: Device) -> Iterator[Check]:
@@ -80,20 +98,25 @@ def check_limits(device: Device) -> Iterator[Check]:
         "dense r": dense,
     }
     for kind, r in kinds.items():
+        if is_slow(device) and isinstance(r, np.ndarray):
+            continue
         # Every engine takes a sparse r, so at least that is always tried.
         if kind == "sparse r" or claims(device, Product.checked(dense, r, q)):
             _check(device, largest, r, batch)
             yield Check(f"product: {kind}", f"N = {n}, q = {q}")
 
 
-def seconds_for(device: Device, workload: Workload, batch: int) -> float:
+def pace_of(device: Device, workload: Workload, batch: int) -> Pace:
     """The median time of `batch` products under one key, with every result checked."""
     piece = sample(Product, workload, min(batch, PIECE))
     counts = [min(PIECE, batch - start) for start in range(0, batch, PIECE)]
     pieces = [(piece.operation.rows(0, count), (piece.expected[0][:count],)) for count in counts]
-    return statistics.median(
-        sum(check(device, *each).seconds for each in pieces) for _ in range(REPEATS)
-    )
+    paces = []
+    for _ in range(repeats(device)):
+        runs = [check(device, *each) for each in pieces]
+        clocks = None if runs[0].cycles is None else sum(run.cycles for run in runs)
+        paces.append(Pace(sum(run.seconds for run in runs), clocks))
+    return sorted(paces)[len(paces) // 2]
 
 
 def _check(device: Device, workload: Workload, r: Multiplier, batch: int) -> None:

@@ -11,7 +11,7 @@ from .._operations.product import Product
 from .._operations.sves import parameters as sves
 from .._runtime.device import Device
 from .._workloads import Workload, scheme_samples
-from .products import Check, claims, products_of, short_batch
+from .products import Check, claims, is_slow, products_of, short_batch
 
 
 def sves_workloads(device: Device) -> dict[str, Workload]:
@@ -30,6 +30,8 @@ def check_sves(device: Device, name: str, dialect: str, batch: int) -> Check:
 
 def check_every_sves_set(device: Device) -> Iterator[Check]:
     sets, batch = sves_workloads(device), short_batch(device)
+    if is_slow(device):
+        return
     for name in sets:
         yield check_sves(device, name, "libntru", batch)
     if sets:  # To a device, the dialects differ only in how they centre.
@@ -37,7 +39,7 @@ def check_every_sves_set(device: Device) -> Iterator[Check]:
 
 
 def check_every_kem_set(device: Device) -> Iterator[Check]:
-    for parameters in map(kem.set_named, kem.PARAMETER_SETS):
+    for parameters in map(kem.set_named, () if is_slow(device) else kem.PARAMETER_SETS):
         ones = np.ones(parameters.n, np.uint16)
         if not claims(device, Product.checked(ones, ones, parameters.q)):
             continue

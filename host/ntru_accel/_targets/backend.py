@@ -90,6 +90,16 @@ class Backend(abc.ABC):
         return None
 
     @property
+    def is_simulator(self) -> bool:
+        """Whether its clocks are what counts. A board may count them too, but its time is real."""
+        return self.counts_cycles and self.origin != "board"
+
+    @property
+    def clock_mhz(self) -> float | None:
+        """The FPGA's clock, or that of the build that is simulated, where it is known."""
+        return None
+
+    @property
     def leaky_overlay(self) -> Overlay | None:
         """An overlay whose clocks depend on the secret, unless the caller has accepted that."""
         overlay = self.overlay

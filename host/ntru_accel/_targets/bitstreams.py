@@ -7,24 +7,28 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-from .._files import user_path
+from .._files import read_small_file, user_path
+from .._flows import shipped_builds
 from .._flows.manifest import Manifest, check_size, default_folder
+from .._flows.xc7 import bitfile
 from .._hardware import Overlay, shipped_overlays
 from .._hardware.boards import Board
+from .._hardware.shell_registers import unit_address
 from .._support.errors import InvalidInput
+from .handoff import chip_of
 
 SEARCH_PATH = "NTRU_ACCEL_BITSTREAMS"
 
 
 def found(overlay: Overlay, boards: Sequence[Board]) -> list[Path]:
-    """The builds in the first place that has any. `boards` are all of one kind."""
+    """The builds in the first place that has any, the package last. `boards` are of one kind."""
     name = overlay.name + boards[0].suffixes[0]
     folders = [default_folder(overlay, board) for board in boards]
     for root in _roots():
         for places in ([Path()], [Path(folder.name) for folder in folders], folders):
             if files := [path for place in places if os.path.isfile(path := root / place / name)]:
                 return files
-    return []
+    return [build for board in boards if (build := shipped_builds.find(overlay, board))]
 
 
 def find(overlay: Overlay, boards: Sequence[Board]) -> Path:
@@ -37,32 +41,83 @@ def find(overlay: Overlay, boards: Sequence[Board]) -> Path:
     if not files:
         board = boards[0].name if len(boards) == 1 else "BOARD"
         choices = "" if len(boards) == 1 else f" (BOARD is {' or '.join(b.name for b in boards)})"
+        flow = " --flow open" if all(each.family == "xc7" for each in boards) else ""
         shipped = shipped_overlays().get(overlay.name) == overlay
         source = shlex.quote(overlay.name if shipped else f"{overlay.name}.toml")
         raise InvalidInput(
             f"no {overlay.name}{boards[0].suffixes[0]} in {' or '.join(map(str, _roots()))}, nor "
             f"in {overlay.name}-{board} or build/{overlay.name}-{board} there. Make it with "
-            f"`ntru-accel build {source} --board {board}`{choices}, or name it with bitstream=, "
-            f"--bitstream or a folder in {SEARCH_PATH}"
+            f"`ntru-accel build {source} --board {board}{flow}`{choices}, or name it with "
+            f"bitstream=, --bitstream or a folder in {SEARCH_PATH}"
         )
     return files[0]
 
 
-def manifest_of(bitstream: Path, boards: Sequence[Board]) -> Manifest | None:
-    """Check that a build is whole and of the kind for `boards`. None if it has no manifest."""
+def plain(bitstream: Path) -> Path:
+    """The package keeps its builds compressed."""
+    is_packed = bitstream.name.endswith(".bit.xz") and bitstream.is_file()
+    return shipped_builds.unpacked(bitstream) if is_packed else bitstream
+
+
+def manifest_of(
+    bitstream: Path, boards: Sequence[Board], *, alone: bool = False
+) -> Manifest | None:
+    """Check that a build is whole and of the kind for `boards`. None if it has no manifest.
+
+    With `alone`, the target needs no other file than the bitstream.
+    """
     first, *others = boards[0].suffixes
     if bitstream.suffix != first:
         raise InvalidInput(f"this target loads a {first} file, not {bitstream}")
     if not os.path.isfile(bitstream):
         raise InvalidInput(f"no file {bitstream}: `ntru-accel build` makes it")
+    check_size(bitstream)
+    manifest_path = bitstream.with_suffix(".json")
+    manifest = Manifest.read(bitstream) if os.path.lexists(manifest_path) else None
+    if alone or (manifest is not None and manifest.flow == "open"):
+        return manifest
     for companion in map(bitstream.with_suffix, others):
         if not os.path.isfile(companion):
             raise InvalidInput(
-                f"{companion} is missing: copy it from the build, beside the {first}"
+                f"{companion} is missing: copy it from the build, beside the {first}. The open "
+                f"flow makes none, and its builds need {manifest_path.name} for their clock"
             )
-    for suffix in boards[0].suffixes:
-        check_size(bitstream.with_suffix(suffix))
-    return Manifest.read(bitstream) if os.path.lexists(bitstream.with_suffix(".json")) else None
+        check_size(companion)
+    return manifest
+
+
+def board_built_for(bitstream: Path, manifest: Manifest | None, boards: Sequence[Board]) -> Board:
+    """That of the manifest, or else one with the header's chip. `boards` are Zynq-7000's."""
+    if manifest is not None:
+        built, found = manifest.board, [each for each in boards if each.name == manifest.board]
+    else:
+        built = chip_of(bitfile.read_header(_bytes_of(bitstream), str(bitstream)).part)
+        found = [each for each in boards if chip_of(each.part) == built]
+    if not found:
+        names = " or a ".join(f"{each.name} ({chip_of(each.part)})" for each in boards)
+        raise InvalidInput(f"{bitstream} is built for a {built}, not for a {names}")
+    return found[0]
+
+
+def checked_bits(bitstream: Path, board: Board) -> bytes:
+    """The open flow writes no CRC, so the FPGA itself would take damaged frames."""
+    bits = _bytes_of(bitstream)
+    bitfile.check(bits, str(bitstream), board.part)
+    return bits
+
+
+def unit_addresses(overlay: Overlay, manifest: Manifest | None) -> Sequence[int]:
+    """Those of the registers, in a build with our own AXI shell."""
+    if manifest is None or manifest.unit_addresses is None:
+        return [unit_address(unit) for unit in range(overlay.compute_units)]
+    return manifest.unit_addresses
+
+
+def _bytes_of(bitstream: Path) -> bytes:
+    try:
+        return read_small_file(bitstream, bitfile.LARGEST_BYTES, "a 7-series bitstream")
+    except OSError as error:
+        raise InvalidInput(f"cannot read {bitstream}: {error.strerror}") from None
 
 
 def _roots() -> list[Path]:

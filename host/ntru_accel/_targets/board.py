@@ -1,9 +1,10 @@
-"""What targets `pynq` and `xrt` share: loading, the pipeline of calls, deadlines and recovery."""
+"""What `pynq`, `xrt` and `bits` share: loading, the pipeline of calls, deadlines and recovery."""
 
 from __future__ import annotations
 
 import abc
 import contextlib
+import dataclasses
 import math
 import time
 import warnings
@@ -34,13 +35,15 @@ _SECONDS_OF_SPINNING = 1e-3  # A sleep lasts 0.1 ms or more, which is longer tha
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class _Job:
+class Job:
     unit: Unit
     commands: Buffer
     results: Buffer
     command_words: int
     result_words: int
     word_bytes: int
+    clock_bound: int
+    cycles: int | None = None  # Once it has ended.
 
     @property
     def result_bytes(self) -> int:
@@ -48,7 +51,7 @@ class _Job:
 
     def reply(self) -> Reply:
         results = self.results.read(self.result_bytes).view(np.uint16)
-        return Reply(results.reshape(self.result_words, -1), None)
+        return Reply(results.reshape(self.result_words, -1), self.cycles)
 
 
 class BoardTransport(Transport):
@@ -59,14 +62,14 @@ class BoardTransport(Transport):
     _memory_remedy: str
     _hang_remedy: str
 
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
         if type(timeout) is bool or not isinstance(timeout, int | float) or not timeout > 0:
             raise InvalidInput(f"timeout must be a positive number of seconds, not {timeout!r}")
         if timeout == math.inf:
             raise InvalidInput("timeout must be finite: a kernel that hangs would never be noticed")
         self._timeout = timeout
         self._pool = Pool([])
-        self._running: deque[_Job] = deque()  # Oldest first, and at most one for each unit.
+        self._running: deque[Job] = deque()  # Oldest first, and at most one for each unit.
         self._abandoned: list[Pool] = []  # A kernel that never finished may still write to these.
 
     @staticmethod
@@ -80,7 +83,7 @@ class BoardTransport(Transport):
         """Name the devices that are present, or raise our error with the remedy."""
 
     def overlay_in(self, bitstream: Path) -> Overlay:
-        manifest = bitstreams.manifest_of(bitstream, self.boards())
+        manifest = self._manifest_of(bitstreams.plain(bitstream))
         if manifest is None:
             raise InvalidInput(
                 f"there is no manifest {bitstream.with_suffix('.json')} to say what "
@@ -89,8 +92,8 @@ class BoardTransport(Transport):
         return manifest.design()
 
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
-        bitstream = bitstream or bitstreams.find(overlay, self.boards())
-        manifest = bitstreams.manifest_of(bitstream, self.boards())
+        bitstream = bitstreams.plain(bitstream or bitstreams.find(overlay, self.boards()))
+        manifest = self._manifest_of(bitstream)
         if manifest is not None:
             if manifest.design() != overlay:
                 raise InvalidInput(
@@ -106,6 +109,7 @@ class BoardTransport(Transport):
         self._check_build(bitstream, manifest)
 
         self.fault = "no overlay is loaded, since the last load failed: call load() again"
+        self._reset(self._pool.units)  # A download that cuts off a burst can block its port.
         self._retire_pool()
         self._pool = Pool(self._program(overlay, bitstream, manifest))
         self.call_bytes = _BUFFER_BYTES
@@ -129,7 +133,7 @@ class BoardTransport(Transport):
                 all_busy = len(self._running) == len(self._pool.units)
                 finished = self._finish_oldest() if all_busy else None
                 self._running.append(job)  # First, so that no interrupt can hide a running call.
-                job.unit.start((job.commands, job.results), (job.command_words, job.result_words))
+                self._start(job)
                 if finished is not None:
                     yield finished.reply()
             while self._running:
@@ -162,7 +166,17 @@ class BoardTransport(Transport):
     def _check_build(self, bitstream: Path, manifest: Manifest | None) -> None:
         """Refuse a build that is not for this machine, and warn if that cannot be told."""
 
-    def _stage(self, index: int, call: Call) -> _Job:
+    def _manifest_of(self, bitstream: Path) -> Manifest | None:
+        return bitstreams.manifest_of(bitstream, self.boards())
+
+    def _start(self, job: Job) -> None:
+        job.unit.start((job.commands, job.results), (job.command_words, job.result_words))
+
+    def _wait(self, job: Job) -> str | None:
+        """None once the call has ended, or else the deadline that it has missed."""
+        return None if _wait_for(job.unit, self._timeout) else f"{self._timeout:g} s"
+
+    def _stage(self, index: int, call: Call) -> Job:
         word_bytes = call.commands[0].nbytes
         sizes = call.commands.nbytes, call.result_words * word_bytes
         try:
@@ -175,7 +189,8 @@ class BoardTransport(Transport):
         commands.write(call.commands)
         results.expect(sizes[1], word_bytes)
         unit = self._pool.unit_for(index)
-        return _Job(unit, commands, results, len(call.commands), call.result_words, word_bytes)
+        counts = len(call.commands), call.result_words
+        return Job(unit, commands, results, *counts, word_bytes, call.clock_bound)
 
     def _ask_for_smaller_calls(self, refused: int, error: MemoryError) -> NoReturn:
         self._finish_all()
@@ -189,24 +204,25 @@ class BoardTransport(Transport):
             f"{self._memory_remedy}"
         )
 
-    def _finish_oldest(self) -> _Job:
+    def _finish_oldest(self) -> Job:
         job = self._running[0]
         try:
-            finished = _wait_for(job.unit, self._timeout)
+            missed = self._wait(job)
         except DeviceError as error:
             self._fail(f"{error}: {self._hang_remedy}")
         self._check_still_loaded()
-        if not finished:
-            self._fail(
-                f"{job.unit.name} did not finish in {self._timeout:g} s: {self._hang_remedy}"
-            )
-        return self._pop()
+        if missed is None:
+            return dataclasses.replace(self._pop(), cycles=job.unit.outcome())
+        hang = f"{job.unit.name} did not finish in {missed}"
+        if self._reset([each.unit for each in self._running]):
+            raise DeviceError(f"{hang}, and has been reset")
+        self._fail(f"{hang}: {self._hang_remedy}")
 
     def _finish_all(self) -> None:
         while self._running:
             self._finish_oldest()
 
-    def _pop(self) -> _Job:
+    def _pop(self) -> Job:
         job = self._running[0]
         job.results.mark_used(job.result_bytes)  # They may have arrived after a wipe.
         return self._running.popleft()
@@ -220,6 +236,16 @@ class BoardTransport(Transport):
                 and _wait_for(self._running[0].unit, 0 if self.fault else _SECONDS_TO_UNWIND)
             ):
                 self._pop()
+        self._reset([job.unit for job in self._running])
+
+    def _reset(self, units: Sequence[Unit]) -> bool:
+        """Whether all have stopped, which only our own shell can. They must cover every job."""
+        with contextlib.suppress(DeviceError):
+            if units and self._is_still_loaded() and all([unit.reset() for unit in units]):  # noqa: C419
+                while self._running:
+                    self._pop()
+                return True
+        return False
 
     def _retire_pool(self) -> None:
         self._unwind()

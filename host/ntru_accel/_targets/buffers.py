@@ -25,6 +25,9 @@ class Buffer(abc.ABC):
     No view of `memory` leaves this class: once it is freed, even printing one ends the process.
     """
 
+    address: int
+    """As the unit sees it. XRT keeps its own to itself."""
+
     def __init__(self, memory: NDArray[np.uint8]) -> None:
         self._memory = memory
         self.size = len(memory)
@@ -92,6 +95,14 @@ class Unit(abc.ABC):
     @abc.abstractmethod
     def is_idle(self) -> bool:
         """Never blocks, and can be asked any number of times."""
+
+    def outcome(self) -> int | None:
+        """The clocks of the call that has ended, if it counts any. Raises if a transfer failed."""
+        return None
+
+    def reset(self) -> bool:
+        """Stop any call, if it can. After True, it is idle and touches no memory."""
+        return False
 
     @abc.abstractmethod
     def close(self) -> None: ...

@@ -11,6 +11,7 @@ from .._hardware import OverlaySource
 from .._operations.operation import Host
 from .._support.errors import InvalidInput, Unsupported
 from .backend import Backend
+from .bits import BitsSimulator
 from .board import BoardTransport
 from .cpu import CpuBackend
 from .cuda import CudaBackend
@@ -30,6 +31,7 @@ PROCESSORS: dict[str, Callable[..., Backend]] = {
 TRANSPORTS: dict[str, Callable[..., Transport]] = {
     "emu": Emulator,
     "rtl": RtlSimulator,
+    "bits": BitsSimulator,
     **BOARD_TARGETS,
 }
 TARGETS = (*PROCESSORS, *TRANSPORTS)

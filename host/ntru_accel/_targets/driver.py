@@ -40,6 +40,8 @@ class Transport(abc.ABC):
 
     origin: str
     counts_cycles: bool
+    """On a board, it depends on the build that is loaded."""
+    clock_mhz: float | None = None
     call_bytes: int | None = None
     """What a call's commands, and its results, should fit in."""
     fault: str | None = None
@@ -89,6 +91,10 @@ class OverlayBackend(Backend):
     def overlay(self) -> Overlay | None:
         return self._overlay if self.transport.fault is None else None
 
+    @property
+    def clock_mhz(self) -> float | None:
+        return self.transport.clock_mhz
+
     def load(
         self,
         overlay: OverlaySource | None,
@@ -105,7 +111,7 @@ class OverlayBackend(Backend):
                 overlay = self.transport.overlay_in(path)
             description = Overlay.load(DEFAULT_OVERLAY if overlay is None else overlay)
             self.transport.load(description, path)
-            self._overlay = None
+            self._overlay, self.counts_cycles = None, self.transport.counts_cycles
             self._check_identity(description)
             self.transport.identified()
             self._overlay = description

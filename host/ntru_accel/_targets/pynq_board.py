@@ -2,28 +2,36 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
+import platform
+import time
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from .._flows.manifest import Manifest, unit_names
 from .._hardware import Overlay
 from .._hardware.boards import Board, boards
-from .._support.errors import DeviceError, InvalidInput
-from .board import DEFAULT_TIMEOUT, BoardTransport
-from .buffers import COUNTS, POINTERS, Buffer, Unit
+from .._hardware.shell_registers import UNIT_SPAN
+from .._support.errors import InvalidInput
+from . import bitstreams, zynq
+from .board import DEFAULT_TIMEOUT, BoardTransport, Job
+from .buffers import Unit
 from .handoff import Handoff, chip_of
-from .pynq_library import active_device, library, load_records, no_cached_metadata, reported
+from .pynq_library import (
+    active_device,
+    drop_unreadable_record,
+    library,
+    load_records,
+    no_cached_metadata,
+    reported,
+)
+from .pynq_units import Memory, VitisUnit
+from .shell_unit import ShellUnit
 
-_CONTROL = 0x00
-_AP_START = 1 << 0
-_AP_IDLE = 1 << 2
-
-_CLOCK_ROUNDING = 1.001  # PYNQ and Vivado round the crystal's frequency differently.
+_CRAWL_MHZ = 5  # Raising the clock takes Python milliseconds, in which a call must not get far.
 
 _BOARD_NAME = Path("/proc/device-tree/chosen/pynq_board")
 _SOC_ID = Path("/sys/devices/soc0/soc_id")  # On a Zynq-7000, the device field of its IDCODE.
@@ -41,6 +49,8 @@ class PynqBoard(BoardTransport):
         super().__init__(timeout)
         self._pynq = library()
         self._device = active_device(self._pynq)
+        self._clock = zynq.FabricClock(self._pynq)
+        self._trial_mhz: float | None = None
         self._design: Any = None
         self._load_records: dict[Path, tuple[int, ...] | None] = {}
 
@@ -54,138 +64,171 @@ class PynqBoard(BoardTransport):
         pynq = library()
         return f"{active_device(pynq).name}, pynq {pynq.__version__}"
 
+    def faster_clocks(self) -> list[float]:
+        """What `overclocked` can take, up to twice the present clock."""
+        with reported("set the clock"):
+            return self._clock.steps_up(2 * self._clock.mhz)
+
+    @contextlib.contextmanager
+    def overclocked(self, mhz: float) -> Iterator[None]:
+        """Calls run at `mhz`, and every register is still read and written at the safe clock.
+
+        A shell that is run too fast may leave an access unanswered, which hangs the processor.
+        """
+        self._trial_mhz = mhz
+        try:
+            yield
+        finally:
+            self._restore_clock()
+            self._trial_mhz = None
+
+    def _start(self, job: Job) -> None:
+        if self._trial_mhz is None:
+            super()._start(job)
+            return
+        self._clock.set(_CRAWL_MHZ)
+        super()._start(job)
+        self._clock.set(self._trial_mhz)
+        time.sleep(job.clock_bound / (self._trial_mhz * 1e6))
+        self._restore_clock()
+
+    def _unwind(self) -> None:
+        self._restore_clock()  # Ctrl-C may have come while it was raised.
+        super()._unwind()
+
+    def _restore_clock(self) -> None:
+        if self._trial_mhz is not None and self.clock_mhz is not None:
+            self._clock.set(self.clock_mhz)
+
     def _check_build(self, bitstream: Path, manifest: Manifest | None) -> None:
-        built_board = None if manifest is None else boards().get(manifest.board)
-        handoff = Handoff(bitstream.with_suffix(".hwh"))
-        built = chip_of(built_board.part) if built_board else handoff.chip
-        this_board = _this_board()
-        this = chip_of(this_board.part) if this_board else _ZYNQ_7000_CHIPS.get(_text_of(_SOC_ID))
-        if built is None or this is None:
-            cause = "its .hwh names no part" if this else "BOARD names no board that we know"
-            warnings.warn(
-                f"cannot tell whether {bitstream} is built for this chip: {cause}", stacklevel=2
-            )
-        elif built != this:
-            remedy = (
-                f"with --board {this_board.name}" if this_board else "for a board with that chip"
-            )
-            raise InvalidInput(
-                f"{bitstream} is built for a {built_board.name if built_board else built}, and "
-                f"this is a {this_board.name if this_board else this}: build it {remedy}"
-            )
+        if manifest is not None and manifest.flow == "open":
+            zynq_7000 = [board for board in boards().values() if board.family == "xc7"]
+            board = bitstreams.board_built_for(bitstream, manifest, zynq_7000)
+            _check_chip(bitstream, board, chip_of(board.part))
+            bitstreams.checked_bits(bitstream, board)
+        else:
+            handoff = Handoff(bitstream.with_suffix(".hwh"))
+            known = None if manifest is None else boards().get(manifest.board)
+            _check_chip(bitstream, known, chip_of(known.part) if known else handoff.chip)
+        if manifest is not None and manifest.flow != "vitis":
+            _check_shell(bitstream, manifest)
 
     def _program(self, overlay: Overlay, bitstream: Path, manifest: Manifest | None) -> list[Unit]:
-        handoff = Handoff(bitstream.with_suffix(".hwh"))
+        units: Sequence[Unit]
         with reported(f"load {bitstream}"):
-            with no_cached_metadata(self._pynq):
-                design = self._pynq.Overlay(str(bitstream), download=False, device=self._device)
-            units: list[Unit] = []
-            for name in unit_names(overlay):
-                if name not in design.ip_dict:
-                    raise InvalidInput(
-                        f"{bitstream.with_suffix('.hwh')} has no {name}, so it is not a build of "
-                        f"overlay {overlay.name}"
-                    )
-                units.append(_Unit(self._pynq, self._device, name, design.ip_dict[name], handoff))
+            drop_unreadable_record(self._pynq)
+            if manifest is not None and manifest.flow == "open":
+                # With no .hwh, PYNQ describes the DDR by itself, and leaves the clock as it is.
+                design = self._pynq.Bitstream(str(bitstream), device=self._device)
+                units = self._shell_units(overlay, manifest, None)
+                mhz: float | None = manifest.clock_mhz
+                self._clock.set(manifest.clock_mhz)
+            else:
+                handoff = Handoff(bitstream.with_suffix(".hwh"))
+                with no_cached_metadata(self._pynq):
+                    design = self._pynq.Overlay(str(bitstream), download=False, device=self._device)
+                if manifest is not None and manifest.flow == "vivado":
+                    units = self._shell_units(overlay, manifest, handoff)
+                else:
+                    units = self._vitis_units(overlay, bitstream, design, handoff)
+                mhz = handoff.clock_mhz if manifest is None else manifest.clock_mhz
             design.download()
-            if mhz := handoff.clock_mhz if manifest is None else manifest.clock_mhz:
-                _limit_clock(self._pynq.Clocks, mhz)
+            # PYNQ 3 applies a .hwh's dividers to the PLL as it booted, whatever Vivado assumed.
+            if mhz:
+                self._clock.limit(mhz)
             else:
                 warnings.warn(f"cannot tell what clock {bitstream} is built for", stacklevel=2)
+            self.clock_mhz = self._clock.mhz
+            zynq.widen_ports(self._pynq, self._device, _hp_ports(manifest))
             self._design, self._load_records = design, self._record_versions()
+            shells = [unit for unit in units if isinstance(unit, ShellUnit)]
+            for unit in shells:
+                unit.check_present()
+            self.counts_cycles = bool(shells)
         if not self._load_records:
             warnings.warn(
                 "this pynq keeps no record of its loads where we look, so another process's load "
                 "may go unnoticed: let no other use the FPGA",
                 stacklevel=2,
             )
+        return list(units)
+
+    def _shell_units(
+        self, overlay: Overlay, manifest: Manifest, handoff: Handoff | None
+    ) -> list[Unit]:
+        units: list[Unit] = []
+        addresses = bitstreams.unit_addresses(overlay, manifest)
+        for name, address in zip(unit_names(overlay), addresses, strict=True):
+            ranges = [zynq.HP_REACH] if handoff is None else handoff.reach(name, "m_axi")
+            memory = Memory(self._pynq, self._device, name, ranges, 64)
+            registers = self._pynq.MMIO(address, UNIT_SPAN, device=self._device)
+            units.append(ShellUnit(name, registers, memory.allocate))
+        return units
+
+    def _vitis_units(
+        self, overlay: Overlay, bitstream: Path, design: Any, handoff: Handoff
+    ) -> list[Unit]:
+        units: list[Unit] = []
+        for name in unit_names(overlay):
+            if name not in design.ip_dict:
+                raise InvalidInput(
+                    f"{bitstream.with_suffix('.hwh')} has no {name}, so it is not a build of "
+                    f"overlay {overlay.name}"
+                )
+            units.append(VitisUnit(self._pynq, self._device, name, design.ip_dict[name], handoff))
         return units
 
     def _is_still_loaded(self) -> bool:
+        if self._design.timestamp != self._device.timestamp:  # As `pynq.Overlay.is_loaded`.
+            return False
         if not self._load_records:
-            return self._design.is_loaded() and not self._record_versions()
-        return self._design.is_loaded() and all(
-            _version(path) == version for path, version in self._load_records.items()
-        )
+            return not self._record_versions()
+        return all(_version(path) == version for path, version in self._load_records.items())
 
     def _record_versions(self) -> dict[Path, tuple[int, ...] | None]:
         """Reading a record PYNQ's way would hash the whole bitstream."""
         return {path: _version(path) for path in load_records(self._pynq)}
 
 
-class _Unit(Unit):
-    def __init__(
-        self, pynq: Any, device: Any, name: str, description: dict[str, Any], handoff: Handoff
-    ) -> None:
-        self.name = name
-        self._pynq, self._device = pynq, device
-        offsets = {
-            register: int(details["address_offset"])
-            for register, details in description.get("registers", {}).items()
-        }
-        self._offsets = {argument: _halves(offsets, argument) for argument in POINTERS + COUNTS}
-        for argument, found in self._offsets.items():
-            if not found:
-                raise InvalidInput(f"{name} has no register {argument}, so it is not our kernel")
-        self._reach = {pointer: handoff.reach(name, pointer) for pointer in POINTERS}
-        if not all(self._reach.values()):
-            warnings.warn(
-                f"the .hwh has no memory map for {name}, so a buffer that it cannot reach would "
-                "go unnoticed",
-                stacklevel=2,
-            )
-        self._mmio = pynq.MMIO(description["phys_addr"], description["addr_range"], device=device)
-
-    def allocate(self, pointer: str, size: int) -> Buffer:
-        try:
-            # Uncached memory is many times slower to read.
-            array = self._pynq.allocate((size,), np.uint8, target=self._device, cacheable=True)
-        except (RuntimeError, OSError) as error:
-            raise MemoryError(str(error)) from None
-        first = int(array.device_address)
-        last = first + size - 1
-        reach = self._reach[pointer]
-        mapped = not reach or any(low <= first and last <= high for low, high in reach)
-        if not mapped or last >> 32 * len(self._offsets[pointer]):
-            array.freebuffer()
-            raise DeviceError(
-                f"PYNQ placed a buffer at {first:#x}, which {self.name} cannot reach: build with "
-                "64-bit addresses and all of the DDR mapped, or keep contiguous memory below 2 GiB"
-            )
-        return _Buffer(array)
-
-    def start(self, buffers: Sequence[Buffer], counts: Sequence[int]) -> None:
-        addresses = [buffer.address for buffer in buffers if isinstance(buffer, _Buffer)]
-        for offsets, value in zip(self._offsets.values(), [*addresses, *counts], strict=True):
-            for half, offset in enumerate(offsets):
-                self._mmio.write(offset, int(value) >> 32 * half & 0xFFFFFFFF)
-        self._mmio.write(_CONTROL, _AP_START)
-
-    def is_idle(self) -> bool:
-        # Not ap_done: a read clears it, so Ctrl-C just after one would lose it.
-        return int(self._mmio.read(_CONTROL)) & (_AP_START | _AP_IDLE) == _AP_IDLE
-
-    def close(self) -> None:
-        """The registers are unmapped with their last reference."""
+def _check_chip(bitstream: Path, built_board: Board | None, built: str | None) -> None:
+    this_board = _this_board()
+    this = chip_of(this_board.part) if this_board else _ZYNQ_7000_CHIPS.get(_text_of(_SOC_ID))
+    if this is None and platform.machine() == "aarch64" and (built or "").startswith("xc7"):
+        this = "64-bit Zynq"
+    if built is None or this is None:
+        cause = "its .hwh names no part" if this else "BOARD names no board that we know"
+        warnings.warn(
+            f"cannot tell whether {bitstream} is built for this chip: {cause}", stacklevel=2
+        )
+    elif built != this:
+        remedy = f"with --board {this_board.name}" if this_board else "for a board with that chip"
+        raise InvalidInput(
+            f"{bitstream} is built for a {built_board.name if built_board else built}, and "
+            f"this is a {this_board.name if this_board else this}: build it {remedy}"
+        )
 
 
-class _Buffer(Buffer):
-    def __init__(self, array: Any) -> None:
-        super().__init__(array.view(np.ndarray))
-        self._array = array
-        self.address = int(array.device_address)
+def _check_shell(bitstream: Path, manifest: Manifest) -> None:
+    """No checksum covers a manifest, and these numbers become writes to physical memory."""
+    overlay = manifest.design()
+    addresses, ports = bitstreams.unit_addresses(overlay, manifest), _hp_ports(manifest)
+    is_sound = len(set(addresses)) == len(addresses) == overlay.compute_units
+    if ports:
+        is_sound &= set(ports) <= set(zynq.HP_PORTS)
+        is_sound &= all(at in zynq.GP_ADDRESSES and at % UNIT_SPAN == 0 for at in addresses)
+    if not is_sound:
+        raise InvalidInput(
+            f"manifest {bitstream.with_suffix('.json')} has no valid unit_addresses and ports: "
+            "copy it from the build again"
+        )
 
-    def _flush(self, start: int, stop: int) -> None:
-        with reported("flush a buffer"):
-            self._array[start:stop].flush()
 
-    def _invalidate(self, start: int, stop: int) -> None:
-        with reported("invalidate a buffer"):
-            self._array[start:stop].invalidate()
-
-    def _free(self) -> None:
-        self._array.freebuffer()
-        self._array = None
+def _hp_ports(manifest: Manifest | None) -> Sequence[str]:
+    """Those that a build for a Zynq-7000 uses. On an UltraScale+, PYNQ sets the widths."""
+    board = None if manifest is None else boards().get(manifest.board)
+    if manifest is None or board is None or board.family != "xc7":
+        return ()
+    return manifest.ports or board.ports[: manifest.design().compute_units]
 
 
 def _text_of(path: Path) -> str:
@@ -199,31 +242,6 @@ def _this_board() -> Board | None:
     """PYNQ's images name it in the device tree, and a login copies that to BOARD."""
     board = boards().get(_text_of(_BOARD_NAME) or os.environ.get("BOARD", "").lower())
     return board if board is not None and board.kind == "zynq" else None
-
-
-def _limit_clock(clocks: Any, mhz: float) -> None:
-    """PYNQ 3 applies the .hwh's dividers to the PLL as it booted, whatever Vivado assumed.
-
-    Every release rounds a frequency to the nearest dividers, upwards too, so ask for ever less.
-    """
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # Of that rounding.
-        for percent in range(100, 0, -1):
-            if clocks.fclk0_mhz <= mhz * _CLOCK_ROUNDING:
-                return
-            clocks.fclk0_mhz = mhz * percent / 100
-    raise DeviceError(
-        f"the FPGA's clock stays at {clocks.fclk0_mhz:g} MHz, and the design met timing only at "
-        f"{mhz:g} MHz: build it with a higher --clock"
-    )
-
-
-def _halves(offsets: dict[str, int], argument: str) -> list[int]:
-    """An argument's registers, low half first. Vitis numbers them if there are two."""
-    if argument in offsets:
-        return [offsets[argument]]
-    halves = [f"{argument}_1", f"{argument}_2"]
-    return [offsets[half] for half in halves] if set(halves) <= set(offsets) else []
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

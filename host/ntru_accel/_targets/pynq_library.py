@@ -42,13 +42,16 @@ def active_device(pynq: Any) -> Any:
         if vars(pynq.Device).get("_devices") == []:  # PYNQ never repeats a probe that failed.
             del pynq.Device._devices
         try:
-            return pynq.Device.active_device
+            device = pynq.Device.active_device
         except Exception as error:
             cause = str(error) if os.environ.get("XILINX_XRT") else "XILINX_XRT is not set"
             raise DeviceError(
                 f"pynq finds no board ({cause}): on a board, {_AS_ROOT}; without one, use "
                 "target emu"
             ) from error
+    if device.has_capability("CALLABLE"):  # PYNQ 3.0 also finds PCIe cards.
+        raise DeviceError("pynq finds an Alveo card, and no Zynq: use target xrt")
+    return device
 
 
 @contextlib.contextmanager
@@ -84,13 +87,8 @@ def load_records(pynq: Any) -> list[Path]:
     return list(Path(pynq.pl_server.global_state.STATE_DIR).glob("global_pl_state*.json"))
 
 
-@contextlib.contextmanager
-def no_cached_metadata(pynq: Any) -> Iterator[None]:
-    """Hide the record of the last load, with which PYNQ may use the addresses of an earlier .hwh.
-
-    It must come back: the next download stops the loaded design's transfers through the AXI
-    shutdown managers that it lists, and to cut one off can block a port until the next boot.
-    """
+def drop_unreadable_record(pynq: Any) -> None:
+    """It would make every download fail."""
     state = pynq.pl_server.global_state
     try:
         if state.global_state_file_exists():
@@ -102,6 +100,15 @@ def no_cached_metadata(pynq: Any) -> Iterator[None]:
             stacklevel=2,
         )
         state.clear_global_state()
+
+
+@contextlib.contextmanager
+def no_cached_metadata(pynq: Any) -> Iterator[None]:
+    """Hide the record of the last load, with which PYNQ may use the addresses of an earlier .hwh.
+
+    It must come back: the next download stops the loaded design's transfers through the AXI
+    shutdown managers that it lists, and to cut one off can block a port until the next boot.
+    """
     with contextlib.ExitStack() as undo:
         for record in load_records(pynq):
             undo.callback(_put_back, record.replace(record.with_suffix(".hidden")), record)

@@ -42,6 +42,14 @@ class _Call(ctypes.Structure):
     )
 
 
+def checked_stalls(stalls: float, seed: int) -> tuple[float, int]:
+    if not isinstance(stalls, int | float) or not 0 <= stalls <= _MAX_STALLS:
+        raise InvalidInput(f"stalls must be a chance from 0 to {_MAX_STALLS}, not {stalls!r}")
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 1 << 32:
+        raise InvalidInput(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}")
+    return stalls, int(seed)
+
+
 class Simulator(Transport):
     counts_cycles = True
     # Only the emulator obeys these two. They stand for schedules that Vitis might choose.
@@ -49,12 +57,7 @@ class Simulator(Transport):
     halve_depths = False
 
     def __init__(self, *, stalls: float = 0.0, seed: int = 0) -> None:
-        if not isinstance(stalls, int | float) or not 0 <= stalls <= _MAX_STALLS:
-            raise InvalidInput(f"stalls must be a chance from 0 to {_MAX_STALLS}, not {stalls!r}")
-        if not isinstance(seed, int | np.integer) or not 0 <= seed < 1 << 32:
-            raise InvalidInput(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}")
-        self._stalls = stalls
-        self._seed = int(seed)
+        self._stalls, self._seed = checked_stalls(stalls, seed)
 
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         if bitstream is not None:

@@ -17,6 +17,7 @@ import ntru_accel as na
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.vitis.flow import clocks
 from ntru_accel._hardware.boards import board_named
+from ntru_accel._hardware.shell_registers import Register
 from ntru_accel._targets import pynq_board
 
 NARROW_REGISTERS = {"commands": 0x10, "results": 0x18, "command_words": 0x20, "result_words": 0x28}
@@ -221,6 +222,27 @@ def test_numpy_2_is_named_as_the_cause(rig, monkeypatch):
     monkeypatch.setattr(np, "__version__", "2.1.0")
     with pytest.raises(na.MissingTool, match=r"NumPy 2\.1\.0: pip install 'numpy<2'"):
         rig.open()
+
+
+def test_an_alveo_card_is_not_taken_for_a_zynq(rig):
+    pynq.Device.active_device.capabilities["CALLABLE"] = True
+    with pytest.raises(na.DeviceError, match="use target xrt"):
+        rig.open()
+
+
+def test_a_vivado_build_is_driven_through_our_shell(rig):
+    """This fabric has no shell, so the driver must find its signature missing."""
+    bitstream, overlay = rig.build(registers={}), na.Overlay.load("sparse-64")
+    facts = {"flow": "vivado", "unit_addresses": [0xA001_0000]}
+    Manifest.of(overlay, board_named(rig.board), bitstream, **facts).write(bitstream)
+    emulated, reads = pynq.Device.active_device, []
+    read = emulated.read_registers
+    emulated.read_registers = lambda address, length: (
+        read(address, length) if address >> 28 == 0xF else reads.append(address) or bytes(4)
+    )
+    with pytest.raises(na.DeviceError, match="no ntru_kernel_1 in an AXI shell"):
+        rig.open(bitstream=bitstream)
+    assert reads == [0xA001_0000 + Register.SIGNATURE]
 
 
 def test_no_board_names_xilinx_xrt(rig):
