@@ -41,6 +41,8 @@ def open_device(*overlays):
             print(f"Not using target {target}: {error}")
             if board is not None:
                 board.close()
+            if isinstance(error, na.InvalidInput):
+                break  # The board is there, and lacks a build.
     return na.open("emu", overlays[0])
 
 
