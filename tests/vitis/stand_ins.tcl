@@ -1,19 +1,20 @@
 # tclsh stand_ins.tcl SCRIPT: runs a script with recording stand-ins for AMD's commands.
 #
-# Each takes only the options below, which docs/building.md traces to AMD's manuals and examples.
-# A trailing = marks an option with a value. Any other command or option is an error.
+# Each takes only the options below, which docs/building.md and docs/vivado-flow.md trace to AMD's
+# manuals and examples. A trailing = marks an option with a value. Anything else is an error.
 set known {
-    open_project {}  set_top {}  add_files {-tb -cflags=}  open_solution {-flow_target=}
+    open_project {}  set_top {}  add_files {-tb -cflags= -norecurse}  open_solution {-flow_target=}
     set_part {}  create_clock {-period=}  csim_design {}  csynth_design {}  cosim_design {}
     export_design {-format=}
 
     get_param {}  xhub::get_xstores {}
     set_param {}  create_project {-force -part=}  current_project {}  current_fileset {}
     get_board_parts {-quiet -latest_file_version}  set_property {-dict=}  get_property {}
-    update_ip_catalog {}  get_ipdefs {}  create_bd_design {}  create_bd_cell {-type= -vlnv=}
+    update_ip_catalog {}  get_ipdefs {}  create_bd_design {}  create_bd_cell {-type= -vlnv= -reference=}
     apply_bd_automation {-rule= -config=}  get_bd_cells {}  get_bd_pins {}  get_bd_intf_pins {}
     connect_bd_net {}  connect_bd_intf_net {}  get_bd_addr_segs {}  get_bd_addr_spaces {}
-    assign_bd_address {-target_address_space=}  validate_bd_design {}  save_bd_design {}
+    assign_bd_address {-target_address_space= -offset= -range=}
+    validate_bd_design {}  save_bd_design {}
     get_files {}  make_wrapper {-files= -top -import}  update_compile_order {-fileset=}
     get_runs {}  launch_runs {-to_step= -jobs=}  wait_on_run {}  open_run {}
     report_timing_summary {-file=}  report_utilization {-file=}  close_project {}
@@ -53,7 +54,7 @@ proc stand_in {name options args} {
         }
         get_* { return [lindex $args end] }
         add_files {
-            foreach word $args {
+            foreach word [concat {*}$args] {
                 if {![string match -* $word] && ![file isfile $word]} { error "no file $word" }
             }
         }
