@@ -17,7 +17,9 @@ def rates():
                 explore.sweep(workload, board.name, axes=axes, clock_mhz=mhz)[name]
                 for workload in WORKLOADS
             ]
-            assert all((point.clocks_origin, point.limited_by) == ("rtl", "kernel") for point in points)
+            assert all(
+                (point.clocks_origin, point.limited_by) == ("rtl", "kernel") for point in points
+            )
             cells = (f"{round(point.operations_per_second, -1):,.0f}" for point in points)
             rows.append((f"`{name}`", board.name, f"{mhz:.1f}", *cells))
     return explore.Table("", ("Overlay", "Board", "MHz (nextpnr)", *WORKLOADS), rows)

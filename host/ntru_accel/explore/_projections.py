@@ -11,6 +11,7 @@ from .._workloads import Workload, limit
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import Point, Setting
+from ._shipped_clocks import clock_notes
 from ._sweep import shipped_notices
 
 
@@ -58,7 +59,8 @@ def projections() -> Table:
             best = max(points, key=lambda point: (point.operations_per_second, -point.share))
             rows.append(("", board.name, *_cells(best, rate)))
     title = "Projected ring operations a second, with one key, beside the published figures"
-    return Table(title, _HEADINGS, tuple(rows), tuple(shipped_notices(shipped)))
+    notes = [note for board in boards().values() for note in clock_notes(board, board.clock_mhz)]
+    return Table(title, _HEADINGS, tuple(rows), (*shipped_notices(shipped), *notes))
 
 
 def _cells(point: Point, published: float) -> tuple[str, ...]:

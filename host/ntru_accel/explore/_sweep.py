@@ -21,6 +21,7 @@ from . import _measuring, _space, _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import RESOURCE_LABELS, Point, Setting, front
 from ._records import Measurements, settings_of
+from ._shipped_clocks import clock_note_in_brief, clock_notes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -182,15 +183,14 @@ class Sweep:
             )
             for point in (self.front if points is None else _listed(points))
         )
-        return Table(
-            self._title(), (*headings, "Origin", "Share", "Note"), rows, tuple(self._notices)
-        )
+        return Table(self._title(), (*headings, "Origin", "Share", "Note"), rows, self._notes())
 
     def plot(self, ax: Axes | None = None, *, area: str = "share") -> Figure:
         """Draw throughput against `area`: "share" of the board, "lut", "ff", "bram18" or "dsp"."""
         from ._plot import Scene, draw  # It needs Matplotlib.
 
-        subtitle = "; ".join(filter(None, [str(self.workload), self._set_aside_in_brief()]))
+        clocks = clock_note_in_brief(self._setting.board, self._setting.clock_mhz)
+        subtitle = "; ".join(filter(None, [str(self.workload), self._set_aside_in_brief(), clocks]))
         shown = self.points, self._candidates(), self._best()
         return draw(Scene(self._setting, subtitle, *shown, self._allow_variable_time), ax, area)
 
@@ -203,7 +203,7 @@ class Sweep:
             "best": (best := self._best()) and best.name,
             "set_aside": self.set_aside,
             "shipped_set_aside": self.shipped_set_aside,
-            "notes": self._notices,
+            "notes": self._notes(),
             "points": [
                 {**p._row(), "on_front": p in on_front, "overlay": settings_of(p.overlay)}
                 for p in self.points
@@ -231,6 +231,9 @@ class Sweep:
 
     def _title(self) -> str:
         return f"{self.workload} on {self.board}, projected at {self._setting.clock_mhz:g} MHz"
+
+    def _notes(self) -> tuple[str, ...]:
+        return *self._notices, *clock_notes(self._setting.board, self._setting.clock_mhz)
 
     def _set_aside_in_brief(self) -> str:
         counts = {"stored": self.set_aside, "shipped": self.shipped_set_aside}

@@ -1,0 +1,38 @@
+"""Projections beside the clocks that the shipped bitstreams really have."""
+
+import json
+
+from benchmarks.shipped_rates import rates
+from ntru_accel import explore
+from ntru_accel._support.paths import OVERLAYS
+from ntru_accel.explore import _shipped_clocks
+from support import ROOT
+
+
+def test_the_manual_projects_each_shipped_bitstream_at_the_clock_of_its_manifest():
+    table = rates()
+    manual = (ROOT / "docs" / "performance.md").read_text()
+    assert str(table) in manual, "see `python benchmarks/shipped_rates.py`"
+
+    assert [row[0] for row in table.rows] == ["`sparse-16`", "`sparse-64`"]
+    for row, clocks in zip(table.rows, (3500, 910), strict=True):
+        manifest = json.loads((OVERLAYS / "pynq-z2" / f"{row[0].strip('`')}.json").read_text())
+        rate = float(row[table.headings.index("EES743EP1")].replace(",", ""))
+        assert abs(rate - manifest["clock_mhz"] * 1e6 / clocks) <= 5
+
+
+def test_a_sweep_says_when_it_assumes_a_faster_clock(monkeypatch, tmp_path):
+    clocks = {"pynq-z2": {"sparse-16": 83.333, "sparse-64": 71.428}}
+    monkeypatch.setattr(_shipped_clocks, "clocks_mhz", lambda board: clocks.get(board.name, {}))
+
+    def sweep(board="pynq-z2", **options):
+        return explore.sweep(board=board, axes={"engine": "sparse", "lanes": 16}, **options)
+
+    (note,) = sweep().table().notes
+    assert "assume 100 MHz" in note
+    assert "sparse-16 at 83.3 MHz and sparse-64 at 71.4 MHz" in note
+    assert explore.projections().notes == (note,)
+    sweep().save_json(tmp_path / "points.json")
+    assert json.loads((tmp_path / "points.json").read_text())["notes"] == [note]
+    assert "sparse-16" not in sweep(clock_mhz=80).table().notes[0]
+    assert sweep(clock_mhz=71.43).table().notes == sweep("kv260").table().notes == ()
