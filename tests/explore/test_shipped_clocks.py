@@ -3,6 +3,7 @@
 import json
 
 from benchmarks.shipped_rates import rates
+
 from ntru_accel import explore
 from ntru_accel._support.paths import OVERLAYS
 from ntru_accel.explore import _shipped_clocks
