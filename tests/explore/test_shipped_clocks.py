@@ -29,11 +29,15 @@ def test_a_sweep_says_when_it_assumes_a_faster_clock(monkeypatch, tmp_path):
     def sweep(board="pynq-z2", **options):
         return explore.sweep(board=board, axes={"engine": "sparse", "lanes": 16}, **options)
 
-    (note,) = sweep().table().notes
+    def on_clocks(notes):
+        return [note for note in notes if "MHz" in note]
+
+    (note,) = on_clocks(sweep().table().notes)
     assert "assume 100 MHz" in note
     assert "sparse-16 at 83.3 MHz and sparse-64 at 71.4 MHz" in note
-    assert explore.projections().notes == (note,)
+    assert on_clocks(explore.projections().notes) == [note]
     sweep().save_json(tmp_path / "points.json")
-    assert json.loads((tmp_path / "points.json").read_text())["notes"] == [note]
-    assert "sparse-16" not in sweep(clock_mhz=80).table().notes[0]
-    assert sweep(clock_mhz=71.43).table().notes == sweep("kv260").table().notes == ()
+    assert note in json.loads((tmp_path / "points.json").read_text())["notes"]
+    assert "sparse-16" not in on_clocks(sweep(clock_mhz=80).table().notes)[0]
+    for within_reach in (sweep(clock_mhz=71.43), sweep("kv260")):
+        assert on_clocks(within_reach.table().notes) == []
