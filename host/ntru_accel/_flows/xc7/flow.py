@@ -142,7 +142,7 @@ def _area(netlist: Mapping[str, Any], request: Request) -> Area:
 
 
 def _best_of_seeds(
-    steps: Steps, netlist: Mapping[str, Any], request: Request, folder: Path
+    steps: Steps, netlist: dict[str, Any], request: Request, folder: Path
 ) -> _Candidate:
     problem = steps.pack(netlist)
     best: _Candidate | None = None
@@ -164,7 +164,7 @@ def _best_of_seeds(
 
 
 def _proved(
-    steps: Steps, netlist: Mapping[str, Any], placed: Mapping[str, Any], seed: int, folder: Path
+    steps: Steps, netlist: dict[str, Any], placed: dict[str, Any], seed: int, folder: Path
 ) -> _Candidate:
     bits = steps.route(placed, seed)
     say(f"prove-{seed}: reading the bits back")
