@@ -23,6 +23,7 @@ from .._operations.sves.native import NativeSteps as SvesSteps
 from .._operations.sves.parameters import LIBNTRU, SETS, Suite
 from .._support.errors import Error
 from .._targets import bitstreams
+from .._targets.bits import BitsSimulator
 from .._targets.by_name import BOARD_TARGETS
 from .._targets.cpu import CpuBackend
 from .._targets.cuda import CudaBackend
@@ -87,6 +88,7 @@ def _facts() -> dict[str, Any]:
         "cuda": _describe_gpu,
         "emu": _require_compiler,
         "rtl": partial(_require_compiler, tools.CLANG, tools.VERILATOR),
+        "bits": BitsSimulator.describe,
         **{target: transport.describe for target, transport in BOARD_TARGETS.items()},
     }
     cache = cache_root()

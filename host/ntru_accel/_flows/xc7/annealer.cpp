@@ -5,7 +5,8 @@
 //
 // The cost is a weighted sum of the wires' delays. A wire's weight is a little for the routing
 // that it takes, and much for its share of the slowest paths. The solution has a line for each
-// item, with its site and quarter. It is empty if the items do not fit.
+// item, with its site and quarter, and then for each wire, with the time at its end. It is empty if
+// the items do not fit.
 
 #include <algorithm>
 #include <array>
@@ -154,6 +155,12 @@ class Annealer {
 
   void write(std::ostream& out) const {
     for (const Item& item : items_) out << item.site << ' ' << item.quarter << '\n';
+    const std::vector<double> time = arrivals(0);
+    std::vector<double> ends(wires_.size());
+    for (const Arc& arc : arcs_) {
+      if (arc.wire != kNone) ends[arc.wire] = time[arc.from] + delay_of(arc) - arc.delay;
+    }
+    for (const double end : ends) out << end << '\n';
   }
 
  private:

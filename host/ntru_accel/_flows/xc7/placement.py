@@ -23,6 +23,7 @@ from ..._support.errors import BuildError
 from ..._tools.cache import cached
 from ..._tools.programs import CXX
 from .database import Database
+from .primitives import HOLD_BUFFER
 
 _NONE = -1
 _START, _END = "start", "end"
@@ -34,7 +35,7 @@ _FIRST_ROWS = {"PSS": 0, "PSS1": 40, "PSS2": 80}
 
 # Nanoseconds at the slow corner, with the mean delay of a site's pins. Only their proportions
 # matter here, since the finished bits are timed apart.
-_LUT_NS, _CARRY_IN_NS, _CARRY_START_NS, _CARRY_OUT_NS = 0.5, 0.12, 0.45, 0.35
+_LUT_NS, _CARRY_IN_NS, _CARRY_START_NS, _CARRY_OUT_NS = 0.25, 0.12, 0.6, 0.35
 _LAUNCH_NS = {_FLOP: 0.55, _LUT: 1.3, _BLOCK_RAM: 2.45, _PS7: 1.6}
 _SETUP_NS = {"D": 0.1, "CE": 0.45, "SR": 0.85, _LUT: 0.9, _BLOCK_RAM: 0.7, _PS7: 1.2}
 _FAN_OUT_NS = 0.03  # Times the root of the number of loads.
@@ -69,6 +70,11 @@ class _Item:
     at: tuple[int, int] = (0, 0)
 
 
+class Solution(NamedTuple):
+    bels: dict[str, str]  # Where each cell goes.
+    latest_pins: dict[str, str]  # Of each LUT outside a block, the input that changes last.
+
+
 def annealer() -> Path:
     source = Path(__file__).with_name("annealer.cpp")
 
@@ -94,6 +100,10 @@ class Problem:
         self._add_memories()
         self._add_logic()
         self._add_ps7(_ps7_pins(database))
+        self._sources = {net: item for _, _, net, item in self._ends(self._outputs)}
+        self._loads = [end for end in self._ends(self._inputs) if end[2] in self._sources]
+        # A wire takes a net to an item.
+        self._wires = list(dict.fromkeys((net, item) for _, _, net, item in self._loads))
 
     def text(self) -> str:
         """Four lists, each after its length: sites, items, wires and timing arcs."""
@@ -105,14 +115,23 @@ class Problem:
             lines += [str(len(rows)), *(" ".join(f"{each:.7g}" for each in row) for row in rows)]
         return "\n".join(lines) + "\n"
 
-    def bels(self, solution: str) -> dict[str, str]:
-        """Where each cell goes. An empty solution leaves them all to nextpnr."""
-        places = [tuple(map(int, line.split())) for line in solution.splitlines()]
-        return {
-            cell: f"{self._sites[site].name}.{bel.replace('@', _QUARTERS[quarter])}"
-            for item, (site, quarter) in zip(self._items, places, strict=bool(places))
-            for cell, bel in item.bels.items()
-        }
+    def read(self, text: str) -> Solution:
+        """An empty text leaves every cell to nextpnr."""
+        if not text:
+            return Solution({}, {})
+        lines = text.splitlines()
+        places = [map(int, line.split()) for line in lines[: len(self._items)]]
+        times = dict(zip(self._wires, map(float, lines[len(self._items) :]), strict=True))
+        solution = Solution({}, {})
+        for number, (item, (site, quarter)) in enumerate(zip(self._items, places, strict=True)):
+            for cell, bel in item.bels.items():
+                place = bel.replace("@", _QUARTERS[quarter])
+                solution.bels[cell] = f"{self._sites[site].name}.{place}"
+                if bel == "@6LUT" and not cell.startswith(HOLD_BUFFER):
+                    pins = self._inputs[cell].items()
+                    timed = [(times[net, number], p) for p, net in pins if (net, number) in times]
+                    solution.latest_pins.update((cell, pin) for _, pin in sorted(timed)[-1:])
+        return solution
 
     def _cells(self, kind: str) -> list[str]:
         """Those that are in no item yet."""
@@ -186,9 +205,7 @@ class Problem:
                     yield cell, pin, net, item
 
     def _wires_and_arcs(self) -> tuple[list[tuple[float, ...]], list[tuple[float, ...]]]:
-        sources = {net: item for _, _, net, item in self._ends(self._outputs)}
-        loads = [end for end in self._ends(self._inputs) if end[2] in sources]
-        pairs = dict.fromkeys((net, item) for _, _, net, item in loads)
+        sources, pairs = self._sources, self._wires
         fan_out = Counter(net for net, _ in pairs)
         numbers = {pair: number for number, pair in enumerate(pairs)}
         # The tree that reaches n loads is about this share of the n straight wires.
@@ -199,7 +216,7 @@ class Problem:
             kind = self._types[cell]
             if kind not in (_LUT, _CARRY) or cell in self._memories:
                 arcs[net].append((_START, _NONE, _LAUNCH_NS[kind]))
-        for cell, pin, net, item in loads:
+        for cell, pin, net, item in self._loads:
             is_inside = pin == "CIN" or (sources[net] == item and re.fullmatch(r"D|S\d|DI\d", pin))
             wire = _NONE if is_inside else numbers[net, item]
             load = 0 if is_inside else _FAN_OUT_NS * math.sqrt(fan_out[net])

@@ -8,6 +8,8 @@ from typing import Any
 
 from ..._support.errors import Unsupported
 
+HOLD_BUFFER = "$hold$"  # How their names start.
+
 _SAFE = re.compile(r"LUT[1-6]|INV|CARRY4|FD[RS]E|RAM32M|RAM64M|RAMB18E1|BUFG|PS7")
 # nextpnr writes each of these without a warning.
 _FAULTS = {
@@ -63,7 +65,7 @@ def with_hold_buffers(module: Mapping[str, Any]) -> dict[str, Any]:
             }
             cells[name] = {**cell, "connections": {**cell["connections"], **data}}
     for source, delayed in late.items():
-        cells[f"$hold${source}"] = {
+        cells[f"{HOLD_BUFFER}{source}"] = {
             "type": "LUT1",
             "parameters": {"INIT": "10"},
             "attributes": {},

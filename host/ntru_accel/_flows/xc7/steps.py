@@ -18,7 +18,7 @@ from ..._tools import system
 from ..._tools.programs import YOSYS
 from ..._tools.runner import WORK, Runner, Step
 from ..axi_shell import ZYNQ_TOP
-from . import frames, placement, primitives
+from . import frames, lut_pins, placement, primitives
 from .database import open_database
 from .toolchain import FRAMES_TO_BIT, NEXTPNR, Toolchain
 
@@ -80,6 +80,7 @@ class Steps:
     def __init__(self, runner: Runner, tools: Toolchain, part: str) -> None:
         self._runner, self._tools, self._part = runner, tools, part
         self.database = open_database(tools.database, part)
+        self._chip = lut_pins.chip_with_pin_delays(tools.chip(part))
 
     def synthesise(self, inputs: Sequence[str]) -> dict[str, Any]:
         """Returns Yosys's netlist."""
@@ -103,7 +104,8 @@ class Steps:
         self._runner.finish(
             Step(f"anneal-{seed}", command, inputs=[problem_file], **_making(solution))
         )
-        self._write(bels, json.dumps(problem.bels(self._read(solution))))
+        solved = problem.read(self._read(solution))
+        self._write(bels, json.dumps(solved.bels))
         self._nextpnr(
             f"place-{seed}",
             "prepared.json",
@@ -112,7 +114,7 @@ class Steps:
             more_inputs=[_BINDER, f"{WORK}/{bels}"],
             environment={"NTRU_BELS": f"{WORK}/{bels}"},
         )
-        return self.module(placed_name(seed))
+        return lut_pins.on_fastest_pins(self.module(placed_name(seed)), solved.latest_pins)
 
     def route(self, placed: Mapping[str, Any], seed: int) -> bytes:
         """Returns what would be the .bit. It has no such name until it is proved."""
@@ -149,7 +151,7 @@ class Steps:
         more_inputs: Sequence[str] = (),
         environment: Mapping[str, str] | None = None,
     ) -> None:
-        arguments = ["--device", self._part, "--chipdb", str(self._tools.chip(self._part))]
+        arguments = ["--device", self._part, "--chipdb", str(self._chip)]
         arguments += ["--freq", "100", "--timing-allow-fail", "--json", f"{WORK}/{source}"]
         output = f"{WORK}/{result}"
         arguments += ["-o", f"fasm={output}"] if result.endswith(".fasm") else ["--write", output]
