@@ -24,6 +24,14 @@ USABLE_SHARE = 0.8
 
 SCALED = ("lut", "ff")
 
+SHELL_AREAS = {
+    64: Area(lut=782, ff=1077, bram18=2, dsp=0),
+    128: Area(lut=891, ff=1210, bram18=4, dsp=0),
+    256: Area(lut=976, ff=1471, bram18=8, dsp=0),
+    512: Area(lut=1275, ff=1990, bram18=15, dsp=0),
+}
+"""A unit's AXI shell with the GP0 bridge, by bus width. From benchmarks/axi_shell.py (yosys)."""
+
 
 def estimate_area(overlay: Overlay, family: str) -> Area:
     """One compute unit, without its AXI adapters."""
@@ -48,16 +56,22 @@ def unfitted_parts(overlay: Overlay, family: str) -> tuple[str, ...]:
     )
 
 
-def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]:
-    """What all units take of each resource, with an allowance for each one's AXI logic."""
+def axi_area(overlay: Overlay, board: Board) -> Area:
+    """What joins one unit to the board: our shell where the open flow builds, else a guess."""
+    if (board.kind, board.family) == ("zynq", "xc7"):
+        return SHELL_AREAS[overlay.bus_bits]
     # Two masters with a burst buffer each, the control registers and a port of the interconnect.
-    allowance = Area(
+    return Area(
         lut=2000 + 6 * overlay.bus_bits,
         ff=3000 + 10 * overlay.bus_bits,
         bram18=2 * bram18(DEEP_CHANNEL_WORDS, overlay.bus_bits),
         dsp=0,
     )
-    amounts = zip(Area._fields, core, allowance, board.capacity, strict=True)
+
+
+def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]:
+    """What all units take of each resource, each with its AXI logic."""
+    amounts = zip(Area._fields, core, axi_area(overlay, board), board.capacity, strict=True)
     return {name: overlay.compute_units * (own + axi) / all_ for name, own, axi, all_ in amounts}
 
 
