@@ -57,10 +57,12 @@ def test_shares_count_the_measured_shell_only_where_the_open_flow_builds():
 )
 def test_verilator_finds_no_lint(design, top, tmp_path):
     require(VERILATOR)
-    # Outputs may go unused, and the PS7 has hundreds of pins to spare. Stand-ins are not judged.
+    # Outputs may go unused, and the PS7 has hundreds of pins to spare.
     waivers = [f"-rule {rule}" for rule in ("UNUSEDSIGNAL", "PINCONNECTEMPTY")]
     waivers.append('-rule PINMISSING -file "ntru_zynq.v" -match "*AXI*"')
-    waivers += [f'-file "{name}"' for name in ("ps7.v", "bench.v", "ntru_top.v", "ntru_fifo.v")]
+    stand_in_rules = ("DECLFILENAME", "UNDRIVEN", "WIDTH")
+    waivers += [f'-rule {rule} -file "ps7.v"' for rule in stand_in_rules]
+    waivers.append('-rule UNUSEDPARAM -file "ntru_fifo.v"')  # Only an attribute reads STYLE.
     rules = "\n".join(["`verilator_config", *(f"lint_off {waiver}" for waiver in waivers), ""])
     sources = {"waivers.vlt": rules, **design.sources}
     designs.write(sources, tmp_path)
