@@ -52,7 +52,7 @@ def ps7():
             body.append(declare(prefix, name, width, modelled))
             body.append(f"assign {pin} = {net};" if modelled else f"assign {net} = {pin};")
     buffer = "module BUFG (input I, output O); assign O = I; endmodule"
-    return "\n".join([buffer, f"module PS7 ({', '.join(ports)});", *body, "endmodule"])
+    return "\n".join([buffer, f"module PS7 ({', '.join(ports)});", *body, "endmodule\n"])
 
 
 def bench(port_bits, address_bits):
@@ -69,7 +69,7 @@ def bench(port_bits, address_bits):
             is_id = name in ("awid", "arid", "bid", "rid")
             body.append(declare(prefix, name, width, is_id or from_master == (prefix == "gp")))
             pins += [] if is_id else [f".{port}_{name}({prefix}_{name})"]
-    return "\n".join(["module bench;", *body, f"ntru_axi unit ({', '.join(pins)});", "endmodule"])
+    return "\n".join(["module bench;", *body, f"ntru_axi unit ({', '.join(pins)});", "endmodule\n"])
 
 
 class Design(NamedTuple):

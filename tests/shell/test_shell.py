@@ -16,12 +16,13 @@ from shell.designs import BOARD, overlay_with
 from support import SHAPES, require
 
 
+@pytest.mark.parametrize("latency", [1, 40])
 @pytest.mark.parametrize("name", ["sparse-16", "sparse-64"])
-def test_it_adds_at_most_3_percent_to_a_batch(name):
+def test_it_adds_at_most_3_percent_to_a_batch(name, latency):
     require(CLANG, VERILATOR)
     for shape, each in (("EES443EP1", False), ("EES443EP1", True), ("EES743EP1", True)):
         workload = Workload(*SHAPES[shape], key_per_operation=each)
-        clocks = figures.clocks(na.Overlay.load(name), workload, 32)
+        clocks = figures.clocks(na.Overlay.load(name), workload, 32, latency)
         assert clocks.core < clocks.shell <= 1.03 * clocks.core
 
 
@@ -61,7 +62,7 @@ def test_verilator_finds_no_lint(design, top, tmp_path):
     waivers = [f"-rule {rule}" for rule in ("UNUSEDSIGNAL", "PINCONNECTEMPTY")]
     waivers.append('-rule PINMISSING -file "ntru_zynq.v" -match "*AXI*"')
     stand_in_rules = ("DECLFILENAME", "UNDRIVEN", "WIDTH")
-    waivers += [f'-rule {rule} -file "ps7.v"' for rule in stand_in_rules]
+    waivers += [f'-rule {rule} -file "ps7.v" -match "*"' for rule in stand_in_rules]
     waivers.append('-rule UNUSEDPARAM -file "ntru_fifo.v"')  # Only an attribute reads STYLE.
     rules = "\n".join(["`verilator_config", *(f"lint_off {waiver}" for waiver in waivers), ""])
     sources = {"waivers.vlt": rules, **design.sources}
