@@ -44,6 +44,7 @@ EXEMPT = {
         "_flows/xc7/lut_pins.py: chip_with_pin_delays",
         "_flows/xc7/toolchain.py: _download",
         "_flows/xc7/toolchain.py: _fetch",
+        "_targets/bits/program.py: program_of",
     ],
     "in PYNQ's own cache": [
         "_targets/pynq_library.py: _put_back",

@@ -139,7 +139,7 @@ def _send(scheme: _Scheme, device: Device, batch: int) -> Case:
 
     def call() -> tuple[list[bytes], list[bytes]]:
         # Retries depend on the randomness, and so would the clocks.
-        rng = np.random.default_rng(batch) if backend_of(device).counts_cycles else None
+        rng = np.random.default_rng(batch) if backend_of(device).is_simulator else None
         return scheme.send(given, device=device, rng=rng)
 
     return Case(call, is_right)

@@ -20,7 +20,11 @@ from .report import Measurement, Report
 
 _GROWTH = 8
 _LONG_CALL_SECONDS = 0.1  # After such a call, a larger batch would show nothing new.
-_LARGEST_SIMULATED = 512
+_LARGEST_SIMULATED, _LARGEST_ON_BITS = 512, 8
+_SLOW_TARGETS = {
+    "rtl": "it is slow to build, and counts the clocks that emu does",
+    "bits": "it simulates every LUT, which is slow",
+}
 _LARGEST_COEFFICIENTS = 1 << 29
 _TIMED_SECONDS, _FEWEST_RUNS, _MOST_RUNS = 0.1, 3, 99
 
@@ -62,8 +66,8 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
         if overlay.constant_time and limit(engine_of(overlay), plan.workload) is None
     ]
     for target in plan.targets or TARGETS:
-        if target == "rtl" and not plan.targets:
-            skipped[target] = "it is slow to build, and counts the clocks that emu does"
+        if target in _SLOW_TARGETS and not plan.targets:
+            skipped[target] = _SLOW_TARGETS[target]
             continue
         if target in TRANSPORTS and not overlays:
             skipped[target] = "no shipped overlay runs this workload in constant time"
@@ -87,8 +91,8 @@ def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
 def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measurement]:
     backend = backend_of(device)
     largest = min(plan.max_batch, _LARGEST_COEFFICIENTS // plan.workload.n)
-    if backend.counts_cycles:
-        largest = min(largest, _LARGEST_SIMULATED)
+    if backend.is_simulator:
+        largest = min(largest, _LARGEST_ON_BITS if device.target == "bits" else _LARGEST_SIMULATED)
     batch = 1
     while True:
         case = series.case(batch)
@@ -100,9 +104,10 @@ def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measur
         overlay = device.overlay.name if device.overlay else None
         labels = device.target, overlay, series.operation, series.memory, batch, backend.origin
         assert device.last_run is not None
-        if (clocks := device.last_run.cycles) is not None:
-            seconds = clocks / (plan.clock_mhz * 1e6)
-            yield Measurement(*labels, None, seconds, clocks=clocks, clock_mhz=plan.clock_mhz)
+        if backend.is_simulator:
+            clocks, mhz = device.last_run.cycles, backend.clock_mhz or plan.clock_mhz
+            seconds = clocks / (mhz * 1e6)
+            yield Measurement(*labels, None, seconds, clocks=clocks, clock_mhz=mhz)
         else:
             seconds, phases = _median_run(case, device)
             hardware = backend.hardware or (None if overlay else _processor())

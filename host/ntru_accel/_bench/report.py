@@ -73,8 +73,9 @@ class Report:
         if rows := tuple(_row(curve) for curve in curves if not curve[0].projected):
             phases = ("Packing", "Transfer", "Compute", "Measured on")
             yield Table(f"Measured: {self.workload}", (*headings, *phases), rows)
-        if projected := [curve for curve in curves if curve[0].projected]:
-            title = f"Projected at {projected[0][0].clock_mhz:g} MHz, for the kernel alone"
+        for mhz in dict.fromkeys(curve[0].clock_mhz for curve in curves if curve[0].projected):
+            projected = [curve for curve in curves if curve[0].clock_mhz == mhz]
+            title = f"Projected at {mhz:g} MHz, for the kernel alone"
             clocks = ("Clocks each", "Origin")
             yield Table(title, (*headings, *clocks), tuple(map(_row, projected)))
 

@@ -26,7 +26,7 @@ def register(commands: Commands) -> None:
     add = parser.add_argument
     for option, text in {
         "operation": "convolve, encrypt, decrypt, encapsulate or decapsulate (default: all)",
-        "target": f"{', '.join(TARGETS)} (default: all that are present, but rtl)",
+        "target": f"{', '.join(TARGETS)} (default: all that are present, but rtl and bits)",
         "overlay": "a shipped name or a TOML file (default: the shipped ones that suit)",
     }.items():
         add(f"--{option}", metavar="NAME", action="append", help=f"{text}; may be repeated")
@@ -37,7 +37,7 @@ def register(commands: Commands) -> None:
         metavar="MHZ",
         type=float,
         default=board_named("pynq-z2").clock_mhz,
-        help="at which simulated clocks are projected (default: %(default)s)",
+        help="at which to project simulated clocks, if no build says (default: %(default)s)",
     )
     add("--json", metavar="FILE", help="write every measurement")
     add("--plot", metavar="FILE", help="draw the throughput: .png, .svg or .pdf")

@@ -33,7 +33,7 @@ class Run:
     """The cost of one public call, with every product that it made."""
 
     origin: str
-    """Where the figures come from: "model", "cpu", "gpu", "emu", "rtl", "vitis" or "board"."""
+    """What gave the figures: "model", "cpu", "gpu", "emu", "rtl", "bits", "vitis" or "board"."""
     seconds: float
     """Wall time on the host. For a simulator this says nothing about an FPGA."""
     cycles: int | MaybeNone

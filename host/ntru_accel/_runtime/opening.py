@@ -43,8 +43,12 @@ def open(
         waveform: "rtl" only. A VCD file that shows all of the latest call. It replaces only an
             empty file or an earlier waveform.
 
+    "bits" simulates the logic in a PYNQ-Z2 bitstream, and finds that as a board does. Its
+    `stalls` and `seed` make the processor's ports pause.
+
     The boards are "pynq" (a Zynq) and "xrt" (an Alveo card). `bitstream` names a file from
-    `ntru-accel build`; without it, the usual places are searched. Their options:
+    `ntru-accel build`; without it, the usual places are searched, and last the builds that come
+    with the package. Their options:
         timeout: the seconds that one kernel call may take.
         card: "xrt" only. The card's index.
     """

@@ -163,7 +163,7 @@ class ThreadMember(Member):
 
 def _runs_on_host(device: Backend) -> bool:
     """Such work always ends. A thread that waits for hardware may spin for ever."""
-    return device.runs_on_host or device.counts_cycles
+    return device.runs_on_host or device.is_simulator
 
 
 class _ThreadLoad:
