@@ -36,7 +36,7 @@ def test_every_shipped_overlay_has_a_project_whose_calls_fit_cosimulation(name, 
     )[1]
     cases = bench_cases(overlay)
     assert len(cases) >= 3
-    assert max(len(words) for case in cases for words in case) <= int(depth)
+    assert max(max(len(case.commands), len(case.results)) for case in cases) <= int(depth)
 
 
 @pytest.mark.parametrize("name", {o.engine: o.name for o in shipped_overlays().values()}.values())
