@@ -49,6 +49,7 @@ benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/perfor
 	$(BIN)/python benchmarks/sparse_engine.py
 	$(BIN)/python benchmarks/sves_overlay.py
 	$(BIN)/python benchmarks/stage_profile.py
+	$(BIN)/python benchmarks/axi_shell.py
 
 host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
 	$(BIN)/python benchmarks/host.py
