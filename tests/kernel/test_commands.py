@@ -133,7 +133,7 @@ def test_any_order_of_commands_is_safe(device, seed):
             operands[operand] = random_dense(rng, n).astype(np.uint16)
             body += [
                 header("load", operand=operand),
-                product_commands.continued(operands[operand], width + 64),
+                *product_commands.continued_blocks(operands[operand], width + 64),
             ]
             continue
         r = random_sparse(rng, n, 1, int(rng.integers(2)))

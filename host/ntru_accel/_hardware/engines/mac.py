@@ -16,7 +16,7 @@ from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
 from .products import ProductEngine
-from .products.commands import SKIP, frame, header, padded, side_by_side
+from .products.commands import SKIP, Columns, frame, header
 
 _PIPELINE_BOUND = 64
 _NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
@@ -50,18 +50,17 @@ class MacEngine(ProductEngine):
     def encode(self, product: Product) -> Words:
         """An operand that the batch shares is sent once. Only shapes decide the number of words."""
         slots = self.slots
-        width = self.words(product.n) * slots
         once: list[Words] = []
         each: list[Words] = []
         # In the order of Operand in hls/engines/mac/point.hpp.
         for operand, polynomial in enumerate((product.h, _coefficients(product.r, product.n))):
             commands = once if polynomial.ndim == 1 else each
-            commands += [header("load", slots, operand=operand), padded(polynomial, width)]
+            commands += [header("load", slots, operand=operand), *self.payload(polynomial)]
         # The shared decoder wants a list, which this engine ignores.
-        each += [header("product", slots, entries=1), np.full(slots, SKIP, np.uint16)]
+        each += [header("product", slots, entries=1), *self.payload(filler=SKIP)]
         if product.add is not None:
-            each.append(padded(product.add, width))
-        return frame(product, slots, [*once, side_by_side(product.count, *each)])
+            each += self.payload(product.add)
+        return frame(product, slots, [*once, Columns(product.count, each)])
 
     def cpp_design(self) -> str:
         return f"mac::Design<{self.lanes}, {self.bus_bits}, {self.max_n}, {self.coefficient_bits}>"

@@ -15,15 +15,7 @@ from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
 from .products import ProductEngine
-from .products.commands import (
-    SKIP,
-    entries_of,
-    every_entry,
-    frame,
-    header,
-    padded,
-    side_by_side,
-)
+from .products.commands import SKIP, Columns, entries_of, every_entry, frame, header
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
@@ -83,21 +75,17 @@ class RotorEngine(ProductEngine):
     def encode(self, product: Product) -> Words:
         assert not isinstance(product.r, ProductForm)
         count, slots = product.count, self.slots
-        width = self.words(product.n) * slots
-
         if product.hides_weight and isinstance(product.r, np.ndarray):
             terms = every_entry(product.r[..., ::-1], count, np.zeros(product.n, np.uint16))
         else:
             terms = _run_lengths(entries_of(product.r, count))
-        load = [header("load", slots), padded(product.h, width)]
-        operation = [
-            header("product", slots, entries=terms.shape[1]),
-            padded(terms, self.words(terms.shape[1]) * slots, SKIP),
-            *([] if product.add is None else [padded(product.add, width)]),
-        ]
+        load = [header("load", slots), *self.payload(product.h)]
+        each = [header("product", slots, entries=terms.shape[1]), *self.payload(terms, filler=SKIP)]
+        if product.add is not None:
+            each += self.payload(product.add)
         if product.h.ndim == 1:
-            return frame(product, slots, [*load, side_by_side(count, *operation)])
-        return frame(product, slots, [side_by_side(count, *load, *operation)])
+            return frame(product, slots, [*load, Columns(count, each)])
+        return frame(product, slots, [Columns(count, load + each)])
 
     def cpp_design(self) -> str:
         return (

@@ -47,7 +47,18 @@ class ProductEngine(Engine):
 
     def weights_of(self, r: Multiplier, q: int) -> tuple[int, ...] | None:
         """The weights that its limits and clocks follow, or None if it cannot take this `r`."""
-        return commands.weights_of(r, q)
+        if isinstance(r, ProductForm):
+            return tuple(factor.weight for factor in r.factors)
+        if isinstance(r, Sparse):
+            return (r.weight,)
+        if np.any((r > 1) & (r != q - 1)):
+            return None
+        return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
+
+    def payload(self, *blocks: Words, filler: int = 0) -> list[Words]:
+        """Add what fills `blocks`, side by side, to one or more whole words."""
+        used = sum(block.shape[-1] for block in blocks)
+        return [*blocks, np.full(self.slots * self.words(max(1, used)) - used, filler, np.uint16)]
 
     def check_whole_words(self, lanes: int) -> None:
         if lanes % self.slots:

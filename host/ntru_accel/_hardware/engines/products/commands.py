@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...._operations.operands import ProductForm, Residues, Sparse
-from ...._operations.product import Centre, Multiplier, Product
+from ...._operations.product import Centre, Product
 from ...._support.wiping import secret_array, secret_like
 from ...calls import Words, seal
 from ...protocol import WireFormat
@@ -69,17 +69,6 @@ def frame(product: Product, slots: int, body: Sequence[Words | Columns]) -> Word
     return seal(commands.reshape(-1, slots))
 
 
-def weights_of(r: Multiplier, q: int) -> tuple[int, ...] | None:
-    """The length of each factor's list, or None if `r` is not ternary."""
-    if isinstance(r, ProductForm):
-        return tuple(factor.weight for factor in r.factors)
-    if isinstance(r, Sparse):
-        return (r.weight,)
-    if np.any((r > 1) & (r != q - 1)):
-        return None
-    return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
-
-
 def flagged(entries: Words, flag: np.uint16) -> Words:
     return np.bitwise_or(entries, flag, out=secret_like(entries))
 
@@ -135,17 +124,7 @@ def padded(block: Words, width: int, filler: int = 0) -> Words:
     return result
 
 
-def continued(polynomials: Residues, width: int) -> Words:
-    """Repeat the coefficients periodically until there are `width` of them."""
-    return np.concatenate(continued_blocks(polynomials, width), axis=-1)
-
-
 def continued_blocks(polynomials: Residues, width: int) -> list[Words]:
-    """`continued`, as views to put side by side."""
+    """Repeat the coefficients periodically up to `width`, as views to put side by side."""
     whole, rest = divmod(width, polynomials.shape[-1])
     return [polynomials] * whole + [polynomials[..., :rest]]
-
-
-def padded_blocks(blocks: list[Words], width: int, filler: int = 0) -> list[Words]:
-    """Add what fills `blocks`, side by side, to `width`."""
-    return [*blocks, np.full(width - sum(block.shape[-1] for block in blocks), filler, np.uint16)]

@@ -14,19 +14,8 @@ from ...boards import Area
 from ...calls import Words
 from ...counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts, multiplexer_luts
 from ...engine import Choices, setting
-from ..products import ProductEngine
-from ..products.commands import (
-    OF_INTERMEDIATE,
-    SKIP,
-    Columns,
-    continued_blocks,
-    entry_blocks,
-    flagged,
-    frame,
-    header,
-    list_blocks,
-    padded_blocks,
-)
+from ..products import ProductEngine, commands
+from ..products.commands import OF_INTERMEDIATE, SKIP, Columns, entry_blocks, flagged, frame, header
 from .timing import steady_clocks
 
 # More than a pass can wait for its list and its intermediate to settle.
@@ -105,13 +94,12 @@ class SparseEngine(ProductEngine):
 
         def pass_over(opcode: str, entries: list[Words], **fields: int) -> list[Words]:
             length = self.groups(sum(block.shape[-1] for block in entries)) * self.taps
-            payload = padded_blocks(entries, self.words(length) * slots, SKIP)
-            return [headers(opcode, entries=length, **fields), *payload]
+            return [headers(opcode, entries=length, **fields), *self.payload(*entries, filler=SKIP)]
 
-        load = [headers("load"), *continued_blocks(product.h, width + self.lanes)]
+        load = [headers("load"), *commands.continued_blocks(product.h, width + self.lanes)]
         body = [Columns(1, _rows(load, slice(1)))] if one_key else []
         front = [] if one_key else load
-        addend = [] if product.add is None else padded_blocks([product.add], width)
+        addend = [] if product.add is None else self.payload(product.add)
 
         if isinstance(product.r, ProductForm):
             r1, r2, r3 = map(entry_blocks, product.r.factors)
@@ -124,7 +112,7 @@ class SparseEngine(ProductEngine):
                 Columns(1, _rows(backs, slice(-1, None))),
             ]
         else:
-            entries = list_blocks(product)
+            entries = commands.list_blocks(product)
             body.append(Columns(count, [*front, *pass_over("product", entries), *addend]))
         return frame(product, slots, body)
 

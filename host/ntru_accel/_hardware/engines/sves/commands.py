@@ -17,7 +17,7 @@ from ...._operations.sves.small import factors_of
 from ...._support.wiping import secret_array
 from ...calls import Call, Words, seal
 from ...counting import ceil_div
-from ..products.commands import continued, joined, padded
+from ..products.commands import continued_blocks, joined, padded
 from ..sparse import SparseEngine
 from .digests import BLOCK_CLOCKS, index_blocks, index_limit, mask_blocks
 from .timing import text_size
@@ -116,8 +116,8 @@ class Records:
         engine, operation = self._engine, self._operation
         parameters, h = operation.suite.parameters, operation.h
         constants = parameters.oid + pack(h, Q_BITS, "little")[: operation.suite.b_size].tobytes()
-        dense = continued(h, engine.words(parameters.n) * engine.slots + engine.lanes)
+        dense = continued_blocks(h, engine.words(parameters.n) * engine.slots + engine.lanes)
         positions: list[NDArray[Any]] = [np.zeros(2 * sum(parameters.d), np.uint16)]
         if isinstance(operation, Decryption):
             positions = [half for f in factors_of(operation.f) for half in (f.minus, f.plus)]
-        return joined([np.frombuffer(constants, np.uint8), dense, *positions])
+        return joined([np.frombuffer(constants, np.uint8), *dense, *positions])
