@@ -11,12 +11,13 @@ import numpy as np
 
 import ntru_accel as na
 from ntru_accel._operations.inverse import invert
+from ntru_accel._operations.operands import factors_of
 from ntru_accel._operations.packed import Packed
-from ntru_accel._operations.product import Centre, Product, arrays_of, factors_of
+from ntru_accel._operations.packing import octets, pack
+from ntru_accel._operations.product import Centre, Product, arrays_of
 from ntru_accel._operations.sves import key_pairs
 from ntru_accel._operations.sves.key_formats import SecretForm, _all_layouts
 from ntru_accel._operations.sves.native import NO_INVERSE, _described, flat_indices
-from ntru_accel._operations.sves.packing import octets, pack
 from ntru_accel._operations.sves.parameters import ALL_DIALECTS, SETS, Suite, set_named
 from ntru_accel._targets.cpu import _CENTRES
 from support import decrypt_unchecked, multiply, one_attempt, random_dense, random_multiplier

@@ -1,4 +1,4 @@
-// Strings of fixed-width bit fields, as in ntru_accel/_operations/sves/packing.py, for widths up
+// Strings of fixed-width bit fields, as in ntru_accel/_operations/packing.py, for widths up
 // to 15.
 //
 // Four fields share a 64-bit word. One loop, which vectorises, closes or opens the gaps between

@@ -10,7 +10,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import kem, sves
-from ntru_accel._operations.sves.small import factors_of
+from ntru_accel._operations.operands import factors_of
 from ntru_accel._support.wiping import secret_array
 
 # It reads its inputs from files, and zeroes every string that is its own.

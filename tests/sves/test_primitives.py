@@ -10,8 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ntru_accel._operations.inverse import invert
+from ntru_accel._operations.operands import factors_of
+from ntru_accel._operations.packing import octets, pack, spare_bits, unpack
 from ntru_accel._operations.sves.expansion import blinding_polynomials, masks
-from ntru_accel._operations.sves.packing import octets, pack, spare_bits, unpack
 from ntru_accel._operations.sves.parameters import (
     LIBNTRU,
     REFERENCE,
@@ -19,7 +20,6 @@ from ntru_accel._operations.sves.parameters import (
     dialect_named,
     set_named,
 )
-from ntru_accel._operations.sves.small import factors_of
 
 
 @given(st.data(), st.integers(1, 16), st.sampled_from(["little", "big"]))

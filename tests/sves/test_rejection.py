@@ -7,9 +7,9 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._operations.packed import Packed
+from ntru_accel._operations.packing import octets
 from ntru_accel._operations.sves import model
 from ntru_accel._operations.sves.expansion import masks
-from ntru_accel._operations.sves.packing import octets
 from support import decrypt_unchecked
 
 MESSAGE = b"attack at dawn"

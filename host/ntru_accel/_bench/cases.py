@@ -11,12 +11,11 @@ import numpy as np
 
 from .. import kem, sves
 from .._operations.kem.operations import Decapsulation, Encapsulation
-from .._operations.operands import Residues, Sparse
+from .._operations.operands import Residues, Sparse, from_factors
 from .._operations.operation import Operation
 from .._operations.packed import Packed, rows_of
 from .._operations.product import Product
 from .._operations.sves.operations import Decryption, Encryption
-from .._operations.sves.small import from_factors
 from .._runtime import Device, backend_of
 from .._targets.by_name import default_backend
 from .._targets.reference import ModelBackend

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, cast
 
 import numpy as np
@@ -170,9 +170,24 @@ class ProductForm:
         return f"<ProductForm weights={weights} batch={self.batch}>"
 
 
-def rows_of_small(r: Sparse | ProductForm, rows: slice) -> Sparse | ProductForm:
+Small: TypeAlias = Sparse | ProductForm
+"""One factor, or three."""
+
+
+def factors_of(r: Small | Residues) -> tuple[Sparse, ...]:
+    """None of them for a plain array."""
+    if isinstance(r, ProductForm):
+        return r.factors
+    return (r,) if isinstance(r, Sparse) else ()
+
+
+def from_factors(factors: Sequence[Sparse]) -> Small:
+    return factors[0] if len(factors) == 1 else ProductForm(*factors)
+
+
+def rows_of_small(r: Small, rows: slice) -> Small:
     def take(factor: Sparse) -> Sparse:
         plus, minus = (x[rows] if x.ndim == 2 else x for x in (factor.plus, factor.minus))
         return Sparse._trusted(plus, minus, factor._highest)
 
-    return take(r) if isinstance(r, Sparse) else ProductForm(*map(take, r.factors))
+    return from_factors(list(map(take, factors_of(r))))

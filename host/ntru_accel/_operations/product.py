@@ -18,9 +18,12 @@ from .operands import (
     MAX_N,
     ProductForm,
     Residues,
+    Small,
     Sparse,
     batch_of,
     common_batch,
+    factors_of,
+    from_factors,
     in_gpu_reach,
     on_gpu,
     operand_array,
@@ -83,7 +86,7 @@ class Product(Operation):
         addend = None if add is None else _residues(add, "add", n, q)
         batch = common_batch(
             h=batch_of(dense),
-            r=_multiplier_batch(multiplier),
+            r=multiplier.batch if isinstance(multiplier, Small) else batch_of(multiplier),
             add=None if addend is None else batch_of(addend),
         )
         dense = _residues(dense, "h", n, q)
@@ -113,16 +116,17 @@ class Product(Operation):
         """h, then the addend if there is one, then r or each factor's plus and minus."""
         return (self.h, *(() if self.add is None else (self.add,)), *arrays_of(self.r))
 
-    def empty_results(self) -> Residues:
-        return self.room()[0]
-
     def on_host(self) -> Product:
         """Return the same operations, fit for a target that is no GPU."""
         if "cupy" not in sys.modules:
             return self
-        _require_on_host(self.h, self.add)
-        r = host_multiplier(self.r, self.n)
-        return self if r is self.r else dataclasses.replace(self, r=r)
+        if any(map(on_gpu, self.arrays)):
+            raise Unsupported("only target cuda takes CuPy arrays: use it, or call .get() on them")
+        if not factors_of(self.r) or not any(map(in_gpu_reach, arrays_of(self.r))):
+            return self
+        # Pinned indices were only borrowed, unchecked.
+        copies = [Sparse(factor.plus.copy(), factor.minus.copy()) for factor in factors_of(self.r)]
+        return dataclasses.replace(self, r=checked_multiplier(from_factors(copies), self.n, self.q))
 
     def reduced(self) -> Product:
         """Return the same operations with contiguous coefficients in 0..q-1."""
@@ -163,13 +167,6 @@ def index_error(n: int) -> InvalidInput:
     return InvalidInput(f"r has an index out of range: N is {n}, so the limit is {n - 1}")
 
 
-def factors_of(r: Multiplier) -> tuple[Sparse, ...]:
-    """None of them for a plain array."""
-    if isinstance(r, ProductForm):
-        return r.factors
-    return (r,) if isinstance(r, Sparse) else ()
-
-
 def arrays_of(r: Multiplier) -> tuple[Residues, ...]:
     if isinstance(r, Sparse):
         return r._plus, r._minus
@@ -181,26 +178,6 @@ def arrays_of(r: Multiplier) -> tuple[Residues, ...]:
 
 def reduced_multiplier(r: Multiplier, q: int, secret: bool = False) -> Multiplier:
     return r if isinstance(r, Sparse | ProductForm) else _reduced(r, q, secret)
-
-
-def host_multiplier(r: Multiplier, n: int) -> Multiplier:
-    """Return `r`, with a checked copy of any indices that it only borrowed."""
-    if not any(map(in_gpu_reach, arrays_of(r))):
-        return r
-    _require_on_host(*arrays_of(r))
-    copies = [Sparse(factor.plus.copy(), factor.minus.copy()) for factor in factors_of(r)]
-    if any(copy._highest >= n for copy in copies):
-        raise index_error(n)
-    return ProductForm(*copies) if len(copies) > 1 else copies[0] if copies else r
-
-
-def _require_on_host(*arrays: Residues | None) -> None:
-    if any(map(on_gpu, arrays)):
-        raise Unsupported("only target cuda takes CuPy arrays: use it, or call .get() on them")
-
-
-def _multiplier_batch(r: Multiplier) -> int | None:
-    return r.batch if isinstance(r, Sparse | ProductForm) else batch_of(r)
 
 
 def _reduced(array: Residues, q: int, secret: bool) -> Residues:

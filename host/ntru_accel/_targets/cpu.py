@@ -7,9 +7,9 @@ import ctypes
 import numpy as np
 
 from .._operations.kem.operations import KemOperation
-from .._operations.operands import Residues
+from .._operations.operands import Residues, factors_of
 from .._operations.operation import Host, Operation, Results
-from .._operations.product import Centre, Product, arrays_of, factors_of
+from .._operations.product import Centre, Product, arrays_of
 from .._operations.sves.native import NativeSteps
 from .._operations.sves.operations import Decryption, Encryption
 from .._support.integers import checked_integer

@@ -24,7 +24,7 @@ class ModelBackend(Backend):
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
         assert isinstance(operation, Product)
-        results, size = operation.empty_results(), _COEFFICIENTS_AT_ONCE // operation.n
+        (results,), size = operation.room(), _COEFFICIENTS_AT_ONCE // operation.n
         for start in range(0, operation.count, size):
             results[start : start + size] = model.evaluate(operation.rows(start, start + size))
         return (results,)

@@ -12,7 +12,7 @@ import numpy as np
 
 from .._operations.kem import parameters as kem
 from .._operations.kem.operations import Decapsulation, Encapsulation, KeyGeneration
-from .._operations.operands import Sparse
+from .._operations.operands import Sparse, from_factors
 from .._operations.operation import Operation, Results
 from .._operations.packed import ABSENT, Packed
 from .._operations.product import Product
@@ -20,7 +20,6 @@ from .._operations.randomness import drawn
 from .._operations.sves import parameters as sves
 from .._operations.sves.key_pairs import generate_in_model
 from .._operations.sves.operations import Decryption, Encryption
-from .._operations.sves.small import from_factors
 from .._runtime.device import Call, Device, Run
 from .._runtime.scheduler import Scheduler
 from .._support.errors import DeviceError

@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias, TypeVar, overload
 
-from .._operations.operands import Residues
+from .._operations.operands import Residues, Small
 from .._operations.operation import follow, request
 from .._operations.packed import (
     Octets,
@@ -25,7 +25,6 @@ from .._operations.sves.key_formats import Layout, identify, private_layout, pub
 from .._operations.sves.native import NativeSteps
 from .._operations.sves.operations import Decryption, Encryption
 from .._operations.sves.parameters import LONGER_DATA, Q, Suite, dialect_named, set_named
-from .._operations.sves.small import Small
 from .._runtime import Call, Device, Scheduler, host_of
 from .._support.byte_strings import BytesLike, checked_bytes
 from .._support.errors import DecryptionFailed, InvalidInput

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .._operations.operands import Integers, ProductForm, Sparse
+from .._operations.operands import Integers, ProductForm, Sparse, from_factors
 from .._operations.randomness import Draw
 from .._operations.textbook_sets import Shape
 from .._support.errors import RandomnessError
@@ -23,7 +23,7 @@ def sample(n: int, shape: Shape, draw: Draw, batch: int | None = None) -> Sparse
             rows[:] = _distinct_indices(n, len(rows), plus + minus, draw)
         chosen = indices[0] if batch is None else indices
         factors.append(Sparse(chosen[..., :plus], chosen[..., plus:]))
-    return factors[0] if len(factors) == 1 else ProductForm(*factors)
+    return from_factors(factors)
 
 
 def _distinct_indices(n: int, count: int, weight: int, draw: Draw) -> Integers:

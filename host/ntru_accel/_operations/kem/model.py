@@ -12,6 +12,7 @@ import numpy as np
 from .. import inverse
 from ..operands import Integers, Residues
 from ..packed import Octets, rows_of
+from ..packing import spare_bits
 from . import polynomials as polynomials
 from .parameters import SECRET_SIZE, Parameters
 from .polynomials import Signed, modulo_phi, ternary
@@ -56,7 +57,8 @@ class Steps:
         parameters = self.parameters
         blinding = (modulo_phi(r) + 1) % parameters.q - 1
         message = ternary(modulo_phi(m))
-        good = (polynomials.spare_bits(parameters, ciphertexts) == 0) & (blinding <= 1).all(axis=1)
+        spare = spare_bits(ciphertexts, parameters.n - 1, parameters.bits, "little")
+        good = (spare == 0) & (blinding <= 1).all(axis=1)
         if not parameters.is_hrss:
             for value in (1, -1):
                 good &= np.sum(message == value, axis=1) == parameters.weight // 2

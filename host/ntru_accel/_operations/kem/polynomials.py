@@ -5,18 +5,18 @@ Each row of a matrix is a polynomial of N signed coefficients. Phi is 1 + x + ..
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..operands import Integers
 from ..packed import Octets
+from ..packing import pack
+from ..trits import TRIT_PLACES
 from .parameters import SORT_KEY_BITS, Parameters
 
 Signed: TypeAlias = "NDArray[np.int32]"
-
-_POWERS_OF_THREE = 3 ** np.arange(5, dtype=np.int32)
 
 
 def ternary(a: Integers) -> Signed:
@@ -27,11 +27,6 @@ def ternary(a: Integers) -> Signed:
 def modulo_phi(a: Integers) -> Signed:
     signed = a.astype(np.int32)
     return signed - signed[:, -1:]
-
-
-def times_x_minus_one(a: NDArray[Any]) -> NDArray[Any]:
-    difference: NDArray[Any] = np.roll(a, 1, axis=1) - a
-    return difference
 
 
 def iid(coins: Octets) -> Signed:
@@ -59,25 +54,26 @@ def lift(parameters: Parameters, m: Signed) -> Integers:
     if not parameters.is_hrss:
         return m
     t = -m.sum(axis=1, keepdims=True) * pow(parameters.n, -1, 3)
-    return times_x_minus_one(ternary(-np.cumsum(m + t, axis=1)))
+    quotient = ternary(-np.cumsum(m + t, axis=1))
+    return np.roll(quotient, 1, axis=1) - quotient
 
 
 def pack3(a: Integers) -> Octets:
     digits = a[:, :-1] % 3
     groups = np.pad(digits, ((0, 0), (0, -digits.shape[1] % 5))).reshape(len(a), -1, 5)
-    packed: Octets = (groups @ _POWERS_OF_THREE).astype(np.uint8)
+    packed: Octets = (groups @ TRIT_PLACES).astype(np.uint8)
     return packed
 
 
 def unpack3(parameters: Parameters, data: Octets) -> Signed:
-    digits = (data[:, :, np.newaxis] // _POWERS_OF_THREE).reshape(len(data), -1)
+    digits = (data[:, :, np.newaxis] // TRIT_PLACES).reshape(len(data), -1)
     return _with_last_zero(ternary(digits[:, : parameters.n - 1]))
 
 
 def packq(parameters: Parameters, a: Integers) -> Octets:
-    halves = a[:, :-1, np.newaxis].astype("<u2", order="C").view(np.uint8)
-    bits = np.unpackbits(halves, axis=2, count=parameters.bits, bitorder="little")
-    return np.packbits(bits.reshape(len(a), -1), axis=1, bitorder="little")
+    return pack(
+        a[:, :-1].astype(np.uint16) & np.uint16(parameters.q - 1), parameters.bits, "little"
+    )
 
 
 def unpackq(parameters: Parameters, data: Octets) -> Signed:
@@ -85,12 +81,6 @@ def unpackq(parameters: Parameters, data: Octets) -> Signed:
     a = _with_last_zero(_fields(data, parameters.n - 1, parameters.bits))
     a[:, -1] = -a.sum(axis=1) % parameters.q
     return a
-
-
-def spare_bits(parameters: Parameters, data: Octets) -> Signed:
-    """What the last byte holds beyond `packq`'s coefficients."""
-    spare = -parameters.bits * (parameters.n - 1) % 8
-    return data[:, -1].astype(np.int32) >> (8 - spare)
 
 
 def _fields(data: Octets, count: int, width: int) -> Signed:

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..operands import Residues, Sparse
-from .packing import Octets, octets, pack, unpack
+from ..operands import Residues, Small, Sparse, from_factors
+from ..packing import Octets, octets, pack, unpack
+from ..trits import TRIT_BYTE_LIMIT, trit_bytes, unpack_trits
 from .parameters import ParameterSet, Stream, Suite
-from .small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes, unpack_trits
 
 
 def blinding_polynomials(suite: Suite, seeds: Sequence[bytes]) -> Small:
@@ -66,8 +66,7 @@ def _index_draws(suite: Suite, seeds: Sequence[bytes], block_count: int) -> Resi
     else:
         data = blocks.reshape(len(seeds), -1)
     values = unpack(data, 8 * data.shape[1] // c, c, "big")
-    # The last, incomplete run of N values would bias the result.
-    return np.where(values < (1 << c) // n * n, values % np.uint16(n), np.uint16(n))
+    return np.where(values < parameters.index_limit, values % np.uint16(n), np.uint16(n))
 
 
 def _backwards(parameters: ParameterSet, blocks: Octets) -> Octets:

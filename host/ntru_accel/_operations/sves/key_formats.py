@@ -21,19 +21,10 @@ import numpy as np
 
 from ..._support.errors import InvalidInput
 from ..._support.wiping import secret_array
-from ..operands import Integers, Residues, Sparse
-from .packing import BitOrder, Octets, octets, pack, packed_size, spare_bits, unpack
+from ..operands import Integers, Residues, Small, Sparse, factors_of, from_factors
+from ..packing import BitOrder, Octets, octets, pack, packed_size, spare_bits, unpack
+from ..trits import TRIT_BYTE_LIMIT, TRIT_PLACES, TRITS_PER_BYTE, trit_bytes, unpack_trits
 from .parameters import LIBNTRU, Q_BITS, REFERENCE, SETS, ParameterSet, Q, Suite
-from .small import (
-    TRIT_BYTE_LIMIT,
-    TRIT_PLACES,
-    TRITS_PER_BYTE,
-    Small,
-    factors_of,
-    from_factors,
-    trit_bytes,
-    unpack_trits,
-)
 
 SecretForm: TypeAlias = Literal["blocks", "indices", "trits"]
 

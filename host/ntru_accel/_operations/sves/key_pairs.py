@@ -8,12 +8,11 @@ from ..._support.errors import InvalidInput, RandomnessError
 from ..._support.wiping import secret_array
 from ..inverse import invert
 from ..model import multiply
-from ..operands import Residues, Sparse
+from ..operands import Residues, Small, Sparse, from_factors
 from ..randomness import Draw, fill
 from .key_formats import Layout
 from .native import NO_INVERSE, NativeSteps
 from .parameters import ALL_DIALECTS, ParameterSet, Q, Suite
-from .small import Small, from_factors
 
 NOT_A_PAIR = "the keys do not match: they are not a pair, or one is corrupt"
 

@@ -17,12 +17,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.wiping import secret_array
-from ..operands import Residues
+from ..operands import Residues, Small
 from ..packed import Octets, Packed
+from ..packing import pack, packed_size, spare_bits, unpack
 from .expansion import blinding_polynomials, masks
-from .packing import pack, packed_size, spare_bits, unpack
 from .parameters import Q_BITS, Q, Suite
-from .small import Small
 
 Verdicts: TypeAlias = "NDArray[np.bool_]"
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from ctypes import c_size_t
 from typing import Any, get_args
 
@@ -16,14 +16,14 @@ from ..._support.wiping import secret_array
 from ..._tools import native
 from ..._tools.hashes import Hash, hash_named
 from ..._tools.native import Rows, reading, writing
-from ..operands import Residues, Sparse
+from ..operands import Residues, Small, Sparse, from_factors
 from ..packed import Octets, Packed
+from ..packing import octets
 from ..product import Centre, arrays_of
+from .chances import index_draws, mask_bytes
 from .key_formats import KeyFault, Layout, SecretForm
 from .model import Steps
-from .packing import octets
-from .parameters import ParameterSet, Q, Stream, Suite
-from .small import TRIT_BYTE_LIMIT, Small, from_factors, trit_bytes
+from .parameters import Q, Stream, Suite
 
 # An operation always hashes so many blocks that needing more has at most the chance 2^-128. Its
 # index generator and its mask have half of that each.
@@ -105,7 +105,6 @@ def _fields_of(stage: str, suite: Suite) -> list[tuple[Callable[..., Rows], str,
 def _described(suite: Suite) -> _Suite:
     parameters, dialect = suite.parameters, suite.dialect
     hashing = hash_named(parameters.hash_name)
-    mask_chances = [TRIT_BYTE_LIMIT / 256] * trit_bytes(parameters.n)
 
     def stream(of: Stream) -> tuple[int, ...]:
         return of.hashes_seed, of.counter_size, of.counter_order == "big"
@@ -131,28 +130,9 @@ def _described(suite: Suite) -> _Suite:
         mask_stream=stream(dialect.mask_stream),
         trit_two=dialect.trit_two % Q,
         half_positive=dialect.centre is Centre.HALF_POSITIVE,
-        index_draws=_most_tries(_index_chances(parameters)),
-        mask_blocks=math.ceil(_most_tries(mask_chances) / hashing.size),
+        index_draws=index_draws(parameters, _OVERRUN),
+        mask_blocks=math.ceil(mask_bytes(parameters, _OVERRUN) / hashing.size),
     )
-
-
-def _index_chances(parameters: ParameterSet) -> list[float]:
-    """For each index of r, the chance that a draw is unbiased and new."""
-    n, c = parameters.n, parameters.c
-    unbiased = (1 << c) // n * n / (1 << c)
-    return [unbiased * (n - taken) / n for d in parameters.d for taken in range(2 * d)]
-
-
-def _most_tries(chances: Sequence[float]) -> int:
-    """The tries after which each chance in turn has all but surely come up."""
-    p = np.array(chances)
-    waiting, tries = np.eye(1, len(p))[0], 0  # Entry i: the chance of exactly i successes so far.
-    while waiting.sum() > _OVERRUN:
-        successes = waiting * p
-        waiting -= successes
-        waiting[1:] += successes[:-1]
-        tries += 1
-    return tries
 
 
 class NativeSteps(Steps):

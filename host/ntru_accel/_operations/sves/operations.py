@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.errors import RandomnessError
-from ..operands import Residues, Sparse
+from ..operands import Residues, Small, Sparse, from_factors
 from ..operation import Attempt, Host, Layout, Operation, Recipe, Results
 from ..packed import ABSENT, Octets, Packed
 from ..product import Product
@@ -19,7 +19,6 @@ from ..randomness import Draw, drawn
 from .model import Steps
 from .native import NativeSteps
 from .parameters import Q, Suite
-from .small import Small, from_factors
 
 # An attempt fails the dm0 test at most 15% of the time (EES449EP1), and 0.15^64 < 2^-170.
 _MAX_ATTEMPTS = 64

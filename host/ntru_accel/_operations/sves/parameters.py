@@ -8,8 +8,8 @@ from functools import cached_property
 from typing import Literal, TypeVar
 
 from ..._support.errors import InvalidInput
+from ..packing import BitOrder, packed_size
 from ..product import Centre
-from .packing import BitOrder, packed_size
 
 Q = 2048
 Q_BITS = 11
@@ -45,6 +45,11 @@ class ParameterSet:
     @cached_property
     def index_bits(self) -> int:
         return (self.n - 1).bit_length()
+
+    @cached_property
+    def index_limit(self) -> int:
+        """Candidates from here up would favour the low indices."""
+        return (1 << self.c) // self.n * self.n
 
     @cached_property
     def is_product_form(self) -> bool:

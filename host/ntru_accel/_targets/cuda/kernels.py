@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..._operations.operands import ProductForm, Sparse
-from ..._operations.product import Centre, Multiplier, Product, arrays_of, factors_of
+from ..._operations.operands import ProductForm, Sparse, factors_of
+from ..._operations.product import Centre, Multiplier, Product, arrays_of
 from ..._support.paths import CUDA
 from ..._tools.includes import flattened
 

@@ -169,7 +169,7 @@ class Pipeline:
                 with contextlib.suppress(MemoryError):
                     memory = gpu.allocate_pinned(2 * product.count * product.n)
                     return pinned, memory.view(np.uint16).reshape(shape), True
-        return pinned, product.empty_results(), False
+        return pinned, product.room()[0], False
 
     def _reserve(self, product: Product, pinned: Sequence[bool], results_pinned: bool) -> int:
         """Give the lanes their buffers, and return the operations in a chunk that they hold."""

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...._operations.operands import factors_of
 from ...._operations.operation import Results
 from ...._operations.packed import ABSENT, Packed
+from ...._operations.packing import pack
 from ...._operations.sves import model
 from ...._operations.sves.operations import Decryption, Encryption
-from ...._operations.sves.packing import pack
 from ...._operations.sves.parameters import Q_BITS
-from ...._operations.sves.small import factors_of
 from ...._support.wiping import secret_array
 from ...calls import Call, Words, seal
 from ...counting import ceil_div
 from ..products.commands import continued_blocks, joined, padded
 from ..sparse import SparseEngine
-from .digests import BLOCK_CLOCKS, index_blocks, index_limit, mask_blocks
+from .digests import BLOCK_CLOCKS, index_blocks, mask_blocks
 from .timing import text_size
 
 _IN_FLIGHT = 8  # Filling the pipeline takes less time than this many operations.
@@ -106,7 +106,7 @@ class Records:
             "dm0": parameters.dm0,
             "b_bytes": suite.b_size,
             "index_bits": parameters.c,
-            "index_limit": index_limit(parameters),
+            "index_limit": parameters.index_limit,
             "last_counter": parameters.index_blocks - 1,
             "index_blocks": index_blocks(parameters),
             "mask_blocks": mask_blocks(parameters),

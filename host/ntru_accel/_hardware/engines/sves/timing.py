@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...._operations.sves.packing import packed_size
+from ...._operations.packing import packed_size
 from ...._operations.sves.parameters import Suite
 from ..sparse import SparseEngine
 from .digests import BLOCK_CLOCKS, DIGEST_BYTES, index_blocks, mask_blocks

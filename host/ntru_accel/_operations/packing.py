@@ -13,9 +13,9 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from ..._support.wiping import secret_array
-from ..operands import Integers, Residues
-from ..packed import Octets as Octets
+from .._support.wiping import secret_array
+from .operands import Integers, Residues
+from .packed import Octets as Octets
 
 BitOrder: TypeAlias = Literal["little", "big"]
 
