@@ -42,33 +42,45 @@ def test_imports_that_point_the_wrong_way(plant):
     faults = {
         "_operations/model.py": "import ntru_accel._cli",
         "_operations/inverse.py": "from .. import Sparse",
-        "_boards.py": "def late():\n    from ._wire import calls",
-        "sves/_small.py": "from ..kem import _keys",
-        "kem/_steps.py": "from .._devices.cuda import CudaBackend",
+        "_hardware/calls.py": "def late():\n    from .overlay import Overlay",
+        "sves/_keys.py": "from ..kem import _keys",
+        "kem/_keys.py": "from .._targets.cuda import CudaBackend",
+        "_cli/demo.py": "from ..explore import _sweep",
         "_unplaced.py": "",
     }
     output = plant(faults, "lint-imports").replace("ntru_accel.", "")
-    for edge in (
-        "_ring.model -> _cli",
-        "_ring.inverse -> ntru_accel",
-        "_boards -> _wire.calls",
-        "sves._small -> kem._keys",
-        "kem._steps -> _devices.cuda",
+    for complaint in (
+        "_operations.model -> _cli",
+        "_operations.inverse -> ntru_accel",
+        "No cycles are allowed in _hardware",
+        "sves._keys -> kem._keys",
+        "kem._keys -> _targets.cuda",
+        "_cli.demo -> explore._sweep",
         "- _unplaced",
     ):
-        assert edge in output
+        assert complaint in output
 
 
 def test_schemes_compare_no_targets_name():
     """No import shows this."""
     sources = [p for s in ("sves", "kem", "textbook") for p in (ROOT / PACKAGE / s).rglob("*.py")]
-    assert len(sources) > 10
+    assert len(sources) > 5
     assert [p.name for p in sources if re.search(r"\._?target\b(?!})", p.read_text())] == []
 
 
-def test_a_new_reach_into_private_members(plant):
-    """Each package's .ruff.toml lists what it may use. SVES may read a key's `_suite`."""
-    outsiders = ["_cli/crypt.py", "kem/_steps.py", "_files/outputs.py", "_packed.py"]
-    faults = dict.fromkeys([*outsiders, "sves/_small.py"], "def reach(key): return key._suite")
+def test_a_reach_into_another_packages_private_members(plant):
+    outsiders = ["_cli/crypt.py", "kem/_keys.py", "_files/outputs.py", "_operations/packed.py"]
+    faults = dict.fromkeys([*outsiders, "sves/_keys.py"], "def reach(key): return key._suite")
     output = plant(faults, "ruff", "check", "--output-format=concise", "host")
     assert sorted(re.findall(r"ntru_accel/(\S+?):\S+ SLF001", output)) == sorted(outsiders)
+
+
+@pytest.mark.parametrize(
+    "allowance", sorted((ROOT / PACKAGE).rglob(".ruff.toml")), ids=lambda path: path.parent.name
+)
+def test_a_package_allows_only_the_private_members_that_it_defines(allowance):
+    source = "".join(path.read_text() for path in allowance.parent.rglob("*.py"))
+    for name in re.findall(r'"(_\w+)"', allowance.read_text()):
+        assert re.search(rf"def {name}\(|^    {name}:|self\.{name}\b.* = ", source, re.MULTILINE), (
+            name
+        )

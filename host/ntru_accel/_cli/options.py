@@ -10,7 +10,7 @@ from .._runtime.device import Device
 from .._support.errors import InvalidInput
 from .._targets.by_name import default_backend
 
-Commands: TypeAlias = "argparse._SubParsersAction[Any]"
+Commands: TypeAlias = "argparse._SubParsersAction[Any]"  # noqa: SLF001
 
 
 def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:

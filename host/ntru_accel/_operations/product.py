@@ -118,7 +118,7 @@ class Product(Operation):
 
     def on_host(self) -> Product:
         """Return the same operations, fit for a target that is no GPU."""
-        if "cupy" not in sys.modules:
+        if "cupy" not in sys.modules and "cupy.cuda" not in sys.modules:
             return self
         if any(map(on_gpu, self.arrays)):
             raise Unsupported("only target cuda takes CuPy arrays: use it, or call .get() on them")

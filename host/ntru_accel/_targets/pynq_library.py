@@ -40,7 +40,7 @@ def active_device(pynq: Any) -> Any:
     with _probing, warnings.catch_warnings(), _an_event_loop():
         warnings.simplefilter("ignore")  # The error below says the same.
         if vars(pynq.Device).get("_devices") == []:  # PYNQ never repeats a probe that failed.
-            del pynq.Device._devices
+            del pynq.Device._devices  # noqa: SLF001
         try:
             return pynq.Device.active_device
         except Exception as error:

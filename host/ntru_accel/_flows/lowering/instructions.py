@@ -4,17 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from .arithmetic import sign_extend, zero_extend
+from .circuit import Circuit
 from .function import TextBlock, join_points, location, parameters, simplify, split_blocks
-from .ir import POINTER, Reader, Type, literal
-from .memory import Pointer, Value, advance, from_bits, to_bits
+from .ir import POINTER, Module, Reader, Type, literal
+from .marks import Marks
+from .memory import Memory, Pointer, Value, advance, from_bits, to_bits
 from .operators import BINARY, COMPARISONS, Operator, signed
 from .refusal import Refusal
 
-if TYPE_CHECKING:
-    from .interpreter import Interpreter
+
+class Machine(Protocol):
+    """What instructions need of the interpreter."""
+
+    module: Module
+    circuit: Circuit
+    memory: Memory
+    marks: Marks
+    path: int
+
+    def global_constant(self, name: str, /) -> Value: ...
+
+    def call(self, name: str, arguments: list[Value], site: str) -> Value: ...
+
 
 Frame = list[Value]  # Parameters first, then constants and results.
 Action = Callable[[Frame], None]
@@ -40,7 +54,7 @@ class Block:
 
 
 class Function:
-    def __init__(self, machine: Interpreter, head: str, body: str) -> None:
+    def __init__(self, machine: Machine, head: str, body: str) -> None:
         self._machine = machine
         self._slots = {name: slot for slot, name in enumerate(parameters(head))}
         self.frame: Frame = [None] * (len(self._slots) + 1)  # Slot 0 exists even if it is unused.
