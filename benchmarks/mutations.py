@@ -106,8 +106,8 @@ FAULTS = [
     Fault(
         "the seed builder reads its constants a clock late",
         "hls/schemes/sves/seed.hpp",
-        "    if (!suite_.arrived(suite)) return;",
-        "    if (!suite_.arrived(suite)) return;\n    if (message_end_ == 0) return void(message_end_ = 1);",
+        "const Source& leaving",
+        "if (message_end_ == 0) return void(message_end_ = 1);\n    const Source& leaving",
         "tests/kernel/test_sves_commands.py",
         "one_operation",
     ),
