@@ -22,6 +22,7 @@ from .pace import BUS
 _TIMED_CELL = re.compile(r"^ *(\d+) \\?(\S+) \(\w+\.", re.MULTILINE)
 _DEFINITION = re.compile(r"\s*(?:wire|assign)(?: \[\S+\])? (\w+) = (.*)")
 _NAME = re.compile(r"\b[A-Za-z_]\w*")
+_CLASS = ("class ", "struct ")
 _HELPERS = ("dataflow/", "lib/bits.hpp")  # Their callers say more.
 
 
@@ -62,7 +63,9 @@ def critical_path(cells: Cells) -> CriticalPath | None:
         reached = {wire}
     steps += [*map(module.step, module.chain(reached, module.inputs_of(last)))]
     steps.append(module.end(last, delay_ns))
-    lines = itertools.groupby((step for step in steps if step.source), lambda step: step.source)
+    # The logic that makes a stage step or wait has only the line of the stage's class.
+    steps = [step for step in steps if step.source and not step.code.startswith(_CLASS)]
+    lines = itertools.groupby(steps, lambda step: step.source)
     latest = (max(same, key=lambda step: step.arrival_ns or 0) for _, same in lines)
     return CriticalPath(delay_ns, stage["name"], tuple(latest))
 
@@ -143,7 +146,7 @@ class _Module:
     def end(self, cell: str, arrival_ns: float) -> Step:
         instance, signal = self._storage(cell)
         if fifo := self._cells.fifos.get(instance):
-            return Step(arrival_ns, f"FIFO {fifo['name']}", signal)
+            return Step(arrival_ns, f"FIFO {fifo['name']}", "")
         module = self._cells.stages.get(instance, self._stage)["module"]
         return _step(self._cells.netlist["sources"][module].get(signal, ()), arrival_ns)
 
@@ -156,6 +159,6 @@ class _Module:
 
 def _step(trail: Sequence[str], arrival_ns: float | None) -> Step:
     """A trail is a line and then its callers."""
-    source = next((line for line in trail if not line.startswith(_HELPERS)), "")
+    source = min(trail, key=lambda line: line.startswith(_HELPERS), default="")
     file, _, number = source.rpartition(":")
     return Step(arrival_ns, source, linecache.getline(str(HLS / file), int(number or 0)).strip())
