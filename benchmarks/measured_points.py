@@ -115,7 +115,9 @@ def shipped():
 def save(record):
     records = {**shipped(), record.core: record}
     kept = [records[core] for core in POINTS if core in records]
-    write_text(_sweep_files.SHIPPED, "".join(record.line() for record in kept))
+    draft = _sweep_files.SHIPPED.with_suffix(".new")  # `write_text` replaces no sweep file.
+    draft.write_text("".join(record.line() for record in kept), encoding="ascii")
+    draft.replace(_sweep_files.SHIPPED)
     scales = fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
     write_text(area_model.FIT_FILE, json.dumps(scales, indent=2) + "\n")
     area_model._shipped_scales.cache_clear()
