@@ -1,5 +1,6 @@
 """The device interface and the shared driver."""
 
+import contextlib
 import threading
 
 import numpy as np
@@ -186,3 +187,33 @@ def test_threads_share_a_device_and_keep_their_own_runs(device):
     for thread in threads:
         thread.join(60)
     assert outcomes == {batch: (True, batch) for batch in (30, 40, 50)}
+
+
+def test_a_call_waits_for_the_load_that_another_thread_is_in(monkeypatch):
+    device = na.open("emu", "sparse-16")
+    answers = []
+    asker = threading.Thread(target=lambda: answers.append(device.supports(401)))
+
+    def identified():
+        asker.start()
+        asker.join(0.2)
+
+    monkeypatch.setattr(backend_of(device).transport, "identified", identified)
+    device.load("sparse-16")
+    asker.join(60)
+    assert answers == [True]
+
+
+def test_a_call_whose_waveform_cannot_be_kept_has_no_last_run(monkeypatch):
+    device = na.open("emu", "sparse-16")
+    device.convolve([1, 2, 3], [0, 1, 0], 2048)
+
+    @contextlib.contextmanager
+    def on_a_full_disk():
+        yield
+        raise na.InvalidInput("cannot write the waveform")
+
+    monkeypatch.setattr(backend_of(device).transport, "public_call", on_a_full_disk)
+    with pytest.raises(na.InvalidInput, match="waveform"):
+        device.convolve([1, 2, 3], [0, 1, 0], 2048)
+    assert device.last_run is None

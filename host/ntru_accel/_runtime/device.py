@@ -186,7 +186,11 @@ class Call:
         return self._scheduler
 
     def __exit__(self, kind: Any, error: BaseException | None, traceback: Any) -> None:
-        self._enclosure.__exit__(kind, error, traceback)
+        try:
+            self._enclosure.__exit__(kind, error, traceback)
+        except BaseException as failure:  # A waveform could not be kept.
+            self._pause(failure)
+            raise
         self._pause(error)
 
     def stream(self, work: Callable[[Scheduler], Iterator[list[_Item]]]) -> Iterator[_Item]:

@@ -170,9 +170,12 @@ class OverlayBackend(Backend):
     def _loaded(self) -> Overlay:
         if self.transport.fault is not None:
             raise DeviceError(self.transport.fault)
-        if self._overlay is None:
+        if (overlay := self._overlay) is None:
+            with self.turn:  # Another thread may be in the middle of a load.
+                overlay = self._overlay
+        if overlay is None:
             raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
-        return self._overlay
+        return overlay
 
 
 def _call_size(count: int, largest: int, units: int) -> int:
