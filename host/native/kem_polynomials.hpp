@@ -1,4 +1,4 @@
-// What the KEM does to one polynomial, as in ntru_accel/_operations/kem/polynomials.py.
+// What the KEM does to one polynomial, as in ntru_accel/_operations/kem/model.py.
 //
 // A ternary polynomial is N digits in 0..2, where 2 means -1, and the last is 0. No branch or
 // address depends on a coefficient, and every division is by a constant, so none is executed.

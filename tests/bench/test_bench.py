@@ -122,8 +122,8 @@ def test_a_gpus_phases_are_its_own():
     ("command", "message"),
     [
         ("--target cuda", "needs CuPy"),
-        ("--target fpga", "--target must be one of numpy"),
-        ("NTRU251 --operation encrypt", "must be one of convolve, not 'encrypt'"),
+        ("--target fpga", "unknown --target 'fpga'; choose from numpy"),
+        ("NTRU251 --operation encrypt", "'encrypt'; choose from convolve"),
         ("EES999", "unknown workload"),
         ("--overlay sparse-65", "sparse-65"),
         ("4000:2 --target emu", "no shipped overlay runs"),

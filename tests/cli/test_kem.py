@@ -90,7 +90,7 @@ def test_bad_input_loses_nothing(cli, key):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     for arguments, complaint in {
         "keygen a": "a.key exists",
-        "keygen b --set EES743EP1": "there is no KEM set",
+        "keygen b --set EES743EP1": "unknown KEM set",
         "decapsulate a.key -i sent -o out": "sent, line 2: the ciphertext has 1137 bytes",
         "decapsulate a.pub -i sent": "the size of a public key of ntruhrss701",
         "decapsulate a.key -i sent -o a.pub": "holds a key",

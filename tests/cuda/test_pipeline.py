@@ -312,7 +312,8 @@ def test_a_scheme_runs_on_it(machine):
     ids=str,
 )
 def test_bad_options_are_named(option):
-    with pytest.raises(na.InvalidInput, match=f"{next(iter(option))} must be"):
+    (name,) = option
+    with pytest.raises(na.InvalidInput, match=f"unknown {name}|{name} must be"):
         na.open("cuda", **option)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
-from ntru_accel._operations.kem import polynomials as polynomials
+from ntru_accel._operations.kem import model
 from ntru_accel._operations.kem.operations import steps_for
 from ntru_accel._runtime import backend_of
 
@@ -31,9 +31,9 @@ def honest_pair(parameters, rng):
 
 def ciphertext_of(key, r, m):
     parameters = key._parameters
-    lifted = polynomials.lift(parameters, m)
+    lifted = model.lift(parameters, m)
     c = na.open("numpy").convolve(key.public_key()._h, r, parameters.q, lifted)
-    return polynomials.packq(parameters, c).tobytes()
+    return model.Steps(parameters).packq(c).tobytes()
 
 
 def test_each_check_alone(name, key_of, device, rng):
@@ -54,7 +54,7 @@ def test_each_check_alone(name, key_of, device, rng):
     if parameters.n in (509, 677, 701):
         bad += [good[:-1] + bytes([good[-1] | 1 << bit]) for bit in range(4, 8)]
 
-    shared = hashlib.sha3_256(polynomials.pack3(r).tobytes() + polynomials.pack3(m).tobytes())
+    shared = hashlib.sha3_256(model.pack3(r).tobytes() + model.pack3(m).tobytes())
     expected = [shared.digest(), *(rejection_secret(key, each) for each in bad)]
     assert key.decapsulate_batch([good, *bad], device=device) == expected
 

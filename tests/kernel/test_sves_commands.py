@@ -8,7 +8,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._hardware import calls
-from ntru_accel._hardware.engines.sves import SvesEngine, digests
+from ntru_accel._hardware.engines.sves import SvesEngine, timing
 from ntru_accel._operations.sves.chances import index_draws
 from ntru_accel._operations.sves.parameters import SETS
 from ntru_accel._runtime import backend_of
@@ -93,7 +93,7 @@ def test_running_out_of_digests_fails_the_operation(device, rng, setting, decryp
     "parameters", [each for each in SETS if each.hash_name == "sha256"], ids=lambda each: each.name
 )
 def test_the_digests_that_the_host_asks_for_never_run_out(parameters):
-    blocks = digests.index_blocks(parameters)
+    blocks = timing.index_blocks(parameters)
     assert index_draws(parameters, 2**-103) <= 256 * blocks // parameters.c
     assert 1 << parameters.c < 16 * parameters.n  # The sampler's quotient has four bits.
 

@@ -199,6 +199,6 @@ def test_an_unfit_array_never_reaches_native_code():
     ],
 )
 def test_instructions_follow_the_processor(features, expected, monkeypatch):
-    monkeypatch.setattr(native, "_processor_features", lambda: set(features.split()))
+    monkeypatch.setattr(native, "processor_fact", lambda *keys: features)
     monkeypatch.setattr(native.platform, "machine", lambda: "any")
     assert native.best_instructions()[0] == expected

@@ -179,9 +179,9 @@ def test_names_are_read_in_any_case_and_keys_say_that_they_are_unsafe():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda key: key.generate("EES743EP1"), "one of NTRU167, .*not 'EES743EP1'"),
+        (lambda key: key.generate("EES743EP1"), "'EES743EP1'; choose from NTRU167, "),
         (lambda key: key.generate(251), "not int"),
-        (lambda key: key.generate("NTRU251", form="f_p"), r"one of ternary, 1\+3F"),
+        (lambda key: key.generate("NTRU251", form="f_p"), r"choose from ternary, 1\+3F"),
         (lambda key: type(key)(), "generate"),
         (lambda key: key.public_key().encrypt(b"text"), "use ntru_accel.sves"),
         (lambda key: key.public_key().encrypt([0] * 250), r"shape \(251,\)"),

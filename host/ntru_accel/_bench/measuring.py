@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import platform
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from .. import _runtime
 from .._hardware import Overlay, engine_of, shipped_overlays
 from .._runtime.device import Device, backend_of, phases_of
 from .._support.errors import DeviceError, Error, MissingTool, Unsupported
 from .._targets.by_name import TARGETS, TRANSPORTS
+from .._tools.native import processor_fact
 from .._workloads import Workload, limit
 from .cases import Case, Series, series_of
 from .report import Measurement, Report
@@ -89,6 +87,7 @@ def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measur
     largest = min(plan.max_batch, _LARGEST_COEFFICIENTS // plan.workload.n)
     if backend.counts_cycles:
         largest = min(largest, _LARGEST_SIMULATED)
+    processor = processor_fact("model name") or platform.processor() or platform.machine()
     batch = 1
     while True:
         case = series.case(batch)
@@ -105,7 +104,7 @@ def _measurements(plan: Plan, device: Device, series: Series) -> Iterator[Measur
             yield Measurement(*labels, None, seconds, clocks=clocks, clock_mhz=plan.clock_mhz)
         else:
             seconds, phases = _median_run(case, device)
-            hardware = backend.hardware or (None if overlay else _processor())
+            hardware = backend.hardware or (None if overlay else processor)
             split = _split(seconds, {} if series.is_one_piece else phases)
             yield Measurement(*labels, hardware, seconds, *split)
         if batch == largest or seconds > _LONG_CALL_SECONDS:
@@ -130,10 +129,3 @@ def _split(seconds: float, phases: dict[str, float]) -> tuple[float | None, floa
         return None, None, seconds
     packing = seconds - phases["device"] + phases.get("packing", 0)
     return packing, phases.get("transfer"), phases.get("compute", phases["device"])
-
-
-def _processor() -> str:
-    with contextlib.suppress(OSError):
-        if named := re.search(r"model name\s*: (.+)", Path("/proc/cpuinfo").read_text()):
-            return named[1]
-    return platform.processor() or platform.machine()

@@ -10,6 +10,7 @@ import sys
 from .._files import user_path, whole_files
 from .._hardware import Overlay
 from .._hardware.boards import board_named
+from .._support.choices import checked_choice
 from .._support.errors import InvalidInput
 from .._targets.by_name import TARGETS
 from .info import installation
@@ -101,11 +102,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _chosen(option: str, names: list[str] | None, choices: tuple[str, ...]) -> list[str]:
-    chosen = list(dict.fromkeys(name.lower() for name in names or ()))
-    for name in chosen:
-        if name not in choices:
-            raise InvalidInput(f"{option} must be one of {', '.join(choices)}, not {name!r}")
-    return chosen
+    return list(dict.fromkeys(checked_choice(name, option, choices) for name in names or ()))
 
 
 def _announce(text: str) -> None:

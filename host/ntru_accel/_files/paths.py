@@ -32,12 +32,12 @@ def user_path(path: PathLike) -> Path:
 
 def descriptor_named(path: PathLike) -> int | None:
     """The open descriptor that a path such as /dev/stdout stands for, even through links."""
-    name = os.fspath(path)
+    name, listing = os.fspath(path), os.path.realpath("/dev/fd")
     for _ in range(_MOST_LINKS):
         if name in _STANDARD_STREAMS:
             return _STANDARD_STREAMS[name]
         folder, last = os.path.split(name)
-        if re.fullmatch("[0-9]{1,9}", last) and _lists_descriptors(folder):
+        if re.fullmatch("[0-9]{1,9}", last) and os.path.realpath(folder) == listing:
             return int(last)
         if not os.path.islink(name):
             break
@@ -53,7 +53,3 @@ def identity(path: PathLike) -> object:
     except OSError:
         return os.path.realpath(path)
     return status.st_dev, status.st_ino
-
-
-def _lists_descriptors(folder: str) -> bool:
-    return os.path.realpath(folder) == os.path.realpath("/dev/fd")

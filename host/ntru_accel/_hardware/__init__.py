@@ -1,12 +1,5 @@
 """Overlay descriptions: one design point each, from which everything else derives."""
 
+# ruff: noqa: F401
+# mypy: implicit-reexport
 from .overlay import Overlay, OverlaySource, engine_of, from_table, shipped_overlays, with_settings
-
-__all__ = [
-    "Overlay",
-    "OverlaySource",
-    "engine_of",
-    "from_table",
-    "shipped_overlays",
-    "with_settings",
-]

@@ -64,19 +64,13 @@ def parse(table: Mapping[str, Any]) -> tuple[Engine, str]:
     for key in values:
         if key not in choices:
             valid = ["format", "description", "engine", *choices]
-            hints = [
-                f" (did you mean {hint}?)" for hint in difflib.get_close_matches(key, valid, 1)
-            ]
+            close = difflib.get_close_matches(key, valid, 1)
+            hint = f" (did you mean {close[0]}?)" if close else ""
             raise InvalidInput(
-                f"unknown key {key!r}{''.join(hints)}; "
-                f"engine {engine_name} takes {', '.join(valid)}"
+                f"unknown key {key!r}{hint}; engine {engine_name} takes {', '.join(valid)}"
             )
     for field in dataclasses.fields(engine):
-        if (
-            field.name in choices
-            and field.name not in values
-            and field.default is dataclasses.MISSING
-        ):
+        if field.metadata and field.default is dataclasses.MISSING and field.name not in values:
             raise InvalidInput(f"{field.name} is missing: {describe_choices(choices[field.name])}")
     return engine(**values), description
 

@@ -78,12 +78,6 @@ def _matrix(strings: list[bytes], width: int) -> Octets:
     return rows.view(np.uint8).reshape(len(strings), width)
 
 
-def longest(strings: Strings) -> int:
-    if isinstance(strings, list) or not len(strings):
-        return max(map(len, strings), default=0)
-    return int(strings.shape[1])
-
-
 def checked_batch(items: object, noun: str, fixed_size: int | None = None) -> Strings:
     """Take in a whole batch: a `uint8` matrix, or any iterable of byte strings.
 

@@ -19,6 +19,12 @@ from .packed import Octets as Octets
 
 BitOrder: TypeAlias = Literal["little", "big"]
 
+# Base-3 digits go five to a byte.
+TRITS_PER_BYTE = 5
+TRIT_BYTE_LIMIT = 3**TRITS_PER_BYTE
+TRIT_PLACES = 3 ** np.arange(TRITS_PER_BYTE)
+_TRITS_OF_BYTE = (np.arange(TRIT_BYTE_LIMIT)[:, None] // TRIT_PLACES % 3).astype(np.uint8)
+
 
 def octets(data: bytes) -> Octets:
     return np.frombuffer(data, np.uint8)
@@ -59,6 +65,16 @@ def spare_bits(data: Octets, count: int, width: int, order: BitOrder) -> Octets:
     spare = -count * width % 8
     mask = (1 << spare) - 1
     return data[..., -1] & np.uint8(mask if order == "big" else mask << (8 - spare))
+
+
+def trit_bytes(n: int) -> int:
+    """The number of bytes that hold `n` trits."""
+    return -(-n // TRITS_PER_BYTE)
+
+
+def unpack_trits(data: Octets) -> Octets:
+    """Five base-3 digits from each byte below 243, least significant first."""
+    return _TRITS_OF_BYTE.take(data, axis=0).reshape(*data.shape[:-1], -1)
 
 
 def _overlaps(width: int, order: BitOrder) -> Iterator[tuple[int, int, int]]:

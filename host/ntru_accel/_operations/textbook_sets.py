@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
-
-from .._support.errors import InvalidInput
 
 TERNARY = "ternary"
 ONE_PLUS_3F = "1+3F"
@@ -47,13 +44,3 @@ SETS = {parameters.name: parameters for parameters in (
 # fmt: on
 
 PARAMETER_SETS = tuple(SETS)
-
-
-def chosen(kind: str, name: object, choices: Sequence[str]) -> str:
-    """Return the choice that `name` spells, whatever its spaces and letter case."""
-    if isinstance(name, str):
-        for choice in choices:
-            if choice.lower() == "".join(name.lower().split()):
-                return choice
-    found = repr(name) if isinstance(name, str) else type(name).__name__
-    raise InvalidInput(f"the {kind} must be one of {', '.join(choices)}, not {found}")

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from .._hardware import Overlay
 from .._operations.operands import ProductForm, Residues, Sparse
 from .._operations.operation import Host
-from .._operations.product import Product, checked_degree, checked_modulus, checked_multiplier
+from .._operations.product import Product, checked_degree, checked_modulus
 from .._support.errors import OUT_OF_MEMORY, InvalidInput, Unsupported
 from .._support.tables import html_table
 from .._targets.backend import Backend
@@ -107,8 +107,7 @@ class Device:
             n, q = checked_degree(n), checked_modulus(q)
         except InvalidInput:
             return False
-        multiplier = Sparse([], []) if r is None else checked_multiplier(r, n, q)
-        product = Product.checked(np.zeros(n, np.uint16), multiplier, q)
+        product = Product.checked(np.zeros(n, np.uint16), Sparse([], []) if r is None else r, q)
         if not self._backend.takes_gpu_arrays:
             product = product.on_host()
         return self._backend.refusal(product) is None
@@ -180,7 +179,7 @@ class Call:
         self._scheduler, self._seconds = Scheduler(self.backend), 0.0
 
     def __enter__(self) -> Scheduler:
-        self._enclosure = self.backend.public_call()
+        self._enclosure = self.backend.tracer.public_call()
         self._enclosure.__enter__()
         self._resume()
         return self._scheduler
@@ -211,7 +210,7 @@ class Call:
                 yield chunk
 
         process = os.getpid()
-        for chunk in self.backend.spanning(steps()):
+        for chunk in self.backend.tracer.spanning(steps()):
             for item in chunk:
                 yield item
                 # A child has its parent's unread results, whose randomness it must not repeat.

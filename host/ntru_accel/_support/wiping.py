@@ -27,9 +27,8 @@ class _Memory(np.ndarray):  # type: ignore[type-arg,unused-ignore]
     def __del__(self) -> None:
         self.fill(0)
         block: Any = self.base
-        if (
-            block is not None and _kept and len(_kept[len(block)]) < _KEPT_OF_A_SIZE
-        ):  # None at exit.
+        # `_kept` is None while Python exits.
+        if block is not None and _kept and len(_kept[len(block)]) < _KEPT_OF_A_SIZE:
             _kept[len(block)].append(block)
 
 

@@ -49,7 +49,20 @@ class Executor(Protocol):
     def cancel(self, ticket: Any) -> None: ...
 
 
+class Tracer:
+    """Is told where each call of the user's begins and ends. A waveform needs that."""
+
+    def public_call(self) -> contextlib.AbstractContextManager[None]:
+        """Encloses all that one call executes. Uses may nest."""
+        return contextlib.nullcontext()
+
+    def spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
+        """As `public_call`, for a stream, whose reader may make other calls between its steps."""
+        return steps
+
+
 class Backend(abc.ABC):
+    tracer = Tracer()
     counts_cycles = False
     takes_gpu_arrays = False
     runs_on_host = False
@@ -57,6 +70,8 @@ class Backend(abc.ABC):
     allows_variable_time = False
     chunk = 1024
     """Items of a scheme that hide the cost of a call."""
+    hardware: str | None = None
+    """What does the work, for a benchmark to name. None for the host's processor."""
 
     def __init__(self, target: str, origin: str) -> None:
         self.target, self.origin = target, origin
@@ -85,17 +100,10 @@ class Backend(abc.ABC):
         return usable_cores()
 
     @property
-    def hardware(self) -> str | None:
-        """What does the work, for a benchmark to name. None for the host's processor."""
-        return None
-
-    @property
     def leaky_overlay(self) -> Overlay | None:
         """An overlay whose clocks depend on the secret, unless the caller has accepted that."""
-        overlay = self.overlay
-        return (
-            None if self.allows_variable_time or not overlay or overlay.constant_time else overlay
-        )
+        overlay = None if self.allows_variable_time else self.overlay
+        return overlay if overlay and not overlay.constant_time else None
 
     def takes(self, operation: Operation) -> bool:
         """Whether `execute` runs it. Any other is made by its recipe, from products."""
@@ -135,14 +143,6 @@ class Backend(abc.ABC):
     def check_open(self) -> None:
         if self.closed:
             raise DeviceError(f"this {self.target} device is closed")
-
-    def public_call(self) -> contextlib.AbstractContextManager[None]:
-        """Encloses all that one call of the user's executes."""
-        return contextlib.nullcontext()
-
-    def spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
-        """As `public_call`, for a stream, whose reader may make other calls between its steps."""
-        return steps
 
     def load(
         self, overlay: OverlaySource | None, bitstream: str | os.PathLike[str] | None = None

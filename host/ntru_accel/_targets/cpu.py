@@ -49,10 +49,7 @@ class CpuBackend(Backend):
             None if threads is None else checked_integer(threads, "threads", 1, _MAX_THREADS)
         )
         self._library = native.library("products", {"evaluate": (_Products,)})
-
-    @property
-    def instructions(self) -> str:
-        return self._library.instructions
+        self.instructions = self._library.instructions
 
     @property
     def threads(self) -> int:

@@ -7,7 +7,7 @@ import contextlib
 import os
 import time
 import weakref
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from .._hardware.identity import check_identity
 from .._operations.operation import Operation, Results
 from .._operations.product import Product
 from .._support.errors import DeviceError, InvalidInput, Unsupported
-from .backend import Backend, Cost, Step
+from .backend import Backend, Cost, Tracer
 
 DEFAULT_OVERLAY = "sparse-64"
 
@@ -35,7 +35,7 @@ class CallsTooLarge(DeviceError):
     """The transport ran out of memory, and has lowered its `call_bytes` for another try."""
 
 
-class Transport(abc.ABC):
+class Transport(Tracer, abc.ABC):
     """Carries calls to a kernel. It knows nothing of what the words mean."""
 
     origin: str
@@ -53,16 +53,8 @@ class Transport(abc.ABC):
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         """Put the overlay on the device. If this fails early, the old one must still work."""
 
-    def identified(self) -> None:  # noqa: B027
+    def identified(self) -> None:
         """Learn that every unit of the overlay just loaded has given the right answer."""
-
-    def public_call(self) -> contextlib.AbstractContextManager[None]:
-        """Encloses all the exchanges that one call of the user's makes. Uses may nest."""
-        return contextlib.nullcontext()
-
-    def spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
-        """As `public_call`, for a stream, whose reader may make other calls between its steps."""
-        return steps
 
     @abc.abstractmethod
     def exchange(self, calls: Iterable[Call]) -> Generator[Reply, None, None]:
@@ -79,7 +71,7 @@ class OverlayBackend(Backend):
     def __init__(self, target: str, transport: Transport) -> None:
         super().__init__(target, transport.origin)
         self.counts_cycles = transport.counts_cycles
-        self.transport = transport
+        self.transport = self.tracer = transport
         self._overlay: Overlay | None = None
         self._last_good_load: tuple[OverlaySource, Path | None] = DEFAULT_OVERLAY, None
         # A device that is dropped unclosed must not keep a card locked.
@@ -117,12 +109,6 @@ class OverlayBackend(Backend):
             if not self.closed:
                 super().close()
                 self._close_transport()
-
-    def public_call(self) -> contextlib.AbstractContextManager[None]:
-        return self.transport.public_call()
-
-    def spanning(self, steps: Iterator[Step]) -> Iterator[Step]:
-        return self.transport.spanning(steps)
 
     def takes(self, operation: Operation) -> bool:
         return isinstance(operation, Product) or engine_of(self._loaded()).takes(operation)

@@ -15,6 +15,7 @@ from .._flows import emulator
 from .._hardware import Overlay
 from .._hardware.calls import Call
 from .._support.errors import DeviceError, InvalidInput, Unsupported
+from .._support.integers import checked_integer
 from .._support.wiping import secret_array
 from .._tools.native import open_library
 from .driver import Reply, Transport
@@ -51,10 +52,8 @@ class Simulator(Transport):
     def __init__(self, *, stalls: float = 0.0, seed: int = 0) -> None:
         if not isinstance(stalls, int | float) or not 0 <= stalls <= _MAX_STALLS:
             raise InvalidInput(f"stalls must be a chance from 0 to {_MAX_STALLS}, not {stalls!r}")
-        if not isinstance(seed, int | np.integer) or not 0 <= seed < 1 << 32:
-            raise InvalidInput(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}")
         self._stalls = stalls
-        self._seed = int(seed)
+        self._seed = checked_integer(seed, "seed", 0, (1 << 32) - 1)
 
     def load(self, overlay: Overlay, bitstream: Path | None) -> None:
         if bitstream is not None:

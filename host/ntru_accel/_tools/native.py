@@ -154,7 +154,7 @@ def _load(name: str, choice: str, signatures: Signatures) -> Library:
 
 def best_instructions() -> tuple[str, tuple[str, ...]]:
     """The name and compiler flags of the widest vectors that this processor has."""
-    features = _processor_features()
+    features = set(processor_fact("flags", "Features").split())
     if ctypes.sizeof(ctypes.c_void_p) == 4 and "asimd" in features:
         features = {"neon"}  # A 32-bit system on a 64-bit kernel.
     for name, flags, needed in _INSTRUCTION_SETS:
@@ -163,13 +163,14 @@ def best_instructions() -> tuple[str, tuple[str, ...]]:
     return ("NEON" if platform.machine() == "arm64" else "portable"), ()
 
 
-def _processor_features() -> set[str]:
+def processor_fact(*keys: str) -> str:
+    """The first that Linux gives under one of these keys, or nothing."""
     with contextlib.suppress(OSError), open("/proc/cpuinfo", errors="replace") as lines:
         for line in lines:
-            key, _, values = line.partition(":")
-            if key.strip() in ("flags", "Features"):
-                return set(values.split())
-    return set()
+            key, _, value = line.partition(":")
+            if key.strip() in keys:
+                return value.strip()
+    return ""
 
 
 def _platform() -> list[str]:

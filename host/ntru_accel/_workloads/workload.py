@@ -15,6 +15,7 @@ from .._operations import textbook_sets as textbook
 from .._operations.kem import parameters as kem
 from .._operations.product import checked_degree, checked_modulus
 from .._operations.sves import parameters as sves
+from .._support.choices import checked_choice
 from .._support.errors import InvalidInput
 from .._support.integers import is_integer
 from .._support.tables import html_table
@@ -54,12 +55,8 @@ class Workload:
     @staticmethod
     def named(name: str, *, key_per_operation: bool = False) -> Workload:
         """An encryption in one of `WORKLOADS`, the SVES and textbook parameter sets."""
-        for known in _NAMED:
-            if isinstance(name, str) and known.name.lower() == name.strip().lower():
-                return dataclasses.replace(known, key_per_operation=key_per_operation)
-        raise InvalidInput(
-            f"unknown workload {reprlib.repr(name)}; choose from {', '.join(WORKLOADS)}"
-        )
+        known = _NAMED[WORKLOADS.index(checked_choice(name, "workload", WORKLOADS))]
+        return dataclasses.replace(known, key_per_operation=key_per_operation)
 
     def __str__(self) -> str:
         shape = "N={N}, q={q}, weight {weights}, {keys}".format_map(self._facts())

@@ -138,15 +138,12 @@ def _capacity(ax: Axes, board: str, area: str, capacity: float) -> None:
     edges = {capacity: f"all of {board}"}
     if area == "share":  # Only a share includes the AXI logic, and so decides what fits.
         edges[USABLE_SHARE] = "usable"
+    place: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
     for x, text in edges.items():
         ax.axvspan(x, ax.get_xlim()[1], color=_GREY, alpha=0.09, linewidth=0, zorder=0)
         ax.axvline(
             x, color=_GREY, linewidth=0.9, linestyle="-" if x == capacity else "--", zorder=1
         )
-        place: dict[str, Any] = {
-            "xycoords": ("data", "axes fraction"),
-            "textcoords": "offset points",
-        }
         ax.annotate(text, (x, 0), (-12, 6), rotation=90, fontsize=8.5, color=_GREY, **place)
 
 

@@ -182,9 +182,8 @@ class Sweep:
             )
             for point in (self.front if points is None else _listed(points))
         )
-        return Table(
-            self._title(), (*headings, "Origin", "Share", "Note"), rows, tuple(self._notices)
-        )
+        title = f"{self.workload} on {self.board}, projected at {self._setting.clock_mhz:g} MHz"
+        return Table(title, (*headings, "Origin", "Share", "Note"), rows, tuple(self._notices))
 
     def plot(self, ax: Axes | None = None, *, area: str = "share") -> Figure:
         """Draw throughput against `area`: "share" of the board, "lut", "ff", "bram18" or "dsp"."""
@@ -228,9 +227,6 @@ class Sweep:
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
-
-    def _title(self) -> str:
-        return f"{self.workload} on {self.board}, projected at {self._setting.clock_mhz:g} MHz"
 
     def _set_aside_in_brief(self) -> str:
         counts = {"stored": self.set_aside, "shipped": self.shipped_set_aside}

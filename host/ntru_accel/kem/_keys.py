@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -224,10 +225,8 @@ class PrivateKey(_Key):
                     **vars(self._secret),
                 )
 
-            secrets: list[bytes] = []
-            for (chunk,) in scheduler.batch(len(batch), chunk_of):
-                secrets += rows_of(chunk)
-            return secrets
+            results = scheduler.batch(len(batch), chunk_of)
+            return list(chain.from_iterable(rows_of(secrets) for (secrets,) in results))
 
     def _check_sizes(self, batch: Strings) -> None:
         sizes = list(map(len, batch if isinstance(batch, list) else batch[:1]))

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Iterable, Iterator
-from typing import Literal, TypeAlias, TypeVar, overload
+from itertools import chain
+from typing import Literal, TypeAlias, overload
 
 from .._operations.operands import Residues, Small
 from .._operations.operation import follow, request
@@ -16,7 +17,6 @@ from .._operations.packed import (
     checked_batch,
     checked_chunks,
     chunks_of,
-    longest,
     rows_of,
 )
 from .._operations.randomness import Draw, Rng, checked_source
@@ -31,7 +31,6 @@ from .._support.errors import DecryptionFailed, InvalidInput
 from .._tools.native import UNAVAILABLE
 
 Batch: TypeAlias = "Iterable[BytesLike] | Octets"
-_Item = TypeVar("_Item")
 
 # The order of an explicit rng's requests follows from this, so it is the same on every device.
 _RNG_CHUNK = 512
@@ -140,9 +139,9 @@ class PublicKey(_Key):
                 name = "the message" if len(batch) == 1 else f"message {position}"
                 raise self._too_long(name, len(batch[position]))
             if draw is not None:
-                return _joined(self._drawing(scheduler, chunks_of(batch, _RNG_CHUNK), draw))
+                return list(chain(*self._drawing(scheduler, chunks_of(batch, _RNG_CHUNK), draw)))
             results = scheduler.batch(len(batch), lambda rows: self._encryption(batch[rows]))
-            return _joined(rows_of(ciphertexts) for ciphertexts, _ in results)
+            return list(chain.from_iterable(rows_of(ciphertexts) for ciphertexts, _ in results))
 
     def encrypt_stream(
         self, messages: Batch, *, device: Device | None = None, rng: Rng | None = None
@@ -188,7 +187,8 @@ class PublicKey(_Key):
 
     def _first_too_long(self, messages: Strings) -> int | None:
         limit = self.max_message_size
-        if longest(messages) <= limit:
+        unlike = messages if isinstance(messages, list) else messages[:1]
+        if max(map(len, unlike), default=0) <= limit:
             return None
         return next(position for position, message in enumerate(messages) if len(message) > limit)
 
@@ -333,7 +333,7 @@ class PrivateKey(_Key):
             batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
             self._secret_on(device)
             results = scheduler.batch(len(batch), lambda rows: self._decryption(batch[rows]))
-            messages = _joined(Packed(*chunk).strings() for chunk in results)
+            messages = list(chain.from_iterable(Packed(*chunk).strings() for chunk in results))
         if errors == "raise" and None in messages:
             raise DecryptionFailed(_describe_rejections(messages), messages)
         return messages
@@ -408,10 +408,3 @@ def _describe_rejections(messages: list[bytes | None]) -> str:
         f"rejected {messages.count(None)} of {len(messages)} ciphertexts, "
         f"the first at position {messages.index(None)}"
     )
-
-
-def _joined(chunks: Iterator[list[_Item]]) -> list[_Item]:
-    items: list[_Item] = []
-    for chunk in chunks:
-        items += chunk
-    return items

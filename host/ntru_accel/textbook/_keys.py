@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 from .._operations.operands import Integers, Residues, batch_of, integer_array
 from .._operations.product import Product
 from .._operations.randomness import Rng, checked_source
-from .._operations.textbook_sets import KEY_FORMS, PARAMETER_SETS, SETS, ParameterSet, chosen
+from .._operations.textbook_sets import KEY_FORMS, SETS, ParameterSet
 from .._runtime import Call, Device
+from .._support.choices import checked_choice
 from .._support.errors import DecryptionFailed, InvalidInput, RandomnessError
 from . import _failures, _scheme
 from ._sampling import sample
@@ -101,8 +102,8 @@ class PrivateKey(_Key):
         Where q is 128 or 256, a "1+3F" key fails to decrypt nearly every block.
         """
         key = cls.__new__(cls)
-        key._parameters = parameters = SETS[chosen("parameter set", parameter_set, PARAMETER_SETS)]
-        key._form = parameters.form if form is None else chosen("key form", form, KEY_FORMS)
+        key._parameters = parameters = SETS[checked_choice(parameter_set, "parameter set", SETS)]
+        key._form = parameters.form if form is None else checked_choice(form, "key form", KEY_FORMS)
         draw = checked_source(rng)
         g = sample(key.n, ((parameters.dg, parameters.dg),), draw)
         for _ in range(_MAX_ATTEMPTS):

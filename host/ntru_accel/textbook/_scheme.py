@@ -35,8 +35,7 @@ def key_pair(
     n: int, q: int, form: str, small: Sparse | ProductForm, g: Sparse | ProductForm
 ) -> KeyPair | None:
     """Return None if f lacks an inverse."""
-    one = np.zeros(n, np.uint16)
-    one[0] = 1
+    (one,) = np.eye(1, n, dtype=np.uint16)
     f = multiply(small, one)
     if form == ONE_PLUS_3F:
         f, f_p = one + np.uint16(3) * f, None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import functools
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,6 @@ from numpy.typing import NDArray
 from ..._support.wiping import secret_array
 from ..._tools import native
 from ..._tools.native import Rows, reading, writing
-from ..operands import Residues
-from ..packed import Octets
 from .model import Steps
 from .parameters import SECRET_SIZE, Parameters
 
@@ -54,36 +53,7 @@ class NativeSteps(Steps):
             "secret": (np.uint8, SECRET_SIZE),
         }
 
-    def sample_keys(self, coins: Octets) -> tuple[Residues, Residues, Residues]:
-        f, fp, g = self._call("sample_keys", coins)
-        return f, fp, g
-
-    def invert_mod2(self, a: Residues) -> Residues:
-        return self._call("invert_mod2", a)[0]
-
-    def sample_messages(self, coins: Octets) -> tuple[Residues, Residues, Octets]:
-        r, lifted, secrets = self._call("sample_messages", coins)
-        return r, lifted, secrets
-
-    def remove_messages(self, c: Residues, m: Residues) -> Residues:
-        return self._call("remove_messages", c, m)[0]
-
-    def choose_secrets(self, r: Residues, m: Residues, ciphertexts: Octets, s: Octets) -> Octets:
-        return self._call("choose_secrets", r, m, ciphertexts, s)[0]
-
-    def pack3(self, a: Residues) -> Octets:
-        return self._call("pack3", a)[0]
-
-    def unpack3(self, data: Octets) -> Residues:
-        return self._call("unpack3", data)[0]
-
-    def packq(self, a: Residues) -> Octets:
-        return self._call("packq", a)[0]
-
-    def unpackq(self, data: Octets) -> Residues:
-        return self._call("unpackq", data)[0]
-
-    def _call(self, step: str, *inputs: NDArray[Any]) -> list[NDArray[Any]]:
+    def call(self, step: str, *inputs: NDArray[Any]) -> Any:
         count, rows, outputs = len(inputs[0]), [], []
         read, written = _STEPS[step]
         for array, kind in zip(inputs, read, strict=True):
@@ -93,4 +63,8 @@ class NativeSteps(Steps):
             outputs.append(secret_array((count, width), dtype))
             rows.append(writing(outputs[-1], dtype, (count, width)))
         self._library.call(step, self._parameters, count, *rows)
-        return outputs
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+
+for _step in _STEPS:  # Each takes the place of the model's method of that name.
+    setattr(NativeSteps, _step, functools.partialmethod(NativeSteps.call, _step))

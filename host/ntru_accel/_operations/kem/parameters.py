@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
+from ..._support.choices import checked_choice
 from ..._support.errors import InvalidInput
 
 SECRET_SIZE = 32
@@ -69,11 +70,7 @@ KEY_SIZES = {
 
 
 def set_named(name: object) -> Parameters:
-    if not isinstance(name, str):
-        raise InvalidInput(f"the parameter set must be a name, not {type(name).__name__}")
-    if name.lower() not in _SETS:
-        raise InvalidInput(f"there is no KEM set {name!r}; choose from {', '.join(_SETS)}")
-    return _SETS[name.lower()]
+    return _SETS[checked_choice(name, "KEM set", _SETS)]
 
 
 def set_of_key(size: int, kind: str, name: str | None) -> Parameters:

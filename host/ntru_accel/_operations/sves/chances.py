@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..trits import TRIT_BYTE_LIMIT, trit_bytes
+from ..packing import TRIT_BYTE_LIMIT, trit_bytes
 from .parameters import ParameterSet
 
 

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..operands import Residues, Small, Sparse, from_factors
-from ..packing import Octets, octets, pack, unpack
-from ..trits import TRIT_BYTE_LIMIT, trit_bytes, unpack_trits
+from ..packing import TRIT_BYTE_LIMIT, Octets, octets, pack, trit_bytes, unpack, unpack_trits
 from .parameters import ParameterSet, Stream, Suite
 
 

@@ -21,9 +21,9 @@ import numpy as np
 
 from ..._support.errors import InvalidInput
 from ..._support.wiping import secret_array
+from .. import packing
 from ..operands import Integers, Residues, Small, Sparse, factors_of, from_factors
-from ..packing import BitOrder, Octets, octets, pack, packed_size, spare_bits, unpack
-from ..trits import TRIT_BYTE_LIMIT, TRIT_PLACES, TRITS_PER_BYTE, trit_bytes, unpack_trits
+from ..packing import BitOrder, Octets, octets, pack, packed_size, spare_bits, trit_bytes, unpack
 from .parameters import LIBNTRU, Q_BITS, REFERENCE, SETS, ParameterSet, Q, Suite
 
 SecretForm: TypeAlias = Literal["blocks", "indices", "trits"]
@@ -44,7 +44,7 @@ class KeyFault(enum.IntEnum):
         counts = ", ".join(map(str, parameters.d))
         cause = {
             KeyFault.COUNTS: f"{parameters.name} needs counts of {counts} for both +1 and -1",
-            KeyFault.TRIT_BYTE: f"a byte of trits exceeds {TRIT_BYTE_LIMIT - 1}",
+            KeyFault.TRIT_BYTE: f"a byte of trits exceeds {packing.TRIT_BYTE_LIMIT - 1}",
             KeyFault.PADDING: "its padding is not zero",
             KeyFault.RANGE: f"an index exceeds the limit of {parameters.n - 1}",
             KeyFault.REPEAT: "an index is repeated",
@@ -199,11 +199,12 @@ def _encode_secret(
 
 def _encode_trits(n: int, secret: Sparse) -> Octets:
     """Comparing every index with every place keeps the indices out of the addresses."""
-    places = np.arange(trit_bytes(n) * TRITS_PER_BYTE, dtype=np.uint16).reshape(-1, TRITS_PER_BYTE)
+    each = packing.TRITS_PER_BYTE
+    places = np.arange(trit_bytes(n) * each, dtype=np.uint16).reshape(-1, each)
     terms = secret_array((2, len(secret.plus), *places.shape), np.uint8)
     for trit, half in enumerate((secret.plus, secret.minus), 1):
         np.equal(half[:, np.newaxis, np.newaxis], places, out=terms[trit - 1].view(np.bool_))
-        terms[trit - 1] *= (trit * TRIT_PLACES).astype(np.uint8)
+        terms[trit - 1] *= (trit * packing.TRIT_PLACES).astype(np.uint8)
     trits = terms.sum(axis=(0, 1), out=secret_array(places.shape, np.uint8), dtype=np.uint8)
     data: Octets = trits.sum(axis=1, out=secret_array(len(places), np.uint8), dtype=np.uint8)
     return data
@@ -227,9 +228,9 @@ def _decode_indices(parameters: ParameterSet, data: bytes) -> list[Sparse]:
 
 
 def _decode_trits(parameters: ParameterSet, data: bytes) -> Sparse:
-    if max(data) >= TRIT_BYTE_LIMIT:
+    if max(data) >= packing.TRIT_BYTE_LIMIT:
         raise KeyFault.TRIT_BYTE.error(parameters)
-    trits = unpack_trits(octets(data))
+    trits = packing.unpack_trits(octets(data))
     if trits[parameters.n :].any():
         raise KeyFault.PADDING.error(parameters)
     plus, minus = np.flatnonzero(trits == 1), np.flatnonzero(trits == 2)

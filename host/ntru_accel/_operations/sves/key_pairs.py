@@ -44,17 +44,15 @@ def generate(suite: Suite, draw: Draw, code: NativeSteps | None) -> tuple[Small,
 def read_secret(layout: Layout, data: bytes, h: Residues, code: NativeSteps | None) -> Small:
     """Decode F, and check that it belongs to h."""
     secret = layout.decode_secret(data) if code is None else code.read_secret(layout, data)
-    if not (
-        is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
-    ):
+    fits = is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
+    if not fits:
         raise InvalidInput(NOT_A_PAIR)
     return secret
 
 
 def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
     n, dg = suite.parameters.n, suite.parameters.dg
-    one = np.zeros(n, np.uint16)
-    one[0] = 1
+    (one,) = np.eye(1, n, dtype=np.uint16)
     for _ in range(_MAX_ATTEMPTS):
         secret = from_factors([_sample(n, d, d, draw) for d in suite.parameters.d])
         f_inverse = invert(_times_f(secret, one), Q)

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ..._support.wiping import secret_array
 from ..operands import Residues, Small
 from ..packed import Octets, Packed
-from ..packing import pack, packed_size, spare_bits, unpack
+from ..packing import pack, spare_bits, unpack
 from .expansion import blinding_polynomials, masks
 from .parameters import Q_BITS, Q, Suite
 
@@ -88,7 +88,7 @@ class Steps:
 
 def padded(suite: Suite, messages: Packed, bs: Octets) -> Octets:
     """Return M."""
-    plain: Octets = secret_array((len(bs), packed_size(suite.parameters.n // 2, 3)), np.uint8)
+    plain: Octets = secret_array((len(bs), suite.text_size), np.uint8)
     start, end = suite.b_size + 1, suite.b_size + 1 + messages.data.shape[1]
     plain[:, : start - 1], plain[:, start - 1] = bs, messages.lengths
     plain[:, start:end], plain[:, end:] = messages.data, 0

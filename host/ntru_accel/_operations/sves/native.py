@@ -210,14 +210,8 @@ class NativeSteps(Steps):
         if messages is not None:
             arrays["messages"], arrays["lengths"] = messages.data, messages.lengths
         for use, field, dtype, width in _fields_of(name, self.suite):
-            shape = (
-                (width,)
-                if field in _KEYS
-                else (count * width,)
-                if field in _VECTORS
-                else (count, width)
-            )
-            rows[field] = use(arrays[field], dtype, shape)
+            shape = (count * width,) if field in _VECTORS else (count, width)
+            rows[field] = use(arrays[field], dtype, (width,) if field in _KEYS else shape)
         self._library.call(name, self._described, _Batch(count, variable_time, **rows))
 
     def generate(self, labels: Octets) -> tuple[int, Small, Residues]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
-from ..._support.errors import InvalidInput
+from ..._support.choices import checked_choice
 from ..packing import BitOrder, packed_size
 from ..product import Centre
 
@@ -159,6 +158,11 @@ class Suite:
     def ciphertext_size(self) -> int:
         return packed_size(self.parameters.n, Q_BITS)
 
+    @cached_property
+    def text_size(self) -> int:
+        """Of the padded text M."""
+        return packed_size(self.parameters.n // 2, 3)
+
     def __hash__(self) -> int:
         return hash((self.parameters.name, self.dialect.name))  # Every native call looks it up.
 
@@ -166,23 +170,9 @@ class Suite:
         return f"{self.parameters.name} ({self.dialect.name})"
 
 
-_Named = TypeVar("_Named", ParameterSet, Dialect)
-
-
 def set_named(name: str) -> ParameterSet:
-    return _find("parameter set", name, SETS)
+    return SETS[PARAMETER_SETS.index(checked_choice(name, "parameter set", PARAMETER_SETS))]
 
 
 def dialect_named(name: str) -> Dialect:
-    return _find("dialect", name, ALL_DIALECTS)
-
-
-def _find(kind: str, name: object, choices: Sequence[_Named]) -> _Named:
-    if not isinstance(name, str):
-        # Swapped arguments could put key bytes here, so only the type is shown.
-        raise InvalidInput(f"the {kind} must be a name, not {type(name).__name__}")
-    for choice in choices:
-        if choice.name.lower() == name.strip().lower():
-            return choice
-    known = ", ".join(choice.name for choice in choices)
-    raise InvalidInput(f"unknown {kind} {name!r}; choose from {known}")
+    return ALL_DIALECTS[DIALECTS.index(checked_choice(name, "dialect", DIALECTS))]

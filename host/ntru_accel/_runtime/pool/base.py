@@ -106,11 +106,7 @@ class Pool(Backend):
         return max(1, ceil_div(count, members * ceil_div(max(1, count), members * most)))
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
-        ticket = self.start(operation)
-        try:
-            return self.finish(ticket, cost)
-        finally:
-            self.cancel(ticket)
+        return self.finish(self.start(operation), cost)
 
     def start(self, chunk: Operation) -> Ticket:
         share = dataclasses.replace(chunk, into=None)  # Two members may both come to run it.
@@ -131,24 +127,23 @@ class Pool(Backend):
     def _outcome(self, ticket: Ticket) -> tuple[Any, str]:
         """Wait for a job, and say which member did it."""
         staffed = time.monotonic()
-        while not ticket.finished.wait(POLL_SECONDS):
-            self.check_open()
-            self._dispatcher.deal()
-            is_vacant = not self._dispatcher.members
-            self._review()
-            if is_vacant and not self._dispatcher.members:
-                self._check_vacancy(time.monotonic() - staffed)
-            else:
-                staffed = time.monotonic()
+        try:
+            while not ticket.finished.wait(POLL_SECONDS):
+                self.check_open()
+                self._dispatcher.deal()
+                is_vacant = not self._dispatcher.members
+                self._review()
+                if is_vacant and not self._dispatcher.members:
+                    self._check_vacancy(time.monotonic() - staffed)
+                else:
+                    staffed = time.monotonic()
+        finally:
+            self.cancel(ticket)
         if isinstance(ticket.end, BaseException):
             raise ticket.end
         assert ticket.end is not None
         self._review()
         return ticket.end
-
-    @abc.abstractmethod
-    def refusal(self, operation: Operation) -> str | None:
-        """Any member may get any share, so the refusal of one is the pool's."""
 
     def check_open(self) -> None:
         super().check_open()

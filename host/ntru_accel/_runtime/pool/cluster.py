@@ -107,9 +107,8 @@ class DaskPool(Pool):
 
     def _traits(self) -> list[Traits]:
         # Never empty: a worker may yet join, and the guard on timing must hold for it.
-        return (
-            [] if self._member is None else [self._member] * max(1, len(self._dispatcher.members))
-        )
+        count = max(1, len(self._dispatcher.members))
+        return [] if self._member is None else [self._member] * count
 
     def check(self, operation: Operation) -> None:
         """The workers' devices are alike, so whichever gets the first share speaks for all."""
@@ -118,10 +117,7 @@ class DaskPool(Pool):
     def refusal(self, operation: Operation) -> str | None:
         self.check_open()
         ticket = self._dispatcher.submit(Job(methodcaller("refusal", operation)))
-        try:
-            refusal: str | None = self._outcome(ticket)[0]
-        finally:
-            self._dispatcher.cancel(ticket)
+        refusal: str | None = self._outcome(ticket)[0]
         return refusal
 
     def check_open(self) -> None:

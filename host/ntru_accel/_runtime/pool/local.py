@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from ..._hardware import OverlaySource
 from ..._operations.operation import Operation
@@ -29,7 +29,7 @@ class LocalPool(Pool):
         }
         for member in self._all:
             self._dispatcher.add(member)
-        weakref.finalize(self, _dismiss, list(self._all)).atexit = False
+            weakref.finalize(self, member.dismiss).atexit = False
         self._take_stock()
 
     def load(
@@ -95,13 +95,9 @@ class LocalPool(Pool):
                 backend.check(operation)
 
     def refusal(self, operation: Operation) -> str | None:
+        """Any member may get any share, so the refusal of one is the pool's."""
         for backend in self._devices():
             with contextlib.suppress(DeviceError):
                 if refusal := backend.refusal(operation):
                     return refusal
         return None
-
-
-def _dismiss(members: Iterable[ThreadMember]) -> None:
-    for member in members:
-        member.dismiss()

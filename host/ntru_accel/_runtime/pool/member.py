@@ -11,15 +11,10 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 from ..._support.errors import DeviceError
 from ..._targets.backend import Backend
-
-_Result = TypeVar("_Result")
-
-Task: TypeAlias = Callable[[Backend], _Result]
-"""Work for any one member. It can be pickled, and run more than once."""
 
 POLL_SECONDS = 0.1
 """How often a caller that waits looks at the members' health."""
@@ -34,8 +29,10 @@ _BUSY_SHARE = 0.02
 
 @dataclass(frozen=True, repr=False)
 class Job:
-    task: Task[Any]
-    rehearsal: Task[object] | None = None
+    """Work for any one member. It can be pickled, and run more than once."""
+
+    task: Callable[[Backend], Any]
+    rehearsal: Callable[[Backend], object] | None = None
     """Runs first, outside the deadline. It builds what the task needs, or raises its refusal."""
 
 
@@ -155,7 +152,7 @@ class ThreadMember(Member):
             if job.rehearsal is not None:
                 job.rehearsal(device)
             self._began, self._is_preparing = time.monotonic(), False
-            with device.public_call():
+            with device.tracer.public_call():
                 return job.task(device)
         finally:
             self._began = None

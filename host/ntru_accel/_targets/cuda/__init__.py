@@ -10,6 +10,7 @@ import numpy as np
 from ..._operations.operands import Residues, on_gpu
 from ..._operations.operation import Operation, Results
 from ..._operations.product import Product, hardest_product
+from ..._support.choices import checked_choice
 from ..._support.errors import InvalidInput, Unsupported
 from ..._support.integers import is_integer
 from ..backend import Backend, Cost
@@ -28,21 +29,18 @@ class CudaBackend(Backend):
         self, kernel: str = "auto", transfer: str = "copy", gpus: Sequence[int] = (0,)
     ) -> None:
         super().__init__("cuda", origin="gpu")
-        self._kernel = _choice("kernel", kernel, ("auto", *kernels.KERNELS))
-        zero_copy = _choice("transfer", transfer, _TRANSFERS) == "zero-copy"
+        self._kernel = checked_choice(kernel, "kernel", ("auto", *kernels.KERNELS))
+        zero_copy = checked_choice(transfer, "transfer", _TRANSFERS) == "zero-copy"
         indices = _gpu_indices(gpus)
         with runtime.own_errors():
             self._gpus = {index: runtime.Gpu(index) for index in dict.fromkeys(indices)}
             self._pipeline = Pipeline([self._gpus[i] for i in indices], zero_copy=zero_copy)
+        self.hardware: str = ", ".join(gpu.name for gpu in self._gpus.values())
 
     def close(self) -> None:
         with self.turn:
             super().close()
             self._pipeline.close()
-
-    @property
-    def hardware(self) -> str:
-        return ", ".join(gpu.name for gpu in self._gpus.values())
 
     def refusal(self, operation: Operation) -> str | None:
         product = hardest_product(operation)
@@ -98,12 +96,6 @@ class CudaBackend(Backend):
             "kernel tensor needs one h or one r for the whole batch, compute capability 8.0, and "
             f"the shared memory for N = {product.n}; kernel auto can run this"
         )
-
-
-def _choice(option: str, value: object, choices: Sequence[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InvalidInput(f"{option} must be one of {', '.join(choices)}, not {value!r}")
-    return value
 
 
 def _gpu_indices(gpus: object) -> list[int]:

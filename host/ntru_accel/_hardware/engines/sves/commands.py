@@ -19,8 +19,7 @@ from ...calls import Call, Words, seal
 from ...counting import ceil_div
 from ..products.commands import continued_blocks, joined, padded
 from ..sparse import SparseEngine
-from .digests import BLOCK_CLOCKS, index_blocks, mask_blocks
-from .timing import text_size
+from .timing import BLOCK_CLOCKS, index_blocks, mask_blocks
 
 _IN_FLIGHT = 8  # Filling the pipeline takes less time than this many operations.
 MOST_IN_A_CALL = 2048  # Ctrl-C is seen between calls.
@@ -38,7 +37,7 @@ class Records:
             self.records = model.padded(suite, operation.messages, operation.bs)
             sent = suite.ciphertext_size
         else:
-            self.records, sent = operation.ciphertexts.data, text_size(suite) - suite.b_size
+            self.records, sent = operation.ciphertexts.data, suite.text_size - suite.b_size
         self.record_slots = ceil_div(self.records.shape[1], 2)
         self.result_slots = ceil_div(sent, 2) + 1  # The last is 1 if the operation failed.
         self.settings, self._key = self._settings(), self._key_slots()

@@ -1,19 +1,29 @@
-"""The cycle model of whole operations: a long batch goes at its slowest stage's pace."""
+"""Whole operations hash as much whatever the data, and go at their slowest stage's pace."""
 
 from __future__ import annotations
 
-from ...._operations.packing import packed_size
-from ...._operations.sves.parameters import Suite
-from ..sparse import SparseEngine
-from .digests import BLOCK_CLOCKS, DIGEST_BYTES, index_blocks, mask_blocks
+import math
 
+from ...._operations.packing import packed_size
+from ...._operations.sves.chances import index_draws, mask_bytes
+from ...._operations.sves.parameters import ParameterSet, Suite
+from ..sparse import SparseEngine
+
+DIGEST_BYTES = 32
+BLOCK_CLOCKS = 67
+_NEGLIGIBLE = 2.0**-128  # The chance that the digests run out.
 _DRAW_CLOCKS = 5
 _INTERMEDIATE_CLOCKS = 20  # On chip, r2*t waits for t: operations do not interleave.
 
 
-def text_size(suite: Suite) -> int:
-    """Bytes of the padded text M."""
-    return packed_size(suite.parameters.n // 2, 3)
+def index_blocks(parameters: ParameterSet) -> int:
+    """The digests that an overlay hashes for r: enough, or all that the generator starts with."""
+    enough = math.ceil(index_draws(parameters, _NEGLIGIBLE) * parameters.c / (8 * DIGEST_BYTES))
+    return min(enough, parameters.index_blocks)
+
+
+def mask_blocks(parameters: ParameterSet) -> int:
+    return math.ceil(mask_bytes(parameters, _NEGLIGIBLE) / DIGEST_BYTES)
 
 
 def whole_clocks(engine: SparseEngine, suite: Suite, length: int | None) -> float:
@@ -32,7 +42,7 @@ def whole_clocks(engine: SparseEngine, suite: Suite, length: int | None) -> floa
     return max(
         product + (_INTERMEDIATE_CLOCKS if parameters.is_product_form else 0),
         n + 1,
-        text_size(suite) + 64 * seed_blocks,
+        suite.text_size + 64 * seed_blocks,
         BLOCK_CLOCKS * seed_blocks,
         _DRAW_CLOCKS * (8 * DIGEST_BYTES * digests // parameters.c + 1),
         BLOCK_CLOCKS * (_blocks_for(packed_size(n, 2)) + mask_blocks(parameters)),

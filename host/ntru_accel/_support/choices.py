@@ -1,0 +1,18 @@
+"""Names as arguments."""
+
+import reprlib
+from collections.abc import Collection
+
+from .errors import InvalidInput
+
+
+def checked_choice(value: object, kind: str, choices: Collection[str]) -> str:
+    """Return the choice that `value` spells, whatever its spaces and letter case."""
+    if not isinstance(value, str):
+        # Swapped arguments could put key bytes here, so only the type is shown.
+        raise InvalidInput(f"the {kind} must be a name, not {type(value).__name__}")
+    spelled = "".join(value.lower().split())
+    for choice in choices:
+        if choice.lower() == spelled:
+            return choice
+    raise InvalidInput(f"unknown {kind} {reprlib.repr(value)}; choose from {', '.join(choices)}")
