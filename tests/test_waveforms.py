@@ -14,7 +14,8 @@ from vcd.reader import TokenKind, tokenize
 import ntru_accel as na
 from limits import snapshot
 from ntru_accel import sves, textbook
-from ntru_accel._targets import driver
+from ntru_accel._hardware.engines import products
+from ntru_accel._runtime import backend_of
 from ntru_accel._tools.cache import cache_root
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import require
@@ -106,8 +107,7 @@ def test_it_shows_a_textbook_decryption(device, path, rng):
 
 
 def test_a_stream_has_one_waveform_without_the_calls_of_its_reader(device, path, key, monkeypatch):
-    monkeypatch.setattr(sves._batches, "chunk_size", lambda *_: 1)
-    monkeypatch.setattr(device, "_threads", 1)
+    monkeypatch.setattr(backend_of(device), "chunk", 1)
     stream = key.public_key().encrypt_stream([b"a", b"b", b"c"], device=device)
     for _ in stream:
         multiply(device)
@@ -133,7 +133,7 @@ def test_a_stream_that_is_left_early_still_gives_its_waveform(device, path, key,
 def test_an_interrupted_call_leaves_the_earlier_waveform(device, path, monkeypatch):
     multiply(device)
     earlier = path.read_bytes()
-    monkeypatch.setattr(driver._Products, "take", Mock(side_effect=KeyboardInterrupt))
+    monkeypatch.setattr(products._Products, "take", Mock(side_effect=KeyboardInterrupt))
     with pytest.raises(KeyboardInterrupt):
         multiply(device, 2)
     assert snapshot(path.parent) == {path.name: earlier}
