@@ -17,14 +17,14 @@ each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path
 
 # Stands in for a board: it counts no clocks, and its origin says so.
 BOARD = """
-import ntru_accel._runtime as devices
+from ntru_accel._targets import by_name, simulator
 
-class Board(devices.Emulator):
+class Board(simulator.Emulator):
     def __init__(self):
         super().__init__()
         self.origin, self.counts_cycles = "board", False
 
-devices._TRANSPORTS["pynq"] = Board
+by_name.TRANSPORTS["pynq"] = Board
 """
 
 
