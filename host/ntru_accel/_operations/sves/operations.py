@@ -132,4 +132,5 @@ class Decryption(SvesOperation):
 
     def released(self, candidates: Packed, accepted: NDArray[np.bool_]) -> Results:
         accepted = accepted & (self.ciphertexts.lengths == self.suite.ciphertext_size)
+        candidates.data[~accepted] = 0  # What was rejected is an oracle for the private key.
         return candidates.data, np.where(accepted, candidates.lengths, np.int32(ABSENT))
