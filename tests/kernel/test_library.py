@@ -90,7 +90,8 @@ def test_both_reductions_modulo_3_hold_for_every_value_and_offset(tmp_path):
     send = bench(tmp_path, 16, 4, "NTRU_STAGE(part, Apply<both>, settings, in, out);", declarations)
     values = range(1 << 16)
     for offset in range(3):
-        assert send(offset, [values], len(values))[0] == [5 * ((x + offset) % 3) for x in values]
+        residues, _ = send(offset, [values], len(values))
+        np.testing.assert_array_equal(residues, 5 * ((np.array(values) + offset) % 3))
 
 
 def test_a_selector_picks_each_of_a_count_that_is_no_power_of_two(tmp_path):
