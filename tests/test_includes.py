@@ -42,7 +42,8 @@ def test_a_header_in_a_new_folder_changes_the_key(tmp_path):
         framer.write('#include "lib/x.hpp"\n')
     program = """
 import pathlib, ntru_accel
-from ntru_accel._flows import cache, design
+from ntru_accel._flows import design
+from ntru_accel._tools import cache
 overlay = ntru_accel.Overlay.load("sparse-16")
 for text in ("", "#error"):
     pathlib.Path("../hls/lib/x.hpp").write_text(text)
