@@ -39,7 +39,7 @@ def machine():
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
         f"{processor[1] if processor else platform.machine()}, {native.usable_cores()} cores, "
-        f"{na.open('cpu').instructions}, Python {platform.python_version()}, "
+        f"{backend_of(na.open('cpu')).instructions}, Python {platform.python_version()}, "
         f"load average {os.getloadavg()[0]:.1f}"
     )
 
