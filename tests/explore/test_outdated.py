@@ -184,7 +184,7 @@ def test_every_view_of_a_sweep_says_what_it_set_aside(contents, file, tmp_path, 
 
 
 def test_a_changed_kernel_is_said_to_outdate_the_shipped_measurements(edit, tmp_path, capsys):
-    edit("hls/engines/sparse/graph.hpp", "512", "4")
+    edit("hls/engines/sparse/sequencer.hpp", "#pragma once", "#pragma once\nint x;")
     points = explore.read(_sweep_files.SHIPPED)
     count = sum(point.overlay.engine in ("sparse", "sves") for point in points)
     notice = f"Set aside {count} outdated points of the shipped measurements: the kernel has"
