@@ -4,8 +4,9 @@
 constexpr int kWarps = warps_for(kPadded * sizeof(int));
 
 struct Shared {
-  Rotations keys[kKeyPerOperation ? kWarps : 1];
+  // First, so that it is aligned: the compiler's 16-byte loads would reach into another warp's row.
   int r[kWarps][kPadded];
+  Rotations keys[kKeyPerOperation ? kWarps : 1];
 };
 
 extern "C" __device__ const LaunchShape launch_shape{kWarps * kLanes, kWarps, sizeof(Shared)};

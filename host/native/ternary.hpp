@@ -42,6 +42,7 @@ class Coefficients {
     const u8* sums = sums_;
     const size_t size = size_;
     for (size_t j = 0, end = round_up(ceil_div(n_, 4), 16); j < end; ++j) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): a negative sum is meant to extend its sign.
       for (size_t k = 0; k < 4; ++k) out[4 * j + k] = std::int8_t(sums[k * size + j] - bias);
     }
   }
