@@ -15,6 +15,7 @@ from .._flows import emulator
 from .._hardware import Overlay
 from .._hardware.calls import Call
 from .._support.errors import DeviceError, InvalidInput, Unsupported
+from .._support.integers import checked_integer
 from .._support.wiping import secret_array
 from .._tools.native import open_library
 from .driver import Reply, Transport
@@ -45,9 +46,7 @@ class _Call(ctypes.Structure):
 def checked_stalls(stalls: float, seed: int) -> tuple[float, int]:
     if not isinstance(stalls, int | float) or not 0 <= stalls <= _MAX_STALLS:
         raise InvalidInput(f"stalls must be a chance from 0 to {_MAX_STALLS}, not {stalls!r}")
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 1 << 32:
-        raise InvalidInput(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}")
-    return stalls, int(seed)
+    return stalls, checked_integer(seed, "seed", 0, (1 << 32) - 1)
 
 
 class Simulator(Transport):

@@ -8,12 +8,11 @@ from ..._support.errors import InvalidInput, RandomnessError
 from ..._support.wiping import secret_array
 from ..inverse import invert
 from ..model import multiply
-from ..operands import Residues, Sparse
+from ..operands import Residues, Small, Sparse, from_factors
 from ..randomness import Draw, fill
 from .key_formats import Layout
 from .native import NO_INVERSE, NativeSteps
 from .parameters import ALL_DIALECTS, ParameterSet, Q, Suite
-from .small import Small, from_factors
 
 NOT_A_PAIR = "the keys do not match: they are not a pair, or one is corrupt"
 
@@ -45,17 +44,15 @@ def generate(suite: Suite, draw: Draw, code: NativeSteps | None) -> tuple[Small,
 def read_secret(layout: Layout, data: bytes, h: Residues, code: NativeSteps | None) -> Small:
     """Decode F, and check that it belongs to h."""
     secret = layout.decode_secret(data) if code is None else code.read_secret(layout, data)
-    if not (
-        is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
-    ):
+    fits = is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
+    if not fits:
         raise InvalidInput(NOT_A_PAIR)
     return secret
 
 
 def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
     n, dg = suite.parameters.n, suite.parameters.dg
-    one = np.zeros(n, np.uint16)
-    one[0] = 1
+    (one,) = np.eye(1, n, dtype=np.uint16)
     for _ in range(_MAX_ATTEMPTS):
         secret = from_factors([_sample(n, d, d, draw) for d in suite.parameters.d])
         f_inverse = invert(_times_f(secret, one), Q)

@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...._operations.operands import factors_of
 from ...._operations.operation import Results
 from ...._operations.packed import ABSENT, Packed
+from ...._operations.packing import pack
 from ...._operations.sves import model
 from ...._operations.sves.operations import Decryption, Encryption
-from ...._operations.sves.packing import pack
 from ...._operations.sves.parameters import Q_BITS
-from ...._operations.sves.small import factors_of
 from ...._support.wiping import secret_array
 from ...calls import Call, Words, seal
 from ...counting import ceil_div
-from ..products.commands import continued, joined, padded
+from ..products.commands import continued_blocks, joined, padded
 from ..sparse import SparseEngine
-from .digests import BLOCK_CLOCKS, index_blocks, index_limit, mask_blocks
-from .timing import text_size
+from .timing import BLOCK_CLOCKS, index_blocks, mask_blocks
 
 _IN_FLIGHT = 8  # Filling the pipeline takes less time than this many operations.
 MOST_IN_A_CALL = 2048  # Ctrl-C is seen between calls.
@@ -38,7 +37,7 @@ class Records:
             self.records = model.padded(suite, operation.messages, operation.bs)
             sent = suite.ciphertext_size
         else:
-            self.records, sent = operation.ciphertexts.data, text_size(suite) - suite.b_size
+            self.records, sent = operation.ciphertexts.data, suite.text_size - suite.b_size
         self.record_slots = ceil_div(self.records.shape[1], 2)
         self.result_slots = ceil_div(sent, 2) + 1  # The last is 1 if the operation failed.
         self.settings, self._key = self._settings(), self._key_slots()
@@ -106,7 +105,7 @@ class Records:
             "dm0": parameters.dm0,
             "b_bytes": suite.b_size,
             "index_bits": parameters.c,
-            "index_limit": index_limit(parameters),
+            "index_limit": parameters.index_limit,
             "last_counter": parameters.index_blocks - 1,
             "index_blocks": index_blocks(parameters),
             "mask_blocks": mask_blocks(parameters),
@@ -116,8 +115,8 @@ class Records:
         engine, operation = self._engine, self._operation
         parameters, h = operation.suite.parameters, operation.h
         constants = parameters.oid + pack(h, Q_BITS, "little")[: operation.suite.b_size].tobytes()
-        dense = continued(h, engine.words(parameters.n) * engine.slots + engine.lanes)
+        dense = continued_blocks(h, engine.words(parameters.n) * engine.slots + engine.lanes)
         positions: list[NDArray[Any]] = [np.zeros(2 * sum(parameters.d), np.uint16)]
         if isinstance(operation, Decryption):
             positions = [half for f in factors_of(operation.f) for half in (f.minus, f.plus)]
-        return joined([np.frombuffer(constants, np.uint8), dense, *positions])
+        return joined([np.frombuffer(constants, np.uint8), *dense, *positions])
