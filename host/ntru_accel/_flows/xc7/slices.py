@@ -36,7 +36,7 @@ class Slice:
             return self._element("D", "CY")
         row = pin[0]
         if pin[1:] == "MUX":
-            chosen = self._choice(f"{row}OUTMUX").removeprefix(row)
+            chosen = self._choice(f"{row}OUTMUX").replace(f"{row}5Q", "5Q")
             is_last_carry = (row, chosen) == ("D", "CY")
             ns = delays.LAST_CARRY_TO_MUX if is_last_carry else delays.TO_OUTPUT_MUX
             return self._element(row, chosen, ns)
