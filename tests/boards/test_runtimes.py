@@ -15,6 +15,7 @@ from ntru_accel._flows import verilator
 from ntru_accel._tools import programs as tools
 from ntru_accel._tools.cache import cached
 from support import ROOT, require, unavailable
+from tiny_build import tiny_build
 
 CASES = Path(__file__).with_name("cases")
 XRT_HEADERS = Path("/usr/include/xrt")
@@ -75,6 +76,12 @@ def xrt_root():
 @pytest.mark.parametrize("version", ["3.0.1", "4.0.0"])
 def test_pynq(version):
     run_cases(python_with_pynq(version), "pynq", ["shared_cases.py", "pynq_cases.py"])
+
+
+@pytest.mark.parametrize("version", ["3.0.1", "4.0.0"])
+def test_pynq_on_a_pynq_z2(version):
+    tiny = str(tiny_build().bitstream)
+    run_cases(python_with_pynq(version), "z2", ["z2_cases.py"], TINY_BITSTREAM=tiny)
 
 
 def test_pynq_drives_the_rtl():

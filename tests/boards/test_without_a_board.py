@@ -39,6 +39,14 @@ def test_the_search_order(touch, monkeypatch):
         assert bitstreams.find(OVERLAY, PynqBoard.boards()) == preferred
 
 
+def test_the_packages_builds_come_after_the_users_own(touch, monkeypatch):
+    monkeypatch.setenv("BOARD", "Pynq-Z2")
+    shipped = bitstreams.plain(bitstreams.find(OVERLAY, PynqBoard.boards()))
+    assert bitstreams.manifest_of(shipped, PynqBoard.boards()).design() == OVERLAY
+    own = touch("build/sparse-64-pynq-z2/sparse-64.bit")
+    assert bitstreams.find(OVERLAY, PynqBoard.boards()) == own
+
+
 def test_builds_for_two_boards_need_the_image_to_name_its_own(touch, monkeypatch):
     touch("build/sparse-64-kv260/sparse-64.bit")
     ours = touch("build/sparse-64-pynq-z2/sparse-64.bit")
