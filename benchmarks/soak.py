@@ -227,12 +227,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1, help="multiplies every count")
+    parser.add_argument("--only", nargs="+", choices=[x.__name__ for x, _ in TRIALS.values()])
     arguments = parser.parse_args()
     rng, total = np.random.default_rng(arguments.seed), Counter()
     warnings.filterwarnings("error", "dropped")  # Only a worker that is struck may be.
     headings = "Trial", "Products", "SVES operations", "KEM operations", "Notes", "CPU seconds"
     with table(*headings) as row:
         for name, (trial, count) in TRIALS.items():
+            if arguments.only and trial.__name__ not in arguments.only:
+                continue
             print(f"{name} ...", file=sys.stderr, flush=True)
             expect_progress()
             start = cpu_seconds()

@@ -12,6 +12,7 @@ from support import ROOT, unavailable
 @contextlib.contextmanager
 def loopback_client(workers, *, processes=True, protocol="tls", direct=True, **options):
     try:
+        import dask
         import distributed
     except ImportError:
         unavailable("Dask is missing: pip install 'ntru-accel[dask]'")
@@ -30,6 +31,8 @@ def loopback_client(workers, *, processes=True, protocol="tls", direct=True, **o
         **{"silence_logs": logging.CRITICAL, **options},
     )
     with (
+        # On a busy machine a killed worker restarts after the cluster would have given it up.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10m"}),
         cluster,
         distributed.Client(cluster, set_as_default=False, direct_to_workers=direct) as client,
     ):
