@@ -1,5 +1,7 @@
 """What the notebooks share: finding a board, tables, and the look of the plots."""
 
+import platform
+
 import matplotlib.pyplot as plt
 import numpy as np
 from IPython.display import Markdown
@@ -8,6 +10,8 @@ import ntru_accel as na
 from ntru_accel.explore import Table
 
 BLUE, ORANGE, GREEN, GREY, INK = "#2a6fb0", "#e0782a", "#2f9e77", "#aab2bb", "#22282e"
+
+IS_ZYNQ_7000 = platform.machine() == "armv7l"
 
 plt.rcParams.update(
     {

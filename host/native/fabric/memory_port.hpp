@@ -17,11 +17,12 @@ class Memory {
   void unmap(u64 address) { buffers_.erase(address); }
 
   u8* word_at(u64 address, const std::string& channel) const {
-    auto buffer = buffers_.upper_bound(address);
-    if (buffer == buffers_.begin() || (--buffer, address - buffer->first >= buffer->second.size)) {
-      throw Violation(channel + " went to " + hex(address) + ", which is in no buffer");
+    const auto next = buffers_.upper_bound(address);
+    if (next != buffers_.begin()) {
+      const auto& [first, buffer] = *std::prev(next);
+      if (address - first < buffer.size) return buffer.data + (address - first);
     }
-    return buffer->second.data + (address - buffer->first);
+    throw Violation(channel + " went to " + hex(address) + ", which is in no buffer");
   }
 
  private:

@@ -117,6 +117,9 @@ def _run(arguments: argparse.Namespace) -> None:
     if failure is not None:
         raise DeviceError(f"selftest failed: {failure}")
     pieces = f", sent {products.PIECE} at a time" if batch > products.PIECE else ""
+    if products.is_slow(device):
+        say(f"\nPassed. Origin: {backend.origin}. Times are a simulator's, and not an FPGA's.")
+        return
     say(
         f"\nPassed. Origin: {backend.origin}. Times are the host's wall time, with encoding and\n"
         f"transfers: medians of {products.repeats(device)}, for batches of 1 and of {batch} "
