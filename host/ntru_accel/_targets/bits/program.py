@@ -37,8 +37,7 @@ def program_of(bits: bytes, name: str, part: str) -> Program:
 
     inputs: list[str | Path] = [hashlib.sha256(bits).hexdigest(), part, json.dumps(tools.packages)]
     inputs += [*sorted(Path(xc7.__file__).parent.glob("*.py")), Path(__file__)]
-    notice = f"rebuilding the logic in {name}, which takes some seconds the first time"
-    with np.load(cached("bits", inputs, rebuild_into, notice=notice) / _FILE) as file:
+    with np.load(cached("bits", inputs, rebuild_into) / _FILE) as file:
         return dict(file)
 
 
