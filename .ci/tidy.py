@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ntru_accel._flows import verilog
 from ntru_accel._flows.design import write_design
+from ntru_accel._flows.xc7 import placement
 from ntru_accel._hardware import Overlay, shipped_overlays
 from ntru_accel._support.paths import CUDA, HLS
 from ntru_accel._support.paths import NATIVE as HOST
@@ -39,6 +40,7 @@ def verilated(overlay: Overlay, folder: Path) -> list[str]:
 def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
     found = [(kernel, GPU) for kernel in sorted(CUDA.glob("*.cu"))]
     native = [*sorted(HOST.glob("*.cpp")), HOST.parents[1] / "tests" / "native" / "replay.cpp"]
+    native.append(Path(placement.__file__).with_name("annealer.cpp"))
     found += [(source, ["-std=c++17", f"-I{HOST}"]) for source in native]
     for engine, overlay in {each.engine: each for each in shipped_overlays().values()}.items():
         (scratch / engine).mkdir()

@@ -102,7 +102,8 @@ def build(request: Request, folder: Path, *, force: bool = False) -> Path:
     YOSYS.command()
     overlay, board = request.overlay, request.board
     sources = axi_shell.zynq_sources(overlay, board)
-    files, generated = project_files(sources), GeneratedFolder(folder, "project")
+    inputs, generated = project_files(sources), GeneratedFolder(folder, "project")
+    files = {**inputs, runner.LOCK: ""}  # Or that of another flow's project would be removed.
     kind = {"overlay": overlay.name, "board": board.name, "mode": "hw"}
     settings = {"product": "bitstream", "manifest": kind}
     taken = [name for name in (runner.LOGS, runner.WORK) if os.path.lexists(folder / name)]
@@ -118,7 +119,7 @@ def build(request: Request, folder: Path, *, force: bool = False) -> Path:
     with runner.locked(folder):
         generated.write(files, force=force)
         steps = Steps(runner.Runner(folder), tools, board.part)
-        netlist = steps.synthesise(list(files))
+        netlist = steps.synthesise(list(inputs))
         area = _area(netlist, request)
         best = _best_of_seeds(steps, netlist, request, folder)
         proved = folder / runner.WORK / "proved.bit"
@@ -171,9 +172,10 @@ def _proved(
     rebuilt = rebuild(bits, "the bitstream", steps.database)
     names = proof.prove(rebuilt, netlist, proof.placement_of(placed, steps.database))
     timing = analyse(rebuilt, names)
-    write_text(_timing_report(folder, seed), timing.report())
+    report = _timing_report(folder, seed)
+    write_text(report, timing.report())
     if timing.hold_violations or steps.router_saw_hold_violations(seed):
-        raise BuildError(f"it has a hold violation, which no clock mends: see {folder}/logs")
+        raise BuildError(f"it has a hold violation, which no clock mends: see {report}")
     return _Candidate(seed, bits, timing, rebuilt.lut_sites)
 
 
