@@ -136,7 +136,8 @@ def test_an_export_without_a_record_makes_way_and_loses_nothing(tmp_path):
     fresh, old = tmp_path / "fresh", tmp_path / "old"
     export("rotor-251-s1", fresh)
     export("sparse-64", tmp_path / "recorded")
-    shutil.copytree(tmp_path / "recorded", old, ignore=shutil.ignore_patterns(".*"))
+    added_since = shutil.ignore_patterns(".*", "shell", "bench", "*.md")
+    shutil.copytree(tmp_path / "recorded", old, ignore=added_since)
     with (old / "ntru_top.v").open("a") as file:
         file.write("// edited\n")
     (old / "ntru_my_stage.v").write_text("mine")
