@@ -34,7 +34,7 @@ def test_a_sweep_says_when_it_assumes_a_faster_clock(monkeypatch, tmp_path):
 
     (note,) = on_clocks(sweep().table().notes)
     assert "assume 100 MHz" in note
-    assert "sparse-16 at 83.3 MHz and sparse-64 at 71.4 MHz" in note
+    assert "sparse-16 ships at 83.3 MHz and sparse-64 ships at 71.4 MHz" in note
     assert on_clocks(explore.projections().notes) == [note]
     sweep().save_json(tmp_path / "points.json")
     assert note in json.loads((tmp_path / "points.json").read_text())["notes"]
