@@ -48,6 +48,7 @@ EXEMPT = {
     "to memory or the null device": [
         "_cli/bench.py: run",
         "_cli/console.py: _silence",
+        "_profile/report.py: _repr_html_",
     ],
     "through that savefig": ["_cli/explore.py: _write"],
     "by adding one whole line to a sweep file": ["explore/_sweep_files.py: append"],
