@@ -44,6 +44,7 @@ EXEMPT = {
         "_flows/xc7/lut_pins.py: chip_with_pin_delays",
         "_flows/xc7/toolchain.py: _download",
         "_flows/xc7/toolchain.py: _fetch",
+        "_flows/xc7/wiring.py: _tabulate",
         "_targets/bits/program.py: program_of",
     ],
     "in PYNQ's own cache": [
