@@ -40,8 +40,10 @@ def verilated(overlay: Overlay, folder: Path) -> list[str]:
 def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
     found = [(kernel, GPU) for kernel in sorted(CUDA.glob("*.cu"))]
     native = [*sorted(HOST.glob("*.cpp")), HOST.parents[1] / "tests" / "native" / "replay.cpp"]
-    native.append(Path(placement.__file__).with_name("annealer.cpp"))
     found += [(source, ["-std=c++17", f"-I{HOST}"]) for source in native]
+    # libstdc++ 12's stable_sort calls a function that it has deprecated itself.
+    annealer = Path(placement.__file__).with_name("annealer.cpp")
+    found.append((annealer, ["-std=c++17", "-Wno-deprecated-declarations"]))
     for engine, overlay in {each.engine: each for each in shipped_overlays().values()}.items():
         (scratch / engine).mkdir()
         write_design(overlay, scratch / engine)

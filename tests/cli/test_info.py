@@ -20,7 +20,7 @@ def test_info_as_json(cli):
     assert (facts["format_version"], facts["version"]) == (1, na.__version__)
     assert tuple(facts["targets"]) == TARGETS
     assert facts["targets"]["cpu"]["ready"] is facts["cache_writable"] is True
-    assert facts["overlays"]["sparse-16"]["builds"] == []
+    assert facts["overlays"]["sves-64"]["builds"] == []
 
 
 def test_info_tells_what_does_not_work(cli, monkeypatch):
