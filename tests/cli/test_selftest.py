@@ -11,6 +11,7 @@ import ntru_accel as na
 from limits import COMMAND, run
 from ntru_accel import kem, sves
 from ntru_accel._cli import main
+from ntru_accel._cli import selftest as command
 from ntru_accel._operations import model
 from ntru_accel._operations.operands import ProductForm
 from ntru_accel._operations.product import Centre
@@ -109,3 +110,18 @@ def test_the_largest_batch_fits_a_small_boards_memory():
     result = run(*cap, *COMMAND, "selftest", "--target", "cpu", "--batch", "65536")
     assert (result.returncode, result.stderr) == (0, "")
     assert "N = 65536, q = 65536" in result.stdout
+
+
+def test_a_design_that_fails_its_load_gives_the_same_keys(monkeypatch, capsys):
+    def unanswered(_arguments):
+        raise na.DeviceError("the loaded design has no shell")
+
+    options = ["selftest", "--target", "emu", "--overlay", "rotor-251-s4", "--batch", "2", "--json"]
+    assert main(options) == 0
+    usual = json.loads(capsys.readouterr().out)
+    monkeypatch.setattr(command, "open_device", unanswered)
+    assert main(options) == 1
+    report = json.loads(capsys.readouterr().out)
+    assert list(report) == list(usual)
+    assert (report["passed"], report["failure"]) == (False, "the loaded design has no shell")
+    assert (report["target"], report["origin"], report["checks"]) == ("emu", None, [])

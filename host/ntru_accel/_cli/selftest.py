@@ -67,7 +67,7 @@ def _run(arguments: argparse.Namespace) -> None:
             print(line, flush=True)
 
     say(installation())
-    with open_device(arguments) as device:
+    with _opened(arguments) as device:
         backend = backend_of(device)
         if backend.leaky_overlay:  # No key here is a secret.
             backend.allows_variable_time = True
@@ -98,22 +98,18 @@ def _run(arguments: argparse.Namespace) -> None:
             failure = f"it refused something that it should take: {error}"
 
     if arguments.json:
-        document = {
-            "version": _JSON_VERSION,
-            "passed": failure is None,
-            "failure": failure,
-            "origin": backend.origin,
-            "installation": installation(),
-            "target": device.target,
-            "hardware": hardware,
-            "overlay": None if overlay is None else overlay.name,
-            "clock_mhz": clock_mhz,
-            "batch": batch,
-            "timings": [timing._asdict() for timing in timings],
-            "checks": [check._asdict() for check in checks],
-            "clock_steps": [step._asdict() for step in steps],
-        }
-        print(json.dumps(document, indent=2), flush=True)
+        _print_json(
+            failure,
+            origin=backend.origin,
+            target=device.target,
+            hardware=hardware,
+            overlay=None if overlay is None else overlay.name,
+            clock_mhz=clock_mhz,
+            batch=batch,
+            timings=[timing._asdict() for timing in timings],
+            checks=[check._asdict() for check in checks],
+            clock_steps=[step._asdict() for step in steps],
+        )
     if failure is not None:
         raise DeviceError(f"selftest failed: {failure}")
     pieces = f", sent {products.PIECE} at a time" if batch > products.PIECE else ""
@@ -125,6 +121,29 @@ def _run(arguments: argparse.Namespace) -> None:
         f"transfers: medians of {products.repeats(device)}, for batches of 1 and of {batch} "
         f"under one key{pieces}."
     )
+
+
+def _opened(arguments: argparse.Namespace) -> Device:
+    """A design that does not answer after its load is a result too."""
+    try:
+        return open_device(arguments)
+    except DeviceError as error:
+        if arguments.json:
+            _print_json(str(error), target=arguments.target)
+        raise
+
+
+def _print_json(failure: str | None, **facts: object) -> None:
+    document: dict[str, object] = {
+        "version": _JSON_VERSION,
+        "passed": failure is None,
+        "failure": failure,
+        "origin": None,
+        "installation": installation(),
+        **dict.fromkeys(("target", "hardware", "overlay", "clock_mhz", "batch")),
+        **dict.fromkeys(("timings", "checks", "clock_steps"), ()),
+    }
+    print(json.dumps(document | facts, indent=2), flush=True)
 
 
 def _usual_workloads(device: Device) -> dict[str | None, Workload]:
