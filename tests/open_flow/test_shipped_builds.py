@@ -55,3 +55,9 @@ def test_a_damaged_one_is_refused(tmp_path):
     (tmp_path / whole.name).write_bytes(whole.read_bytes()[:-100])
     with pytest.raises(na.InvalidInput, match="damaged"):
         shipped_builds.unpacked(tmp_path / whole.name)
+
+
+def test_one_without_its_manifest_is_refused(tmp_path):
+    alone = shutil.copy(shipped_builds.find(na.Overlay.load("sparse-16"), BOARD), tmp_path)
+    with pytest.raises(na.InvalidInput, match=r"no sparse-16\.json beside it"):
+        na.open("bits", bitstream=alone)

@@ -33,6 +33,8 @@ def clocks_mhz(board: Board) -> dict[str, float]:
 def unpacked(compressed: Path) -> Path:
     """The plain .bit in the cache, with its manifest beside it."""
     name, manifest = compressed.stem, _manifest_of(compressed)
+    if not manifest.is_file():
+        raise InvalidInput(f"{compressed} has no {manifest.name} beside it: copy that too")
 
     def unpack_into(folder: Path) -> None:
         try:
