@@ -133,8 +133,8 @@ def test_limits():
         na.HmacDrbg(SEED).reseed(b"")
     with pytest.raises(na.InvalidInput, match="entropy must be bytes"):
         na.HmacDrbg(64)
-    for count in (-1, 65537, 1.0):
-        with pytest.raises(na.InvalidInput, match="0 to 65536"):
+    for count, cause in ((-1, "0 to 65536"), (65537, "0 to 65536"), (1.0, "an integer, not float")):
+        with pytest.raises(na.InvalidInput, match=cause):
             na.HmacDrbg(SEED).randbytes(count)
 
 
