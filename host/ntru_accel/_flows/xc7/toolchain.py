@@ -49,7 +49,7 @@ It works on Debian 12 or later for amd64, with a network. Elsewhere, use such a 
   docker run -it --platform linux/amd64 -v "$PWD:/src" -w /src python:3.12-bookworm bash
 and there, in the ntru-accel checkout:
   pip install '.[rtl]' && ntru-accel setup open-flow
-The shipped builds need none of this."""
+On a board, the shipped builds need none of this."""
 
 _APT = Tool("apt-get", "it comes with Debian", lambda: on_path("apt-get"))
 _DPKG_DEB = Tool("dpkg-deb", "it comes with Debian", lambda: on_path("dpkg-deb"))
