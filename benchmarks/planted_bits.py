@@ -21,6 +21,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("bitstream", type=Path, help="in the folder where it was built")
     parser.add_argument("--each", type=int, default=25, help="changes of each kind")
+    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
 
@@ -35,7 +36,7 @@ def main():
     missed = []
     headings = ("Flip", "Changes", "Refused in reading", "Refused in comparing", "Passed")
     with table(*headings, "Others passed", "Others refused") as row:
-        for kind in KINDS:
+        for kind in arguments.kinds:
             changes, others = Counter(), Counter()
             for flip in build.flips(kind, arguments.seed):
                 (changes if flip.changes_logic else others)[flip.refused_by] += 1

@@ -91,7 +91,14 @@ class Build:
     def _lut(self, dice):
         luts = [g for g in self.rebuilt.gates if g.place.endswith("LUT") and g.lut_ram is None]
         place = dice.choice(luts).place
-        return *self.feature(place, f"{place[-5]}LUT.INIT[{dice.randrange(64)}]"), None, None
+        letter, size = place[-5], int(place[-4])
+        tile, name = self.feature(place, f"{letter}LUT.INIT")
+        here, row = self.database.tiles[tile], dice.randrange(1 << size)
+        pins = self._routing.wiring.sites(here.kind)[int(name.partition(".")[0][-1])][1]
+        for i in range(size):  # Most rows of a small LUT are cut off by its constant pins.
+            if (tied := self._routing.wire_source(here, pins[f"{letter}{i + 1}"][0])) in (0, 1):
+                row = row & ~(1 << i) | tied << i
+        return tile, f"{name}[{row}]", None, None
 
     def _break(self, dice):
         return *dice.choice(self._live_switches), None, True
@@ -145,7 +152,8 @@ class Build:
     @functools.cached_property
     def _live_switches(self):
         """The switches on the way to a pin that matters, from a signal that varies."""
-        timing, routing = self.rebuilt.timing, self._routing
+        timing, features = self.rebuilt.timing, decode(self.frames, self.database)
+        routing = Routing(features, self.database)  # It must have traced nothing else.
         arcs = [capture.arc for capture in timing.captures]
         arcs += [arc for inputs in timing.arcs.values() for arc in inputs]
         values = simulate(self.rebuilt)[0]
@@ -155,7 +163,7 @@ class Build:
         traced = routing.delays()
         return [
             (tile.name, name)
-            for found in decode(self.frames, self.database)
+            for found in features
             if found.kind in ("INT_L", "INT_R")
             for number, feature in zip(found.tile, found.feature, strict=True)
             for tile, name in [(found.tiles[number], found.names[feature])]
