@@ -45,7 +45,8 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--batch",
         type=int,
-        help=f"products in a timed batch (default: {_USUAL_BATCH}, or {_SLOW_BATCH} on bits)",
+        default=_USUAL_BATCH,
+        help=f"products in a timed batch (default: %(default)s; at most {_SLOW_BATCH} on bits)",
     )
     parser.add_argument(
         "--step-clock",
@@ -59,8 +60,7 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     if arguments.target is None:
         raise InvalidInput("name what to test: --target pynq or --target xrt")
-    if arguments.batch is not None:
-        checked_integer(arguments.batch, "--batch", 1, _MAX_BATCH)
+    checked_integer(arguments.batch, "--batch", 1, _MAX_BATCH)
 
     def say(line: str) -> None:
         if not arguments.json:
@@ -80,7 +80,7 @@ def _run(arguments: argparse.Namespace) -> None:
             say(f"Clock: {clock_mhz:.1f} MHz")
         if arguments.step_clock:
             clock_limit.board_of(device)
-        batch = arguments.batch or (_SLOW_BATCH if products.is_slow(device) else _USUAL_BATCH)
+        batch = min(arguments.batch, _SLOW_BATCH) if products.is_slow(device) else arguments.batch
 
         timings: list[_Timing] = []
         checks: list[Check] = []

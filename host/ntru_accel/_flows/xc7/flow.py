@@ -83,6 +83,10 @@ class _Candidate:
     lut_sites: int
 
     @property
+    def estimated_mhz(self) -> float:
+        return math.floor(10 * self.timing.mhz) / 10
+
+    @property
     def safe_mhz(self) -> float:
         return clock_below(self.timing.mhz / MARGIN)
 
@@ -156,7 +160,7 @@ def _best_of_seeds(
             failures.append(f"seed {seed}: {error}")
             say(f"warning: {failures[-1]}")
             continue
-        say(f"seed {seed}: proved; {candidate.timing.mhz:.1f} MHz by the estimate")
+        say(f"seed {seed}: proved; {candidate.estimated_mhz:.1f} MHz by the estimate")
         if best is None or candidate.timing.mhz > best.timing.mhz:
             best = candidate
         if request.seeds is None and best.safe_mhz >= request.target_mhz:
@@ -228,7 +232,7 @@ def _manifest(
         clock_mhz=clock,
         target_mhz=request.target_mhz,
         timing="met" if clock == request.target_mhz else "lowered",
-        estimated_mhz=math.floor(10 * best.timing.mhz) / 10,
+        estimated_mhz=best.estimated_mhz,
         hold_violations=best.timing.hold_violations,
         report=dataclasses.asdict(report),
         overlapping_calls=False,
