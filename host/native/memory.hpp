@@ -75,6 +75,62 @@ inline void wipe(void* data, size_t size) {
   __asm__ volatile("" : : "r"(data) : "memory");  // Or it is removed as a dead store.
 }
 
+// Each thread's scratch memory, as a stack of blocks. It is all zeros wherever no block is in use,
+// so a block costs nothing to take: one operation alone takes dozens.
+class Scratch {
+ public:
+  static constexpr size_t kCacheLine = 64;
+
+  // `bytes` is a multiple of kCacheLine. Returns zeros.
+  __attribute__((noinline, assume_aligned(kCacheLine))) static void* take(size_t bytes) {
+    Scratch& own = of_this_thread();
+    if (bytes > kSize - own.used_) return std::memset(allocate(bytes), 0, bytes);
+    if (!own.memory_) own.memory_ = static_cast<u8*>(allocate(kSize));
+    u8* block = own.memory_ + own.used_;
+    own.used_ += bytes, ++own.blocks_;
+    if (own.used_ > own.zeroed_) {  // Pages that are never needed are never touched.
+      std::memset(own.memory_ + own.zeroed_, 0, own.used_ - own.zeroed_);
+      own.zeroed_ = own.used_;
+    }
+    return block;
+  }
+
+  // On the thread that took it. Out of order, its place is free only once all blocks are back.
+  __attribute__((noinline)) static void give_back(void* block, size_t bytes) {
+    wipe(block, bytes);
+    Scratch& own = of_this_thread();
+    const size_t offset = std::uintptr_t(block) - std::uintptr_t(own.memory_);
+    if (!own.memory_ || offset >= kSize) return release(block);
+    if (offset + bytes == own.used_) own.used_ = offset;
+    if (!--own.blocks_) own.used_ = 0;
+  }
+
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+
+ private:
+#if defined(__SANITIZE_ADDRESS__)
+  static constexpr size_t kSize = 1;  // The sanitizer sees the ends only of the heap's blocks.
+#else
+  static constexpr size_t kSize = 1 << 20;
+#endif
+
+  Scratch() = default;
+  ~Scratch() { release(memory_); }
+
+  static Scratch& of_this_thread() {
+    thread_local Scratch scratch;
+    return scratch;
+  }
+  static void* allocate(size_t bytes) {
+    return ::operator new(bytes, std::align_val_t{kCacheLine});
+  }
+  static void release(void* block) { ::operator delete(block, std::align_val_t{kCacheLine}); }
+
+  u8* memory_ = nullptr;
+  size_t used_ = 0, zeroed_ = 0, blocks_ = 0;
+};
+
 // Zeroed at first and wiped at the end. Loops may run `kSlack` elements past the size asked for,
 // which lets them work in whole vectors and words.
 template <typename T>
@@ -83,22 +139,16 @@ class Buffer {
   static constexpr size_t kSlack = 64;
 
   explicit Buffer(size_t size)
-      : bytes_((size + kSlack) * sizeof(T)),
-        data_(static_cast<T*>(::operator new(bytes_, kCacheLine))) {
-    clear();
-  }
+      : bytes_(round_up((size + kSlack) * sizeof(T), Scratch::kCacheLine)),
+        data_(static_cast<T*>(Scratch::take(bytes_))) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() {
-    wipe(data_, bytes_);
-    ::operator delete(data_, kCacheLine);
-  }
+  ~Buffer() { Scratch::give_back(data_, bytes_); }
 
   void clear() { std::memset(data_, 0, bytes_); }
   operator T*() const { return data_; }
 
  private:
-  static constexpr std::align_val_t kCacheLine{64};
   size_t bytes_;
   T* data_;
 };

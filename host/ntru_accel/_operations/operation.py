@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeAlias, TypeVar
 
@@ -61,6 +61,8 @@ class Operation:
     operands: ClassVar[tuple[str, ...]]
     products_each: ClassVar[int] = 1
     """The ring products in one item."""
+    public_results: ClassVar[tuple[int, ...]] = ()
+    """Which results hold no secret once all attempts have been made."""
 
     count: int
     secret: bool = True
@@ -88,6 +90,15 @@ class Operation:
         allocate: Callable[..., NDArray[Any]] = secret_array if self.secret else np.empty
         return self.into or tuple(
             [allocate((self.count, *widths), dtype) for dtype, *widths in self.layout]
+        )
+
+    def room_to_keep(self, count: int) -> Results:
+        """Arrays for the caller to keep, for `count` items such as these."""
+        return tuple(
+            np.empty((count, *widths), dtype)
+            if place in self.public_results or not self.secret
+            else secret_array((count, *widths), dtype)
+            for place, (dtype, *widths) in enumerate(self.layout)
         )
 
     def on_host(self: _Operation) -> _Operation:
@@ -127,6 +138,16 @@ def follow(
             outcome: _Code = end.value
             return outcome
         results = serve(operation)
+
+
+def filled(room: Results, chunks: Iterable[Results]) -> Results:
+    """Lay the results of each chunk end to end."""
+    start = 0
+    for results in chunks:
+        for matrix, part in zip(room, results, strict=True):
+            matrix[start : start + len(part)] = part  # NumPy skips a copy onto itself.
+        start += len(results[0])
+    return room
 
 
 def _rows_of(operand: Any, rows: slice) -> Any:

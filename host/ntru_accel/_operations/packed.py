@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -19,6 +20,8 @@ Strings: TypeAlias = "list[bytes] | Octets"
 
 ABSENT = -1
 """The length of a row that holds no string, such as the message of a rejected ciphertext."""
+
+_LARGEST_HEAP_BLOCK = 31 << 20  # From 32 MiB up, glibc learns nothing from a block.
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -66,6 +69,17 @@ def rows_of(matrix: Octets) -> list[bytes]:
     """Return each row of a matrix with at least one column, with no loop in Python."""
     rows: list[bytes] = _contiguous(matrix).view(f"V{matrix.shape[1]}")[:, 0].tolist()
     return rows
+
+
+def expect_strings(size: int) -> None:
+    """Prepare for a list of strings of so many bytes in all.
+
+    glibc hands freed memory back to the system once there is twice as much as the largest block
+    that it has seen freed, and the next batch then pays more for its pages than for its copying.
+    This block is never touched.
+    """
+    with contextlib.suppress(MemoryError):
+        np.empty(min(size, _LARGEST_HEAP_BLOCK), np.uint8)
 
 
 def _contiguous(matrix: Octets) -> Octets:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -20,6 +21,7 @@ from .._support.errors import OUT_OF_MEMORY, InvalidInput, Unsupported
 from .._support.tables import html_table
 from .._targets.backend import Backend
 from .._targets.by_name import default_backend
+from .._tools.native import UNAVAILABLE
 from .scheduler import Scheduler
 
 _Item = TypeVar("_Item")
@@ -56,7 +58,8 @@ class Run:
 
 
 class _LastRun(threading.local):
-    run: Run | None = None
+    run: Run | tuple[float, int] | None = None
+    """A single call leaves only its seconds and products, since a `Run` takes long to make."""
     phases: dict[str, float]
 
 
@@ -81,7 +84,11 @@ class Device:
     @property
     def last_run(self) -> Run | MaybeNone:
         """The cost of this thread's latest call, or None if there was none or it failed."""
-        return self._last.run
+        run = self._last.run
+        if isinstance(run, tuple):
+            run = self._last.run = Run(self._backend.origin, run[0], None, run[1])
+            self._last.phases = defaultdict(float, device=run.seconds)
+        return run
 
     def convolve(
         self,
@@ -162,7 +169,31 @@ def host_of(device: object) -> Host:
 
 def phases_of(device: Device) -> dict[str, float]:
     """`Cost.phases` of this thread's latest call."""
-    return device._last.phases
+    return device._last.phases if device.last_run else defaultdict(float)
+
+
+def at_once(
+    device: Device | None, work: Callable[..., tuple[_Item, int]], *arguments: object
+) -> _Item | None:
+    """Make one operation in native code, with no scheduler. `work` gives it and its products.
+
+    Return None where it needs a `Call` instead, which also explains any refusal: on a target other
+    than cpu, on a closed device, and with no native code.
+    """
+    try:
+        if device is None:
+            return work(*arguments)[0]
+        if type(device) is not Device or not device._backend.is_native or device._backend.closed:
+            return None
+        last, start = device._last, time.perf_counter()
+        last.run = None
+        result, products = work(*arguments)
+    except UNAVAILABLE:
+        return None
+    except MemoryError as error:
+        raise Unsupported(OUT_OF_MEMORY) from error
+    last.run = time.perf_counter() - start, products
+    return result
 
 
 class Call:

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from .._operations.operands import Residues
-from .._operations.operation import Operation, Recipe, Results, follow
+from .._operations.operation import Operation, Recipe, Results, filled, follow
+from .._operations.packed import expect_strings
 from .._operations.product import Product
 from .._targets.backend import Backend, Cost, Executor
 from .host_threads import HostThreads
@@ -34,12 +36,8 @@ class Scheduler:
         self.backend.check(operation)
         room = operation.room()
         whole = dataclasses.replace(operation, into=room)
-        starts = range(0, count, max(1, size))
-        chunks = (whole.rows(start, start + size) for start in starts)
-        for start, results in zip(starts, self._in_order(chunks), strict=True):
-            for matrix, part in zip(room, results, strict=True):
-                matrix[start : start + size] = part  # NumPy skips a copy onto itself.
-        return room
+        chunks = (whole.rows(start, start + size) for start in range(0, count, max(1, size)))
+        return filled(room, self._in_order(chunks))
 
     def multiply(self, product: Product) -> Residues:
         """Return (N,) if no operand has a batch, else (batch, N)."""
@@ -51,6 +49,22 @@ class Scheduler:
         if count == 1:
             return iter([self._alone(chunk_of(slice(0, 1)))])
         sample = chunk_of(slice(0, 0))
+        expect_strings(count * sum(math.prod(widths) for _, *widths in sample.layout))
+        return self._chunks(sample, count, chunk_of)
+
+    def gather(self, count: int, chunk_of: Callable[[slice], Operation]) -> Results:
+        """As `batch`, but return whole matrices, into which each chunk's results go directly."""
+        sample = chunk_of(slice(0, 0))
+        room = sample.room_to_keep(count)
+
+        def placed(rows: slice) -> Operation:
+            return dataclasses.replace(chunk_of(rows), into=tuple([part[rows] for part in room]))
+
+        return filled(room, self._chunks(sample, count, placed))
+
+    def _chunks(
+        self, sample: Operation, count: int, chunk_of: Callable[[slice], Operation]
+    ) -> Iterator[Results]:
         self.backend.check(sample)
         size = self.backend.chunk_size(sample, count)
         chunks = (chunk_of(slice(at, min(at + size, count))) for at in range(0, count, size))

@@ -67,6 +67,8 @@ class Backend(abc.ABC):
     takes_gpu_arrays = False
     runs_on_host = False
     """Whether `execute` only computes, so that it always ends, and many threads may be in it."""
+    is_native = False
+    """Whether all that it does is call the host's native code, as a single call may do itself."""
     allows_variable_time = False
     chunk = 1024
     """Items of a scheme that hide the cost of a call."""

@@ -41,7 +41,7 @@ class _Products(ctypes.Structure):
 
 
 class CpuBackend(Backend):
-    runs_on_host = True
+    runs_on_host = is_native = True
 
     def __init__(self, threads: int | None = None) -> None:
         super().__init__("cpu", origin="cpu")

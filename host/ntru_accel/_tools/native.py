@@ -48,8 +48,9 @@ class Rows(ctypes.Structure):
     array: NDArray[Any]
 
 
-Signatures: TypeAlias = Mapping[str, Sequence[type[ctypes.Structure] | type[ctypes.c_size_t]]]
-"""The arguments of each `ntru_<name>`. A struct is passed by its address."""
+Signatures: TypeAlias = Mapping[str, Sequence[type[Any]]]
+"""The arguments of each `ntru_<name>`: `c_size_t`, `c_void_p` for an address, `c_char_p` for a
+byte string, or a struct, which is passed by its address."""
 
 
 def reading(array: NDArray[Any], dtype: type[np.generic], shape: tuple[int, ...]) -> Rows:
@@ -98,18 +99,22 @@ class Library:
     def __init__(self, path: Path, instructions: str, signatures: Signatures) -> None:
         self.path, self.instructions = path, instructions
         library = open_library(path)
-        self._functions = {name: library[f"ntru_{name}"] for name in signatures}
+        self.functions = {name: library[f"ntru_{name}"] for name in signatures}
+        """For a single call, which has no time for `call`. Each gives -1 if memory runs out."""
+        structs = {
+            x for kinds in signatures.values() for x in kinds if issubclass(x, ctypes.Structure)
+        }
         for name, kinds in signatures.items():
-            self._functions[name].argtypes = [
-                kind if kind is ctypes.c_size_t else ctypes.POINTER(kind) for kind in kinds
+            self.functions[name].argtypes = [
+                ctypes.POINTER(kind) if kind in structs else kind for kind in kinds
             ]
-        for kind in {kind for kinds in signatures.values() for kind in kinds} - {ctypes.c_size_t}:
+        for kind in structs:
             name = kind.__name__.lstrip("_")
             if library[f"ntru_size_of_{name}"]() != ctypes.sizeof(kind):
                 raise BuildError(f"struct {name} in {path.name} differs from its copy in Python")
 
-    def call(self, name: str, *arguments: int | ctypes.Structure) -> int:
-        function = self._functions[name]
+    def call(self, name: str, *arguments: int | bytes | ctypes.Structure) -> int:
+        function = self.functions[name]
         if len(arguments) != len(function.argtypes):  # ctypes lets extra ones through.
             raise TypeError(f"{name} takes {len(function.argtypes)} arguments")
         result: int = function(*arguments)

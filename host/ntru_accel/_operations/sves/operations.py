@@ -46,6 +46,7 @@ class Encryption(SvesOperation):
 
     kind = "encrypt"
     operands = ("h", "messages", "bs")
+    public_results = (0, 1)
 
     messages: Packed
     """Of valid lengths, with `max_message_size` columns."""

@@ -51,6 +51,7 @@ class SvesEngine(SparseEngine):
     def _runs_whole(self, operation: Operation) -> TypeGuard[Encryption | Decryption]:
         return (
             isinstance(operation, Encryption | Decryption)
+            and operation.h.ndim == 1
             and operation.suite.dialect == LIBNTRU
             and operation.suite.parameters.hash_name == "sha256"
             and _MIN_N <= operation.suite.parameters.n <= self.max_n
