@@ -4,6 +4,12 @@
 //
 //   void step([Banks<Shape>& ram, ...] [Rom<Table>& rom, ...] In<A>& a, ..., Out<B>& b, ...);
 //
+// A member may be a `LocalFifo<Bits, Depth>`, of words of up to 64 bits. Its `step(pop, push,
+// word)` moves the oldest word into the register `head` if `pop`, and then appends `word` if
+// `push`. It has no flags: the stage pops a word no sooner than NTRU_RAM_DISTANCE of those steps
+// after pushing it, pushes only if it held fewer than Depth, and leaves it empty. Unlike a RAM's,
+// its output may decide what is read from it next.
+//
 // A graph is a function of channels. It opens with NTRU_DATAFLOW, and holds only NTRU_CHANNEL,
 // NTRU_STAGE and NTRU_GRAPH, which names another such function. A sub-graph adds no logic.
 //

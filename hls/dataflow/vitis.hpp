@@ -35,6 +35,29 @@ using Banks = typename Shape::Word[Shape::kBanks][Shape::kRows];
 template <class Table>
 using Rom = const typename Table::Word[Table::kRows];
 
+/// A stream that one pipelined loop both writes and reads, as line buffers are usually written. The
+/// rules see to it that neither access ever waits, even if Vitis schedules the write steps earlier.
+template <int Bits, int Depth>
+class LocalFifo {
+ public:
+  ap_uint<Bits> head = 0;
+
+  LocalFifo() {
+    NTRU_INLINE
+    NTRU_PRAGMA(stream variable = words_ depth = kRoom)
+  }
+
+  void step(bool pop, bool push, const ap_uint<Bits>& word) {
+    NTRU_INLINE
+    if (pop) head = words_.read();
+    if (push) words_.write(word);
+  }
+
+ private:
+  static constexpr int kRoom = Depth + NTRU_RAM_DISTANCE;
+  hls::stream<ap_uint<Bits>> words_;
+};
+
 }  // namespace ntru
 
 #include "last_token.hpp"

@@ -1,4 +1,4 @@
-"""The parts in hls/lib, each alone, against Python's integers. SHA-256 has its own file."""
+"""The parts in hls/lib, each alone, against Python's integers. Large ones have their own files."""
 
 import re
 from pathlib import Path
@@ -18,6 +18,7 @@ def bench(folder, bits_in, bits_out, graph, declarations=""):
         folder,
         f"""constexpr int kFrom = {bits_in}, kTo = {bits_out};
 {(KERNELS / "boundary.hpp").read_text()}
+{BENCH.with_name("sink.hpp").read_text()}
 {BENCH.read_text()}
 namespace ntru {{
 {declarations}

@@ -23,7 +23,7 @@ from support import unavailable
 PRAGMA_FORMS = [
     r"inline|unroll|dataflow",
     r"pipeline II=1( style=flp)?",
-    r"stream variable=(?P<name>\w+) depth=\d+",
+    r"stream variable=(?P<name>\w+) depth=(\d+|kRoom)",
     r"array_partition variable=(?P<name>\w+) complete dim=[01]",
     r"bind_storage variable=(?P<name>\w+) type=(ram_s2p|rom_1p) impl=(bram|lutram)",
     r"dependence variable=(?P<name>\w+) inter RAW distance=8 true",

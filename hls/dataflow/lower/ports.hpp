@@ -24,6 +24,8 @@ void ntru_stream_write(void* stream, const void* payload);
 void ntru_ram_read(void* ram, int bank, unsigned row, void* word);
 void ntru_ram_write(void* ram, int bank, unsigned row, const void* word);
 void ntru_rom_read(void* rom, const void* contents, unsigned row, void* word);
+unsigned long long ntru_fifo_read(void* fifo, int bits, int rows, unsigned row);
+void ntru_fifo_write(void* fifo, int bits, int rows, unsigned row, unsigned long long word);
 }
 
 #include "../last_token.hpp"
@@ -57,6 +59,31 @@ class Out {
 
 template <class Payload>
 class Channel : public In<Payload>, public Out<Payload> {};
+
+/// A RAM of its own, and two counters that wrap.
+template <int Bits, int Depth>
+class LocalFifo {
+  static_assert(Bits <= 64, "a local FIFO's word is a C++ integer");
+  static constexpr int kRowBits = 32 - __builtin_clz((Depth - 1) | 1);
+
+ public:
+  ap_uint<Bits> head = 0;
+
+  void step(bool pop, bool push, const ap_uint<Bits>& word) {
+    if (pop) {
+      head = ntru_fifo_read(this, Bits, 1 << kRowBits, read_at_);
+      read_at_ = read_at_ + 1;
+    }
+    if (push) {
+      ntru_fifo_write(this, Bits, 1 << kRowBits, write_at_, word.range(Bits - 1, 0).to_uint64());
+      write_at_ = write_at_ + 1;
+    }
+  }
+
+ private:
+  ap_uint<kRowBits> read_at_ = 0;
+  ap_uint<kRowBits> write_at_ = 0;
+};
 
 namespace lower {
 

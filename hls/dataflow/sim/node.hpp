@@ -17,6 +17,7 @@
 #include "banks.hpp"
 #include "call.hpp"
 #include "channel.hpp"
+#include "local_fifo.hpp"
 
 namespace ntru {
 namespace sim {
@@ -57,7 +58,9 @@ class Node : public Member {
 
   void start(Noise& noise) {
     for (const Port& port : ports) port.channel->open(port.end());
+    new_fifo_levels().clear();
     construct(noise);
+    fifo_levels_ = new_fifo_levels();
     running_ = true;
   }
 
@@ -77,6 +80,9 @@ class Node : public Member {
         violation(name + " was done before the last token of", port.channel->name().c_str());
       }
     }
+    for (const unsigned* level : fifo_levels_) {
+      if (*level != 0) violation(name, "was done with words in a local FIFO");
+    }
     running_ = false;
     ++calls_done_;
     // Each order of magnitude up to 127 clocks is as likely as the others.
@@ -84,6 +90,7 @@ class Node : public Member {
     pause_ = noise.next() % (1U << bits);
   }
 
+  std::vector<const unsigned*> fifo_levels_;
   bool running_ = false;
   unsigned calls_done_ = 0;
   unsigned pause_ = 0;

@@ -10,7 +10,7 @@ namespace hls {
 template <class Payload>
 class stream {
  public:
-  explicit stream(const char* name) : name_(name) {}
+  explicit stream(const char* name = "a local FIFO") : name_(name) {}
   void write(const Payload& value) { words_.push_back(value); }
 
   bool read_nb(Payload& value) {
@@ -18,6 +18,12 @@ class stream {
     value = words_.front();
     words_.pop_front();
     return true;
+  }
+
+  Payload read() {
+    Payload value;
+    read_nb(value);
+    return value;
   }
 
  private:

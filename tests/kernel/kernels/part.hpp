@@ -39,24 +39,6 @@ struct Source {
   }
 };
 
-template <int Bits>
-struct Sink {
-  using Ram = NoRam;
-  bool done = false;
-
-  void step(In<WordCount>& result_count, In<Item<Bits>>& items, Out<Word>& results) {
-    WordCount unused;
-    result_count.read_nb(unused);
-    Item<Bits> item;
-    if (!items.read_nb(item)) return;
-    Word result;
-    set_field<Bits>(result.word, 0, item.value);
-    set_field<1>(result.word, 64, item.last);
-    result.end = done = item.end;
-    results.write(result);
-  }
-};
-
 /// For a part that is a function of one value and the setting.
 template <unsigned (*Function)(unsigned, unsigned)>
 struct Apply {

@@ -6,10 +6,12 @@ from dataclasses import dataclass, field
 
 from .arithmetic import zero_extend
 from .circuit import Bits, as_integer
-from .debug_info import DebugInfo, Field
+from .debug_info import DebugInfo, Field, Piece
 from .interpreter import Interpreter
-from .memory import Choice, Memory, Object, Pointer, Value, advance, from_bits, to_bits
+from .memory import Address, Choice, Memory, Object, Pointer, Value, advance, from_bits, to_bits
 from .refusal import Refusal
+
+_DEEPEST_FIFO_IN_LUTS = 64  # As in dataflow/rtl/fifo.v.
 
 
 @dataclass
@@ -50,6 +52,7 @@ class Ram(_Port):
     reads: dict[int, Access] = field(default_factory=dict)  # By bank.
     writes: dict[int, Access] = field(default_factory=dict)
     contents: list[int] = field(default_factory=list)
+    is_fifo: bool = False  # Holds the words of a `LocalFifo`.
 
 
 def pack(memory: Memory, pointer: Pointer | Choice, fields: list[Field], what: str) -> Bits:
@@ -85,6 +88,7 @@ class Ports:
         self._machine = machine
         self._streams: dict[Object, Stream] = {}
         self._rams: dict[Object, Ram] = {}
+        self._fifos: dict[Address, Ram] = {}
         self.arguments = [machine.memory.allocate({}) for _ in types]
         templates = [debug.template(key) for key in types]
         if sum(name in ("In", "Out") for name, _ in templates) != len(channels):
@@ -110,6 +114,8 @@ class Ports:
             "@ntru_ram_read": self._read_ram,
             "@ntru_ram_write": self._write_ram,
             "@ntru_rom_read": self._read_rom,
+            "@ntru_fifo_read": self._read_fifo,
+            "@ntru_fifo_write": self._write_fifo,
         }
 
     def _access(self, data: Bits, row: Bits = ()) -> Access:
@@ -171,3 +177,31 @@ class Ports:
             raise Refusal(f"a second write of bank {bank} in one step")
         data = pack(self._machine.memory, word, ram.fields, "RAM word")
         ram.writes[bank] = self._access(data, row)
+
+    def _fifo(self, member: Pointer | Choice, bits: int, rows: int) -> Ram:
+        if isinstance(member, Choice):
+            raise Refusal("a local FIFO that is not one fixed member of the stage")
+        address = member.target, member.offset
+        if address not in self._fifos:
+            word, prefix = Field("", (Piece(0, 64, bits),), ""), f"fifo{len(self._fifos)}_"
+            in_block_ram = rows > _DEEPEST_FIFO_IN_LUTS
+            self._fifos[address] = Ram([word], prefix, 1, rows, in_block_ram, is_fifo=True)
+            self.rams.append(self._fifos[address])
+        return self._fifos[address]
+
+    def _read_fifo(self, member: Pointer | Choice, bits: int, rows: int, row: Value) -> Bits:
+        fifo = self._fifo(member, bits, rows)
+        if fifo.reads or fifo.writes:
+            raise Refusal("a second step of a local FIFO in one step")
+        row = to_bits(row, 32)[: (rows - 1).bit_length()]
+        fifo.reads[0] = self._access(self._machine.circuit.source(bits), row)
+        return zero_extend(fifo.reads[0].data, 64)
+
+    def _write_fifo(
+        self, member: Pointer | Choice, bits: int, rows: int, row: Value, word: Value
+    ) -> None:
+        fifo = self._fifo(member, bits, rows)
+        if fifo.writes:
+            raise Refusal("a second step of a local FIFO in one step")
+        row = to_bits(row, 32)[: (rows - 1).bit_length()]
+        fifo.writes[0] = self._access(to_bits(word, 64)[:bits], row)

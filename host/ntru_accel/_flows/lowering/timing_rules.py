@@ -40,6 +40,8 @@ def check(stage: Stage) -> None:
         inputs += [bit for write in ram.writes.values() for bit in write.data]
         feeds |= dict.fromkeys(_outputs(ram), tuple(inputs))
     for ram in stage.rams:
+        if ram.is_fifo:  # Vitis has a stream's next word ready, so taking it costs no clock.
+            continue
         outputs = _outputs(ram)
         for access in _accesses(ram):
             if not outputs.isdisjoint(stage.circuit.cone((access.enable, *access.row), feeds)):
