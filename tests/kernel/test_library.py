@@ -103,30 +103,40 @@ def test_a_selector_picks_each_of_a_count_that_is_no_power_of_two(tmp_path):
     assert [send(choice, [[0x7654321]], 1)[0][0] for choice in range(7)] == [1, 2, 3, 4, 5, 6, 7]
 
 
-def test_the_rotator_gives_the_window_at_every_place_with_either_sign(tmp_path):
-    # The RAM holds 0, 1, 2 and so on. The result has a byte for each lane.
-    declarations = """unsigned window_at(unsigned place, unsigned negative) {
-      using Layout = BankLayout<8, 2, 4, 6>;
-      Layout::Packed ram[Layout::kBanks][6];
-      for (int w = 0; w < 18; ++w) ram[w % 3][w / 3] = 2 * w + (2 * w + 1) * 256;
+@pytest.mark.parametrize("spread", [1, 4])
+def test_the_rotator_gives_the_window_at_every_place_that_the_cursor_wrote(tmp_path, spread):
+    # The sequence is 1, 2, 3 and so on, and fills the rows: a write beyond them would wrap round
+    # onto its start. The result has a byte for each lane.
+    declarations = f"using Layout = BankLayout<6, 4, 4, {spread}, {8 // spread}>;"
+    declarations += """unsigned window_at(unsigned place, unsigned enabled) {
+      Layout::Packed ram[Layout::kBanks][Layout::kRows];
+      BankCursor<Layout, ap_uint<4>> cursor;
+      cursor.open(0);
+      for (int w = 0; w < 9; ++w, cursor.advance(8)) {
+        for (int bank = 0; bank < Layout::kBanks; ++bank) {
+          if (!cursor.places().has(bank)) continue;
+          ram[bank][cursor.places().row_in(bank)] = 4 * w * 01010101 + 04030201;
+        }
+      }
       BankWindow<Layout> window;
-      window.enabled = true;
-      window.negative = negative;
-      window.row = place % 30 / 6;
-      window.shift = place % 6;
+      window.enabled = enabled;
+      window.row = place / Layout::kRowStride;
+      window.shift = place;
       BankRotator<Layout> rotator;
-      for (int step = 0; step <= Layout::kRotateSteps; ++step) {
+      for (int step = 0; step < Layout::kRotateSteps; ++step) {
         rotator.step(ram, 0, step == 0 ? window : BankWindow<Layout>());
       }
+      Layout::Value values[4];
+      rotator.read(values);
       unsigned lanes = 0;
-      for (int lane = 0; lane < 4; ++lane) lanes |= unsigned(rotator.terms[lane]) << 8 * lane;
+      for (int lane = 0; lane < 4; ++lane) lanes |= unsigned(values[lane]) << 8 * lane;
       return lanes;
     }"""
     graph = "NTRU_STAGE(part, Apply<window_at>, settings, in, out);"
     send = bench(tmp_path, 8, 32, graph, declarations)
-    windows = [int.from_bytes(bytes(range(place, place + 4)), "little") for place in range(30)]
-    assert send(0, [range(30)], 30)[0] == windows
-    assert send(1, [range(30)], 30)[0] == [each ^ 0xFFFFFFFF for each in windows]
+    windows = [int.from_bytes(bytes(range(at + 1, at + 5)), "little") for at in range(32)]
+    assert send(1, [range(32)], 32)[0] == windows
+    assert send(0, [range(32)], 32)[0] == [0] * 32
 
 
 def test_a_layer_includes_nothing_from_those_above_it():

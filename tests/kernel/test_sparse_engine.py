@@ -1,19 +1,25 @@
 """The sparse engine on `emu`: results, clocks, and independence from arrival times."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ntru_accel as na
-from ntru_accel._hardware import from_table
+from ntru_accel import sves
+from ntru_accel._hardware import calls, engine_of, from_table
+from ntru_accel._hardware.engines.products import commands
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._runtime import backend_of
+from streams import exchange
 from support import SHAPES, multiply, random_dense, random_multiplier, steady_clocks
 
 MODEL = na.open("numpy")
 UNUSUAL = {
     "narrowest": {"lanes": 4, "bus_bits": 64, "taps": 4, "max_n": 64, "coefficient_bits": 16},
+    "spread": {"lanes": 24, "ram": "lut", "max_n": 1000},
     "uneven": {"lanes": 48, "bus_bits": 256, "taps": 2, "max_n": 255, "coefficient_bits": 7},
 }
 
@@ -25,9 +31,15 @@ def overlay(request):
     return na.Overlay.load(request.param)
 
 
+def page_limits(overlay):
+    """Each largest N for some count of pages."""
+    pages, top = engine_of(overlay).layout.pages, overlay.max_n
+    return [n for n in range(1, top) if pages(n) != pages(n + 1)] + [top]
+
+
 def draw_product(data, overlay):
     lanes = overlay.lanes
-    edges = [1, 2, lanes - 1, lanes, lanes + 1, 2 * lanes + 1, overlay.max_n]
+    edges = [1, 2, lanes - 1, lanes, lanes + 1, 2 * lanes + 1, *page_limits(overlay)]
     n = min(overlay.max_n, data.draw(st.sampled_from(edges) | st.integers(1, overlay.max_n)))
     q = 1 << data.draw(st.integers(1, overlay.coefficient_bits))
     weight = st.integers(0, min(n, 20))
@@ -90,16 +102,42 @@ def test_every_residue_is_centred_like_the_model(overlay, centre):
 
 
 @pytest.mark.parametrize("key_per_operation", [False, True])
-@pytest.mark.parametrize(
-    ("shape", "clocks"),
-    [("EES443EP1", 326), ("EES743EP1", 910), ("EES1171EP1", 4028), ("1171 (5,5,5)", 580)],
-)
-def test_sparse_64_stays_within_a_tenth_of_its_floor(rng, shape, clocks, key_per_operation):
-    device = na.open("emu", "sparse-64")
-    n, weights = SHAPES[shape]
+@pytest.mark.parametrize("name", sves.PARAMETER_SETS)
+def test_sparse_64_loses_only_an_intermediates_extra_block(rng, name, key_per_operation):
+    device, parameters = na.open("emu", "sparse-64"), sves.PARAMETER_SETS[name]
+    n, weights = parameters.n, [2 * d for d in parameters.d]
+    extra = weights[0] if len(weights) == 3 else 0
     measured = steady_clocks(device, rng, n, weights, key_per_operation=key_per_operation)
-    assert measured == clocks
-    assert measured <= 1.10 * sum(weights) * -(-n // 64)
+    assert measured == sum(weights) * -(-n // 64) + extra
+
+
+@pytest.mark.parametrize(("key_per_operation", "clocks"), [(False, 580), (True, 594)])
+def test_three_pages_interleave_only_under_one_key(rng, key_per_operation, clocks):
+    device, shape = na.open("emu", "sparse-64"), SHAPES["1171 (5,5,5)"]
+    assert steady_clocks(device, rng, *shape, key_per_operation=key_per_operation) == clocks
+
+
+def test_the_host_and_the_kernel_count_pages_alike(overlay):
+    device, engine = na.open("emu", overlay), engine_of(overlay)
+
+    def status(n, operand, intermediate, load_first):
+        def load(number):
+            ones = np.ones(engine.words(n) * engine.slots + engine.lanes, np.uint16)
+            return [commands.header("load", engine.slots, operand=number), ones]
+
+        factor = [
+            commands.header("factor", engine.slots, intermediate=intermediate, entries=engine.taps),
+            np.zeros(engine.slots, np.uint16),
+        ]
+        body = load(0) + (load(operand) + factor if load_first else factor + load(operand))
+        ring = Product.checked(np.zeros(n, int), na.Sparse([], []), 2)
+        call = calls.Call(commands.frame(ring, engine.slots, body), 1, 100_000)
+        return calls.status_of(exchange(device, call).results)
+
+    sizes = {min(limit + more, overlay.max_n) for limit in page_limits(overlay) for more in (0, 1)}
+    for n, operand, intermediate, order in itertools.product(sizes, range(3), range(2), range(2)):
+        fits = operand + intermediate + 2 <= engine.layout.pages(n)
+        assert status(n, operand, intermediate, order) == ("ok" if fits else "bad_operand")
 
 
 @pytest.mark.parametrize(("shape", "clocks"), [("EES743EP1", 122), ("1171 (5,5,5)", 95)])

@@ -82,6 +82,7 @@ class Decoder {
     const int n = protocol::Degree::get(header);
     const int modulus_bits = protocol::ModulusBits::get(header);
     n_ = n;
+    pages_ = Design::pages(n_);
     last_word_ = unsigned(n - 1) / kSlots;
     add_ = protocol::Add::get(header) != 0;
     if (opcode != protocol::kBegin) {
@@ -105,6 +106,10 @@ class Decoder {
         (unsigned(loaded_) & operand_bit) != 0 &&
         (!pass.writes_intermediate || (Design::kHasIntermediates && !pass.reads_intermediate)) &&
         (!pass.reads_intermediate || (unsigned(computed_) & intermediate_bit) != 0);
+    const bool has_page =
+        opcode == protocol::kLoad
+            ? pass.operand + pages_of(computed_) < pages_
+            : !pass.writes_intermediate || int(pass.intermediate) + pages_of(loaded_) < pages_;
 
     // Any error ends the call, so these need not wait for the checks.
     reads_intermediate_ = pass.reads_intermediate;
@@ -115,12 +120,14 @@ class Decoder {
     if (pass.writes_intermediate) computed_ = unsigned(computed_) | intermediate_bit;
 
     if (opcode == protocol::kLoad) {
-      if (pass.operand >= Design::kOperands) return envelope_.fail(protocol::kBadOperand);
+      if (pass.operand >= Design::kOperands || !has_page) {
+        return envelope_.fail(protocol::kBadOperand);
+      }
       token.load = true;
       phase_ = kInDense;
     } else if (opcode != protocol::kFactor && opcode != protocol::kProduct) {
       envelope_.fail(protocol::kBadOpcode);
-    } else if (!operands_exist) {
+    } else if (!operands_exist || !has_page) {
       envelope_.fail(protocol::kBadOperand);
     } else if (entries == 0 || entries > Design::kMaxEntries || entries % Design::kTaps != 0) {
       envelope_.fail(protocol::kBadLength);
@@ -128,6 +135,12 @@ class Decoder {
       token.list = true;
       phase_ = kInList;
     }
+  }
+
+  /// Operands, like intermediates, take a page for each number up to the highest in use.
+  static int pages_of(unsigned used) {
+    NTRU_INLINE
+    return used >= 4 ? 3 : used >= 2 ? 2 : int(used);
   }
 
   static Pass<Design> pass_in(const Header& header) {
@@ -191,6 +204,7 @@ class Decoder {
   typename Design::Position n_ = 0;
   Words last_word_ = 0;  // of N coefficients
   bool add_ = false;
+  ap_uint<3> pages_ = 0;
 
   Words words_left_ = 0;  // after this one
   bool reads_intermediate_ = false;

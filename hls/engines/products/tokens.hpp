@@ -20,6 +20,12 @@ struct ProductSizes : Sizes<BusBits, MaxN, CoefficientBits> {
   static constexpr int kPayloadSlotBits = larger(kEntryBits, CoefficientBits);
 
   using Position = ap_uint<kPositionBits>;
+
+  /// How many operands and intermediates the engine holds together, in a ring of that size.
+  static int pages(unsigned /*n*/) {
+    NTRU_INLINE
+    return 5;
+  }
 };
 
 /// What happens to every product of a call.

@@ -15,6 +15,8 @@
 namespace ntru {
 namespace sparse {
 
+constexpr int power_of_two_from(int least) { return least <= 1 ? 1 : 1 << bits_for(least - 1); }
+
 /// \tparam Lanes            coefficients summed side by side; a multiple of a bus word's slots
 /// \tparam Taps             list entries a clock; each has its own copy of the RAM
 /// \tparam BusBits          width of command and result words
@@ -37,31 +39,36 @@ struct Design : ProductSizes<BusBits, MaxN, CoefficientBits> {
   // computes r1*h, and one r2*t + r3*h.
   static constexpr int kOperands = 3;
   static constexpr int kIntermediates = 2;
+  static constexpr int kMostPages = kOperands + kIntermediates;
   static constexpr bool kHasIntermediates = true;
 
   static constexpr int kBlockWords = Lanes / Base::kSlots;
   static constexpr int kMarginWords = kBlockWords;
-  static constexpr int kBanks = banks_for(Lanes, Base::kSlots);
-  static constexpr int kPolynomialRows = ceil_div(Base::kMaxWords + kMarginWords, kBanks);
-  static constexpr int kRows = (kOperands + kIntermediates) * kPolynomialRows;
-  using Layout = BankLayout<CoefficientBits, Base::kSlots, Lanes, kRows>;
-  static constexpr int kRowCoefficients = Layout::kRowCoefficients;
+
+  // A bank is at most one block RAM or one LUT deep. Words are spread just enough for two pages at
+  // any N, and for all five at the N of any standard product form.
+  static constexpr int kDepth = Storage == RamKind::kBlock ? 512 : 64;
+  static constexpr int kProductFormWords = ceil_div(smaller(MaxN, 743), Base::kSlots);
+  static constexpr int kSpread = power_of_two_from(larger(
+      ceil_div(Base::kMaxWords, kDepth / 2), ceil_div(kProductFormWords, kDepth / kMostPages)));
+  static constexpr int kRows =
+      smaller(kDepth, power_of_two_from(kMostPages* ceil_div(Base::kMaxWords, kSpread)));
+  using Layout = BankLayout<CoefficientBits, Base::kSlots, Lanes, kSpread, kRows>;
   using Row = typename Layout::Row;
-  using Bank = UpTo<kBanks - 1>;
-  using Shift = typename Layout::Shift;
+  static constexpr int kBanks = Layout::kBanks;
 
-  static constexpr int kRotateSteps = Layout::kRotateSteps;
-  static constexpr int kTreeSteps = Taps == 1 ? 0 : bits_for(Taps - 1);
   /// From the step that reads a window to the step that accumulates it.
-  static constexpr int kSumSteps = kRotateSteps + kTreeSteps + 1;
+  static constexpr int kSumSteps = Layout::kRotateSteps;
+  static constexpr int kTreeSteps = Taps == 1 ? 0 : bits_for(Taps - 1);
 
-  static Row operand_row(unsigned operand) {
+  static int pages(unsigned n) {
     NTRU_INLINE
-    return mux4(operand, 0, kPolynomialRows, 2 * kPolynomialRows, 2 * kPolynomialRows);
-  }
-  static Row intermediate_row(bool intermediate) {
-    NTRU_INLINE
-    return intermediate ? (kOperands + 1) * kPolynomialRows : kOperands * kPolynomialRows;
+    int count = 2;
+    for (int more = 3; more <= kMostPages; ++more) {
+      NTRU_UNROLL
+      if (n <= unsigned(kRows / more * Layout::kRowStride)) count = more;
+    }
+    return count;
   }
 
   static constexpr int identity(int slot) {
@@ -92,14 +99,13 @@ struct Instruction {
   Window<Design> windows[Design::kTaps];  // Its stream packs it, so it needs no pragma.
   bool closes_block = false;
 
-  /// Pick a word of the last closed block. The next instruction says where it goes.
+  /// Pick a word of the last closed block. The instruction 1 + kTreeSteps later says where it
+  /// goes.
   UpTo<Design::kBlockWords - 1> drain_word = 0;
   bool send_drained = false;
   bool store_drained = false;
-  bool store_dense = false;
   typename Design::Packed dense = 0;
-  typename Design::Row store_row = 0;
-  typename Design::Bank store_bank = 0;
+  BankPlaces<typename Design::Layout> store;  // No bank is marked if nothing is stored.
 
   bool end = false;
 };

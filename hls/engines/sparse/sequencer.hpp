@@ -63,16 +63,18 @@ class Sequencer {
   using Position = typename Design::Position;
   using Entry = typename Addresser<Design>::Entry;
   using Words = UpTo<Design::kMaxWords + Design::kMarginWords>;
+  using Cursor = BankCursor<typename Design::Layout, Words>;
   static constexpr int kBlockWords = Design::kBlockWords;
   static constexpr int kGroupsInWord = kSlots / Design::kTaps;
 
   // Steps from issuing a group to its instruction: two for the list's RAM, one to pick entries.
   static constexpr int kListSteps = 3;
   static constexpr int kIssueSteps = kListSteps + Addresser<Design>::kSteps;
-  // From a step of the drain to the instruction that picks its word. The next instruction stores
-  // the word, which the datapath writes one step later still.
+  // From a step of the drain to the instruction that picks its word, and to the one before that
+  // which stores it. The datapath writes it one step later still.
   static constexpr int kPickSteps = kIssueSteps + Design::kSumSteps;
-  static constexpr int kWriteSteps = kPickSteps + 2;
+  static constexpr int kDrainSteps = kPickSteps + Design::kTreeSteps;
+  static constexpr int kWriteSteps = kDrainSteps + 2;
   // From a timer's last hold to the first issue, beyond the timer's own count.
   static constexpr int kStartSteps = 3;
 
@@ -84,23 +86,6 @@ class Sequencer {
     UpTo<kBlockWords - 1> word = 0;
   };
 
-  /// Where the next word of a polynomial goes.
-  struct Cursor {
-    typename Design::Row row = 0;
-    typename Design::Bank bank = 0;
-
-    void open(typename Design::Row first_row) {
-      NTRU_INLINE
-      row = first_row;
-      bank = 0;
-    }
-    void advance() {
-      NTRU_INLINE
-      if (bank == Design::kBanks - 1) return open(row + 1);
-      bank = bank + 1;
-    }
-  };
-
   bool can_take_token() const {
     NTRU_INLINE
     bool operand_idle = false;
@@ -108,7 +93,7 @@ class Sequencer {
       NTRU_UNROLL
       if (token_.pass.operand == operand) operand_idle = operand_idle_[operand].expired();
     }
-    const bool port_free = !drains_[kPickSteps].store;  // An intermediate cannot wait.
+    const bool port_free = !drains_[kDrainSteps].store;  // An intermediate cannot wait.
     return token_.ring || token_.entries || (token_.load && operand_idle) ||
            (token_.dense && port_free) || (token_.list && !list_complete_);
   }
@@ -123,7 +108,8 @@ class Sequencer {
     }
     for (int tap = 0; tap < Design::kTaps; ++tap) {
       NTRU_UNROLL
-      instruction.windows[tap] = addressers_[tap].step(groups_[kListSteps - 1], entries_[tap], n_);
+      instruction.windows[tap] =
+          addressers_[tap].step(groups_[kListSteps - 1], entries_[tap], n_, pages_);
     }
     Select<kGroupsInWord>::copy(entries_, listed, groups_[1].in_word, Design::kTaps);
     list_words_[1] = list_words_[0];
@@ -133,23 +119,23 @@ class Sequencer {
 
   void route_stores(Instruction<Design>& instruction, bool taking) {
     NTRU_INLINE
-    const Drain& picking = drains_[kPickSteps - 1];
-    const Drain& picked = drains_[kPickSteps];
-    instruction.drain_word = picking.word;
-    instruction.send_drained = picked.send;
-    instruction.store_drained = picked.store;
-    instruction.store_dense = taking && token_.dense;
+    const Drain& summing = drains_[kDrainSteps - 1];
+    const Drain& drained = drains_[kDrainSteps];
+    const bool loading = taking && token_.dense;
+    instruction.drain_word = drains_[kPickSteps - 1].word;
+    instruction.send_drained = drained.send;
+    instruction.store_drained = drained.store;
     instruction.dense =
         narrow_slots<kSlots, Design::kPayloadSlotBits, Design::kCoefficientBits>(token_.payload);
-    instruction.store_row = picked.store ? intermediate_cursor_.row : operand_cursor_.row;
-    instruction.store_bank = picked.store ? intermediate_cursor_.bank : operand_cursor_.bank;
+    instruction.store = drained.store ? intermediate_cursor_.places() : operand_cursor_.places();
+    if (!drained.store && !loading) instruction.store.banks = 0;
 
-    if (picked.store) intermediate_cursor_.advance();
-    if (picking.store && picking.opens_polynomial) {
-      intermediate_cursor_.open(Design::intermediate_row(picking.intermediate));
+    if (drained.store) intermediate_cursor_.advance(words_);
+    if (summing.store && summing.opens_polynomial) {
+      intermediate_cursor_.open(pages_.intermediate(summing.intermediate));
     }
-    if (instruction.store_dense) operand_cursor_.advance();
-    if (has_token_ && token_.load) operand_cursor_.open(Design::operand_row(token_.pass.operand));
+    if (loading) operand_cursor_.advance(words_);
+    if (has_token_ && token_.load) operand_cursor_.open(pages_.operand(token_.pass.operand));
   }
 
   void watch_hazards(bool taking, bool starting) {
@@ -244,6 +230,7 @@ class Sequencer {
     stride_reduced_ = stride_ < n_;
     if (!stride_reduced_) stride_ = stride_ - n_;
 
+    pages_.step(taking && token_.ring, token_.n);
     if (taking && token_.ring) {
       n_ = token_.n;
       words_ = unsigned(token_.n + (kSlots - 1)) / kSlots;
@@ -272,6 +259,7 @@ class Sequencer {
   // The ring.
   Position n_ = 0;
   Words words_ = 0;
+  Pages<Design> pages_;
   UpTo<Design::kLanes> stride_ = Design::kLanes;
   bool stride_reduced_ = false;
   Position wrap_ = 0;  // N - stride
@@ -306,7 +294,7 @@ class Sequencer {
   // The drain.
   UpTo<kBlockWords> drain_left_ = 0;
   Drain draining_;
-  Drain drains_[kPickSteps + 1];
+  Drain drains_[kDrainSteps + 1];
   Cursor intermediate_cursor_;
 
   // Hazards.
@@ -314,7 +302,7 @@ class Sequencer {
   Timer<kWriteSteps + NTRU_RAM_DISTANCE - kIssueSteps - kStartSteps>
       intermediate_settled_[Design::kIntermediates];
   Timer<kIssueSteps> operand_idle_[Design::kOperands];  // no read is still on its way
-  Timer<kPickSteps + 1> flushed_;                       // the last drained word has left
+  Timer<kDrainSteps + 1> flushed_;                      // the last drained word has left
 };
 
 }  // namespace sparse

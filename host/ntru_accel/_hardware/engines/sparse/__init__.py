@@ -16,14 +16,11 @@ from ...counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts
 from ...engine import Choices, setting
 from ..products import ProductEngine, commands
 from ..products.commands import OF_INTERMEDIATE, SKIP, Columns, entry_blocks, flagged, frame, header
+from .layout import Layout
 from .timing import steady_clocks
 
 # More than a pass can wait for its list and its intermediate to settle.
 _PASS_OVERHEAD_BOUND = 64
-
-# As kOperands and kIntermediates in hls/engines/sparse/point.hpp.
-_OPERANDS = 3
-_INTERMEDIATES = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +41,10 @@ class SparseEngine(ProductEngine):
                 f"taps must be at most {self.slots}, not {self.taps}: "
                 f"a {self.bus_bits}-bit bus word holds {self.slots} values"
             )
+
+    @property
+    def layout(self) -> Layout:
+        return Layout.of(self.lanes, self.slots, self.max_n, self.ram)
 
     def groups(self, entries: int) -> int:
         """Clocks for one block of a list. An empty list is sent as one group of skips."""
@@ -73,22 +74,25 @@ class SparseEngine(ProductEngine):
         """A product has a front (its key, then r1*h) and a back (the pass that gives its result).
 
         A product form's back is sent after the next operation's front, which hides the time that
-        the intermediate takes to reach the RAM.
+        the intermediate takes to reach the RAM. That needs a page for a second intermediate.
         """
         count, slots = product.count, self.slots
         width = self.words(product.n) * slots
         one_key = product.h.ndim == 1
+        operands, intermediates = self.layout.turns(
+            product.n, is_product_form=isinstance(product.r, ProductForm), one_key=one_key
+        )
 
         def headers(opcode: str, **fields: int) -> Words:
             cycle = [
                 header(
                     opcode,
                     slots,
-                    operand=0 if one_key else turn % _OPERANDS,
-                    intermediate=turn % _INTERMEDIATES,
+                    operand=turn % operands,
+                    intermediate=turn % intermediates,
                     **fields,
                 )
-                for turn in range(min(count, _OPERANDS * _INTERMEDIATES))
+                for turn in range(min(count, operands * intermediates))
             ]
             return np.array(cycle).take(np.arange(count) % len(cycle), axis=0)
 
@@ -106,11 +110,14 @@ class SparseEngine(ProductEngine):
             of_t = [flagged(block, OF_INTERMEDIATE) for block in r2]
             fronts = [*front, *pass_over("factor", r1)]
             backs = [*pass_over("product", of_t + r3, reads_intermediate=True), *addend]
-            body += [
-                Columns(1, _rows(fronts, slice(1))),
-                Columns(count - 1, _rows(fronts, slice(1, None)) + _rows(backs, slice(-1))),
-                Columns(1, _rows(backs, slice(-1, None))),
-            ]
+            if intermediates == 1:
+                body.append(Columns(count, fronts + backs))
+            else:
+                body += [
+                    Columns(1, _rows(fronts, slice(1))),
+                    Columns(count - 1, _rows(fronts, slice(1, None)) + _rows(backs, slice(-1))),
+                    Columns(1, _rows(backs, slice(-1, None))),
+                ]
         else:
             entries = commands.list_blocks(product)
             body.append(Columns(count, [*front, *pass_over("product", entries), *addend]))
@@ -135,31 +142,30 @@ class SparseEngine(ProductEngine):
         }
 
     def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        return steady_clocks(self.lanes, self.taps, self.slots, n, weights, key_per_operation)
+        return steady_clocks(self.layout, self.taps, n, weights, key_per_operation)
 
     def area_parts(self, family: str) -> dict[str, Area]:
         lanes, taps, slots, bits = self.lanes, self.taps, self.slots, self.coefficient_bits
-        row, width = lanes + slots, slots * bits
+        layout, width = self.layout, slots * bits
         position_bits = self.max_n.bit_length()
         buffers = bram18(DEEP_CHANNEL_WORDS, width + 1)
         buffers += bram18(2 * (1 << position_bits) // slots, slots * (position_bits + 2))
 
-        # As hls/lib/rotator.hpp: each stage takes a LUT and a flip-flop a bit.
-        stages = [min(row, lanes + (1 << low) - 1) for low in range(1, (row - 1).bit_length(), 2)]
-        rotators = taps * (sum(stages) + lanes)
-        lut = rotators + taps * lanes + slots * multiplexer_luts(lanes // slots)
-        ff = rotators + taps * row + (taps + 1) * lanes
+        # As hls/lib/rotator.hpp: each stage takes a LUT and a flip-flop a bit. So do the
+        # accumulators, and the closed block takes a flip-flop.
+        rotator = sum(lanes + (1 << low) - 1 for low in range(1, layout.shift_bits, 2))
+        tree = (taps - 1) * slots
+        lut = taps * (rotator + lanes + slots * multiplexer_luts(lanes // slots)) + tree
+        ff = taps * (rotator + 2 * lanes + slots) + tree
 
-        # Three operands and two intermediates, in a copy of the banks for each tap.
-        banks = taps * (row // slots)
-        rows = 5 * ceil_div(self.words(self.max_n + lanes), row // slots)
+        banks, rows = taps * layout.banks, layout.rows
         if self.ram == "block":
             ram = Area(lut=0, ff=0, bram18=banks * bram18(rows, width), dsp=0)
         else:
             ram = logic(banks * lutram_luts(rows, width, family), banks * width)
         return {
-            "control": logic(700 + 100 * taps, 600 + 100 * taps),
-            "bus": Area(lut=18 * width, ff=17 * width, bram18=buffers, dsp=0),
+            "control": logic(700 + 70 * taps, 700 + 70 * taps),
+            "bus": Area(lut=17 * width, ff=16 * width, bram18=buffers, dsp=0),
             "lanes": logic(bits * lut, bits * ff),
             "ram": ram,
         }

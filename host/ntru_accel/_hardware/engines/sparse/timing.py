@@ -11,31 +11,38 @@ from collections import deque
 from collections.abc import Sequence
 
 from ...counting import DEEP_CHANNEL_WORDS, ceil_div
+from .layout import Layout
 
 _WARM_UP, _COUNTED = 6, 6  # Operations.
 
 _WORK_DEPTH = 4  # As in graph.hpp.
 _RAM_DISTANCE = 8  # NTRU_RAM_DISTANCE
-_ISSUE_STEPS = 6  # kIssueSteps
-_FINISH_STEPS = 7  # From picking a word until its addend's place in the channel is free.
+_ISSUE_STEPS = 5  # kIssueSteps
+_FINISH_STEPS = 7  # From draining a word until its addend's place in the channel is free.
 
 
 def steady_clocks(
-    lanes: int, taps: int, slots: int, n: int, weights: Sequence[int], key_per_operation: bool
+    layout: Layout, taps: int, n: int, weights: Sequence[int], key_per_operation: bool
 ) -> float:
     """Commands come in the order that `SparseEngine.encode` gives them."""
-    sequencer = _Sequencer(lanes, taps, slots, n)
+    sequencer = _Sequencer(layout, taps, n)
     is_product_form = len(weights) == 3
-    ends = [0, 0, 0]  # Of each product's pass.
+    operands, intermediates = layout.turns(
+        n, is_product_form=is_product_form, one_key=not key_per_operation
+    )
+    interleaved = intermediates > 1
+    ends = [0] * operands  # Of each product's pass.
     settled = 0
     for operation in range(_WARM_UP + _COUNTED):
         if key_per_operation:
-            # It replaces the key of three operations ago. A product form's passes lag by one.
-            sequencer.load(last_read=ends[-2 if is_product_form else -3])
-        if is_product_form:
+            # It replaces the oldest key. Interleaved, the products' passes lag by one.
+            sequencer.load(last_read=ends[interleaved - operands])
+        if interleaved:
             ready, settled = settled, sequencer.factor(weights[0])
             if operation:
                 ends.append(sequencer.product(weights[1] + weights[2], ready))
+        elif is_product_form:
+            ends.append(sequencer.product(weights[1] + weights[2], sequencer.factor(weights[0])))
         else:
             ends.append(sequencer.product(weights[0], ready=0))
     return (ends[-1] - ends[-1 - _COUNTED]) / _COUNTED
@@ -66,12 +73,11 @@ class _Commands:
 
 
 class _Sequencer:
-    def __init__(self, lanes: int, taps: int, slots: int, n: int) -> None:
-        self._taps, self._slots = taps, slots
-        self._words = ceil_div(n, slots)
-        self._block_words = lanes // slots
-        rotate_steps = 2 + (lanes + slots - 1).bit_length() // 2
-        self._pick_steps = _ISSUE_STEPS + rotate_steps + (taps - 1).bit_length() + 1
+    def __init__(self, layout: Layout, taps: int, n: int) -> None:
+        self._taps, self._slots = taps, layout.slots
+        self._words = ceil_div(n, layout.slots)
+        self._block_words = layout.block_words
+        self._drain_steps = _ISSUE_STEPS + layout.rotate_steps + (taps - 1).bit_length()
 
         self._commands = _Commands()
         self._started = self._ended = self._drained = 0  # The latest pass.
@@ -98,9 +104,9 @@ class _Sequencer:
         close, pitch = self._run(weight, words, ready=0)
         for done in range(0, words, self._block_words):
             length = min(self._block_words, words - done)
-            self._stores.append((close + self._pick_steps + 2, length))
+            self._stores.append((close + self._drain_steps + 2, length))
             close += pitch
-        return self._drained + self._pick_steps + _RAM_DISTANCE - _ISSUE_STEPS + 1
+        return self._drained + self._drain_steps + _RAM_DISTANCE - _ISSUE_STEPS + 1
 
     def product(self, weight: int, ready: int) -> int:
         """Return when the pass ends."""
@@ -111,7 +117,7 @@ class _Sequencer:
         if must_leave >= 0:
             close, pitch = self._products[must_leave // self._words]
             block, word = divmod(must_leave % self._words, self._block_words)
-            gone = close + block * pitch + word + self._pick_steps + _FINISH_STEPS
+            gone = close + block * pitch + word + self._drain_steps + _FINISH_STEPS
             self._commands.decoded = max(self._commands.decoded, gone)
         return self._ended
 
