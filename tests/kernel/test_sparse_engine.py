@@ -12,6 +12,7 @@ from ntru_accel import sves
 from ntru_accel._hardware import calls, engine_of, from_table
 from ntru_accel._hardware.engines.products import commands
 from ntru_accel._operations.product import Centre, Product
+from ntru_accel._operations.sves.parameters import set_named
 from ntru_accel._runtime import backend_of
 from streams import exchange
 from support import SHAPES, multiply, random_dense, random_multiplier, steady_clocks
@@ -104,7 +105,7 @@ def test_every_residue_is_centred_like_the_model(overlay, centre):
 @pytest.mark.parametrize("key_per_operation", [False, True])
 @pytest.mark.parametrize("name", sves.PARAMETER_SETS)
 def test_sparse_64_loses_only_an_intermediates_extra_block(rng, name, key_per_operation):
-    device, parameters = na.open("emu", "sparse-64"), sves.PARAMETER_SETS[name]
+    device, parameters = na.open("emu", "sparse-64"), set_named(name)
     n, weights = parameters.n, [2 * d for d in parameters.d]
     extra = weights[0] if len(weights) == 3 else 0
     measured = steady_clocks(device, rng, n, weights, key_per_operation=key_per_operation)
