@@ -13,19 +13,44 @@ namespace ntru::toom {
 
 using Vector = VectorOf<u16>;
 
-struct Point {
-  int numerator, denominator;
-};
+// A fraction with an odd denominator, modulo 2^16, in every lane.
+template <int kNumerator, u32 kDenominator>
+inline Vector fraction() {
+  u32 inverse = kDenominator;  // Right in 3 bits, and each of Newton's steps doubles that.
+  for (int step = 0; step < 3; ++step) inverse *= 2 - kDenominator * inverse;
+  inverse *= kNumerator;
+  __asm__("" : "+r"(inverse));  // Or GCC multiplies by it in a dozen shifts and additions.
+  return Vector{} + u16(inverse);
+}
+
+// A matrix is its 2 rows - 1 diagonals, from the top right corner, and junk up to a whole vector.
+constexpr size_t matrix_size(size_t rows) { return round_up(2 * rows, kLanesOf<u16>); }
 
 template <int kParts>
 struct Split;
 
 // In both, the first point is 0 and the last is infinity. Those take one part of x as it is, and
 // their products go straight to the ends of y. The others have `size` vectors each in `inner`.
+//
+// `combine_blocks` takes a matrix whose blocks have `part` rows, and gives that of each point.
 template <>
 struct Split<3> {
   static constexpr unsigned kLostBits = 1;
-  static constexpr Point kPoints[] = {{0, 1}, {1, 1}, {-1, 1}, {2, 1}, {1, 0}};
+
+  // For 0, 1, -1, 2 and infinity.
+  static void combine_blocks(size_t part, const u16* __restrict a, u16* __restrict out) {
+    const Vector third = fraction<1, 3>();
+    const size_t apart = matrix_size(part);
+    for (size_t d = 0; d < apart; d += kLanesOf<u16>) {
+      const auto block = [&](size_t b) { return load<Vector>(a + b * part + d); };
+      const Vector a1 = block(1), a2 = block(2), odd = block(3) - a1;
+      store(out + d, 2 * (block(0) - a2) + odd);
+      store(out + apart + d, a1 + a2 - odd);
+      store(out + 2 * apart + d, a2 - a1 - odd * third);
+      store(out + 3 * apart + d, odd * third);
+      store(out + 4 * apart + d, 2 * (block(4) - a2 - 2 * odd));
+    }
+  }
 
   static void evaluate(size_t size, const Vector* __restrict x, Vector* __restrict inner) {
     for (size_t k = 0; k < size; ++k) {
@@ -49,7 +74,26 @@ struct Split<3> {
 template <>
 struct Split<4> {
   static constexpr unsigned kLostBits = 3;
-  static constexpr Point kPoints[] = {{0, 1}, {1, 1}, {-1, 1}, {2, 1}, {-2, 1}, {1, 2}, {1, 0}};
+
+  // For 0, 1, -1, 2, -2, 1/2 and infinity.
+  static void combine_blocks(size_t part, const u16* __restrict a, u16* __restrict out) {
+    const Vector third = fraction<1, 3>(), ninth = fraction<1, 9>();
+    const Vector fifteenth = fraction<1, 15>(), forty_fifth = fraction<1, 45>();
+    const size_t apart = matrix_size(part);
+    for (size_t d = 0; d < apart; d += kLanesOf<u16>) {
+      const auto block = [&](size_t b) { return load<Vector>(a + b * part + d); };
+      const Vector a2 = block(2), a3 = block(3), a4 = block(4);
+      const Vector low = block(1) - a3, high = block(5) - a3, odd = 4 * (4 * low + high);
+      const Vector even_at_one = 4 * (4 * a2 - a4), even_at_two = (a4 - a2) * third;
+      store(out + d, 2 * (4 * (block(0) - a2) + (a4 - a2)) - odd);
+      store(out + apart + d, (even_at_one - 8 * (2 * low + high)) * third + 4 * a3);
+      store(out + 2 * apart + d, even_at_one * third + 8 * (high - 2 * low) * ninth - 4 * a3);
+      store(out + 3 * apart + d, even_at_two + 2 * (low + high) * ninth);
+      store(out + 4 * apart + d, even_at_two + 2 * (low - high) * fifteenth);
+      store(out + 5 * apart + d, odd * forty_fifth);
+      store(out + 6 * apart + d, 8 * (block(6) - a4 - 4 * (a4 - a2)) - odd);
+    }
+  }
 
   static void evaluate(size_t size, const Vector* __restrict x, Vector* __restrict inner) {
     for (size_t k = 0; k < size; ++k) {
@@ -76,47 +120,6 @@ struct Split<4> {
   }
 };
 
-// of[p] is 2^kLostBits times the Lagrange polynomial of point p, modulo 2^16.
-template <int kParts>
-struct Lagrange {
-  static constexpr int kCount = 2 * kParts - 1;
-  u16 of[kCount][kCount] = {};
-
-  constexpr Lagrange() {
-    for (int p = 0; p < kCount; ++p) {
-      const Point own = Split<kParts>::kPoints[p];
-      int product[kCount] = {1}, divisor = 1;
-      for (int q = 0; q < kCount; ++q) {
-        if (q == p) continue;
-        const Point other = Split<kParts>::kPoints[q];
-        for (int d = kCount - 1; d >= 0; --d) {
-          product[d] = (d ? product[d - 1] * other.denominator : 0) - product[d] * other.numerator;
-        }
-        divisor *= own.numerator * other.denominator - own.denominator * other.numerator;
-      }
-      u32 scale = 1 << Split<kParts>::kLostBits;
-      for (; divisor % 2 == 0; divisor /= 2) scale /= 2;
-      u32 inverse = divisor;  // Right in 3 bits, and each of Newton's steps doubles that.
-      for (int step = 0; step < 3; ++step) inverse *= 2 - u32(divisor) * inverse;
-      for (int d = 0; d < kCount; ++d) of[p][d] = u16(u32(product[d]) * scale * inverse);
-    }
-  }
-};
-
-// The matrix for one point. A matrix is its 2 size - 1 diagonals, from the top right corner, and
-// `part` is the size of a block. It works in whole vectors.
-template <int kParts>
-inline void combine_blocks(int point, size_t part, const u16* matrix, u16* out) {
-  static constexpr Lagrange<kParts> kLagrange;
-  for (size_t d = 0; d < 2 * part; d += kLanesOf<u16>) {
-    Vector sum{};
-    for (int block = 0; block < 2 * kParts - 1; ++block) {
-      sum += kLagrange.of[point][block] * load<Vector>(matrix + block * part + d);
-    }
-    store(out + d, sum);
-  }
-}
-
 // y = matrix x, given `product(point, value, result)`, which is called for the points in order.
 // `part` counts vectors, and `scratch` has 2 kParts - 2 parts.
 template <int kParts, typename Product>
@@ -128,6 +131,62 @@ inline void multiply(size_t part, const Vector* x, Vector* y, Vector* scratch, P
   for (int i = 0; i < kInner; ++i) product(1 + i, values + i * part, scratch + i * part);
   product(1 + kInner, x, y + (kParts - 1) * part);
   Split<kParts>::combine(part, scratch, y);
+}
+
+// How a product is cut, level by level, down to `leaves` matrices of `leaf` rows. Toom's levels
+// come first, and any others halve by Karatsuba's method, which loses no bit.
+struct Shape {
+  static constexpr size_t kLevels = 16;  // More than N = 2^16 needs.
+
+  u8 parts[kLevels] = {};  // Zero after the last level.
+  size_t levels = 0, leaves = 1, leaf = 0, lost_bits = 0;
+  size_t size = 1;  // The rows of the whole, with its padding.
+
+  // `Leaves` gives their smallest and largest size, how many halvings they need, and their cost.
+  template <typename Leaves>
+  static Shape quickest(size_t rows, size_t q) {
+    Shape best;
+    size_t lowest = SIZE_MAX;
+    for (size_t choice = 0; choice < (kHasVectorUnit ? 8 : 1); ++choice) {
+      Shape shape;
+      if (choice / 4) shape.add_level(4, Split<4>::kLostBits);
+      for (size_t i = 0; i < choice % 4; ++i) shape.add_level(3, Split<3>::kLostBits);
+      if (q << shape.lost_bits > 0x10000) continue;
+      for (size_t i = 0; i < Leaves::kHalvings; ++i) shape.add_level(2, 0);
+      while (shape.levels < kLevels - 1 && shape.size * Leaves::kLargest < rows)
+        shape.add_level(2, 0);
+      const size_t leaf = ceil_div(rows, shape.size);
+      shape.leaf = leaf < Leaves::kSmallest ? Leaves::kSmallest : leaf;
+      shape.size *= shape.leaf;
+      const size_t cost = shape.cost<Leaves>();
+      if (cost < lowest) best = shape, lowest = cost;
+    }
+    return best;
+  }
+
+ private:
+  void add_level(u8 count, size_t bits) {
+    parts[levels++] = count;
+    leaves *= 2 * count - 1, size *= count, lost_bits += bits;
+  }
+
+  template <typename Leaves>
+  size_t cost() const {
+    size_t total = Leaves::leaf_cost(leaf);
+    for (size_t level = levels, part = leaf; level--; part *= parts[level]) {
+      total = (2 * parts[level] - 1) * (total + part * Leaves::row_cost(parts[level]));
+    }
+    return total;
+  }
+};
+
+// Stops the compiler from regrouping the additions into trees, which need more registers.
+inline void keep_in_register([[maybe_unused]] Vector& sum) {
+#if defined(__SSE2__)
+  __asm__("" : "+x"(sum));
+#elif defined(__ARM_NEON)
+  __asm__("" : "+w"(sum));
+#endif
 }
 
 }  // namespace ntru::toom
