@@ -17,7 +17,7 @@ from ntru_accel._operations.packing import octets, pack
 from ntru_accel._operations.product import Centre, Product, arrays_of
 from ntru_accel._operations.sves import key_pairs
 from ntru_accel._operations.sves.key_formats import SecretForm, _all_layouts
-from ntru_accel._operations.sves.native import NO_INVERSE, _described, flat_indices
+from ntru_accel._operations.sves.native import NO_INVERSE, description, flat_indices
 from ntru_accel._operations.sves.parameters import ALL_DIALECTS, SETS, Suite, set_named
 from ntru_accel._targets.cpu import _CENTRES
 from support import decrypt_unchecked, multiply, one_attempt, random_dense, random_multiplier
@@ -35,7 +35,7 @@ def case(kind, *fields):
 
 
 def words_of(suite):
-    words = np.frombuffer(bytes(_described(suite)), np.uintp).astype(np.uint32)
+    words = np.frombuffer(bytes(description(suite)), np.uintp).astype(np.uint32)
     words[0] = 0  # The address of OpenSSL's function.
     return words
 

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <optional>
 
-#include "sves_steps.hpp"
+#include "sves_single.hpp"
 #include "ternary.hpp"
 #include "toeplitz.hpp"
 
@@ -127,7 +127,16 @@ class Unblinder {
 
 // h, bs, messages, lengths -> ciphertexts, faults
 inline void encrypt(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, batch.h.data, Direction::kEncrypt);
+  if (batch.h.stride || !batch.count) {
+    OneByOne one(suite, Direction::kEncrypt);
+    for (size_t row = 0; row < batch.count; ++row) {
+      batch.faults.data[row] =
+          one.encrypt(batch.h[row], batch.plaintext(row), batch.ciphertexts[row]);
+    }
+    return;
+  }
+  Steps steps(suite, Direction::kEncrypt);
+  if (batch.count) steps.use_key(batch.h.data);
   Blinder blinder(suite, batch);
   in_groups(batch.count, [&](size_t first, size_t ways) {
     u8* faults = batch.faults.data + first;
@@ -145,7 +154,8 @@ inline void encrypt(const Suite& suite, const Batch& batch) {
 // h, secret, ciphertexts -> messages, lengths, faults
 inline void decrypt(const Suite& suite, const Batch& batch) {
   const size_t n = suite.n, size = n * sizeof(u16);
-  Steps steps(suite, batch.h.data, Direction::kDecrypt);
+  Steps steps(suite, Direction::kDecrypt);
+  if (batch.count) steps.use_key(batch.h.data);
   Unblinder unblinder(suite, batch);
   Blinder blinder(suite, batch);
   const Group group(n);  // Each e, and then R.
@@ -156,7 +166,8 @@ inline void decrypt(const Suite& suite, const Batch& batch) {
       std::memcpy(group[way], steps.dense, size);
     }
     for (size_t way = 0; way < ways; ++way) {
-      steps.recover(group[way], unblinder.product(group, way, ways));
+      std::memcpy(steps.dense, group[way], size);
+      steps.recover(unblinder.product(group, way, ways));
 
       Plaintext candidate{};
       faults[way] |= steps.open(candidate);
@@ -172,16 +183,19 @@ inline void decrypt(const Suite& suite, const Batch& batch) {
 
 // h, bs, messages, lengths -> indices, faults
 inline void draw(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, batch.h.data, Direction::kEncrypt);
+  Steps steps(suite, Direction::kEncrypt);
+  if (batch.count) steps.use_key(batch.h.data);
   for (size_t row = 0; row < batch.count; ++row) {
     batch.faults.data[row] = 0;
+    if (batch.h.stride) steps.use_key(batch.h[row]);
     batch.put(row, steps.blinding_polynomial(batch.plaintext(row), batch.faults.data[row]));
   }
 }
 
 // h, bs, messages, lengths, products (r*h), faults -> ciphertexts, faults
 inline void seal(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, batch.h.data, Direction::kEncrypt);
+  Steps steps(suite, Direction::kEncrypt);
+  if (batch.count) steps.use_key(batch.h.data);
   for (size_t row = 0; row < batch.count; ++row) {
     std::memcpy(steps.blinded, batch.products[row], suite.n * sizeof(u16));
     batch.faults.data[row] |= steps.seal(batch.plaintext(row), batch.ciphertexts[row]);
@@ -190,7 +204,8 @@ inline void seal(const Suite& suite, const Batch& batch) {
 
 // h, ciphertexts -> dense, faults
 inline void unpack(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, batch.h.data, Direction::kDecrypt);
+  Steps steps(suite, Direction::kDecrypt);
+  if (batch.count) steps.use_key(batch.h.data);
   for (size_t row = 0; row < batch.count; ++row) {
     batch.faults.data[row] = steps.unpack(batch.ciphertexts[row]);
     std::memcpy(batch.dense[row], steps.dense, suite.n * sizeof(u16));
@@ -201,7 +216,8 @@ inline void unpack(const Suite& suite, const Batch& batch) {
 // `blinded` may be `dense`.
 inline void open(const Suite& suite, const Batch& batch) {
   const size_t n = suite.n;
-  Steps steps(suite, batch.h.data, Direction::kDecrypt);
+  Steps steps(suite, Direction::kDecrypt);
+  if (batch.count) steps.use_key(batch.h.data);
   for (size_t row = 0; row < batch.count; ++row) {
     std::memcpy(steps.dense, batch.dense[row], n * sizeof(u16));
     const u16* trits = batch.products[row];

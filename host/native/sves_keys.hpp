@@ -116,11 +116,42 @@ inline unsigned generate(const Suite& suite, const u8* labels, u16* secret, u16*
 enum SecretForm : size_t { kBlocks, kIndices, kTrits };
 
 // In the order of `KeyFault` in key_formats.py.
-enum KeyFault : unsigned { kCounts = 1, kTritByte = 2, kPadding = 4, kRange = 8, kRepeat = 16 };
+enum KeyFault : unsigned {
+  kCounts = 1,
+  kTritByte = 2,
+  kPadding = 4,
+  kRange = 8,
+  kRepeat = 16,
+  kConstant = 32,
+  kSum = 64
+};
 
 inline unsigned fault_if(bool condition, KeyFault fault) {
   return fault & mask_if<unsigned>(condition);
 }
+
+// Reads the bytes after a public key's header.
+class PublicReader {
+ public:
+  explicit PublicReader(const Suite& suite)
+      : h(suite.n), n_(suite.n), packer_(n_, suite.big_order) {}
+
+  // Fills `h`, and returns its KeyFaults.
+  unsigned read(const u8* packed) {
+    packer_.unpack(packed, n_, kQBits, h);
+    const u16* values = h;
+    u16 sum = 0, differences = 0;
+    for (size_t k = 0; k < n_; ++k) sum += values[k], differences |= values[k] ^ values[0];
+    return fault_if(packer_.spare_bits(packed, n_, kQBits), kPadding) |
+           fault_if(!differences, kConstant) | fault_if(sum % kQ != 0 && sum % kQ != 3, kSum);
+  }
+
+  const Buffer<u16> h;
+
+ private:
+  size_t n_;
+  Packer packer_;
+};
 
 inline unsigned read_trits(const Suite& suite, const u8* data, u16* secret) {
   const size_t n = suite.n, d = suite.d[0], size = ceil_div(n, kTritsInByte);

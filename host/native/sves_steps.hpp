@@ -22,7 +22,7 @@ enum class Direction { kEncrypt, kDecrypt };
 
 class Steps {
  public:
-  Steps(const Suite& suite, const u16* h, Direction direction)
+  Steps(const Suite& suite, Direction direction)
       : dense(suite.n),
         blinded(suite.n),
         masked(suite.n),
@@ -38,11 +38,14 @@ class Steps {
         plain_(packed_size(n_ / 2, 3)),
         ending_(3 * suite.max_message_size + seed_size(suite.max_message_size)),
         window_(2 * suite.max_message_size + seed_size(suite.max_message_size)),
-        seed_(seed_size(suite.max_message_size) + Expander::kBlock) {
-    std::memcpy(dense, h, n_ * sizeof(u16));
-    const Buffer<u8> packed_h(packed_size(n_, kQBits));
-    packer_.pack(dense, n_, kQBits, packed_h);
-    append(ending_ + suite.max_message_size + suite.b_size, packed_h, suite.h_start_size);
+        seed_(seed_size(suite.max_message_size) + Expander::kBlock) {}
+
+  // It overwrites `dense`.
+  void use_key(const u16* h) {
+    const size_t size = suite_.h_start_size, count = ceil_div(8 * size, kQBits);
+    std::memcpy(dense, h, count * sizeof(u16));
+    packer_.pack(dense, count, kQBits, window_);
+    append(ending_ + suite_.max_message_size + suite_.b_size, window_, size);
   }
 
   // Returns r, which lasts until the next call.
@@ -96,14 +99,14 @@ class Steps {
     return fault_if(packer_.spare_bits(ciphertext, n_, kQBits), kG);
   }
 
-  // Puts e in `dense`, and m' in `masked`. Both arguments have slack.
-  void recover(const u16* __restrict e, const u16* __restrict e_times_secret) {
+  // From e in `dense`, puts m' in `masked`. The argument has slack.
+  void recover(const u16* __restrict e_times_secret) {
     const Centring centred(kQ, suite_.half_positive);
+    const u16* e = dense;
     u8* __restrict trits = masked;
     for (size_t k = 0, end = whole_; k < end; ++k) {
       trits[k] = centred(u16(e[k] + 3 * e_times_secret[k]) & (kQ - 1));
     }
-    std::memcpy(dense, e, n_ * sizeof(u16));
   }
 
   // From `dense` and `masked`, finds `blinded` and a candidate, which lasts until the next call.

@@ -89,9 +89,9 @@ def test_a_key_that_waited_for_consent_is_still_checked(monkeypatch):
 def no_openssl(monkeypatch):
     monkeypatch.setattr(hashes, "_libraries", list)
     monkeypatch.setattr(sves_native, "hash_named", hashes.hash_named.__wrapped__)
-    sves_native._described.cache_clear()
+    sves_native.description.cache_clear()
     yield
-    sves_native._described.cache_clear()
+    sves_native.description.cache_clear()
 
 
 @pytest.mark.parametrize("name", ["EES401EP1", "EES743EP1"], ids=["SHA-1", "SHA-256"])
@@ -104,7 +104,7 @@ def test_without_openssl_native_code_gives_the_bytes_of_hashlib(no_openssl, name
     )
     assert ours == theirs
     assert key.decrypt(theirs, device=cpu) == b"secret"
-    assert sves_native._described.cache_info().currsize
+    assert sves_native.description.cache_info().currsize
     assert sves_native.hash_named("sha256").compress is None
 
 
@@ -189,16 +189,21 @@ def test_an_unfit_array_never_reaches_native_code():
 
 
 @pytest.mark.parametrize(
-    ("features", "expected"),
+    ("machine", "pointer_size", "features", "expected"),
     [
-        ("sse2 avx2 bmi1 bmi2 movbe pclmulqdq", "AVX2"),
-        ("sse2 avx2 bmi1 movbe pclmulqdq", "portable"),
-        ("half vfp neon", "NEON"),
-        ("fp asimd", "NEON"),
-        ("half vfp", "portable"),
+        ("x86_64", 8, "sse2 avx2 bmi1 bmi2 movbe pclmulqdq", "AVX2"),
+        ("x86_64", 8, "sse2 avx2 bmi1 movbe pclmulqdq", "portable"),
+        ("armv7l", 4, "half vfp neon", "NEON -mfpu=neon"),
+        ("aarch64", 4, "fp asimd", "NEON -mfpu=neon"),
+        ("aarch64", 8, "fp asimd", "NEON"),
+        ("arm64", 8, "", "NEON"),
+        ("armv7l", 4, "half vfp", "portable"),
+        ("riscv64", 8, "", "portable"),
     ],
 )
-def test_instructions_follow_the_processor(features, expected, monkeypatch):
+def test_instructions_follow_the_processor(machine, pointer_size, features, expected, monkeypatch):
     monkeypatch.setattr(native, "processor_fact", lambda *keys: features)
-    monkeypatch.setattr(native.platform, "machine", lambda: "any")
-    assert native.best_instructions()[0] == expected
+    monkeypatch.setattr(native.platform, "machine", lambda: machine)
+    monkeypatch.setattr(native, "_POINTER_SIZE", pointer_size)
+    name, flags = native.best_instructions()
+    assert (name if name == "AVX2" else " ".join([name, *flags])) == expected

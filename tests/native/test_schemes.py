@@ -10,7 +10,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._operations.sves import key_pairs
-from ntru_accel._operations.sves.native import NativeSteps, _described
+from ntru_accel._operations.sves.native import NativeSteps, description
 from ntru_accel._operations.sves.parameters import LIBNTRU, SETS, Suite
 from ntru_accel._targets.backend import Backend
 from support import products_only
@@ -113,7 +113,7 @@ def test_the_fixed_hash_blocks_all_but_never_run_out(parameters):
             waiting = waiting * (1 - chances) + np.append(0, (waiting * chances)[:-1])
         return waiting.sum()
 
-    described, n, c = _described(Suite(parameters, LIBNTRU)), parameters.n, parameters.c
+    described, n, c = description(Suite(parameters, LIBNTRU)), parameters.n, parameters.c
     unused = n - np.concatenate([np.arange(2 * d) for d in parameters.d])
     mask_bytes = described.mask_blocks * described.hash.size
     indices = shortfall(unused * (2**c // n) / 2**c, described.index_draws)
@@ -133,7 +133,7 @@ def test_running_out_of_blocks_is_a_retry_or_a_rejection(name, field, scant, rng
     key = sves.PrivateKey.generate(name, rng=rng)
     messages = [b"%d" % number for number in range(200)]
     made_with_plenty = key.public_key().encrypt_batch(messages, rng=rng)
-    monkeypatch.setattr(_described(key._suite), field, scant)
+    monkeypatch.setattr(description(key._suite), field, scant)
 
     opened = key.decrypt_batch(made_with_plenty, errors="none")
     assert all(got in (None, sent) for got, sent in zip(opened, messages, strict=True))

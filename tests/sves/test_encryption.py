@@ -25,7 +25,7 @@ def test_equal_messages_get_different_ciphertexts(key_for):
 
 
 def test_last_run_covers_every_chunk_and_retry(key_for, device, monkeypatch):
-    monkeypatch.setattr("ntru_accel.sves._keys._RNG_CHUNK", 16)
+    monkeypatch.setattr("ntru_accel.sves._encrypting._RNG_CHUNK", 16)
     monkeypatch.setattr(Backend, "chunk", 16)
     key, source, requests = key_for("EES449EP1"), random.Random(1), []
 

@@ -63,9 +63,8 @@ def test_our_table_equals_theirs(dialect, recorded):
 @every_pair
 def test_our_g_has_the_surplus_of_theirs(dialect, recorded, key_for):
     """f(1) = 1, so the coefficients of h sum to three times that surplus."""
-    layout = public_layout(Suite(set_named(recorded["name"]), dialect_named(dialect)))
     ours, theirs = (
-        layout.decode_h(key.public_key().to_bytes()).sum() % Q
+        key.public_key()._h.sum() % Q
         for key in (key_for(recorded["name"], dialect), key_in(recorded))
     )
     assert ours == theirs

@@ -37,10 +37,13 @@ def _check_word(name: str, value: object, choices: tuple[str, ...]) -> None:
         raise InvalidInput(f"{name} must be {' or '.join(map(repr, choices))}, not {given}")
 
 
-def key_strings(keys: object, kind: type[Any], errors: Errors) -> Strings:
+def key_strings(
+    keys: object, kind: type[Any], errors: Errors, objects: dict[int, Any] | None = None
+) -> Strings:
     """Take in public keys: objects of that kind, their bytes, or a matrix of those.
 
     With `errors="none"`, an item that is neither becomes an empty string, which no key is.
+    Each object is also entered in `objects`, under its position.
     """
     if isinstance(keys, kind):
         raise InvalidInput("public_keys must be a sequence of keys, not one key")
@@ -54,6 +57,8 @@ def key_strings(keys: object, kind: type[Any], errors: Errors) -> Strings:
 
     def string_of(position: int, key: Any) -> bytes:
         if isinstance(key, kind):
+            if objects is not None:
+                objects[position] = key
             data: bytes = key.to_bytes()
             return data
         try:

@@ -60,4 +60,4 @@ def secret_copy(array: _Array) -> _Array:
 def wipe(data: bytes) -> None:
     """Zero a string that was made for us alone."""
     if len(data) > 1:  # Python shares shorter ones.
-        ctypes.memset(ctypes.c_char_p(data), 0, len(data))
+        ctypes.memset(data, 0, len(data))  # type: ignore[arg-type]

@@ -28,16 +28,20 @@ UNAVAILABLE = (BuildError, MissingTool, Unsupported)
 
 FLAGS = ("-std=c++17", "-O3")
 _LIBRARY_FLAGS = ("-shared", "-fPIC", "-fvisibility=hidden", "-fvisibility-inlines-hidden")
-# The best first: a name, the flags, and what the processor must list among its features.
-_INSTRUCTION_SETS: tuple[tuple[str, tuple[str, ...], set[str]], ...] = (
-    (
-        "AVX2",
-        ("-mavx2", "-mbmi", "-mbmi2", "-mmovbe", "-mpclmul"),
-        {"avx2", "bmi1", "bmi2", "movbe", "pclmulqdq"},
-    ),
-    ("NEON", (), {"asimd"}),
-    ("NEON", ("-mfpu=neon",), {"neon"}),
-)
+# For each kind of system, the best first: a name, the flags, and what the processor must list among
+# its features. Every system can also run portable code.
+_INSTRUCTION_SETS: dict[str, list[tuple[str, tuple[str, ...], set[str]]]] = {
+    "x86": [
+        (
+            "AVX2",
+            ("-mavx2", "-mbmi", "-mbmi2", "-mmovbe", "-mpclmul"),
+            {"avx2", "bmi1", "bmi2", "movbe", "pclmulqdq"},
+        )
+    ],
+    "arm64": [("NEON", (), set())],
+    "arm32": [("NEON", ("-mfpu=neon",), {"neon"})],
+}
+_POINTER_SIZE = ctypes.sizeof(ctypes.c_void_p)
 _SWITCH = "NTRU_ACCEL_NATIVE"
 
 
@@ -146,26 +150,49 @@ def _load(name: str, choice: str, signatures: Signatures) -> Library:
     if choice not in ("", "portable"):
         raise InvalidInput(f"{_SWITCH} must be off, portable or unset, not {choice!r}")
     instructions, target_flags = ("portable", ()) if choice else best_instructions()
+    return Library(built(name, target_flags)[0], instructions, signatures)
+
+
+def built(name: str, target_flags: tuple[str, ...]) -> tuple[Path, bool]:
+    """Return the library's file, and whether it had to be compiled."""
     source, flags = NATIVE / f"{name}.cpp", (*FLAGS, *target_flags, *_LIBRARY_FLAGS)
+    is_new = False
 
     def compile_into(folder: Path) -> None:
+        nonlocal is_new
         CXX.run([*flags, source, "-o", folder / f"{name}.so"], deadline=1800)
+        is_new = True
 
     # No version is asked of the compiler, so a library outlives it and loading starts no process.
     inputs: list[str | Path] = [*with_includes(source), *flags, *_platform()]
     entry = cached(f"native-{name}", inputs, compile_into, maker=os.environ.get("CXX", ""))
-    return Library(entry / f"{name}.so", instructions, signatures)
+    return entry / f"{name}.so", is_new
+
+
+def variants() -> dict[tuple[str, tuple[str, ...]], str]:
+    """Each library with the flags for each processor that can run this system, and their name."""
+    choices = {(): "portable"} | {x[1]: x[0] for x in _INSTRUCTION_SETS.get(_family(), [])}
+    sources = sorted(NATIVE.glob("*.cpp"))
+    return {(source.stem, flags): name for source in sources for flags, name in choices.items()}
 
 
 def best_instructions() -> tuple[str, tuple[str, ...]]:
     """The name and compiler flags of the widest vectors that this processor has."""
     features = set(processor_fact("flags", "Features").split())
-    if ctypes.sizeof(ctypes.c_void_p) == 4 and "asimd" in features:
-        features = {"neon"}  # A 32-bit system on a 64-bit kernel.
-    for name, flags, needed in _INSTRUCTION_SETS:
+    if "asimd" in features:
+        features.add("neon")  # A 32-bit system on a 64-bit kernel.
+    for name, flags, needed in _INSTRUCTION_SETS.get(_family(), []):
         if needed <= features:
             return name, flags
-    return ("NEON" if platform.machine() == "arm64" else "portable"), ()
+    return "portable", ()
+
+
+def _family() -> str:
+    """The kernel names the machine, but one 32-bit system can run under several kernels."""
+    machine = platform.machine().lower()
+    if machine.startswith(("arm", "aarch")):
+        return f"arm{8 * _POINTER_SIZE}"
+    return "x86" if machine in ("x86_64", "amd64", "i386", "i686") else machine
 
 
 def processor_fact(*keys: str) -> str:
@@ -180,8 +207,7 @@ def processor_fact(*keys: str) -> str:
 
 def _platform() -> list[str]:
     """What tells apart the machines that share a cache."""
-    pointer_size = str(ctypes.sizeof(ctypes.c_void_p))
-    return [platform.system(), platform.machine(), pointer_size, *platform.libc_ver()]
+    return [platform.system(), _family(), str(_POINTER_SIZE), *platform.libc_ver()]
 
 
 def usable_cores() -> int:

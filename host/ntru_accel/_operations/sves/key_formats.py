@@ -39,6 +39,10 @@ class KeyFault(enum.IntEnum):
     PADDING = 4
     RANGE = 8
     REPEAT = 16
+    CONSTANT = 32
+    """h is one value throughout."""
+    SUM = 64
+    """f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1. This h sums to something else."""
 
     def error(self, parameters: ParameterSet) -> InvalidInput:
         counts = ", ".join(map(str, parameters.d))
@@ -65,11 +69,11 @@ class Layout:
     def kind(self) -> str:
         return "public" if self.secret_form is None else "private"
 
-    @property
+    @functools.cached_property
     def secret_offset(self) -> int:
         return len(self.header) + (self.suite.ciphertext_size if self.holds_h else 0)
 
-    @property
+    @functools.cached_property
     def size(self) -> int:
         return self.secret_offset + _secret_size(self.suite.parameters, self.secret_form)
 
@@ -81,11 +85,6 @@ class Layout:
             pieces += _encode_secret(self.suite.parameters, self.secret_form, factors_of(secret))
         return b"".join(pieces)
 
-    def decode_h(self, data: bytes) -> Residues:
-        packed = data[len(self.header) : self.secret_offset]
-        parameters = self.suite.parameters
-        return _fields(parameters, packed, parameters.n, Q_BITS, self.suite.dialect.bit_order)
-
     def decode_secret(self, data: bytes) -> Small:
         """The model's way, whose time depends on the key."""
         parameters, packed = self.suite.parameters, data[self.secret_offset :]
@@ -96,12 +95,14 @@ class Layout:
         return _decode_trits(parameters, packed)
 
 
+@functools.cache
 def public_layout(suite: Suite) -> Layout:
     if suite.dialect == LIBNTRU:
         return Layout(suite, struct.pack(">HH", suite.parameters.n, Q), True, None)
     return Layout(suite, b"\x01\x03" + suite.parameters.oid, True, None)
 
 
+@functools.cache
 def private_layout(suite: Suite) -> Layout:
     """The layout that the dialect's own library writes."""
     parameters = suite.parameters
@@ -127,9 +128,15 @@ def _all_layouts() -> list[Layout]:
     return layouts
 
 
+@functools.cache
+def _layouts_by_size() -> dict[int, list[Layout]]:
+    layouts = _all_layouts()
+    return {each.size: [x for x in layouts if x.size == each.size] for each in layouts}
+
+
 def layouts_fitting(data: bytes) -> list[Layout]:
     """The layouts with this header and size. Two only for libntru public keys that share an N."""
-    return [x for x in _all_layouts() if len(data) == x.size and data.startswith(x.header)]
+    return [x for x in _layouts_by_size().get(len(data), ()) if data.startswith(x.header)]
 
 
 def identify(

@@ -19,8 +19,9 @@ from numpy.typing import NDArray
 from ..._support.wiping import secret_array
 from ..operands import Residues, Small
 from ..packed import Octets, Packed
-from ..packing import pack, spare_bits, unpack
+from ..packing import octets, pack, spare_bits, unpack
 from .expansion import blinding_polynomials, masks
+from .key_formats import KeyFault
 from .parameters import Q_BITS, Q, Suite
 
 Verdicts: TypeAlias = "NDArray[np.bool_]"
@@ -38,9 +39,11 @@ class Steps:
     def draw(self, h: Residues, messages: Packed, bs: Octets) -> tuple[Small, Octets]:
         """Return r, which is bound to the message, b and the key; and the faults."""
         suite = self.suite
-        start = pack(h, Q_BITS, suite.dialect.bit_order)[: suite.parameters.db // 8].tobytes()
-        pairs = zip(messages.strings(), bs, strict=True)
-        seeds = [suite.parameters.oid + message + b.tobytes() + start for message, b in pairs]
+        size = suite.parameters.db // 8
+        start = pack(h[..., :size], Q_BITS, suite.dialect.bit_order)[..., :size]
+        endings = np.hstack([bs, np.broadcast_to(start, (len(bs), size))])
+        pairs = zip(messages.strings(), endings, strict=True)
+        seeds = [suite.parameters.oid + message + ending.tobytes() for message, ending in pairs]
         return blinding_polynomials(suite, seeds), np.zeros(len(bs), np.uint8)
 
     def seal(
@@ -84,6 +87,22 @@ class Steps:
 
     def confirm(self, blinded: Residues, again: Residues, faults: Octets) -> None:
         _note(faults, Fault.E, _count(again != blinded) != 0)
+
+    def read_publics(self, packed: Octets) -> tuple[Residues, Octets]:
+        """From the bytes after each public key's header, return its h and its `KeyFault`s."""
+        fields = self.suite.parameters.n, Q_BITS, self.suite.dialect.bit_order
+        h, faults = unpack(packed, *fields), np.zeros(len(packed), np.uint8)
+        _note(faults, KeyFault.PADDING, spare_bits(packed, *fields) != 0)
+        _note(faults, KeyFault.CONSTANT, (h == h[:, :1]).all(axis=1))
+        _note(faults, KeyFault.SUM, ~np.isin(h.sum(axis=1) % Q, (0, 3)))
+        return h, faults
+
+    def check_public(self, packed: bytes) -> int:
+        """The faults of one key."""
+        return int(self.read_publics(octets(packed)[np.newaxis])[1][0])
+
+    def pack_public(self, h: Residues) -> bytes:
+        return pack(h, Q_BITS, self.suite.dialect.bit_order).tobytes()
 
 
 def padded(suite: Suite, messages: Packed, bs: Octets) -> Octets:
@@ -134,5 +153,5 @@ def _count(flags: Verdicts) -> Residues:
     return counts
 
 
-def _note(faults: Octets, fault: Fault, failed: Verdicts) -> None:
+def _note(faults: Octets, fault: int, failed: Verdicts) -> None:
     faults |= failed * np.uint8(fault)

@@ -6,7 +6,7 @@ import ctypes
 import functools
 import math
 from collections.abc import Callable
-from ctypes import c_size_t
+from ctypes import c_char_p, c_size_t
 from typing import Any, get_args
 
 import numpy as np
@@ -78,10 +78,17 @@ _SIGNATURES: native.Signatures = {
     "generate": (_Suite, Rows, Rows, Rows),
     "read_secret": (_Suite, c_size_t, Rows, Rows),
     "is_pair": (_Suite, Rows, Rows),
+    "read_publics": (_Suite, c_size_t, Rows, Rows, Rows),
+    "check_public": (_Suite, c_char_p),
+    "pack_public": (_Suite, Rows, c_char_p),
+    "encrypt_one": (_Suite, c_char_p, c_char_p, c_char_p, c_size_t, c_char_p),
+    "decrypt_one": (_Suite, c_char_p, Rows, c_char_p, c_char_p),
 }
+_VECTORS = ("lengths", "faults", "indices")
 
 
-_KEYS, _VECTORS = ("h", "secret"), ("lengths", "faults", "indices")
+def library() -> native.Library:
+    return native.library("sves", _SIGNATURES)
 
 
 @functools.cache
@@ -102,7 +109,7 @@ def _fields_of(stage: str, suite: Suite) -> list[tuple[Callable[..., Rows], str,
 
 
 @functools.cache
-def _described(suite: Suite) -> _Suite:
+def description(suite: Suite) -> _Suite:
     parameters, dialect = suite.parameters, suite.dialect
     hashing = hash_named(parameters.hash_name)
 
@@ -142,8 +149,8 @@ class NativeSteps(Steps):
         super().__init__(suite)
         self._n = suite.parameters.n
         self._weight = 2 * sum(suite.parameters.d)
-        self._library = native.library("sves", _SIGNATURES)
-        self._described = _described(suite)
+        self._library = library()
+        self._described = description(suite)
 
     def encrypt(
         self, h: Residues, messages: Packed, bs: Octets, ciphertexts: Octets, variable_time: bool
@@ -211,7 +218,7 @@ class NativeSteps(Steps):
             arrays["messages"], arrays["lengths"] = messages.data, messages.lengths
         for use, field, dtype, width in _fields_of(name, self.suite):
             shape = (count * width,) if field in _VECTORS else (count, width)
-            rows[field] = use(arrays[field], dtype, (width,) if field in _KEYS else shape)
+            rows[field] = use(arrays[field], dtype, (width,) if field == "secret" else shape)
         self._library.call(name, self._described, _Batch(count, variable_time, **rows))
 
     def generate(self, labels: Octets) -> tuple[int, Small, Residues]:
@@ -245,6 +252,23 @@ class NativeSteps(Steps):
         indices = reading(flat_indices(secret), np.uint16, (self._weight,))
         public = reading(h, np.uint16, (self._n,))
         return bool(self._library.call("is_pair", self._described, indices, public))
+
+    def read_publics(self, packed: Octets) -> tuple[Residues, Octets]:
+        count = len(packed)
+        h, faults = secret_array((count, self._n), np.uint16), np.empty(count, np.uint8)
+        outputs = writing(h, np.uint16, h.shape), writing(faults, np.uint8, (count,))
+        keys = reading(packed, np.uint8, (count, self.suite.ciphertext_size))
+        self._library.call("read_publics", self._described, count, keys, *outputs)
+        return h, faults
+
+    def check_public(self, packed: bytes) -> int:
+        assert len(packed) == self.suite.ciphertext_size
+        return self._library.call("check_public", self._described, packed)
+
+    def pack_public(self, h: Residues) -> bytes:
+        packed, public = bytes(self.suite.ciphertext_size), reading(h, np.uint16, (self._n,))
+        self._library.call("pack_public", self._described, public, packed)
+        return packed
 
     def _small(self, indices: Residues, *count: int) -> Small:
         """A view of each factor's +1 indices and then its -1 indices: vectors, or `count` rows."""

@@ -21,13 +21,14 @@ from .native import NativeSteps
 from .parameters import Q, Suite
 
 # An attempt fails the dm0 test at most 15% of the time (EES449EP1), and 0.15^64 < 2^-170.
-_MAX_ATTEMPTS = 64
+MAX_ATTEMPTS = 64
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class SvesOperation(Operation):
     suite: Suite
     h: Residues
+    """For an encryption it may have a row for each item."""
 
     def __str__(self) -> str:
         return f"{type(self).__name__.lower()} with {self.suite}"
@@ -61,22 +62,21 @@ class Encryption(SvesOperation):
         if self.bs is not None:
             return (yield from attempt(self))
 
-        def fresh(messages: Packed, into: Results | None = None) -> Recipe:
+        def fresh(h: Residues, messages: Packed, into: Results | None = None) -> Recipe:
             bs = drawn(draw or os.urandom, len(messages), self.suite.b_size)
             return attempt(
-                dataclasses.replace(self, count=len(bs), messages=messages, bs=bs, into=into)
+                dataclasses.replace(self, count=len(bs), h=h, messages=messages, bs=bs, into=into)
             )
 
-        ciphertexts, passed = yield from fresh(self.messages, self.into)
-        for _ in range(_MAX_ATTEMPTS - 1):
+        ciphertexts, passed = yield from fresh(self.h, self.messages, self.into)
+        for _ in range(MAX_ATTEMPTS - 1):
             if passed.all():
                 break
             failed = np.flatnonzero(~passed)
-            ciphertexts[failed], passed[failed] = yield from fresh(self.messages.take(failed))
+            h = self.h[failed] if self.h.ndim == 2 else self.h
+            ciphertexts[failed], passed[failed] = yield from fresh(h, self.messages.take(failed))
         if not passed.all():
-            raise RandomnessError(
-                f"rng is not random: {_MAX_ATTEMPTS} attempts at one message all failed"
-            )
+            raise all_attempts_failed()
         return ciphertexts, passed
 
     def recipe(self, host: Host) -> Recipe:
@@ -135,3 +135,12 @@ class Decryption(SvesOperation):
         accepted = accepted & (self.ciphertexts.lengths == self.suite.ciphertext_size)
         candidates.data[~accepted] = 0  # What was rejected is an oracle for the private key.
         return candidates.data, np.where(accepted, candidates.lengths, np.int32(ABSENT))
+
+
+def all_attempts_failed() -> RandomnessError:
+    return RandomnessError(f"rng is not random: {MAX_ATTEMPTS} attempts at one message all failed")
+
+
+def public_steps(suite: Suite) -> Steps:
+    """For work on public keys, whose timing reveals nothing in NumPy either."""
+    return Host.NATIVE_OR_NUMPY.native(NativeSteps, suite) or Steps(suite)
