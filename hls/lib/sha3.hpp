@@ -109,24 +109,22 @@ class Sha3 {
     return lane;
   }
 
-  /// Lane (x, y) at the end of the round.
-  Lane finished(int x, int y) const {
+  /// What chi adds to it.
+  Lane product(int x, int y) const {
     NTRU_INLINE
-    return moved(x, y) ^ (~moved(x + 1, y) & moved(x + 2, y)) ^ (x + y == 0 ? iota() : 0);
+    return ~moved(x + 1, y) & moved(x + 2, y);
   }
 
-  /// Of column x of the finished state with the block. Summing `finished` would give each bit a
-  /// second LUT; these terms fill three for the whole column.
+  Lane digest(int x) const {
+    NTRU_INLINE
+    return moved(x, 0) ^ product(x, 0) ^ (x == 0 ? iota() : 0);
+  }
+
+  /// Of column x, once the round is finished and the block added. These terms fill three LUTs.
   Lane parity(int x) const {
     NTRU_INLINE
-    Lane products[5];
-    NTRU_REGISTERS(products)
-    for (int y = 0; y < 5; ++y) {
-      NTRU_UNROLL
-      products[y] = ~moved(x + 1, y) & moved(x + 2, y);
-    }
-    const Lane first = products[0] ^ products[1] ^ products[2];
-    const Lane second = (products[3] ^ products[4]) ^ (moved(x, 0) ^ moved(x, 1));
+    const Lane first = product(x, 0) ^ product(x, 1) ^ product(x, 2);
+    const Lane second = (product(x, 3) ^ product(x, 4)) ^ (moved(x, 0) ^ moved(x, 1));
     const Lane rest = (moved(x, 2) ^ moved(x, 3)) ^ (moved(x, 4) ^ block_parity_[(x + 3) % 5]);
     return (first ^ second) ^ rest ^ (x == 0 ? iota() : 0);
   }
@@ -143,9 +141,13 @@ class Sha3 {
     }
     for (int i = 0; i < 25; ++i) {
       NTRU_UNROLL
-      const Lane theta = parities[(i + 4) % 5] ^ keccak::turned(parities[(i + 1) % 5], 1);
-      next[i] = finished(i % 5, i / 5) ^ theta;
-      if (i < keccak::kRateLanes) next[i] ^= block_[keccak::kRateLanes - 1 - i];
+      // In this order, no partial sum is shared, so none tempts the mapper to spend a LUT on it.
+      const int x = i % 5;
+      const int y = i / 5;
+      Lane linear = moved(x, y) ^ parities[(x + 4) % 5];
+      if (i < keccak::kRateLanes) linear ^= block_[keccak::kRateLanes - 1 - i];
+      if (i == 0) linear ^= iota();
+      next[i] = linear ^ (product(x, y) ^ keccak::turned(parities[(x + 1) % 5], 1));
     }
     for (int i = 0; i < 25; ++i) {
       NTRU_UNROLL
@@ -190,7 +192,7 @@ class Sha3 {
     NTRU_INLINE
     done = word_.ended() && !spent_ && !permuting_ && !emitting_;
     Item<64> item;
-    item.value = mux4(sent_, finished(0, 0), finished(1, 0), finished(2, 0), finished(3, 0));
+    item.value = mux4(sent_, digest(0), digest(1), digest(2), digest(3));
     item.last = sent_ == keccak::kDigestLanes - 1;
     item.end = done;
     if (emitting_ || done) digests.write(item);
