@@ -3,6 +3,7 @@
 import numpy as np
 
 from ntru_accel._hardware import calls, engine_of
+from ntru_accel._hardware.engines.products.commands import Columns, Writer
 from ntru_accel._operations.packed import Packed
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._operations.sves.operations import Decryption, Encryption
@@ -19,10 +20,12 @@ def sound_call(overlay, rng, n=37, weights=(3, 4, 2), batch=3, *, decrypting=Fal
         triple=decrypting,
         centre=Centre.HALF_POSITIVE if decrypting else None,
     )
-    bound = batch * engine_of(overlay).clock_bound(n, weights)
-    return calls.Call(
-        engine_of(overlay).encode(product), batch * engine_of(overlay).words(n) + 1, bound
-    )
+    return engine_of(overlay).batch(product).call(slice(0, batch))
+
+
+def framed(product, slots, body):
+    """Hand-made commands between BEGIN and END, with results of 16 bits."""
+    return Writer(product, slots).frame([Columns(1, [np.ravel(part) for part in body])])
 
 
 def whole_operations(overlay, key, lengths, decrypting, rng):

@@ -8,18 +8,19 @@ namespace ntru {
 /// By table: 64 = 1 modulo 3, so a value has the residue of the sum of its 6-bit digits, and each
 /// bit of a digit's residue is one 6-input LUT.
 struct Mod3ByTable {
-  using Partial = ap_uint<3>;
+  using Partial = ap_uint<6>;
 
-  /// Something with the residue of `value`, which is below 2^16. At most 6.
+  /// Something with the residue of `value`, which is below 2^16. As 4 = 1 too, the digits' residues
+  /// need only stand side by side.
   static Partial shrink(unsigned value) {
     NTRU_INLINE
-    return residue(value & 63U) + residue(value >> 6 & 63U) + residue(value >> 12);
+    return residue(value & 63U) | residue(value >> 6 & 63U) << 2 | residue(value >> 12) << 4;
   }
 
   /// (partial + offset) mod 3, for an offset of at most 2.
   static ap_uint<2> finish(Partial partial, ap_uint<2> offset) {
     NTRU_INLINE
-    return residue(unsigned(partial + offset));
+    return residue(residue(unsigned(partial)) | unsigned(offset) << 2);
   }
 
  private:

@@ -9,72 +9,80 @@
 
 namespace ntru {
 
-/// `Payload` gives the width of the values that arrive, where they are not coefficients.
-template <class Design, class Payload = Design>
+template <class Design>
 class Framer {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<WordCount>& result_count, In<StatusCode>& verdict,
-            In<Coefficients<Payload>>& finished, Out<Beat<Design>>& results) {
+  void step(In<WordCount>& result_count, In<StatusCode>& verdict, In<Beat<Design>>& finished,
+            Out<Beat<Design>>& results) {
     NTRU_INLINE
-    const bool room_before_status = owed_ > 1;
+    Beat<Design> leaving;
+    leaving.word = word_;
+    set_field<64>(leaving.word, 0, word_.range(63, 0).to_uint64() | own_bits());
+    leaving.end = sending_ == kEndToken;
+    if (sending_ != kNothing) results.write(leaving);
+    done = leaving.end;
+
+    // Padding is this register cleared, which takes no multiplexer.
     Beat<Design> beat;
-    bool sending = false;
+    const bool arrived = phase_ == kPassing && finished.read_nb(beat);
+    const bool is_result = arrived && !beat.end;
+    word_ = is_result ? beat.word : typename Design::BusWord(0);
 
-    if (!counted_) {
-      counted_ = result_count.read_nb(owed_);
-    } else if (!drained_) {
-      Coefficients<Payload> coefficients;
-      if (finished.read_nb(coefficients)) {
-        drained_ = coefficients.end;
-        sending = !coefficients.end && room_before_status;
-        if (!coefficients.end && !room_before_status) miscounted_ = true;
-      }
-      beat.word = widen_slots<Design::kSlots, Payload::kCoefficientBits, protocol::kSlotBits>(
-          coefficients.word);
+    const bool reached = next_place_ == count_;
+    const bool opening = phase_ == kOpening;
+    sending_ = kNothing;
+    if (phase_ == kAwaitingCount) {
+      if (result_count.read_nb(count_)) phase_ = kOpening;
+    } else if (opening) {
+      owes_status_ = !reached;
+      phase_ = kPassing;
+    } else if (phase_ == kPassing) {
+      if (is_result && !reached) sending_ = kResult;
+      if (is_result && reached) miscounted_ = true;
+      if (arrived && beat.end) phase_ = kClosing;
+    } else if (has_verdict_ && !reached) {
+      sending_ = kPadding;
+      miscounted_ = true;
     } else if (has_verdict_) {
-      sending = true;
-      beat.end = owed_ == 0;
-      done = beat.end;
-      set_field<64>(beat.word, 0, room_before_status ? padding() : status_word());
-      identity_word_ = identity_word_ + 1;
-      if (room_before_status) miscounted_ = true;
+      sending_ = owes_status_ ? kStatus : kEndToken;
+      owes_status_ = false;
     }
-
-    if (sending) {
-      results.write(beat);
-      owed_ = owed_ - 1;
-    }
+    if (!reached && (opening || sending_ != kNothing)) next_place_ = next_place_ + 1;
     if (!has_verdict_) has_verdict_ = verdict.read_nb(verdict_);
   }
 
  private:
-  /// An identify call has no results, so its answer takes the place of the padding.
-  unsigned long long padding() const {
-    NTRU_INLINE
-    if (verdict_ != protocol::kIdentified) return 0;
-    return IdentityTable<Design>::word(identity_word_);
-  }
+  enum Phase { kAwaitingCount, kOpening, kPassing, kClosing };
+  enum Sending { kNothing, kResult, kPadding, kStatus, kEndToken };
 
-  unsigned long long status_word() const {
+  /// An identify call has no results, so its answer takes the place of the padding.
+  unsigned long long own_bits() const {
     NTRU_INLINE
+    if (sending_ == kPadding && verdict_ == protocol::kIdentified) {
+      return IdentityTable<Design>::word(unsigned(next_place_) - 2);
+    }
     const bool wrong_count = verdict_ == protocol::kOk && miscounted_;
     ap_uint<32> word = 0;
     protocol::StatusMagic::set(word, protocol::kMagic);
     protocol::StatusCode::set(word,
                               wrong_count ? StatusCode(protocol::kWrongResultCount) : verdict_);
-    return word;
+    return sending_ == kStatus ? (unsigned long long)word : 0;
   }
 
-  bool counted_ = false;
-  WordCount owed_ = 0;
+  UpTo<kClosing> phase_ = kAwaitingCount;
+  // Counting up beside the count needs no multiplexer, as counting it down would.
+  WordCount count_ = 0;
+  WordCount next_place_ = 0;  // From 1, once the call is open. It stops at the count.
+  bool owes_status_ = false;
+  bool miscounted_ = false;
   bool has_verdict_ = false;
   StatusCode verdict_ = protocol::kOk;
-  bool drained_ = false;
-  bool miscounted_ = false;
-  ap_uint<2> identity_word_ = 0;
+
+  UpTo<kEndToken> sending_ = kNothing;
+  typename Design::BusWord word_ = 0;
 };
 
 }  // namespace ntru

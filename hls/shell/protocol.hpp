@@ -11,7 +11,7 @@
 namespace ntru {
 namespace protocol {
 
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 constexpr int kMagic = 0x4E54;
 
 /// A payload word is a row of slots, lowest first. Each holds one value.

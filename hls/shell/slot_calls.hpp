@@ -86,8 +86,8 @@ class SlotEnvelope {
   UpTo<2 * Slots - 1> trailer_slots_ = 0;
 };
 
-/// Makes result words of slots. `Wide` is a `Sizes` whose coefficients fill their slots.
-template <class Wide>
-using SlotPacker = WordPacker<protocol::kSlotBits, Wide::kSlots, Coefficients<Wide>>;
+/// Makes result words of slots.
+template <class Design>
+using SlotPacker = WordPacker<protocol::kSlotBits, Design::kSlots, Beat<Design>>;
 
 }  // namespace ntru

@@ -44,13 +44,4 @@ struct Coefficients {
   bool end = false;
 };
 
-/// Lets `Merge` join words of two widths.
-template <class Narrow, class Wide>
-void convert(const Coefficients<Narrow>& from, Coefficients<Wide>& to) {
-  NTRU_INLINE
-  to.word =
-      widen_slots<Narrow::kSlots, Narrow::kCoefficientBits, Wide::kCoefficientBits>(from.word);
-  to.end = from.end;
-}
-
 }  // namespace ntru

@@ -7,7 +7,7 @@ import ntru_accel as na
 from ntru_accel._hardware import calls, engine_of, protocol
 from ntru_accel._hardware.engines.products import commands as product_commands
 from ntru_accel._operations.product import Product
-from streams import corrupted, exchange, sound_call
+from streams import corrupted, exchange, framed, sound_call
 from support import random_dense, random_sparse
 
 SLOTS = 8
@@ -56,6 +56,8 @@ def test_the_documented_example(device):
         ("bad_ring", [header("begin", degree=2048 + N, modulus_bits=11), END]),
         ("bad_ring", [header("begin", degree=N, modulus_bits=12), END]),
         ("bad_ring", [header("begin", degree=N, modulus_bits=0), END]),
+        ("bad_ring", [header("begin", degree=N, modulus_bits=11, narrowing=6), END]),
+        ("bad_ring", [header("begin", degree=N, modulus_bits=11, centre=1, narrowing=15), END]),
         ("bad_operand", [BEGIN, header("load", operand=3), END]),
         ("bad_operand", [BEGIN, PRODUCT, entries(1), END]),
         ("bad_operand", [BEGIN, *LOAD, header("product", entries=1, reads_intermediate=1), END]),
@@ -153,7 +155,7 @@ def test_any_order_of_commands_is_safe(device, seed):
             expected.append(result)
 
     ring = Product.checked(np.zeros(n, int), na.Sparse([], []), 2048)
-    commands = product_commands.frame(ring, SLOTS, body)
+    commands = framed(ring, SLOTS, body)
     results = run(device, commands, len(expected) * width // SLOTS + 1, seal=False)
     calls.check_status(results)
     np.testing.assert_array_equal(results[:-1].reshape(-1, width)[:, :n], expected)

@@ -17,7 +17,7 @@ from ntru_accel._hardware.engines.products import commands as product_commands
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, YOSYS
-from streams import corrupted, exchange, sound_call
+from streams import corrupted, exchange, framed, sound_call
 from support import multiply, random_dense, random_multiplier, require, steady_clocks
 
 MODEL = na.open("numpy")
@@ -131,9 +131,7 @@ def run_commands(n, body, products, **finish):
     """Returns the status and the results of hand-made commands for the small overlay."""
     ring = Product.checked(np.zeros(n, int), np.zeros(n, int), Q, **finish)
     words = engine_of(SMALL).words(n)
-    call = calls.Call(
-        product_commands.frame(ring, engine_of(SMALL).slots, body), products * words + 1, 1 << 20
-    )
+    call = calls.Call(framed(ring, engine_of(SMALL).slots, body), products * words + 1, 1 << 20)
     results = exchange(na.open("emu", SMALL), call).results
     return calls.status_of(results), results[:-1].reshape(products, words * engine_of(SMALL).slots)[
         :, :n

@@ -14,7 +14,7 @@ from ntru_accel._hardware.engines.products import commands
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._operations.sves.parameters import set_named
 from ntru_accel._runtime import backend_of
-from streams import exchange
+from streams import exchange, framed
 from support import SHAPES, multiply, random_dense, random_multiplier, steady_clocks
 
 MODEL = na.open("numpy")
@@ -132,7 +132,7 @@ def test_the_host_and_the_kernel_count_pages_alike(overlay):
         ]
         body = load(0) + (load(operand) + factor if load_first else factor + load(operand))
         ring = Product.checked(np.zeros(n, int), na.Sparse([], []), 2)
-        call = calls.Call(commands.frame(ring, engine.slots, body), 1, 100_000)
+        call = calls.Call(framed(ring, engine.slots, body), 1, 100_000)
         return calls.status_of(exchange(device, call).results)
 
     sizes = {min(limit + more, overlay.max_n) for limit in page_limits(overlay) for more in (0, 1)}

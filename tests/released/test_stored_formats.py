@@ -10,12 +10,12 @@ import pytest
 import ntru_accel as na
 from ntru_accel import explore, kem, sves
 from ntru_accel._flows.manifest import Manifest
-from ntru_accel._hardware import calls
-from ntru_accel._runtime import backend_of
-from streams import exchange
+from ntru_accel._hardware import protocol
+from released.built_overlays import RINGS, outcomes
 
 SAMPLES = Path(__file__).with_name("format-1")
 RECORDED = json.loads((SAMPLES / "keys-and-calls.json").read_text())
+BUILT = "built-overlays.json"
 
 
 @pytest.mark.parametrize(
@@ -33,8 +33,10 @@ def test_overlay_files(engine, settings):
     assert overlay.engine == engine
 
 
-def test_a_builds_manifest():
-    manifest = Manifest.read(SAMPLES / "built.bit")
+@pytest.mark.parametrize("version", protocol.VERSIONS)
+def test_a_builds_manifest(version):
+    manifest = Manifest.read(SAMPLES.with_name(f"format-{version}") / "built.bit")
+    assert manifest.protocol_version == version
     assert manifest.design() == na.Overlay.load(SAMPLES / "sparse.toml")
     assert (manifest.board, manifest.clock_mhz) == ("pynq-z2", 100)
 
@@ -62,18 +64,27 @@ def test_kem_keys_and_ciphertexts():
     assert kem.PrivateKey.from_bytes(private, "ntruhps2048509").decapsulate(ciphertext) == secret
 
 
-def test_the_words_that_a_built_overlay_understands():
-    """A bitstream cannot be migrated, so the host must go on sending these."""
-    device, sent = na.open("emu", "sparse-64"), []
-    carry = backend_of(device).transport.exchange
-    backend_of(device).transport.exchange = lambda calls: carry(
-        sent.append(call) or call for call in calls
-    )
+def test_unpacked_calls_are_still_those_of_protocol_1():
+    """`encode` cannot ask what it is talking to, so by default every build must understand it."""
     r = na.ProductForm(na.Sparse([1], [2]), na.Sparse([3], []), na.Sparse([], [4]))
-    device.convolve(np.arange(11), r, 2048, add=np.ones(11, int))
-    assert sent[0].commands.tobytes().hex() == RECORDED["commands"]
-    identity = exchange(device, calls.identify_call(8)).results
-    assert identity.tobytes().hex() == RECORDED["identity"]
+    call = na.encode("sparse-64", np.arange(11), r, 2048, add=np.ones(11, int))
+    assert call.commands.hex() == RECORDED["commands"]
+
+
+@pytest.mark.parametrize("name", RINGS)
+@pytest.mark.parametrize("version", protocol.VERSIONS)
+def test_a_built_overlay_gets_the_calls_that_it_understands(version, name):
+    """A bitstream cannot be migrated, so a recording of one must answer all that the host asks."""
+    recording = json.loads((SAMPLES.with_name(f"format-{version}") / BUILT).read_text())
+    unasked = dict(recording["calls"][name])
+
+    def exchange(commands, result_words):
+        return bytes.fromhex(unasked.pop(commands.hex()))
+
+    device = na.connect(name, exchange, allow_variable_time=True)
+    expected = outcomes(na.open("numpy"), name, recording["keys"])
+    assert outcomes(device, name, recording["keys"]) == expected
+    assert not unasked
 
 
 @pytest.mark.skipif(np.__version__ < "2", reason="NumPy 2 pickled their arrays")

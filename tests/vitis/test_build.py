@@ -46,7 +46,7 @@ def test_a_build_ends_in_files_and_a_manifest(no_vitis, build, board, release):
 
     manifest = Manifest.read(built)
     assert manifest.design() == na.Overlay.load("sparse-64")
-    assert (manifest.board, manifest.mode, manifest.protocol_version) == (board, "hw", 1)
+    assert (manifest.board, manifest.mode, manifest.protocol_version) == (board, "hw", 2)
     assert list(manifest.sha256) == ([".bit", ".hwh"] if zynq else [".xclbin"])
     assert manifest.sha256[built.suffix] == hashlib.sha256(built.read_bytes()).hexdigest()
     assert manifest.clock_mhz == (99.999 if zynq else 300)

@@ -1,10 +1,14 @@
-// The first stage of an engine for products: checks its commands and routes them.
+// The first stage of an engine for products: checks its commands, unpacks and routes them.
 //
 // Later stages trust what they get. Whatever arrives, they see a valid prefix of a call and then
 // an end token, so they never read an unwritten cell and never wait for words that will not come.
 // After the first error the rest of the stream is discarded.
+//
+// A step decodes one header or one row, and the next step sends it, so that no check lies on the
+// path to a channel.
 #pragma once
 
+#include "../../lib/streams.hpp"
 #include "../../shell/envelope.hpp"
 #include "tokens.hpp"
 
@@ -19,61 +23,124 @@ class Decoder {
   void step(In<Beat<Design>>& commands, Out<Work<Design>>& work, Out<Coefficients<Design>>& addends,
             Out<Finish<Design>>& finish, Out<StatusCode>& verdict) {
     NTRU_INLINE
-    Beat<Design> beat;
-    if (!commands.read_nb(beat)) return;
+    send(work, addends, verdict);
 
-    // The payload of every token is filled in whatever the phase, which costs no multiplexer.
-    const Header header = get_field<64>(beat.word, 0);
-    bool bad_entry = false;
-    Work<Design> token;
-    token.n = protocol::Degree::get(header);
-    token.pass = pass_in(header);
-    token.payload = payload_in(beat.word, bad_entry);
-    token.last_word = words_left_ == 0;
-    token.end = beat.end;
-    Coefficients<Design> addend;
-    addend.word = narrow_slots<kSlots, protocol::kSlotBits, Design::kCoefficientBits>(beat.word);
-    addend.end = beat.end;
-
-    const bool opening = envelope_.at_start();
-    if (opening) finish.write(finish_in(header));
-    if (beat.end || phase_ == kInAddend) addends.write(addend);
-    if (beat.end) {
-      verdict.write(saw_bad_entry_ ? StatusCode(protocol::kBadEntry) : envelope_.verdict());
-      done = true;
-    } else {
-      if (envelope_.admit(beat.word, phase_ == kAtHeader)) advance(opening, header, token);
-      if (bad_entry) saw_bad_entry_ = true;
+    const bool keeps_word = phase_ != kAtHeader && !at_last_row_ && unpacker_.word_holds_more();
+    row_ = Row();
+    if (beat_.present) {
+      if (envelope_.at_start()) finish.write(finish_in(get_field<64>(beat_.token.word, 0)));
+      decode(beat_.token);
+      word_is_new_ = !keeps_word;
     }
-    if (token.ring || token.load || token.dense || token.list || token.entries || token.end) {
-      work.write(token);
-    }
+    beat_.refill(commands, !keeps_word);
   }
 
  private:
   static constexpr int kSlots = Design::kSlots;
-  static constexpr int kMostWords =
+  static constexpr int kPositionBits = Design::kPositionBits;
+  static constexpr int kMostRows =
       larger(Design::kMaxWords + Design::kMarginWords, Design::kMaxEntries / kSlots);
   using Header = ap_uint<64>;
   using BusWord = typename Design::BusWord;
-  using Payload = decltype(Work<Design>::payload);
-  using Words = UpTo<kMostWords>;
+  using Rows = UpTo<kMostRows>;
+  using SlotFlags = ap_uint<kSlots>;
   enum Phase { kAtHeader, kInDense, kInList, kInAddend };
 
-  void advance(bool opening, const Header& header, Work<Design>& token) {
+  /// What was decoded in the step before. At most one is set.
+  struct Row {
+    bool ring = false;
+    bool load = false;
+    bool dense = false;
+    bool list = false;
+    bool entries = false;
+    bool addend = false;
+    bool end = false;
+  };
+
+  void send(Out<Work<Design>>& work, Out<Coefficients<Design>>& addends, Out<StatusCode>& verdict) {
     NTRU_INLINE
-    const int opcode = protocol::Operation::get(header);
-    const bool last_word = words_left_ == 0;
-    if (opening) {
-      token.ring = open(opcode, header);
-    } else if (phase_ == kAtHeader) {
-      start_command(opcode, header, token);
-    } else {
-      token.dense = phase_ == kInDense;
-      token.entries = phase_ == kInList;
-      words_left_ = last_word ? Words(last_word_) : Words(words_left_ - 1);
-      if (last_word) phase_ = token.entries && addend_follows_ ? kInAddend : kAtHeader;
+    const bool is_work = row_.ring || row_.load || row_.dense || row_.list || row_.entries;
+    if (is_work || row_.addend || row_.end) {
+      Work<Design> token;
+      token.ring = row_.ring;
+      token.load = row_.load;
+      token.dense = row_.dense;
+      token.list = row_.list;
+      token.entries = row_.entries;
+      token.end = row_.end;
+      token.last_word = was_last_row_;
+      token.n = n_;
+      token.pass = pass_;
+      token.payload = payload();
+      Coefficients<Design> addend;
+      addend.word =
+          narrow_slots<kSlots, Design::kPayloadSlotBits, Design::kCoefficientBits>(token.payload);
+      addend.end = row_.end;
+      if (is_work || row_.end) work.write(token);
+      if (row_.addend || row_.end) addends.write(addend);
     }
+    if (row_.end) {
+      verdict.write(saw_bad_entry_ ? StatusCode(protocol::kBadEntry) : envelope_.verdict());
+    }
+    done = row_.end;
+    if ((unsigned(unusable_) & ~unsigned(skips_)) != 0) saw_bad_entry_ = true;
+  }
+
+  /// A header, the end, or the next row of a payload, which may lie in a word already seen.
+  void decode(const Beat<Design>& beat) {
+    NTRU_INLINE
+    // What a token carries is filled in whatever the phase, which costs no multiplexer.
+    const Header header = get_field<64>(beat.word, 0);
+    const int opcode = protocol::Operation::get(header);
+    const bool opening = envelope_.at_start();
+    const bool at_header = phase_ == kAtHeader;
+    pass_ = pass_in(header);
+    was_last_row_ = at_last_row_;
+    unpacker_.cut(beat.word);
+    check_entries(beat.word, phase_ == kInList && !beat.end);
+    count_row(opcode, header);
+
+    row_.end = beat.end;
+    if (beat.end) return;
+    const bool admitted = word_is_new_ && envelope_.admit(beat.word, at_header);
+    if (!at_header) {  // No fault can be found within a payload but a bad entry.
+      row_.dense = phase_ == kInDense;
+      row_.entries = phase_ == kInList;
+      row_.addend = phase_ == kInAddend;
+      if (was_last_row_) phase_ = row_.entries && addend_follows_ ? kInAddend : kAtHeader;
+    } else if (admitted && opening) {
+      row_.ring = open(opcode, header);
+    } else if (admitted) {
+      start_command(opcode, header);
+    }
+  }
+
+  /// After a header or a payload's last row, this prepares for the payload that may follow.
+  void count_row(int opcode, const Header& header) {
+    NTRU_INLINE
+    const unsigned entries = protocol::Entries::get(header);
+    const Narrowing narrowing = protocol::Narrowing::get(header);
+    if (phase_ != kAtHeader && !at_last_row_) {
+      unpacker_.advance();
+      at_last_row_ = next_row_ == last_row_;
+      next_row_ = next_row_ + 1;
+      return;
+    }
+    next_row_ = 1;
+    if (phase_ != kAtHeader) {
+      unpacker_.restart(addend_narrowing_);
+      last_row_ = last_ring_row_;
+      at_last_row_ = last_ring_row_ == 0;
+    } else if (opcode == protocol::kLoad) {
+      unpacker_.restart(narrowing);
+      last_row_ = last_ring_row_ + Design::kMarginWords;
+      at_last_row_ = Design::kMarginWords == 0 && last_ring_row_ == 0;
+    } else {
+      unpacker_.restart(0);
+      last_row_ = (entries - 1) / kSlots;
+      at_last_row_ = entries <= kSlots;
+    }
+    if (phase_ == kAtHeader) addend_narrowing_ = narrowing;
   }
 
   /// Returns whether a ring was set.
@@ -83,12 +150,12 @@ class Decoder {
     const int modulus_bits = protocol::ModulusBits::get(header);
     n_ = n;
     pages_ = Design::pages(n_);
-    last_word_ = unsigned(n - 1) / kSlots;
+    last_ring_row_ = last_row_in(header);
     add_ = protocol::Add::get(header) != 0;
     if (opcode != protocol::kBegin) {
       envelope_.fail(protocol::kBadOpcode);
     } else if (n < Design::kMinN || n > Design::kMaxN || modulus_bits == 0 ||
-               modulus_bits > Design::kCoefficientBits) {
+               modulus_bits > Design::kCoefficientBits || !results_fit(header)) {
       envelope_.fail(protocol::kBadRing);
     } else {
       return true;
@@ -96,9 +163,21 @@ class Decoder {
     return false;
   }
 
-  void start_command(int opcode, const Header& header, Work<Design>& token) {
+  static bool results_fit(const Header& header) {
     NTRU_INLINE
-    const Pass<Design>& pass = token.pass;
+    const bool trits = protocol::Centre::get(header) != 0;
+    const ap_uint<5> bits = trits ? 2 : int(protocol::ModulusBits::get(header));
+    return bits + protocol::Narrowing::get(header) <= protocol::kSlotBits;
+  }
+
+  static unsigned last_row_in(const Header& header) {
+    NTRU_INLINE
+    return (unsigned(protocol::Degree::get(header)) - 1) / kSlots;
+  }
+
+  void start_command(int opcode, const Header& header) {
+    NTRU_INLINE
+    const Pass<Design>& pass = pass_;
     const unsigned entries = protocol::Entries::get(header);
     const unsigned operand_bit = 1U << unsigned(pass.operand);
     const unsigned intermediate_bit = pass.intermediate ? 2U : 1U;
@@ -114,8 +193,6 @@ class Decoder {
     // Any error ends the call, so these need not wait for the checks.
     reads_intermediate_ = pass.reads_intermediate;
     addend_follows_ = add_ && !pass.writes_intermediate;
-    words_left_ = opcode == protocol::kLoad ? Words(last_word_ + Design::kMarginWords)
-                                            : Words((entries - 1) / kSlots);
     if (opcode == protocol::kLoad) loaded_ = unsigned(loaded_) | operand_bit;
     if (pass.writes_intermediate) computed_ = unsigned(computed_) | intermediate_bit;
 
@@ -123,7 +200,7 @@ class Decoder {
       if (pass.operand >= Design::kOperands || !has_page) {
         return envelope_.fail(protocol::kBadOperand);
       }
-      token.load = true;
+      row_.load = true;
       phase_ = kInDense;
     } else if (opcode != protocol::kFactor && opcode != protocol::kProduct) {
       envelope_.fail(protocol::kBadOpcode);
@@ -132,7 +209,7 @@ class Decoder {
     } else if (entries == 0 || entries > Design::kMaxEntries || entries % Design::kTaps != 0) {
       envelope_.fail(protocol::kBadLength);
     } else {
-      token.list = true;
+      row_.list = true;
       phase_ = kInList;
     }
   }
@@ -158,59 +235,83 @@ class Decoder {
     NTRU_INLINE
     const int modulus_bits = protocol::ModulusBits::get(header);
     Finish<Design> finish;
-    for (int bit = 0; bit < Design::kCoefficientBits; ++bit) {
-      NTRU_UNROLL
-      set_field<1>(finish.mask, bit, bit < modulus_bits);
-    }
+    finish.mask = ones_below<Design::kCoefficientBits>(modulus_bits % 32);
     finish.odd_modulus_bits = (modulus_bits & 1) != 0;
     finish.add = protocol::Add::get(header) != 0;
     finish.triple = protocol::Triple::get(header) != 0;
     finish.mod3 = protocol::Centre::get(header) != 0;
     finish.half_positive = protocol::HalfPositive::get(header) != 0;
+    finish.narrowing = protocol::Narrowing::get(header);
+    finish.last_row = last_row_in(header);
     return finish;
   }
 
-  /// Coefficients, or in a list its entries. A bad entry becomes a skip, so that the check stays
-  /// off the path to the phase register; the status reports it.
-  Payload payload_in(const BusWord& word, bool& bad_entry) const {
+  void check_entries(const BusWord& word, bool in_list) {
     NTRU_INLINE
-    Payload payload = 0;
     for (int index = 0; index < kSlots; ++index) {
       NTRU_UNROLL
       const auto slot = get_field<protocol::kSlotBits>(word, index * protocol::kSlotBits);
       const int position = protocol::Position::get(slot);
       const bool of_intermediate = protocol::OfIntermediate::get(slot) != 0;
       const bool usable = position < n_ && (reads_intermediate_ || !of_intermediate);
+      set_field<1>(unusable_, index, !usable);
+      set_field<1>(skips_, index, position == protocol::kSkip);
+      set_field<1>(of_intermediate_, index, of_intermediate);
+      set_field<1>(negative_, index, protocol::Negative::get(slot));
+    }
+    if (!in_list) unusable_ = 0;
+  }
 
-      ap_uint<Design::kPayloadSlotBits> value = slot;
-      if (phase_ == kInList) {
-        if (!usable) set_field<Design::kPositionBits>(value, 0, Design::kSkip);
-        if (!usable && position != protocol::kSkip) bad_entry = true;
-      }
+  /// Coefficients, or in a list its entries. A bad entry becomes a skip, so that the check stays
+  /// off the path to the phase register; the status reports it.
+  decltype(Work<Design>::payload) payload() const {
+    NTRU_INLINE
+    decltype(Work<Design>::payload) payload = 0;
+    for (int index = 0; index < kSlots; ++index) {
+      NTRU_UNROLL
+      ap_uint<Design::kPayloadSlotBits> value =
+          get_bit(unusable_, index) ? ~0U : unpacker_.value(index);
       // Flags that lie above the coefficient's bits can be there in any phase.
-      if (phase_ == kInList || Design::kPositionBits >= Design::kCoefficientBits) {
-        set_field<1>(value, Design::kPositionBits, of_intermediate);
-        set_field<1>(value, Design::kPositionBits + 1, protocol::Negative::get(slot));
+      if (row_.entries || kPositionBits >= Design::kCoefficientBits) {
+        set_field<1>(value, kPositionBits, get_bit(of_intermediate_, index));
+        set_field<1>(value, kPositionBits + 1, get_bit(negative_, index));
       }
       set_field<Design::kPayloadSlotBits>(payload, index * Design::kPayloadSlotBits, value);
     }
     return payload;
   }
 
+  Held<Beat<Design>> beat_;
+  bool word_is_new_ = true;
   Envelope<Design::kBusBits> envelope_;
   UpTo<kInAddend> phase_ = kAtHeader;
   bool saw_bad_entry_ = false;
 
+  // The ring.
   typename Design::Position n_ = 0;
-  Words last_word_ = 0;  // of N coefficients
+  typename Design::RowIndex last_ring_row_ = 0;  // of N coefficients
   bool add_ = false;
   ap_uint<3> pages_ = 0;
 
-  Words words_left_ = 0;  // after this one
+  // The command.
+  Rows next_row_ = 1;
+  Rows last_row_ = 0;
+  bool at_last_row_ = false;
   bool reads_intermediate_ = false;
   bool addend_follows_ = false;
+  Narrowing addend_narrowing_ = 0;
   ap_uint<Design::kOperands> loaded_ = 0;  // a bit for each operand that holds a polynomial
   ap_uint<2> computed_ = 0;                // the same for intermediates
+
+  // The row that is sent next.
+  Row row_;
+  bool was_last_row_ = false;
+  Pass<Design> pass_;
+  ColumnUnpacker<kSlots, larger(kPositionBits, Design::kCoefficientBits)> unpacker_;
+  SlotFlags unusable_ = 0;
+  SlotFlags skips_ = 0;
+  SlotFlags of_intermediate_ = 0;
+  SlotFlags negative_ = 0;
 };
 
 }  // namespace ntru

@@ -28,6 +28,11 @@ using Intermediate = Field<10, 1>;
 using ReadsIntermediate = Field<11, 1>;  // kProduct only
 using Entries = Field<16, 16>;           // a positive multiple of the taps
 
+// kBegin for the results, kLoad for the operand and kProduct for the addend: 16 less the bits that
+// each coefficient takes on the bus. Protocol 1 has only zero here.
+using Narrowing = Field<12, 4>;
+constexpr int kSmallBits = 2;  // The width at which an operand's or addend's field 3 means -1.
+
 // A list entry stands for +-x^position times the operand or the intermediate. The rotor's lists run
 // from the highest term down, and their position field counts the zeros below each term.
 using Position = Field<0, 14>;

@@ -3,7 +3,7 @@
 
 #include "../../lib/select.hpp"
 #include "../../shell/tokens.hpp"
-#include "protocol.hpp"
+#include "columns.hpp"
 
 namespace ntru {
 
@@ -20,12 +20,20 @@ struct ProductSizes : Sizes<BusBits, MaxN, CoefficientBits> {
   static constexpr int kPayloadSlotBits = larger(kEntryBits, CoefficientBits);
 
   using Position = ap_uint<kPositionBits>;
+  using RowIndex = UpTo<ProductSizes::kMaxWords - 1>;
 
   /// How many operands and intermediates the engine holds together, in a ring of that size.
   static int pages(unsigned /*n*/) {
     NTRU_INLINE
     return 5;
   }
+};
+
+/// For an engine that gives its sums `Values` at a time, not a bus word's.
+template <int Values, int CoefficientBits>
+struct SumSizes {
+  static constexpr int kSlots = Values;
+  using Packed = ap_uint<Values * CoefficientBits>;
 };
 
 /// What happens to every product of a call.
@@ -37,6 +45,8 @@ struct Finish {
   bool triple = false;
   bool mod3 = false;
   bool half_positive = false;
+  Narrowing narrowing = 0;
+  typename Design::RowIndex last_row = 0;
 };
 
 template <class Design>

@@ -23,7 +23,7 @@ void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
   NTRU_CHANNEL(StatusCode, verdict, 4);
   NTRU_CHANNEL(Term<Design>, terms, 16);
   NTRU_CHANNEL(Coefficients<Design>, sums, 4);
-  NTRU_CHANNEL(Coefficients<Design>, finished, 4);
+  NTRU_CHANNEL(Beat<Design>, finished, 4);
 
   NTRU_STAGE(decoder, Decoder<Design>, commands, work, addends, finish, verdict);
   NTRU_STAGE(lister, Lister<Design>, work, terms);

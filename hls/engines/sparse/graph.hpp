@@ -22,7 +22,7 @@ void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
   NTRU_CHANNEL(StatusCode, verdict, 4);
   NTRU_CHANNEL(Instruction<Design>, instructions, 4);
   NTRU_CHANNEL(Coefficients<Design>, sums, 4);
-  NTRU_CHANNEL(Coefficients<Design>, finished, 4);
+  NTRU_CHANNEL(Beat<Design>, finished, 4);
 
   NTRU_STAGE(decoder, Decoder<Design>, commands, work, addends, finish, verdict);
   NTRU_STAGE(sequencer, Sequencer<Design>, work, instructions);

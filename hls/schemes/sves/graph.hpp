@@ -53,18 +53,15 @@ void output_graph(Channel<Finish<Design>>& finish, Channel<Coefficients<Design>>
                   Channel<Coefficients<Design>>& addends, Channel<Slot>& slots,
                   Channel<WordCount>& result_count, Channel<StatusCode>& verdict,
                   Channel<Beat<Design>>& results) {
-  using Wide = typename Design::Wide;
-  using WordMerge = Merge<Coefficients<Design>, Coefficients<Wide>>;
-  using WideFramer = Framer<Design, Wide>;
   NTRU_DATAFLOW
-  NTRU_CHANNEL(Coefficients<Design>, finished, 4);
-  NTRU_CHANNEL(Coefficients<Wide>, packed, 4);
-  NTRU_CHANNEL(Coefficients<Wide>, words, 4);
+  NTRU_CHANNEL(Beat<Design>, finished, 4);
+  NTRU_CHANNEL(Beat<Design>, packed, 4);
+  NTRU_CHANNEL(Beat<Design>, words, 4);
 
   NTRU_STAGE(finisher, Finisher<Design>, finish, plain_sums, addends, finished);
-  NTRU_STAGE(packer, SlotPacker<Wide>, slots, packed);
-  NTRU_STAGE(merge, WordMerge, finished, packed, words);
-  NTRU_STAGE(framer, WideFramer, result_count, verdict, words, results);
+  NTRU_STAGE(packer, SlotPacker<Design>, slots, packed);
+  NTRU_STAGE(merge, Merge<Beat<Design>>, finished, packed, words);
+  NTRU_STAGE(framer, Framer<Design>, result_count, verdict, words, results);
 }
 
 template <class Design>

@@ -24,8 +24,6 @@ constexpr int kMinN = 256;
 template <int Lanes, int Taps, int BusBits, int MaxN, RamKind Storage>
 struct Design : sparse::Design<Lanes, Taps, BusBits, MaxN, kQBits, Storage> {
   using Engine = sparse::Design<Lanes, Taps, BusBits, MaxN, kQBits, Storage>;
-  /// Result words hold bytes, so all of a slot counts.
-  using Wide = Sizes<BusBits, MaxN, protocol::kSlotBits>;
   static_assert(MaxN >= kMinN && MaxN <= 2040, "the graph's channels hold whole operations");
   static_assert(Taps <= 2, "a list's length is only known to be even");
   static_assert(Lanes + Engine::kSlots + NTRU_RAM_DISTANCE <= kMinN, "a continuation is one turn");

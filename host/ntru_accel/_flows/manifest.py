@@ -124,10 +124,10 @@ class Manifest:
         """Read the manifest beside `bitstream`, and check the protocol and every checksum."""
         path = bitstream.with_suffix(".json")
         manifest = cls(**_fields_in(path))
-        if manifest.protocol_version != protocol.VERSION:
+        if manifest.protocol_version not in protocol.VERSIONS:
             raise InvalidInput(
                 f"{bitstream} speaks protocol {manifest.protocol_version}, and this release "
-                f"speaks {protocol.VERSION}: run `ntru-accel build` again"
+                f"speaks 1 to {protocol.VERSION}: upgrade ntru-accel, or build it again"
             )
         if bitstream.suffix not in manifest.sha256:
             raise InvalidInput(f"{path} describes no {bitstream.suffix} file: {_REMEDY}")

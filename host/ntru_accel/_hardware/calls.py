@@ -20,7 +20,7 @@ _HEADER_SLOTS = 64 // protocol.SLOT_BITS
 _EXPLANATIONS = {
     "identified": "it took the call for an identify command",
     "bad_opcode": "a command is unknown or out of place",
-    "bad_ring": "N or q is beyond its limits",
+    "bad_ring": "N or q is beyond its limits, or the results do not fit their width",
     "bad_operand": "a command names a polynomial that was never loaded",
     "bad_length": "a list's length is beyond its limits",
     "bad_entry": "an index is out of range",

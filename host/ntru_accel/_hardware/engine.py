@@ -73,6 +73,11 @@ class Engine(abc.ABC):
     coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11, tag="-bits{}")
     compute_units: int = setting(range(1, 17), 1, tag="-cu{}")
 
+    # No settings: the driver learns them when it loads a build.
+    protocol_version: int = protocol.VERSION
+    packs: bool = True
+    """Whether coefficients cross the bus in fewer than 16 bits."""
+
     def __init_subclass__(cls) -> None:
         """Read its wire format. Refuse a setting with no identity slot: no load could check it."""
         folders = (vars(kind).get("folder") for kind in reversed(cls.__mro__))
@@ -117,7 +122,7 @@ class Engine(abc.ABC):
     def identity(self) -> dict[str, int | str]:
         """What this design answers to an identify command, by slot."""
         answer = {slot: getattr(self, key) for key, slot in self.identity_slots().items()}
-        return {"protocol_version": protocol.VERSION, "engine": self.name, **answer}
+        return {"protocol_version": self.protocol_version, "engine": self.name, **answer}
 
     @property
     def graph(self) -> str:

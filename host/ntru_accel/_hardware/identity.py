@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from .._support.errors import DeviceError
+from . import protocol
 from .calls import Words, identity_in
+from .engine import Engine
 from .engines import NUMBERS
 from .overlay import Overlay, engine_of
 
 
-def check_identity(overlay: Overlay, results: Words) -> None:
-    """`results` are those of an identify call."""
+def check_identity(overlay: Overlay, results: Words) -> Engine:
+    """Return the engine as it was built, given the results of an identify call."""
     engine, slots = engine_of(overlay), identity_in(results)
+    version = slots[protocol.SHELL.enums["identity"]["protocol_version"]]
+    if version in protocol.VERSIONS:
+        packs = version >= protocol.PACKING_VERSION
+        engine = dataclasses.replace(engine, protocol_version=version, packs=packs)
     wanted, enums = engine.identity(), {**engine.wire.enums, "engine": NUMBERS}
     differences = []
     for slot, place in enums["identity"].items():
@@ -21,3 +29,4 @@ def check_identity(overlay: Overlay, results: Words) -> None:
     if differences:
         listed = ", ".join(differences)
         raise DeviceError(f"the loaded design is not overlay {overlay.name}: {listed}")
+    return engine

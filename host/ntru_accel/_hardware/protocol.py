@@ -69,6 +69,9 @@ def _values(text: str) -> dict[str, int]:
 
 SHELL = WireFormat("shell")
 VERSION = SHELL.constants["version"]
+VERSIONS = range(1, VERSION + 1)
+"""Those that the host speaks, since a bitstream cannot be migrated."""
+PACKING_VERSION = 2
 MAGIC = SHELL.constants["magic"]
 SLOT_BITS = SHELL.constants["slot_bits"]
 STATUSES = SHELL.enums["status"]

@@ -10,11 +10,12 @@ from typing import Any
 from .._operations.operation import Operation
 from .._operations.product import Product, hardest_product
 from .._support.errors import InvalidInput
+from .engine import Engine
 from .overlay import Overlay, engine_of, shipped_overlays, with_settings
 
 
-def refusal(overlay: Overlay, operation: Operation) -> str | None:
-    limit = engine_of(overlay).limit(operation)
+def refusal(overlay: Overlay, operation: Operation, built: Engine | None = None) -> str | None:
+    limit = (built or engine_of(overlay)).limit(operation)
     if limit is None:
         return None
     return f"overlay {overlay.name} {limit}; {_remedy(overlay, hardest_product(operation))}"

@@ -49,7 +49,7 @@ class Product(Operation):
     With `triple`, r*h is multiplied by 3 first. With `centre`, the result is centred and then
     reduced to 0..2 modulo 3. Together they give decryption's e + 3(F*e).
     With `hides_weight`, r is a plain array whose weight is secret, and an engine that takes lists
-    is sent all N entries.
+    is sent all N entries. `small_addend` states that the addend lies in -1..2, as a message does.
 
     Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
     any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
@@ -65,6 +65,7 @@ class Product(Operation):
     triple: bool
     centre: Centre | None
     hides_weight: bool = False
+    small_addend: bool = False
 
     @classmethod
     def checked(
@@ -77,6 +78,7 @@ class Product(Operation):
         triple: bool = False,
         centre: Centre | None = None,
         hides_weight: bool = False,
+        small_addend: bool = False,
         secret: bool = False,
     ) -> Product:
         q = checked_modulus(q)
@@ -90,7 +92,7 @@ class Product(Operation):
             add=None if addend is None else batch_of(addend),
         )
         dense = _residues(dense, "h", n, q)
-        settings = triple, centre, hides_weight
+        settings = triple, centre, hides_weight, small_addend
         count = 1 if batch is None else batch
         return cls(dense, multiplier, q, addend, *settings, count=count, secret=secret)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from .._hardware.calls import Batch, Call, Words
 from .._operations.operands import ProductForm, Residues, Sparse
 from .._operations.product import Product
 from .._support.errors import DeviceError, InvalidInput, Unsupported
+from .._support.wiping import secret_copy
 from .._targets.driver import OverlayBackend, Reply, Transport
 from .device import Device
 
@@ -56,17 +58,22 @@ def encode(
     r: Sparse | ProductForm | ArrayLike,
     q: int,
     add: ArrayLike | None = None,
+    *,
+    packed: bool = False,
 ) -> EncodedCall:
     """Return the call that makes this overlay compute r*h + add, for a whole batch.
 
-    The operands are those of `Device.convolve`. It needs no tool and runs nothing.
+    The operands are those of `Device.convolve`. It needs no tool and runs nothing. A `packed` call
+    and its results are shorter, but an overlay of protocol 1 does not understand it.
     """
+    if not isinstance(packed, bool):
+        raise InvalidInput("packed must be True or False")
     description, product = Overlay.load(overlay), Product.checked(h, r, q, add).on_host()
     if not product.count:
         raise InvalidInput("an empty batch has no call")
     if refusal := remedies.refusal(description, product):
         raise Unsupported(refusal)
-    batch = engine_of(description).batch(product)
+    batch = dataclasses.replace(engine_of(description), packs=packed).batch(product)
     call = batch.call(slice(0, batch.count))
     sizes = len(call.commands), call.result_words, description.bus_bits // 8
     return EncodedCall(call.commands.tobytes(), *sizes, batch, product.batch is not None)
@@ -110,7 +117,8 @@ class _CallersTransport(Transport):
             commands = np.ascontiguousarray(call.commands).data.cast("B").toreadonly()
             results = self._exchange(commands, call.result_words)
             word_bytes = call.commands[0].nbytes
-            yield Reply(_words_in(results, call.result_words, word_bytes, DeviceError), None)
+            words = _words_in(results, call.result_words, word_bytes, DeviceError)
+            yield Reply(secret_copy(words), None)  # A batch may wipe what it rejects.
 
     def close(self) -> None:
         """Whatever the function uses is the caller's."""

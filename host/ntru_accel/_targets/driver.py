@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import dataclasses
 import os
 import time
 import weakref
@@ -15,6 +16,8 @@ from .._files import user_path
 from .._hardware import Overlay, OverlaySource, calls, engine_of, remedies
 from .._hardware.calls import Batch, Call, Words
 from .._hardware.counting import ceil_div
+from .._hardware.engine import Engine
+from .._hardware.engines.products import columns
 from .._hardware.identity import check_identity
 from .._operations.operation import Operation, Results
 from .._operations.product import Product
@@ -75,6 +78,7 @@ class OverlayBackend(Backend):
         self.counts_cycles = transport.counts_cycles
         self.transport = self.tracer = transport
         self._overlay: Overlay | None = None
+        self._built: Engine
         self._last_good_load: tuple[OverlaySource, Path | None] = DEFAULT_OVERLAY, None
         # A device that is dropped unclosed must not keep a card locked.
         self._close_transport = weakref.finalize(self, transport.close)
@@ -104,7 +108,7 @@ class OverlayBackend(Backend):
             description = Overlay.load(DEFAULT_OVERLAY if overlay is None else overlay)
             self.transport.load(description, path)
             self._overlay, self.counts_cycles = None, self.transport.counts_cycles
-            self._check_identity(description)
+            self._built = self._identify(description)
             self.transport.identified()
             self._overlay = description
             self.chunk = engine_of(description).operations_at_once * description.compute_units
@@ -117,14 +121,14 @@ class OverlayBackend(Backend):
                 self._close_transport()
 
     def takes(self, operation: Operation) -> bool:
-        return isinstance(operation, Product) or engine_of(self._loaded()).takes(operation)
+        return isinstance(operation, Product) or self._engine().takes(operation)
 
     def refusal(self, operation: Operation) -> str | None:
-        return remedies.refusal(self._loaded(), operation)
+        return remedies.refusal(self._loaded(), operation, self._engine())
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
         try:
-            batch = engine_of(self._loaded()).batch(operation)
+            batch = self._engine().batch(operation)
         except Unsupported:
             if isinstance(operation, Product):
                 raise Unsupported(self.refusal(operation)) from None
@@ -153,11 +157,18 @@ class OverlayBackend(Backend):
                 self.progressed = time.monotonic()
         return max(unit_cycles)  # Units run side by side, each from memory of its own.
 
-    def _check_identity(self, overlay: Overlay) -> None:
+    def _identify(self, overlay: Overlay) -> Engine:
         one_for_each_unit = [calls.identify_call(engine_of(overlay).slots)] * overlay.compute_units
         with contextlib.closing(self.transport.exchange(one_for_each_unit)) as replies:
-            for results in [reply.results.copy() for reply in replies]:
-                check_identity(overlay, results)
+            answers = [reply.results.copy() for reply in replies]
+        engine, *_ = [check_identity(overlay, answer) for answer in answers]
+        # Without a compiler, packing would cost the host more than it saves the bus.
+        return dataclasses.replace(engine, packs=engine.packs and columns.library() is not None)
+
+    def _engine(self) -> Engine:
+        """The loaded overlay's, as it was built."""
+        self._loaded()
+        return self._built
 
     def _loaded(self) -> Overlay:
         if self.transport.fault is not None:

@@ -114,7 +114,7 @@ def _products(workload: Workload, count: int) -> Product:
         factors.append(Sparse(order[:, weight // 2 : weight], order[:, : weight // 2]))
     h, m = rng.integers(0, workload.q, (2, count, workload.n), np.uint16)
     h = h if workload.key_per_operation else h[0]
-    return Product.checked(h, from_factors(factors), workload.q, m)
+    return Product.checked(h, from_factors(factors), workload.q, m % 3 - 1)
 
 
 def _sves_samples(suite: sves.Suite, count: int, edge_cases: bool) -> Iterator[Sample[Any]]:

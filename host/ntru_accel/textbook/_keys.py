@@ -83,7 +83,8 @@ class PublicKey(_Key):
         with Call(device, allow_variable_time=True) as scheduler:
             blocks = self._blocks(m, "m", -1, 1)
             r = sample(self.n, self._parameters.r, checked_source(rng), batch_of(blocks))
-            return scheduler.multiply(Product.checked(self._h, r, self.q, blocks))
+            product = Product.checked(self._h, r, self.q, blocks, small_addend=True)
+            return scheduler.multiply(product)
 
 
 class PrivateKey(_Key):

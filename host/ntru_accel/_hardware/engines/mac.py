@@ -16,7 +16,7 @@ from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
 from .products import ProductEngine
-from .products.commands import SKIP, Columns, frame, header
+from .products.commands import SKIP, Block, Columns
 
 _PIPELINE_BOUND = 64
 _NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
@@ -49,18 +49,16 @@ class MacEngine(ProductEngine):
 
     def encode(self, product: Product) -> Words:
         """An operand that the batch shares is sent once. Only shapes decide the number of words."""
-        slots = self.slots
-        once: list[Words] = []
-        each: list[Words] = []
+        writer = self.writer(product)
+        once: list[Block] = []
+        each: list[Block] = []
         # In the order of Operand in hls/engines/mac/point.hpp.
         for operand, polynomial in enumerate((product.h, _coefficients(product.r, product.n))):
             commands = once if polynomial.ndim == 1 else each
-            commands += [header("load", slots, operand=operand), *self.payload(polynomial)]
+            commands += [writer.header("load", operand=operand), *writer.operand(polynomial)]
         # The shared decoder wants a list, which this engine ignores.
-        each += [header("product", slots, entries=1), *self.payload(filler=SKIP)]
-        if product.add is not None:
-            each += self.payload(product.add)
-        return frame(product, slots, [*once, Columns(product.count, each)])
+        each += [writer.header("product", entries=1), *self.payload(filler=SKIP), *writer.addend()]
+        return writer.frame([Columns(1, once), Columns(product.count, each)])
 
     def cpp_design(self) -> str:
         return f"mac::Design<{self.lanes}, {self.bus_bits}, {self.max_n}, {self.coefficient_bits}>"

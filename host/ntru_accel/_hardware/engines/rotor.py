@@ -15,7 +15,7 @@ from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
 from .products import ProductEngine
-from .products.commands import SKIP, Columns, entries_of, every_entry, frame, header
+from .products.commands import SKIP, Columns, entries_of, every_entry
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
@@ -74,18 +74,17 @@ class RotorEngine(ProductEngine):
 
     def encode(self, product: Product) -> Words:
         assert not isinstance(product.r, ProductForm)
-        count, slots = product.count, self.slots
+        count, writer = product.count, self.writer(product)
         if product.hides_weight and isinstance(product.r, np.ndarray):
             terms = every_entry(product.r[..., ::-1], count, np.zeros(product.n, np.uint16))
         else:
             terms = _run_lengths(entries_of(product.r, count))
-        load = [header("load", slots), *self.payload(product.h)]
-        each = [header("product", slots, entries=terms.shape[1]), *self.payload(terms, filler=SKIP)]
-        if product.add is not None:
-            each += self.payload(product.add)
+        load = [writer.header("load"), *writer.operand(product.h)]
+        header = writer.header("product", entries=terms.shape[1])
+        each = [header, *self.payload(terms, filler=SKIP), *writer.addend()]
         if product.h.ndim == 1:
-            return frame(product, slots, [*load, Columns(count, each)])
-        return frame(product, slots, [Columns(count, load + each)])
+            return writer.frame([Columns(1, load), Columns(count, each)])
+        return writer.frame([Columns(count, load + each)])
 
     def cpp_design(self) -> str:
         return (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,7 +15,8 @@ from ...._operations.product import Centre, Multiplier, Product, reduced_multipl
 from ...._support.errors import InvalidInput, Unsupported
 from ...calls import Batch, Call, Words
 from ...engine import Engine, Rating
-from . import commands
+from . import columns, commands
+from .commands import Widths, Writer
 
 # A call's words are fewer than its clocks, so this bounds its memory as well as the time until
 # Ctrl-C is seen. Filling the pipeline again for the next call costs under 0.1%.
@@ -35,7 +37,7 @@ class ProductEngine(Engine):
 
     @abc.abstractmethod
     def encode(self, product: Product) -> Words:
-        """The commands for at least one product, whose operands are reduced modulo q."""
+        """The commands for at least one product, as `prepared` gives it."""
 
     @abc.abstractmethod
     def clock_bound(self, n: int, weights: Sequence[int]) -> int:
@@ -54,6 +56,25 @@ class ProductEngine(Engine):
         if np.any((r > 1) & (r != q - 1)):
             return None
         return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
+
+    def prepared(self, product: Product) -> Product:
+        """Reduce its operands modulo q, and find whether an addend that is no secret is small."""
+        add = product.add
+        if add is None or not self.packs:
+            return product.reduced()
+        is_small = product.small_addend or (
+            not product.secret and columns.are_small(add, product.q)
+        )
+        # Packing reduces the addend, which saves a copy of it.
+        reduced = dataclasses.replace(product, add=None).reduced()
+        return dataclasses.replace(reduced, add=add, small_addend=is_small)
+
+    def writer(self, product: Product) -> Writer:
+        return Writer(product, self.slots, Widths.narrowest(product) if self.packs else Widths())
+
+    def result_words(self, product: Product) -> int:
+        """Of each row."""
+        return columns.word_count(product.n, self.slots, self.writer(product).widths.begin)
 
     def payload(self, *blocks: Words, filler: int = 0) -> list[Words]:
         """Add what fills `blocks`, side by side, to one or more whole words."""
@@ -88,16 +109,16 @@ class ProductEngine(Engine):
     def batch(self, operation: Operation) -> Batch:
         if not isinstance(operation, Product):
             raise Unsupported(f"runs only the products of {operation}")
-        return _Products(self, operation.reduced())
+        return _Products(self, self.prepared(operation))
 
     def rate_product(self, product: Product) -> Rating:
-        n, two = product.n, product.rows(0, 2).reduced()
+        n, two = product.n, self.prepared(product.rows(0, 2))
         weights = self.checked_weights(two, two.r)
         return Rating(
             self.steady_clocks(n, weights, key_per_operation=two.h.ndim == 2),
             self.floor(n, weights),
             self.encode(two).nbytes - self.encode(two.rows(0, 1)).nbytes,
-            self.words(n) * self.bus_bits // 8,
+            self.result_words(two) * self.bus_bits // 8,
         )
 
     def examples(self) -> Iterator[Operation]:
@@ -113,7 +134,7 @@ class ProductEngine(Engine):
             h, add, dense = rng.integers(0, q, (3, _EXAMPLE_ROWS, n))
             form = ProductForm(sparse(n, 4), sparse(n, 5), sparse(n, 3))
             candidates = [
-                Product.checked(h[0], sparse(n, 9), q, add),
+                Product.checked(h[0], sparse(n, 9), q, add % 4 - 1),
                 Product.checked(h, sparse(n, 6), q, add, triple=True, centre=Centre.HALF_POSITIVE),
                 Product.checked(h, form, q),
                 Product.checked(h[0], dense, q),
@@ -122,12 +143,13 @@ class ProductEngine(Engine):
 
 
 class _Products:
-    """A reduced `Product` as a `Batch`."""
+    """A prepared `Product` as a `Batch`."""
 
     def __init__(self, engine: ProductEngine, product: Product) -> None:
         self._engine, self._product = engine, product
         self._clocks = engine.clock_bound(product.n, engine.checked_weights(product, product.r))
-        self._words = engine.words(product.n)
+        self._words = engine.result_words(product)
+        self._width = engine.writer(product).widths.begin
         self.count, self.results = product.count, product.room()
 
     def most_in_a_call(self, call_bytes: int | None) -> int:
@@ -148,8 +170,11 @@ class _Products:
         return Call(words, part.count * self._words + 1, part.count * self._clocks)
 
     def take(self, rows: slice, results: Words) -> None:
-        self.results[0][rows] = results.reshape(rows.stop - rows.start, -1)[:, : self._product.n]
+        words = results.reshape(rows.stop - rows.start, -1)
+        columns.unpack(words, self._engine.slots, self._width, self.results[0][rows])
 
     def answer(self, results: Results) -> tuple[Words, Words]:
-        (sums,), width = results, self._words * self._engine.slots
-        return commands.padded(sums, width), commands.padded(np.full_like(sums, 0xFFFF), width)
+        def packed(rows: Words) -> Words:
+            return columns.Fields(rows, self._product.n, self._engine.slots, self._width).packed()
+
+        return packed(results[0]), packed(np.full_like(results[0], 0xFFFF))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from ...._operations.operands import ProductForm, Residues, Sparse
 from ...._operations.product import Centre, Product
 from ...._support.wiping import secret_array, secret_like
 from ...calls import Words, seal
-from ...protocol import WireFormat
+from ...protocol import SLOT_BITS, WireFormat
+from .columns import Fields
 
 FOLDER = "engines/products"
 _WIRE = WireFormat("shell", FOLDER)
@@ -22,51 +23,98 @@ header = _WIRE.header
 SKIP = _WIRE.constants["skip"]
 _NEGATIVE = np.uint16(_WIRE.fields["negative"].place(1))
 OF_INTERMEDIATE = np.uint16(_WIRE.fields["of_intermediate"].place(1))
+_SMALL_BITS = _WIRE.constants["small_bits"]
+_TRIT_BITS = 2
+
+Block: TypeAlias = "Words | Fields"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Columns:
-    """`count` rows of blocks side by side, which `frame` copies straight into their places.
+    """`count` rows of blocks side by side, which `Writer.frame` puts straight into their places.
 
     A block of one dimension is repeated in each row.
     """
 
     count: int
-    blocks: Sequence[Words]
+    blocks: Sequence[Block]
 
     @property
     def size(self) -> int:
         return self.count * sum(int(block.shape[-1]) for block in self.blocks)
 
     def write(self, out: Words) -> None:
-        if self.count:
-            rows, start = out.reshape(self.count, -1), 0
-            for block in self.blocks:
-                rows[:, start : start + block.shape[-1]] = block
-                start += block.shape[-1]
+        if not self.count:
+            return
+        rest = out.reshape(self.count, -1)
+        for block in self.blocks:
+            place, rest = rest[:, : block.shape[-1]], rest[:, block.shape[-1] :]
+            if isinstance(block, Fields):
+                block.write(place)
+            else:
+                place[:] = block
 
 
-def frame(product: Product, slots: int, body: Sequence[Words | Columns]) -> Words:
-    """Put commands between the header that sets the ring and the one that holds the checksum."""
-    begin = header(
-        "begin",
-        slots,
-        degree=product.n,
-        modulus_bits=product.q.bit_length() - 1,
-        add=product.add is not None,
-        triple=product.triple,
-        centre=product.centre is not None,
-        half_positive=product.centre is Centre.HALF_POSITIVE,
-    )
-    parts: list[Words | Columns] = [begin, *body, header("end", slots)]
-    commands = rest = secret_array(sum(part.size for part in parts), np.uint16)
-    for part in parts:
-        place, rest = rest[: part.size], rest[part.size :]
-        if isinstance(part, Columns):
+class Widths(NamedTuple):
+    """The bits that a coefficient takes on the bus, by the command that gives it."""
+
+    load: int = SLOT_BITS
+    product: int = SLOT_BITS  # Its addend.
+    begin: int = SLOT_BITS  # The results.
+
+    @classmethod
+    def narrowest(cls, product: Product) -> Widths:
+        """They follow from the kind of product, never from a coefficient."""
+        bits = product.q.bit_length() - 1
+        addend = min(bits, _SMALL_BITS) if product.small_addend else bits
+        return cls(bits, addend, bits if product.centre is None else _TRIT_BITS)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Writer:
+    """Makes the parts of one batch's commands, and the call that holds them."""
+
+    product: Product
+    slots: int
+    widths: Widths = Widths()  # noqa: RUF009  # A tuple.
+
+    def header(self, opcode: str, **fields: int) -> Words:
+        narrowing = SLOT_BITS - getattr(self.widths, opcode, SLOT_BITS)
+        return header(opcode, self.slots, narrowing=narrowing, **fields)
+
+    def operand(self, polynomials: Residues, length: int | None = None) -> list[Block]:
+        """The payload of a load. With a `length`, it continues periodically that far."""
+        return self._dense(polynomials, length or self.product.n, self.widths.load)
+
+    def addend(self) -> list[Block]:
+        add = self.product.add
+        return [] if add is None else self._dense(add, self.product.n, self.widths.product)
+
+    def _dense(self, polynomials: Residues, length: int, width: int) -> list[Block]:
+        if width == SLOT_BITS:
+            zeros = np.zeros(-length % self.slots, np.uint16)
+            return [*continued_blocks(polynomials, length), zeros]
+        fields = Fields(np.atleast_2d(polynomials), length, self.slots, width)
+        return [fields if polynomials.ndim == 2 else fields.packed()[0]]
+
+    def frame(self, body: Sequence[Columns]) -> Words:
+        """Put commands between the header that sets the ring and the one with the checksum."""
+        product = self.product
+        begin = self.header(
+            "begin",
+            degree=product.n,
+            modulus_bits=product.q.bit_length() - 1,
+            add=product.add is not None,
+            triple=product.triple,
+            centre=product.centre is not None,
+            half_positive=product.centre is Centre.HALF_POSITIVE,
+        )
+        parts = [Columns(1, [begin]), *body, Columns(1, [self.header("end")])]
+        commands = rest = secret_array(sum(part.size for part in parts), np.uint16)
+        for part in parts:
+            place, rest = rest[: part.size], rest[part.size :]
             part.write(place)
-        else:
-            place[:] = part.ravel()
-    return seal(commands.reshape(-1, slots))
+        return seal(commands.reshape(-1, self.slots))
 
 
 def flagged(entries: Words, flag: np.uint16) -> Words:

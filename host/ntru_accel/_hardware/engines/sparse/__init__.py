@@ -15,7 +15,7 @@ from ...calls import Words
 from ...counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts, multiplexer_luts
 from ...engine import Choices, setting
 from ..products import ProductEngine, commands
-from ..products.commands import OF_INTERMEDIATE, SKIP, Columns, entry_blocks, flagged, frame, header
+from ..products.commands import OF_INTERMEDIATE, SKIP, Block, Columns, entry_blocks, flagged
 from .layout import Layout
 from .timing import steady_clocks
 
@@ -76,8 +76,8 @@ class SparseEngine(ProductEngine):
         A product form's back is sent after the next operation's front, which hides the time that
         the intermediate takes to reach the RAM. That needs a page for a second intermediate.
         """
-        count, slots = product.count, self.slots
-        width = self.words(product.n) * slots
+        count, writer = product.count, self.writer(product)
+        width = self.words(product.n) * self.slots
         one_key = product.h.ndim == 1
         operands, intermediates = self.layout.turns(
             product.n, is_product_form=isinstance(product.r, ProductForm), one_key=one_key
@@ -85,9 +85,8 @@ class SparseEngine(ProductEngine):
 
         def headers(opcode: str, **fields: int) -> Words:
             cycle = [
-                header(
+                writer.header(
                     opcode,
-                    slots,
                     operand=turn % operands,
                     intermediate=turn % intermediates,
                     **fields,
@@ -100,10 +99,10 @@ class SparseEngine(ProductEngine):
             length = self.groups(sum(block.shape[-1] for block in entries)) * self.taps
             return [headers(opcode, entries=length, **fields), *self.payload(*entries, filler=SKIP)]
 
-        load = [headers("load"), *commands.continued_blocks(product.h, width + self.lanes)]
+        load = [headers("load"), *writer.operand(product.h, width + self.lanes)]
         body = [Columns(1, _rows(load, slice(1)))] if one_key else []
         front = [] if one_key else load
-        addend = [] if product.add is None else self.payload(product.add)
+        addend = writer.addend()
 
         if isinstance(product.r, ProductForm):
             r1, r2, r3 = map(entry_blocks, product.r.factors)
@@ -121,7 +120,7 @@ class SparseEngine(ProductEngine):
         else:
             entries = commands.list_blocks(product)
             body.append(Columns(count, [*front, *pass_over("product", entries), *addend]))
-        return frame(product, slots, body)
+        return writer.frame(body)
 
     def cpp_design(self) -> str:
         return (
@@ -171,5 +170,5 @@ class SparseEngine(ProductEngine):
         }
 
 
-def _rows(blocks: list[Words], rows: slice) -> list[Words]:
+def _rows(blocks: Sequence[Block], rows: slice) -> list[Block]:
     return [block[rows] if block.ndim == 2 else block for block in blocks]

@@ -52,8 +52,8 @@ class Layout(NamedTuple):
         key stays in use for longer, so it needs a third key.
         """
         pages = self.pages(n)
-        if not is_product_form:
-            return (1 if one_key else min(_OPERANDS, pages)), 1
+        if not is_product_form:  # It names intermediates, as it always has, but touches none.
+            return (1 if one_key else min(_OPERANDS, pages)), _INTERMEDIATES
         if one_key:
             return 1, min(_INTERMEDIATES, pages - 1)
         return (_OPERANDS, _INTERMEDIATES) if pages == _MOST_PAGES else (pages - 1, 1)
