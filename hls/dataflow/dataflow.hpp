@@ -55,6 +55,13 @@ using NoRam = Memories<>;
 
 namespace detail {
 
+template <bool Chosen>
+struct VoidIf {};
+template <>
+struct VoidIf<true> {
+  using Type = void;
+};
+
 /// Worked out by the compiler, so that all three readings have the same words.
 template <class Table>
 struct Contents {
@@ -115,6 +122,10 @@ template <class Stage>
 using StreamsOf = typename After<MemoriesOf<Stage>, decltype(&Stage::step)>::Type;
 
 }  // namespace detail
+
+/// A graph holds no `if`. Where a design has one of several, this is the return type of each.
+template <bool Chosen>
+using GraphIf = typename detail::VoidIf<Chosen>::Type;
 
 }  // namespace ntru
 
