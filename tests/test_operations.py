@@ -43,7 +43,7 @@ def operations():
     h, f, fp, hq, s = run(na.open("cpu"), generation)
     encapsulation = Encapsulation(**rows, h=h, coins=coins[::-1, 32:])
     sent, secrets = run(MODEL, encapsulation)
-    decapsulation = Decapsulation(**rows, f=f, fp=fp, hq=hq, s=s, ciphertexts=sent)
+    decapsulation = Decapsulation(**rows, h=h, f=f, fp=fp, hq=hq, s=s, ciphertexts=sent)
     np.testing.assert_array_equal(run(MODEL, decapsulation)[0], secrets)
 
     r = random_multiplier(rng, 61, (4, 5, 6), COUNT)

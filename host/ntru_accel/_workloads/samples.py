@@ -147,5 +147,5 @@ def _kem_samples(
 
     ciphertexts = sent.expected[0].copy()
     ciphertexts[1:2, 0] ^= edge_cases
-    key = {"f": f, "fp": fp, "hq": hq, "s": s}
+    key = {"h": h, "f": f, "fp": fp, "hq": hq, "s": s}
     yield Sample(Decapsulation(count=count, parameters=parameters, ciphertexts=ciphertexts, **key))

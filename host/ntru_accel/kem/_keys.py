@@ -222,6 +222,7 @@ class PrivateKey(_Key):
                     count=len(data),
                     parameters=self._parameters,
                     ciphertexts=data,
+                    h=self._public._h,
                     **vars(self._secret),
                 )
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import dataclasses
 import os
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -96,7 +96,8 @@ class Encapsulation(KemOperation):
     kind, noun = "encapsulate", "encapsulation"
     operands = ("h", "coins")
 
-    h: Residues
+    h: Residues | Octets
+    """Residues or, as `uint8`, the packed keys that a caller gave for each row."""
     coins: Octets | None = None
     """Without them, whoever runs it draws from its own system."""
 
@@ -120,7 +121,15 @@ class Encapsulation(KemOperation):
         r, lifted, secrets = steps.sample_messages(self.coins)
         if not any_set(r).all():
             raise RandomnessError("rng is not random: it gave an r of zeros")
-        return steps.packq((yield from times(steps, self.h, r, add=lifted))), secrets
+        h = steps.unpackq(self.packed_h(steps)) if self.h.dtype == np.uint8 else self.h
+        c = yield from times(steps, cast("Residues", h), r, add=lifted)
+        return steps.packq(c), secrets
+
+    def packed_h(self, steps: Steps) -> Octets:
+        """A vector or a matrix, as `h` is."""
+        if self.h.dtype == np.uint8:
+            return cast("Octets", self.h)
+        return steps.packq(self.h) if self.h.ndim == 2 else steps.packq(self.h[np.newaxis])[0]
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -128,9 +137,11 @@ class Decapsulation(KemOperation):
     """It gives the shared secrets."""
 
     kind, noun = "decapsulate", "decapsulation"
-    operands = ("f", "fp", "hq", "s", "ciphertexts")
+    operands = ("h", "f", "fp", "hq", "s", "ciphertexts")
     products_each = 3
 
+    h: Residues
+    """The public key, which only an overlay's check needs."""
     f: Residues
     fp: Residues
     hq: Residues
