@@ -30,7 +30,7 @@ def steady_clocks(
     operands, intermediates = layout.turns(
         n, is_product_form=is_product_form, one_key=not key_per_operation
     )
-    interleaved = intermediates > 1
+    interleaved = is_product_form and intermediates > 1
     ends = [0] * operands  # Of each product's pass.
     settled = 0
     for operation in range(_WARM_UP + _COUNTED):
