@@ -5,17 +5,22 @@
 #pragma once
 
 #include "oblivious.hpp"
-#include "portable_sha.hpp"
-#include "sha1_lanes.hpp"
+#include "sha.hpp"
 
 namespace ntru {
 
 struct Hash {
   void (*compress)(u32* state, const u8* block);  // OpenSSL's SHA*_Transform, or null for ours.
   size_t size;                                    // Of a digest: 20 or 32.
+
+  const u32* start() const { return size == 20 ? sha::kSha1Start : sha::kSha256Start; }
+  Hash or_ours() const {
+    return {compress ? compress : size == 20 ? sha::transform<20> : sha::transform<32>, size};
+  }
 };
 
-// Block j is H(seed || j), or H(H(seed) || j). j is below 256.
+// Block j is H(seed || j), or H(H(seed) || j). j is below 256, and is big-endian only in the
+// second.
 struct Stream {
   size_t hashes_seed;
   size_t counter_size;
@@ -32,19 +37,17 @@ struct Seed {
 
 class Expander {
  public:
-  static constexpr size_t kBlock = 64;
+  static constexpr size_t kBlock = sha::kBlock;
 
   Expander(const Hash& hash, size_t most_blocks)
-      : hash_(hash),
+      : hash_(hash.or_ours()),
         midstate_(1),
         states_(most_blocks),
         short_states_(most_blocks),
         tail_(2 * kBlock),
         counter_mask_(2 * kBlock),
         tails_(2 * kBlock * most_blocks),
-        digest_(2 * kBlock) {
-    if (!hash_.compress) hash_.compress = hash_.size == 20 ? portable::sha1 : portable::sha256;
-  }
+        digest_(2 * kBlock) {}
 
   void start(const Stream& stream, const Seed& seed) {
     if (!stream.hashes_seed) return absorb(seed, stream);
@@ -89,12 +92,8 @@ class Expander {
 
   // Compresses the seed's whole blocks, and pads the rest with room for a counter.
   void absorb(const Seed& seed, const Stream& stream) {
-    // FIPS 180-4, section 5.3.
-    static constexpr State kSha1 = {{0x67452301, 0xefcdab89, 0x98badcfe, 0x10325476, 0xc3d2e1f0}};
-    static constexpr State kSha256 = {{0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f,
-                                       0x9b05688c, 0x1f83d9ab, 0x5be0cd19}};
     State& running = states_[0];
-    midstate_[0] = running = hash_.size == 20 ? kSha1 : kSha256;
+    midstate_[0] = running = load<State>(hash_.start());
     u8* tail = tail_;
     std::memcpy(tail, seed.bytes, kBlock);
     std::memset(tail + kBlock, 0, kBlock);
@@ -155,16 +154,16 @@ class Expander {
   }
 
   void finish_in_lanes(size_t first, size_t count) {
-    using sha1::Words;
+    using sha::Words;
     const auto word = [](const u8* at) { return __builtin_bswap32(load<u32>(at)); };
     for (size_t done = 0; done < count; done += kLanesOf<u32>) {
       const Words counters = (lane_numbers<u32>() + u32(first + done)) * 0x01010101;
-      Words state[5], block[16];
+      Words state[5], block[sha::kSchedule];
       const auto compress = [&](size_t at, Words* into) {
         for (size_t w = 0; w < 16; ++w, at += 4) {
           block[w] = (counters & word(counter_mask_ + at)) | word(tail_ + at);
         }
-        sha1::compress(into, block);
+        sha::sha1(into, block);
       };
       for (size_t w = 0; w < 5; ++w) state[w] = Words{} + midstate_[0].words[w];
       compress(0, state);

@@ -112,7 +112,7 @@ class Scratch {
 #if defined(__SANITIZE_ADDRESS__)
   static constexpr size_t kSize = 1;  // The sanitizer sees the ends only of the heap's blocks.
 #else
-  static constexpr size_t kSize = 1 << 20;
+  static constexpr size_t kSize = 2 << 20;
 #endif
 
   Scratch() = default;
@@ -161,6 +161,7 @@ struct Rows {
   size_t width;
 
   T* operator[](size_t row) const { return data + std::ptrdiff_t(row) * stride; }
+  Rows from(size_t row) const { return {(*this)[row], stride, width}; }
 };
 
 }  // namespace ntru

@@ -11,6 +11,13 @@ namespace ntru {
 
 constexpr size_t packed_size(size_t count, size_t width) { return ceil_div(count * width, 8); }
 
+// The bits of the last byte that belong to no field.
+inline u8 spare_bits(const u8* data, size_t count, unsigned width, bool big) {
+  const size_t size = packed_size(count, width);
+  const unsigned spare = 8 * size - count * width;
+  return big ? data[size - 1] & ((1 << spare) - 1) : data[size - 1] >> (8 - spare);
+}
+
 // `data` is read, and `values` written, up to 16 elements past the end.
 inline void unpack_with_slack(const u8* __restrict data, size_t count, unsigned width, bool big,
                               u16* __restrict values) {
@@ -76,11 +83,8 @@ class Packer {
     unpack_with_slack(bytes_, count, width, big_, values);
   }
 
-  // The bits of the last byte that belong to no field.
   u8 spare_bits(const u8* data, size_t count, unsigned width) const {
-    const size_t size = packed_size(count, width);
-    const unsigned spare = 8 * size - count * width;
-    return big_ ? data[size - 1] & ((1 << spare) - 1) : data[size - 1] >> (8 - spare);
+    return ntru::spare_bits(data, count, width, big_);
   }
 
  private:

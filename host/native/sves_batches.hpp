@@ -2,19 +2,17 @@
 #pragma once
 
 #include <initializer_list>
-#include <optional>
 
+#include "sves_lane_products.hpp"
 #include "sves_single.hpp"
-#include "ternary.hpp"
-#include "toeplitz.hpp"
 
 namespace ntru::sves {
 
 // The rows of an operation. A stage uses only those that its comment names.
 struct Batch {
   size_t count;
-  size_t variable_time;  // Whether whole operations may let secret indices address memory.
-  Rows<const u16> h;
+  size_t variable_time;    // Whether whole operations may let secret indices address memory.
+  Rows<const u16> h;       // When encrypting, each row may have its own.
   Rows<const u16> secret;  // F: each factor's +1 indices, then its -1 indices.
   Rows<u8> bs;
   Rows<u8> messages;  // When decrypting, rows of max_message_size that are zero past the length.
@@ -25,6 +23,10 @@ struct Batch {
   Rows<u16> blinded;   // R.
   Rows<u16> products;  // What the device gave.
   Rows<u16> indices;   // One row: r as count x d matrices, each factor's plus and then its minus.
+
+  void clear_faults() const {
+    if (count) std::memset(faults.data, 0, count);
+  }
 
   Plaintext plaintext(size_t row) const {
     return {bs[row], messages[row], size_t(lengths.data[row])};
@@ -47,87 +49,25 @@ struct Batch {
   }
 };
 
-// Whole operations go a group at a time, one for each lane of a dense product.
+// Operations go a group at a time, one for each vector lane.
 template <typename Visit>
-void in_groups(size_t count, Visit visit) {
-  for (size_t first = 0; first < count; first += kLanes) {
-    visit(first, count - first < kLanes ? count - first : kLanes);
+void in_groups(const Batch& batch, LaneSteps& steps, Visit visit) {
+  for (size_t first = 0; first < batch.count; first += kLanes) {
+    const size_t ways = batch.count - first < kLanes ? batch.count - first : kLanes;
+    if (!first || batch.h.stride) steps.use_keys(batch.h.from(first), ways);
+    visit(first, ways);
+    steps.give_faults(ways, batch.faults.data + first);
   }
 }
 
-// A polynomial, with slack, for each operation of a group.
-class Group {
- public:
-  explicit Group(size_t n) : n_(n), stride_(round_up(n, 64) + 32), data_(kLanes * stride_) {}
-
-  u16* operator[](size_t way) const { return data_ + way * stride_; }
-  Rows<const u16> rows() const { return {data_, std::ptrdiff_t(stride_), n_}; }
-
- private:
-  size_t n_, stride_;
-  Buffer<u16> data_;
-};
-
-// r*h for each r of a group.
-class Blinder {
- public:
-  Blinder(const Suite& suite, const Batch& batch)
-      : n_(suite.n), group_(n_), coefficients_(n_, suite.weight()), multiply_(n_, kQ), h_(n_) {
-    h_.assign(batch.h.data);
-    if (!batch.variable_time) dense_.emplace(batch.h.data, n_, kQ, batch.count);
-  }
-
-  void assign(size_t way, const Small& r) {
-    if (dense_) return coefficients_.write(r, group_[way]);
-    multiply_.small(r, h_, group_[way]);
-  }
-
-  // Once all are assigned, and in order.
-  const u16* product(size_t way, size_t ways) {
-    return dense_ ? dense_->product(group_.rows(), way, ways) : group_[way];
-  }
-
- private:
-  size_t n_;
-  Group group_;
-  Coefficients coefficients_;
-  std::optional<SharedProducts> dense_;
-  Multiplier multiply_;
-  Rotations h_;
-};
-
-// F*e for each e of a group.
-class Unblinder {
- public:
-  Unblinder(const Suite& suite, const Batch& batch)
-      : secret_(suite.small(batch.secret.data, false)),
-        multiply_(suite.n, kQ),
-        e_(suite.n),
-        result_(suite.n) {
-    if (batch.variable_time) return;
-    Coefficients(suite.n, suite.weight()).write(secret_, result_);
-    dense_.emplace(result_, suite.n, kQ, batch.count);
-  }
-
-  // In order. Each e may be overwritten once its product has been given.
-  const u16* product(const Group& e, size_t way, size_t ways) {
-    if (dense_) return dense_->product(e.rows(), way, ways);
-    e_.assign(e[way]);
-    multiply_.small(secret_, e_, result_);
-    return result_;
-  }
-
- private:
-  Small secret_;
-  std::optional<SharedProducts> dense_;
-  Multiplier multiply_;
-  Rotations e_;
-  Buffer<u16> result_;
-};
+// Whether whole operations are quicker one by one than in a group that is mostly empty.
+inline bool is_few(const Batch& batch) {
+  return !batch.count || (!batch.variable_time && (!kHasVectorUnit || batch.count < kLanes / 2));
+}
 
 // h, bs, messages, lengths -> ciphertexts, faults
 inline void encrypt(const Suite& suite, const Batch& batch) {
-  if (batch.h.stride || !batch.count) {
+  if (is_few(batch)) {
     OneByOne one(suite, Direction::kEncrypt);
     for (size_t row = 0; row < batch.count; ++row) {
       batch.faults.data[row] =
@@ -135,80 +75,74 @@ inline void encrypt(const Suite& suite, const Batch& batch) {
     }
     return;
   }
-  Steps steps(suite, Direction::kEncrypt);
-  if (batch.count) steps.use_key(batch.h.data);
-  Blinder blinder(suite, batch);
-  in_groups(batch.count, [&](size_t first, size_t ways) {
-    u8* faults = batch.faults.data + first;
-    for (size_t way = 0; way < ways; ++way) {
-      faults[way] = 0;
-      blinder.assign(way, steps.blinding_polynomial(batch.plaintext(first + way), faults[way]));
-    }
-    for (size_t way = 0; way < ways; ++way) {
-      std::memcpy(steps.blinded, blinder.product(way, ways), suite.n * sizeof(u16));
-      faults[way] |= steps.seal(batch.plaintext(first + way), batch.ciphertexts[first + way]);
-    }
+  LaneSteps steps(suite);
+  Blinder blinder(suite, batch.h, batch.variable_time);
+  batch.clear_faults();
+  in_groups(batch, steps, [&](size_t first, size_t ways) {
+    steps.take_plaintexts(ways, [&](size_t way) { return batch.plaintext(first + way); });
+    const Shifted blinded = blinder.multiply(steps.blinding_indices(), first, ways);
+    steps.seal(blinded, batch.ciphertexts.from(first), ways);
   });
 }
 
 // h, secret, ciphertexts -> messages, lengths, faults
 inline void decrypt(const Suite& suite, const Batch& batch) {
-  const size_t n = suite.n, size = n * sizeof(u16);
-  Steps steps(suite, Direction::kDecrypt);
-  if (batch.count) steps.use_key(batch.h.data);
-  Unblinder unblinder(suite, batch);
-  Blinder blinder(suite, batch);
-  const Group group(n);  // Each e, and then R.
-  in_groups(batch.count, [&](size_t first, size_t ways) {
-    u8* faults = batch.faults.data + first;
-    for (size_t way = 0; way < ways; ++way) {
-      faults[way] = steps.unpack(batch.ciphertexts[first + way]);
-      std::memcpy(group[way], steps.dense, size);
-    }
-    for (size_t way = 0; way < ways; ++way) {
-      std::memcpy(steps.dense, group[way], size);
-      steps.recover(unblinder.product(group, way, ways));
-
+  if (is_few(batch)) {
+    OneByOne one(suite, Direction::kDecrypt);
+    for (size_t row = 0; row < batch.count; ++row) {
       Plaintext candidate{};
-      faults[way] |= steps.open(candidate);
-      std::memcpy(group[way], steps.blinded, size);
-      blinder.assign(way, steps.blinding_polynomial(candidate, faults[way]));
-      batch.put(first + way, candidate);
+      batch.faults.data[row] =
+          one.decrypt(batch.h.data, batch.secret.data, batch.ciphertexts[row], candidate);
+      batch.put(row, candidate);
     }
-    for (size_t way = 0; way < ways; ++way) {
-      faults[way] |= compare(group[way], blinder.product(way, ways), n);
-    }
+    return;
+  }
+  LaneSteps steps(suite);
+  Unblinder unblinder(suite, batch.secret.data, batch.variable_time);
+  Blinder blinder(suite, batch.h, batch.variable_time);
+  batch.clear_faults();
+  in_groups(batch, steps, [&](size_t first, size_t ways) {
+    Vector* e = unblinder.e();
+    steps.unpack(batch.ciphertexts.from(first), ways, e);
+    steps.recover(e, unblinder.multiply(ways));
+    steps.open(e);
+    steps.confirm(blinder.multiply(steps.blinding_indices(), first, ways));
+    steps.give_candidates(ways,
+                          [&](size_t way, const Plaintext& each) { batch.put(first + way, each); });
   });
 }
 
 // h, bs, messages, lengths -> indices, faults
 inline void draw(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, Direction::kEncrypt);
-  if (batch.count) steps.use_key(batch.h.data);
-  for (size_t row = 0; row < batch.count; ++row) {
-    batch.faults.data[row] = 0;
-    if (batch.h.stride) steps.use_key(batch.h[row]);
-    batch.put(row, steps.blinding_polynomial(batch.plaintext(row), batch.faults.data[row]));
-  }
+  LaneSteps steps(suite);
+  IndexRows r(suite);
+  batch.clear_faults();
+  in_groups(batch, steps, [&](size_t first, size_t ways) {
+    steps.take_plaintexts(ways, [&](size_t way) { return batch.plaintext(first + way); });
+    r.assign(steps.blinding_indices());
+    for (size_t way = 0; way < ways; ++way) batch.put(first + way, r[way]);
+  });
 }
 
 // h, bs, messages, lengths, products (r*h), faults -> ciphertexts, faults
 inline void seal(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, Direction::kEncrypt);
-  if (batch.count) steps.use_key(batch.h.data);
-  for (size_t row = 0; row < batch.count; ++row) {
-    std::memcpy(steps.blinded, batch.products[row], suite.n * sizeof(u16));
-    batch.faults.data[row] |= steps.seal(batch.plaintext(row), batch.ciphertexts[row]);
-  }
+  LaneSteps steps(suite);
+  in_groups(batch, steps, [&](size_t first, size_t ways) {
+    steps.take_plaintexts(ways, [&](size_t way) { return batch.plaintext(first + way); });
+    to_lanes(reading(batch.products.from(first)), ways, suite.n, steps.blinded);
+    steps.seal({steps.blinded, 0}, batch.ciphertexts.from(first), ways);
+  });
 }
 
 // h, ciphertexts -> dense, faults
 inline void unpack(const Suite& suite, const Batch& batch) {
-  Steps steps(suite, Direction::kDecrypt);
-  if (batch.count) steps.use_key(batch.h.data);
+  const size_t n = suite.n;
+  Packer packer(n, suite.big_order);
+  const Buffer<u16> e(n);
   for (size_t row = 0; row < batch.count; ++row) {
-    batch.faults.data[row] = steps.unpack(batch.ciphertexts[row]);
-    std::memcpy(batch.dense[row], steps.dense, suite.n * sizeof(u16));
+    packer.unpack(batch.ciphertexts[row], n, kQBits, e);
+    std::memcpy(batch.dense[row], e, n * sizeof(u16));
+    batch.faults.data[row] = fault_if(packer.spare_bits(batch.ciphertexts[row], n, kQBits), kG);
   }
 }
 
@@ -216,20 +150,19 @@ inline void unpack(const Suite& suite, const Batch& batch) {
 // `blinded` may be `dense`.
 inline void open(const Suite& suite, const Batch& batch) {
   const size_t n = suite.n;
-  Steps steps(suite, Direction::kDecrypt);
-  if (batch.count) steps.use_key(batch.h.data);
-  for (size_t row = 0; row < batch.count; ++row) {
-    std::memcpy(steps.dense, batch.dense[row], n * sizeof(u16));
-    const u16* trits = batch.products[row];
-    u8* __restrict masked = steps.masked;
-    for (size_t k = 0; k < n; ++k) masked[k] = trits[k];
-
-    Plaintext candidate{};
-    batch.faults.data[row] |= steps.open(candidate);
-    std::memcpy(batch.blinded[row], steps.blinded, n * sizeof(u16));
-    batch.put(row, steps.blinding_polynomial(candidate, batch.faults.data[row]));
-    batch.put(row, candidate);
-  }
+  LaneSteps steps(suite);
+  IndexRows r(suite);
+  const Buffer<Vector> e(n);
+  in_groups(batch, steps, [&](size_t first, size_t ways) {
+    to_lanes(reading(batch.dense.from(first)), ways, n, e);
+    to_lanes(reading(batch.products.from(first)), ways, n, steps.masked);
+    steps.open(e);
+    from_lanes(steps.blinded, ways, n, batch.blinded.from(first));
+    r.assign(steps.blinding_indices());
+    steps.give_candidates(ways, [&](size_t way, const Plaintext& candidate) {
+      batch.put(first + way, candidate), batch.put(first + way, r[way]);
+    });
+  });
 }
 
 // blinded, products (r*h), faults -> faults

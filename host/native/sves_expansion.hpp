@@ -118,9 +118,6 @@ class IndexGenerator {
   u8 ran_out_ = 0;
 };
 
-constexpr size_t kTritsInByte = 5;
-constexpr u16 kTritByteLimit = 243;
-
 // Bytes below 243 as their five base-3 digits, lowest first.
 class TritUnpacker {
  public:

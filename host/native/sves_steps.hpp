@@ -6,18 +6,6 @@
 
 namespace ntru::sves {
 
-// The checks of decryption, as bits that are set where one fails. kRanOut says that the hash blocks
-// fell short, which has a chance below 2^-128.
-enum Fault : u8 { kA = 1, kB = 2, kC = 4, kD = 8, kE = 16, kF = 32, kG = 64, kRanOut = 128 };
-
-inline u8 fault_if(bool condition, Fault fault) { return fault & mask_if<u8>(condition); }
-
-struct Plaintext {
-  const u8* b;
-  const u8* message;  // When decrypting, it is followed by zeros up to the longest.
-  size_t length;
-};
-
 enum class Direction { kEncrypt, kDecrypt };
 
 class Steps {
@@ -36,9 +24,9 @@ class Steps {
         groups_(n_),
         trits_(n_),
         plain_(packed_size(n_ / 2, 3)),
-        ending_(3 * suite.max_message_size + seed_size(suite.max_message_size)),
-        window_(2 * suite.max_message_size + seed_size(suite.max_message_size)),
-        seed_(seed_size(suite.max_message_size) + Expander::kBlock) {}
+        ending_(3 * suite.max_message_size + suite.seed_size(suite.max_message_size)),
+        window_(2 * suite.max_message_size + suite.seed_size(suite.max_message_size)),
+        seed_(suite.seed_size(suite.max_message_size) + Expander::kBlock) {}
 
   // It overwrites `dense`.
   void use_key(const u16* h) {
@@ -50,7 +38,7 @@ class Steps {
 
   // Returns r, which lasts until the next call.
   Small blinding_polynomial(const Plaintext& plaintext, u8& faults) {
-    const size_t most = suite_.max_message_size, size = seed_size(most) - 3;
+    const size_t most = suite_.max_message_size, size = suite_.seed_size(most) - 3;
     const u32 oid = __builtin_bswap32(u32(suite_.oid) << 8);
     u8* __restrict to = append(seed_, &oid, 3);
     append(ending_ + most, plaintext.b, suite_.b_size);
@@ -64,8 +52,8 @@ class Steps {
       append(to, plaintext.message, plaintext.length);
     }
     const size_t longest = decrypts_ ? most : plaintext.length;
-    const Small r =
-        indices_.generate({seed_, seed_size(plaintext.length), seed_size(longest), decrypts_});
+    const Small r = indices_.generate(
+        {seed_, suite_.seed_size(plaintext.length), suite_.seed_size(longest), decrypts_});
     faults |= kRanOut * indices_.ran_out();
     return r;
   }
@@ -73,9 +61,7 @@ class Steps {
   // Makes the ciphertext from `blinded`. Returns the faults: kA if the dm0 test fails.
   u8 seal(const Plaintext& plaintext, u8* ciphertext) {
     std::memset(plain_, 0, packed_size(n_ / 2, 3));
-    u8* to = append(plain_, plaintext.b, suite_.b_size);
-    *to = plaintext.length;
-    append(to + 1, plaintext.message, plaintext.length);
+    suite_.write_text(plaintext, plain_);
     unpack_with_slack(plain_, n_ / 2, 3, suite_.big_order, groups_);
 
     const size_t whole = whole_;
@@ -158,8 +144,6 @@ class Steps {
     const u8 less = below_6 - 3;
     return below_6 < less ? below_6 : less;
   }
-
-  size_t seed_size(size_t length) const { return 3 + length + suite_.b_size + suite_.h_start_size; }
 
   void add_mask(const u8* trits, const u8* mask, u8* __restrict out) const {
     for (size_t k = 0, end = whole_; k < end; ++k) out[k] = below_3(trits[k] + mask[k]);

@@ -9,6 +9,21 @@ namespace ntru::sves {
 constexpr unsigned kQBits = 11;
 constexpr u16 kQ = 1 << kQBits;
 
+constexpr size_t kTritsInByte = 5;
+constexpr u16 kTritByteLimit = 243;
+
+// The checks of decryption, as bits that are set where one fails. kRanOut says that the hash blocks
+// fell short, which has a chance below 2^-128.
+enum Fault : u8 { kA = 1, kB = 2, kC = 4, kD = 8, kE = 16, kF = 32, kG = 64, kRanOut = 128 };
+
+inline u8 fault_if(bool condition, Fault fault) { return fault & mask_if<u8>(condition); }
+
+struct Plaintext {
+  const u8* b;
+  const u8* message;  // When decrypting, it is followed by zeros up to the longest.
+  size_t length;
+};
+
 // A parameter set in a dialect. ntru_accel/_operations/sves/parameters.py explains and defines
 // them.
 struct Suite {
@@ -37,6 +52,14 @@ struct Suite {
   size_t mask_blocks;
 
   size_t weight() const { return 2 * (d[0] + d[1] + d[2]); }
+  size_t seed_size(size_t length) const { return 3 + length + b_size + h_start_size; }
+
+  // Writes M over zeros.
+  void write_text(const Plaintext& plaintext, u8* text) const {
+    std::memcpy(text, plaintext.b, b_size);
+    text[b_size] = plaintext.length;
+    if (plaintext.length) std::memcpy(text + b_size + 1, plaintext.message, plaintext.length);
+  }
 
   // Each factor's 2d indices follow those of the one before.
   Small small(const u16* indices, bool minus_first) const {

@@ -250,13 +250,13 @@ void fuzz_decryption() {
   Operations run;
   const Bytes valid = run.ciphertexts = field<u8>();
   Hash& hash = run.suite.hash;
-  hash.compress = hash.size == 20 ? counting<portable::sha1> : counting<portable::sha256>;
+  hash.compress = hash.size == 20 ? counting<sha::transform<20>> : counting<sha::transform<32>>;
   const auto compressions = [&](Path path) {
     counted = 0;
     run.decrypt(path);
     return counted;
   };
-  const auto honest = compressions(kWhole);
+  const auto honest_staged = compressions(kStaged), honest = compressions(kWhole);
   expect(!run.faults[0], "the valid ciphertext was rejected");
 
   std::minstd_rand random(run.n);
@@ -270,7 +270,7 @@ void fuzz_decryption() {
       const size_t end = round % 3 == 2 ? valid.size() : first + random() % (valid.size() - first);
       for (size_t i = first; i < end; ++i) run.ciphertexts[i] = all ^ (random() & kept);
     }
-    expect(compressions(round % 4 ? kStaged : kWhole) == honest,
+    expect(round % 4 ? compressions(kWhole) == honest : compressions(kStaged) == honest_staged,
            "the number of compressions varies");
     expect(!run.faults[0] == (run.ciphertexts == valid), "a damaged ciphertext was accepted");
     expect(size_t(run.lengths[0]) <= run.suite.max_message_size, "a length is out of range");
