@@ -19,6 +19,7 @@ from ctypes import byref, c_uint16, c_void_p
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from tables import report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -33,6 +34,7 @@ from ntru_accel._tools import native
 SETS = ["EES401EP1", "EES743EP1", "EES1171EP1"]
 OVERLAYS = {"sparse-64": "pynq-z2", "sparse-256x2": "u250"}
 CHUNK = 512
+BATCH = 4096
 
 
 def machine():
@@ -47,6 +49,10 @@ def machine():
 def rate(seconds):
     """Operations a second, to three figures."""
     return f"{float(f'{1 / seconds:.3g}'):,.0f}"
+
+
+def microseconds(seconds):
+    return f"{seconds * 1e6:,.{2 if seconds < 1e-5 else 1 if seconds < 1e-4 else 0}f}"
 
 
 def timed(clock, work, count):
@@ -68,16 +74,26 @@ def best_of(turns, contenders):
     return best
 
 
-def operations(name, count):
+def as_matrix(strings):
+    return np.frombuffer(b"".join(strings), np.uint8).reshape(len(strings), -1)
+
+
+def operations(name, count, output="list"):
     """Encryption and decryption of one batch, as functions of `device=`."""
     key = sves.PrivateKey.generate(name)
     public, messages = key.public_key(), [os.urandom(32) for _ in range(count)]
     ciphertexts = public.encrypt_batch(messages)
     assert key.decrypt_batch(ciphertexts) == messages
+    if output == "array":
+        messages, ciphertexts = as_matrix(messages), as_matrix(ciphertexts)
     return {
-        "encrypt": partial(public.encrypt_batch, messages),
-        "decrypt": partial(key.decrypt_batch, ciphertexts),
+        "encrypt": partial(public.encrypt_batch, messages, output=output),
+        "decrypt": partial(key.decrypt_batch, ciphertexts, output=output),
     }
+
+
+def on_one_core(work, count):
+    return timed(time.thread_time, partial(work, device=na.open("cpu", threads=1)), count)
 
 
 def libntru_turn(path, name, operation, count):
@@ -112,56 +128,128 @@ def libntru_turn(path, name, operation, count):
     return turn
 
 
-def against_libntru(options):
+def libntru_builds(options):
     builds = {"Debian's libntru": "libntru-0.5.so"}
     if options.libntru_avx2:
         builds["libntru, AVX2"] = str(options.libntru_avx2.absolute())
-    device = na.open("cpu", threads=1)
+    return builds
+
+
+def race(options, name, operation, ours):
+    """The best seconds of each of our contenders, and of each libntru that can do the same."""
+    theirs = {
+        build: libntru_turn(path, name, operation, 10 if operation == "keygen" else 100)
+        for build, path in libntru_builds(options).items()
+        if hasattr(ctypes.CDLL(path), name) and operation in ("encrypt", "decrypt", "keygen")
+    }
+    return best_of(options.turns, ours | theirs)
+
+
+def libntru_columns(options, best=None, ours=None):
+    """Each build's time and its ratio to ours, or with no figures their headings."""
+    for build in libntru_builds(options):
+        if best is None:
+            yield from (build, "Ratio")
+        elif build in best:
+            yield from (microseconds(best[build]), f"{best[build] / best[ours]:.1f}")
+        else:
+            yield from ("", "")
+
+
+def batches(options):
+    def rows():
+        for name in options.sets:
+            works = {output: operations(name, BATCH, output) for output in ("list", "array")}
+            for operation in ("encrypt", "decrypt"):
+                ours = {output: on_one_core(works[output][operation], BATCH) for output in works}
+                best = race(options, name, operation, ours)
+                figures = (microseconds(best[output]) for output in works)
+                yield name, operation, *figures, *libntru_columns(options, best, "array")
+
+    headings = ["Set", "Operation", "Lists", "Arrays", *libntru_columns(options)]
+    report(f"Microseconds an operation on one core, in batches of {BATCH:,}", headings, rows())
+
+
+def single_calls(options):
+    def repeated(call, count=100):
+        return timed(time.thread_time, lambda: [call() for _ in range(count)], count)
 
     def rows():
-        for name in sves.PARAMETER_SETS if options.all_sets else SETS:
-            ours = {
-                operation: timed(time.thread_time, partial(work, device=device), 4 * CHUNK)
-                for operation, work in operations(name, 4 * CHUNK).items()
-            }
-            generate = partial(sves.PrivateKey.generate, name)
-            ours["keygen"] = timed(
-                time.thread_time, lambda f=generate: [f() for _ in range(40)], 40
-            )
-            for operation, turn in ours.items():
-                contenders = {"cpu": turn}
-                for build, path in builds.items():
-                    if hasattr(ctypes.CDLL(path), name):
-                        count = 10 if operation == "keygen" else 200
-                        contenders[build] = libntru_turn(path, name, operation, count)
-                best = best_of(options.turns, contenders)
-                cells = [name, operation, rate(best["cpu"])]
-                for build in builds:
-                    theirs = best.get(build)
-                    cells += [rate(theirs), f"{theirs / best['cpu']:.1f}"] if theirs else ["", ""]
-                yield cells
+        for name in options.sets:
+            key, message = sves.PrivateKey.generate(name), os.urandom(32)
+            public = key.public_key()
+            stored = key.to_bytes(), public.to_bytes()
+            for operation, call in {
+                "encrypt": partial(public.encrypt, message),
+                "decrypt": partial(key.decrypt, public.encrypt(message)),
+                "keygen": partial(sves.PrivateKey.generate, name),
+                "import private": partial(sves.PrivateKey.from_bytes, *stored),
+                "import public": partial(sves.PublicKey.from_bytes, stored[1], name),
+            }.items():
+                turn = repeated(call, 20) if operation == "keygen" else repeated(call)
+                best = race(options, name, operation, {"cpu": turn})
+                theirs = libntru_columns(options, best, "cpu")
+                yield name, operation, microseconds(best["cpu"]), *theirs
 
-    headings = ["Set", "Operation", "`cpu`", *(x for build in builds for x in (build, "Ratio"))]
-    report("Operations a second on one core, by thread CPU time", headings, rows())
+    headings = ["Set", "Call", "`cpu`", *libntru_columns(options)]
+    report("Microseconds for a single call, with no device named", headings, rows())
+
+
+def many_keys(options):
+    def rows():
+        for name in options.sets:
+            keys = [sves.PrivateKey.generate(name).public_key() for _ in range(BATCH)]
+            stored, messages = [x.to_bytes() for x in keys], [os.urandom(32) for _ in keys]
+            for output, convert in (("list", list), ("array", as_matrix)):
+                given = convert(messages)
+                one = partial(keys[0].encrypt_batch, given, output=output)
+                each = partial(sves.encrypt_to, convert(stored), given, name, output=output)
+                ours = {"one": on_one_core(one, BATCH), "each": on_one_core(each, BATCH)}
+                best = race(options, name, "encrypt", ours)
+                figures = (
+                    *(microseconds(best[x]) for x in ours),
+                    f"{best['each'] / best['one']:.2f}",
+                )
+                yield name, f"{output}s", *figures, *libntru_columns(options, best, "each")
+
+    headings = ["Set", "Form", "One key", "A key each", "Times as long", *libntru_columns(options)]
+    report(f"Microseconds an encryption, to {BATCH:,} keys given as bytes", headings, rows())
+
+
+def long_batches(options):
+    def rows():
+        for name in options.sets:
+            short, long = (operations(name, count, "array") for count in (BATCH, 10 * BATCH))
+            for operation in short:
+                contenders = {
+                    "short": on_one_core(short[operation], BATCH),
+                    "long": on_one_core(long[operation], 10 * BATCH),
+                }
+                best = best_of(max(2, options.turns // 5), contenders)
+                ratio = f"{best['long'] / best['short']:.2f}"
+                yield name, operation, *map(microseconds, best.values()), ratio
+
+    headings = ["Set", "Operation", f"{BATCH:,}", f"{10 * BATCH:,}", "Ratio"]
+    report("Microseconds an operation on one core, in arrays of two sizes", headings, rows())
 
 
 def threads(options):
-    count = 64 * CHUNK
+    count = 8 * BATCH
     one, two = (na.open("cpu", threads=number) for number in (1, 2))
 
     def rows():
-        for name in SETS:
-            for operation, work in operations(name, count).items():
+        for name in options.sets:
+            for operation, work in operations(name, count, "array").items():
                 turns = [
                     timed(time.perf_counter, partial(work, device=x), count) for x in (one, two)
                 ]
-                pairs = [[turn() for turn in turns] for _ in range(options.turns)]
+                pairs = [[turn() for turn in turns] for _ in range(max(2, options.turns // 3))]
                 best = list(map(min, zip(*pairs, strict=True)))
                 ratios = best[0] / best[1], statistics.median(a / b for a, b in pairs)
                 yield name, operation, *map(rate, best), *(f"{ratio:.2f}" for ratio in ratios)
 
     headings = ["1 thread", "2 threads", "Ratio of the best", "Median ratio of a turn"]
-    title = f"Operations a second on `cpu`, by wall time, in batches of {count:,}"
+    title = f"Operations a second on `cpu`, by wall time, in arrays of {count:,}"
     report(title, ["Set", "Operation", *headings], rows())
 
 
@@ -227,11 +315,11 @@ def targets(options):
 
     def cells(measured):
         totals, *parts = zip(*measured, strict=True)
-        microseconds = [" / ".join(f"{x * 1e6:.1f}" for x in part if x) for part in parts]
-        return *map(rate, totals), *microseconds
+        shares = [" / ".join(f"{x * 1e6:.1f}" for x in part if x) for part in parts]
+        return *map(rate, totals), *shares
 
     def rows():
-        for name in SETS:
+        for name in options.sets:
             chunk = operations(name, CHUNK).values()
             for label, device, apart, count in processors:
                 works = zip(operations(name, count).values(), chunk, strict=True)
@@ -286,12 +374,17 @@ def command_line(options):
     report("`encrypt` piped into `decrypt`, on EES743EP1, and their peak memory", headings, rows())
 
 
-TABLES = {x.__name__: x for x in (against_libntru, threads, targets, command_line)}
+TABLES = {
+    x.__name__: x
+    for x in (single_calls, batches, many_keys, long_batches, threads, targets, command_line)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--libntru-avx2", type=Path, metavar="LIBRARY", help="a libntru.so to add")
-    parser.add_argument("--all-sets", action="store_true", help="compare all 18 with libntru")
+    sets = parser.add_mutually_exclusive_group()
+    sets.add_argument("--sets", nargs="+", choices=sves.PARAMETER_SETS, default=SETS, metavar="SET")
+    sets.add_argument("--all-sets", action="store_const", dest="sets", const=sves.PARAMETER_SETS)
     parser.add_argument("--turns", type=int, default=30, help="for the shortest measurements")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES))
     options = parser.parse_args()
