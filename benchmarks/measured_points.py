@@ -57,6 +57,8 @@ FITTED = [
     point("rotor", n=107, shift=2, bus_bits=64, coefficient_bits=8),
     point("rotor", n=67, shift=4, padded=True, bus_bits=256, mod3="folding"),
     point("rotor", n=67, shift=16, coefficient_bits=8),
+    point("rotor", n=67, datapath="filter"),
+    point("rotor", n=167, datapath="filter", bus_bits=64, coefficient_bits=9),
     point("mac", lanes=16, bus_bits=64),
     point("mac", lanes=12, max_n=127, bus_bits=64, coefficient_bits=14),
     point("mac", lanes=32, max_n=251, bus_bits=256),

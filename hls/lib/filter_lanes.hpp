@@ -20,9 +20,12 @@ struct TritByDense {
     NTRU_INLINE
     return (line & spread(held & 1U)) | (~line & spread(held >> 1));
   }
+  /// A bit is one LUT only if `sum` feeds the carry chain directly. Yosys gives that place to the
+  /// narrower operand, and otherwise to either, so the top bit of `sum` joins the term.
   static ap_uint<Bits> add(unsigned sum, unsigned term) {
     NTRU_INLINE
-    return sum + term;
+    constexpr unsigned kTop = 1U << (Bits - 1);
+    return sum % kTop + (term ^ (sum & kTop));
   }
   static unsigned shortfall(unsigned held) {
     NTRU_INLINE

@@ -64,7 +64,7 @@ def test_the_shipped_overlays_keep_to_their_budgets():
     assert area("sves-64").bram18 <= 120
     # Chip-clocks: clocks with a new key each time, times the largest share of a PYNQ-Z2.
     shares = np.divide(area("rotor-509"), board_named("pynq-z2").capacity)
-    assert current("rotor-509").clocks["509/254/each"] * shares.max() <= 130
+    assert current("rotor-509").clocks["509/254/each"] * shares.max() <= 80
 
 
 @pytest.mark.parametrize("name", RECORDS)

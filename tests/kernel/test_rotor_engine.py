@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 import ntru_accel as na
 from ntru_accel import sves
-from ntru_accel._hardware import calls, from_table
+from ntru_accel._hardware import calls, engine_of, from_table, with_settings
+from ntru_accel._hardware.engines.products.commands import Columns
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._runtime import backend_of
 from streams import corrupted, exchange, sound_call
@@ -17,6 +18,8 @@ MODEL = na.open("numpy")
 UNUSUAL = {
     "padded": {"n": 251, "shift": 3, "padded": True, "mod3": "folding", "coefficient_bits": 16},
     "one word": {"n": 17, "shift": 17, "padded": True, "bus_bits": 512},
+    "one group": {"n": 16, "datapath": "filter", "coefficient_bits": 2},
+    "short group": {"n": 33, "datapath": "filter", "bus_bits": 64, "coefficient_bits": 16},
 }
 
 
@@ -93,8 +96,10 @@ def test_the_shifter_takes_the_papers_clocks(rng, shift, t_conv, with_io):
     ("name", "weight", "keys", "clocks"),
     [
         ("rotor-251-s1", 72, None, 251),
-        ("rotor-509", 254, None, 509),
-        ("rotor-509", 254, 8, 509 + 64),
+        ("rotor-251-s1", 72, 8, 251 + 32),
+        ("rotor-509", 254, None, 509 + 15),
+        ("rotor-509", 508, 8, 509 + 15),
+        ("short group", 32, 8, 33 + 15),
         ("padded", 72, None, 72 + (251 - 72) // 3),
     ],
 )
@@ -121,7 +126,7 @@ def test_only_an_unpadded_shifter_shows_the_positions(overlay, rng, share, keys)
     cycles = set()
     for layout in layouts:
         r = na.Sparse(np.broadcast_to(layout, (40, weight)), [])
-        device.convolve(random_dense(rng, n, keys), r, 128, np.ones(n, int))
+        device.convolve(random_dense(rng, n, keys), r, 4, np.ones(n, int))
         cycles.add(device.last_run.cycles)
     if overlay.constant_time:
         assert len(cycles) == 1
@@ -136,6 +141,24 @@ def test_corrupt_streams_end_in_a_status(overlay, rng):
     for _ in range(300):
         assert calls.status_of(exchange(device, corrupted(call, rng)).results) is not None
     np.testing.assert_array_equal(exchange(device, call).results, expected)
+
+
+@pytest.mark.parametrize("missing", [0, 1])
+def test_a_filter_needs_both_operands(rng, missing):
+    device = na.open("emu", load("short group"))
+    engine = engine_of(device.overlay)
+    product = Product.checked(random_dense(rng, 33), na.Sparse([1], []), 2048)
+    writer, present = engine.writer(product), 1 - missing
+    body = [writer.header("load", operand=present), *writer.operand(product.h)]
+    body += [writer.header("product", operand=present, entries=1), *engine.payload()]
+    call = calls.Call(writer.frame([Columns(1, body)]), engine.result_words(product) + 1, 1000)
+    assert calls.status_of(exchange(device, call).results) == "bad_operand"
+
+
+@pytest.mark.parametrize("setting", [{"shift": 2}, {"padded": True}, {"bus_bits": 256}])
+def test_a_filter_refuses_what_only_a_ring_has(setting):
+    with pytest.raises(na.InvalidInput, match='datapath = "ring"'):
+        with_settings(load("rotor-509"), **setting)
 
 
 ONE = na.Sparse([1], [])

@@ -15,6 +15,7 @@ from ntru_accel._hardware.calls import Call
 from ntru_accel._runtime import backend_of
 
 RINGS = {"sparse-16": 43, "sparse-256x2": 43, "rotor-251-s4": 251, "mac-701": 43, "sves-64": 43}
+RINGS["rotor-509"] = 509  # It was a ring in protocol 1, and is a filter since.
 SETS = ("EES443EP1", "EES743EP1")
 
 

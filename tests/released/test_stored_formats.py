@@ -1,5 +1,6 @@
 """Files as a release wrote them must open in every later one. Add samples; never change one."""
 
+import dataclasses
 import json
 import pickle
 from pathlib import Path
@@ -39,6 +40,14 @@ def test_a_builds_manifest(version):
     assert manifest.protocol_version == version
     assert manifest.design() == na.Overlay.load(SAMPLES / "sparse.toml")
     assert (manifest.board, manifest.clock_mhz) == ("pynq-z2", 100)
+
+
+def test_a_build_of_rotor_509_as_a_ring_still_loads_by_that_name():
+    ring = {"engine": "rotor", "n": 509, "shift": 1, "padded": False, "mod3": "table"}
+    old = dataclasses.replace(Manifest.read(SAMPLES / "built.bit"), settings=ring)
+    assert old.holds(na.Overlay.load("rotor-509"))
+    assert not old.holds(na.Overlay.load("rotor-251-s1"))
+    assert not dataclasses.replace(old, protocol_version=2).holds(na.Overlay.load("rotor-509"))
 
 
 def test_a_sweep_file():

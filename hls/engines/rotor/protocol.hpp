@@ -15,6 +15,11 @@ enum Identity {
   kShift = 9,
   kPadded = 10,
   kMod3 = 11,
+  kDatapath = 12,
+};
+enum Datapath {
+  kRing = 0,
+  kFilter = 1,
 };
 enum Mod3 {
   kTable = 1,

@@ -146,6 +146,11 @@ class Manifest:
         """The overlay that was built. It equals any other of the same design point."""
         return from_table(self.overlay, self.settings)
 
+    def holds(self, overlay: Overlay) -> bool:
+        """Whether this is a build of that overlay, by this release or an earlier one."""
+        built = engine_of(overlay).as_built(self.protocol_version)
+        return built.settings() == engine_of(self.design()).settings()
+
 
 def _fields_in(path: Path) -> dict[str, Any]:
     try:

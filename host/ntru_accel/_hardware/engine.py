@@ -7,7 +7,7 @@ import dataclasses
 import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias, TypeVar
 
 from .._operations import model
 from .._operations.operation import Host, Operation, Results, follow
@@ -19,6 +19,7 @@ from .calls import Batch
 from .counting import ceil_div
 
 Choices: TypeAlias = "Sequence[int] | Sequence[str]"
+_Kind = TypeVar("_Kind", bound="Engine")
 
 
 def setting(
@@ -118,6 +119,11 @@ class Engine(abc.ABC):
             for key, field in declared.items()
             if isinstance(field, dataclasses.Field) and field.metadata and key != "compute_units"
         }
+
+    def as_built(self: _Kind, protocol_version: int) -> _Kind:
+        """What a build of this overlay holds, if it speaks that protocol."""
+        packs = protocol_version >= protocol.PACKING_VERSION
+        return dataclasses.replace(self, protocol_version=protocol_version, packs=packs)
 
     def identity(self) -> dict[str, int | str]:
         """What this design answers to an identify command, by slot."""

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
-
 from .._support.errors import DeviceError
 from . import protocol
 from .calls import Words, identity_in
@@ -17,8 +15,7 @@ def check_identity(overlay: Overlay, results: Words) -> Engine:
     engine, slots = engine_of(overlay), identity_in(results)
     version = slots[protocol.SHELL.enums["identity"]["protocol_version"]]
     if version in protocol.VERSIONS:
-        packs = version >= protocol.PACKING_VERSION
-        engine = dataclasses.replace(engine, protocol_version=version, packs=packs)
+        engine = engine.as_built(version)
     wanted, enums = engine.identity(), {**engine.wire.enums, "engine": NUMBERS}
     differences = []
     for slot, place in enums["identity"].items():

@@ -41,6 +41,7 @@ class _Keys:
     shift: int
     padded: bool
     mod3: str
+    datapath: str
 
 
 @dataclass(frozen=True, repr=False)

@@ -95,7 +95,7 @@ class BoardTransport(Transport):
         bitstream = bitstreams.plain(bitstream or bitstreams.find(overlay, self.boards()))
         manifest = self._manifest_of(bitstream)
         if manifest is not None:
-            if manifest.design() != overlay:
+            if not manifest.holds(overlay):
                 raise InvalidInput(
                     f"{bitstream} holds {manifest.design()!r}, not {overlay!r}: name the overlay "
                     "that it holds, or run `ntru-accel build` again"

@@ -2,21 +2,15 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from ..._operations.model import multiply_sparse
-from ..._operations.operands import ProductForm, Residues, Sparse
 from ..._operations.product import Multiplier, Product
 from ..boards import Area
 from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
-from .products import ProductEngine
-from .products.commands import SKIP, Block, Columns
+from .products import ProductEngine, two_operands
 
 _PIPELINE_BOUND = 64
 _NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
@@ -48,17 +42,7 @@ class MacEngine(ProductEngine):
         return self.floor(n, weights) + 4 * self.words(n) + _PIPELINE_BOUND
 
     def encode(self, product: Product) -> Words:
-        """An operand that the batch shares is sent once. Only shapes decide the number of words."""
-        writer = self.writer(product)
-        once: list[Block] = []
-        each: list[Block] = []
-        # In the order of Operand in hls/engines/mac/point.hpp.
-        for operand, polynomial in enumerate((product.h, _coefficients(product.r, product.n))):
-            commands = once if polynomial.ndim == 1 else each
-            commands += [writer.header("load", operand=operand), *writer.operand(polynomial)]
-        # The shared decoder wants a list, which this engine ignores.
-        each += [writer.header("product", entries=1), *self.payload(filler=SKIP), *writer.addend()]
-        return writer.frame([Columns(1, once), Columns(product.count, each)])
+        return two_operands.encode(self.writer(product))
 
     def cpp_design(self) -> str:
         return f"mac::Design<{self.lanes}, {self.bus_bits}, {self.max_n}, {self.coefficient_bits}>"
@@ -104,21 +88,3 @@ class MacEngine(ProductEngine):
             "lanes": logic(bits * (lanes + drain), 3 * bits * lanes),
             "arithmetic": arithmetic,
         }
-
-
-def _coefficients(r: Multiplier, n: int) -> Residues:
-    """Write `r` out, modulo 2^16."""
-    if isinstance(r, ProductForm):
-        r1, r2, r3 = r.factors
-        return multiply_sparse(r2, _coefficients(r1, n)) + _coefficients(r3, n)
-    if isinstance(r, Sparse):
-        return _counts(r.plus, n) - _counts(r.minus, n)
-    return r
-
-
-def _counts(indices: Residues, n: int) -> Residues:
-    """How often each position occurs in each row."""
-    batch = indices.shape[:-1]
-    rows = math.prod(batch)
-    cells = indices + n * np.arange(rows).reshape(*batch, 1)
-    return np.bincount(cells.ravel(), minlength=rows * n).astype(np.uint16).reshape(*batch, n)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,11 +15,16 @@ from ..boards import Area
 from ..calls import Words
 from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
-from .products import ProductEngine
+from .products import ProductEngine, two_operands
 from .products.commands import SKIP, Columns, entries_of, every_entry
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
+
+_GROUP = 16  # A filter's lanes change over to the next product so many at a time.
+_WIDEST_FILTER_BUS = 128
+_FIRST_PROTOCOL_WITH_FILTER = 2
+_TRIT_BITS = 2
 
 _POSITION = np.uint16(SKIP)  # All of the field's bits.
 
@@ -32,6 +38,7 @@ class RotorEngine(ProductEngine):
     shift: int = setting(range(1, _LARGEST_ARRAY), 1, tag="-s{}")
     padded: bool = setting((False, True), False, tag="-padded")
     mod3: str = setting(("table", "folding"), "table", tag="-{}")
+    datapath: str = setting(("ring", "filter"), "ring", tag="-{}")
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -40,6 +47,26 @@ class RotorEngine(ProductEngine):
             raise InvalidInput(
                 f"shift must be at most {largest} for n = {self.n}, not {self.shift}"
             )
+        if self._is_filter and (self.shift != 1 or self.padded):
+            raise InvalidInput('a filter has no shift or padding: those need datapath = "ring"')
+        if self._is_filter and self.bus_bits > _WIDEST_FILTER_BUS:
+            raise InvalidInput(
+                f"bus_bits must be at most {_WIDEST_FILTER_BUS} for a filter, not {self.bus_bits}: "
+                'it gives one coefficient a clock. A wider bus needs datapath = "ring"'
+            )
+
+    def as_built(self, protocol_version: int) -> RotorEngine:
+        """Builds of `rotor-509` from before the filter have the ring, and run the same products."""
+        datapath = self.datapath if protocol_version >= _FIRST_PROTOCOL_WITH_FILTER else "ring"
+        return dataclasses.replace(super().as_built(protocol_version), datapath=datapath)
+
+    @property
+    def _is_filter(self) -> bool:
+        return self.datapath == "filter"
+
+    @property
+    def graph(self) -> str:
+        return f"{self.folder}/filter/graph.hpp" if self._is_filter else super().graph
 
     @property
     def constant_time(self) -> bool:
@@ -70,11 +97,15 @@ class RotorEngine(ProductEngine):
 
     def clock_bound(self, n: int, weights: Sequence[int]) -> int:
         # A key, a list, an addend and a result each cross the bus.
-        return self._padded_clocks(weights[0]) + 4 * self.words(n) + _PIPELINE_BOUND
+        bound = self._padded_clocks(weights[0]) + 4 * self.words(n) + _PIPELINE_BOUND
+        # A filter's sums leave only once all of r is in.
+        return bound + (n + _PIPELINE_BOUND) * self._is_filter
 
     def encode(self, product: Product) -> Words:
         assert not isinstance(product.r, ProductForm)
         count, writer = product.count, self.writer(product)
+        if self._is_filter:
+            return two_operands.encode(writer, _TRIT_BITS if self.packs else None)
         if product.hides_weight and isinstance(product.r, np.ndarray):
             terms = every_entry(product.r[..., ::-1], count, np.zeros(product.n, np.uint16))
         else:
@@ -87,10 +118,10 @@ class RotorEngine(ProductEngine):
         return writer.frame([Columns(count, load + each)])
 
     def cpp_design(self) -> str:
-        return (
-            f"rotor::Design<{self.n}, {self.shift}, {str(self.padded).lower()}, {self.bus_bits}, "
-            f"{self.coefficient_bits}, Mod3By{self.mod3.capitalize()}>"
-        )
+        shared = f"{self.bus_bits}, {self.coefficient_bits}, Mod3By{self.mod3.capitalize()}"
+        if self._is_filter:
+            return f"rotor::FilterDesign<{self.n}, {shared}>"
+        return f"rotor::Design<{self.n}, {self.shift}, {str(self.padded).lower()}, {shared}>"
 
     @classmethod
     def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
@@ -100,11 +131,14 @@ class RotorEngine(ProductEngine):
             "n": [n],
             "shift": [1, 2, 4, 8, 16],
             "padded": [False, True],
+            "datapath": ["ring", "filter"],
             "bus_bits": [64, 128, 256, 512],
             "coefficient_bits": [bits],
         }
 
     def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+        if self._is_filter:
+            return n + _GROUP - 1
         terms, words = max(1, weights[0]), self.words(n)
         turning = self._padded_clocks(terms) if self.constant_time else self._mean_clocks(terms)
         key, key_header = (words, 1) if key_per_operation else (0, 0)
@@ -122,6 +156,8 @@ class RotorEngine(ProductEngine):
 
     def area_parts(self, family: str) -> dict[str, Area]:
         n, slots, bits = self.n, self.slots, self.coefficient_bits
+        if self._is_filter:
+            return self._filter_parts()
         payload = slots * max(bits, n.bit_length() + 2)
         channels = bram18(DEEP_CHANNEL_WORDS, slots * bits + 1)
         channels += bram18(DEEP_CHANNEL_WORDS, payload + 2 * n.bit_length() + 6)
@@ -133,6 +169,19 @@ class RotorEngine(ProductEngine):
             "bus": Area(lut=18 * slots * bits, ff=17 * slots * bits, bram18=channels, dsp=0),
             "lanes": logic(bits * (n + drain), bits * 3 * n),
             "shifter": logic(bits * n * stages, 0),
+        }
+
+    def _filter_parts(self) -> dict[str, Area]:
+        slots, bits, groups = self.slots, self.coefficient_bits, ceil_div(self.n, _GROUP)
+        # The addends, two pages of each operand, and the delay between h's two turns.
+        pages = 2 << (self.words(self.n) - 1).bit_length()
+        memories = bram18(DEEP_CHANNEL_WORDS, slots * bits + 1) + bram18(self.n - 1, bits)
+        memories += bram18(pages, slots * bits) + bram18(pages, slots * _TRIT_BITS)
+        lanes = groups * _GROUP
+        return {
+            "filter control": logic(800, 800),
+            "filter bus": Area(lut=12 * slots * bits, ff=16 * slots * bits, bram18=memories, dsp=0),
+            "filter": logic(bits * (lanes + groups), (bits + _TRIT_BITS) * lanes + bits * groups),
         }
 
 
