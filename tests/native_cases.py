@@ -25,8 +25,9 @@ from support import decrypt_unchecked, multiply, one_attempt, random_dense, rand
 MODEL = na.open("numpy")
 # In the order of `checks` in replay.cpp.
 Kind = enum.Enum("Kind", "PRODUCT PACKING INVERSE KEY ENCRYPTION DECRYPTION FUZZ IMPORT", start=0)
-# `Path` in replay.cpp. Only the last may take a variable time.
-WHOLE, STAGED, SPARSE = 1, 2, 4
+# `Path` in replay.cpp.
+WHOLE, STAGED, SPARSE, SINGLE = 1, 2, 4, 8
+CONSTANT_TIME = WHOLE | STAGED | SINGLE
 
 
 def case(kind, *fields):
@@ -67,7 +68,7 @@ def inverses(rng):
 
 
 class Key:
-    def __init__(self, suite, rng, paths=WHOLE | STAGED | SPARSE):
+    def __init__(self, suite, rng, paths=CONSTANT_TIME | SPARSE):
         self.suite, self.rng, self.paths, self.labels = suite, rng, paths, []
         self.secret, self.h = key_pairs.generate_in_model(suite, self._draw)
 
@@ -112,17 +113,18 @@ class Key:
         stored = octets(data[layout.secret_offset :])
         return case(Kind.IMPORT, words_of(self.suite), form, stored, h, *expected)
 
-    def _case(self, kind, count, *fields):
-        return case(kind, words_of(self.suite), count, self.h, flat_indices(self.secret), *fields)
+    def _case(self, kind, count, *fields, h=None):
+        keys = self.h if h is None else h, flat_indices(self.secret)
+        return case(kind, words_of(self.suite), count, *keys, *fields)
 
-    def encryption(self, lengths):
+    def encryption(self, lengths, h=None):
         """Return the case, and the ciphertexts that passed the dm0 test."""
         messages = [self.rng.bytes(length) for length in lengths]
         bs = self.rng.integers(0, 256, (len(messages), self.suite.b_size), np.uint8)
-        ciphertexts, balanced = one_attempt(self.suite, self.h, messages, bs)
+        ciphertexts, balanced = one_attempt(self.suite, self.h if h is None else h, messages, bs)
         packed = Packed.of(messages, self.suite.max_message_size)
         fields = self.paths, bs, packed.data, packed.lengths, ciphertexts, ~balanced
-        return self._case(Kind.ENCRYPTION, len(bs), *fields), ciphertexts[balanced]
+        return self._case(Kind.ENCRYPTION, len(bs), *fields, h=h), ciphertexts[balanced]
 
     def decryption(self, ciphertexts):
         found, faults = decrypt_unchecked(self.suite, self.h, self.secret, ciphertexts, MODEL)
@@ -139,7 +141,7 @@ class Key:
         return self._case(Kind.FUZZ, 1, valid, rounds)
 
 
-def suites(rng, fuzz_rounds, paths=WHOLE | STAGED | SPARSE):
+def suites(rng, fuzz_rounds, paths=CONSTANT_TIME | SPARSE):
     # With so few initial blocks, libntru's generator always refills.
     scant = [
         dataclasses.replace(set_named(name), index_blocks=blocks)
@@ -152,6 +154,10 @@ def suites(rng, fuzz_rounds, paths=WHOLE | STAGED | SPARSE):
         encryption, valid = key.encryption([0, most, *rng.integers(1, most, 6)])
         yield from (*key.generations(), *key.imports(), encryption)
         yield key.encryption([most // 2])[0]  # Short batches have a product of their own.
+        if (
+            dialect == ALL_DIALECTS[parameters.n % 4 // 2]
+        ):  # In half the suites: many keys.
+            yield key.encryption([32] * 8, rng.integers(0, 2048, (8, parameters.n), np.uint16))[0]
         yield key.decryption(np.vstack([valid, key.damaged(valid[0])]))
         yield key.decryption(valid[:1])
         if parameters in SETS and fuzz_rounds:

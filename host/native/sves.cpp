@@ -31,14 +31,12 @@ NTRU_EXPORT int ntru_generate(const sves::Suite* suite, BytesIn labels, Out secr
   return guarded([&] { return int(sves::generate(*suite, labels->data, secret->data, h->data)); });
 }
 
-NTRU_EXPORT int ntru_read_secret(const sves::Suite* suite, size_t form, BytesIn data, Out secret) {
+NTRU_EXPORT int ntru_read_private(const sves::Suite* suite, size_t form, const u8* key,
+                                  size_t offset, const u8* packed_h, Out secret) {
   return guarded([&] {
-    return int(sves::read_secret(*suite, sves::SecretForm(form), data->data, secret->data));
+    return int(
+        sves::read_private(*suite, sves::SecretForm(form), key + offset, packed_h, secret->data));
   });
-}
-
-NTRU_EXPORT int ntru_is_pair(const sves::Suite* suite, In secret, In h) {
-  return guarded([&] { return sves::is_pair(*suite, secret->data, h->data); });
 }
 
 NTRU_EXPORT int ntru_read_publics(const sves::Suite* suite, size_t count, BytesIn packed, Out h,

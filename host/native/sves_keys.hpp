@@ -123,7 +123,8 @@ enum KeyFault : unsigned {
   kRange = 8,
   kRepeat = 16,
   kConstant = 32,
-  kSum = 64
+  kSum = 64,
+  kNoPair = 128
 };
 
 inline unsigned fault_if(bool condition, KeyFault fault) {
@@ -220,6 +221,15 @@ inline bool is_pair(const Suite& suite, const u16* secret, const u16* h) {
   };
   const size_t plus = count(3), minus = count(-3);
   return !((plus + minus + count(0) - n) | (minus - suite.g_minus) | (plus - minus) >> 1);
+}
+
+// Decodes F, and checks it against the public key. Returns the KeyFaults.
+inline unsigned read_private(const Suite& suite, SecretForm form, const u8* data,
+                             const u8* packed_h, u16* secret) {
+  PublicReader public_key(suite);
+  public_key.read(packed_h);
+  const unsigned faults = read_secret(suite, form, data, secret);
+  return faults | fault_if(!is_pair(suite, secret, public_key.h), kNoPair);
 }
 
 }  // namespace ntru::sves

@@ -2,6 +2,7 @@
 // quicker way for a single call and for the last few rows of a batch.
 #pragma once
 
+#include "dense.hpp"
 #include "sves_steps.hpp"
 #include "ternary.hpp"
 
@@ -14,7 +15,6 @@ class OneByOne {
         steps_(suite, direction),
         coefficients_(suite.n, suite.weight()),
         multiply_(suite.n, kQ),
-        rotations_(suite.n),
         small_(suite.n),
         product_(suite.n) {}
 
@@ -40,15 +40,13 @@ class OneByOne {
  private:
   void multiply(const Small& r, const u16* dense, u16* out) {
     coefficients_.write(r, small_);
-    rotations_.assign(dense);
-    multiply_.dense(small_, rotations_, out);
+    multiply_.multiply(small_, dense, out);
   }
 
   const Suite& suite_;
   Steps steps_;
   Coefficients coefficients_;
-  Multiplier multiply_;
-  Rotations rotations_;
+  DenseProduct multiply_;
   Buffer<u16> small_, product_;
 };
 

@@ -21,8 +21,10 @@ extern "C" {
 using Stage = int(const sves::Suite&, const sves::Batch&);
 Stage ntru_encrypt, ntru_decrypt, ntru_draw, ntru_seal, ntru_unpack, ntru_open, ntru_confirm;
 int ntru_generate(const sves::Suite&, const Rows<const u8>&, const Rows<u16>&, const Rows<u16>&);
-int ntru_read_secret(const sves::Suite&, size_t, const Rows<const u8>&, const Rows<u16>&);
-int ntru_is_pair(const sves::Suite&, const Rows<u16>&, const Rows<u16>&);
+int ntru_read_private(const sves::Suite&, size_t, const u8*, size_t, const u8*, const Rows<u16>&);
+int ntru_pack_public(const sves::Suite&, const Rows<u16>&, u8*);
+int ntru_encrypt_one(const sves::Suite&, const u8*, u8*, const u8*, size_t, u8*);
+int ntru_decrypt_one(const sves::Suite&, const u8*, const Rows<u16>&, const u8*, u8*);
 }
 
 namespace {
@@ -66,6 +68,12 @@ sves::Suite read_suite() {
   auto suite = load<sves::Suite>(words.data());
   suite.hash.compress = nullptr;  // The library's own, so a cross build needs no OpenSSL.
   return suite;
+}
+
+Bytes packed_key(const sves::Suite& suite, u16* h) {
+  Bytes packed(packed_size(suite.n, sves::kQBits));
+  ntru_pack_public(suite, {h, 0, suite.n}, packed.data());
+  return packed;
 }
 
 void check_product() {
@@ -124,8 +132,10 @@ void check_key_import() {
   const Bytes data = field<u8>();
   Values secret(suite.weight()), h = field<u16>();
   conceal(data);
-  const int faults = revealed(ntru_read_secret(suite, form, row<const u8>(data), row<u16>(secret)));
-  const int is_pair = revealed(ntru_is_pair(suite, row<u16>(secret), row<u16>(h)));
+  const Bytes packed_h = packed_key(suite, h.data());
+  const unsigned verdicts =
+      revealed(ntru_read_private(suite, form, data.data(), 0, packed_h.data(), row<u16>(secret)));
+  const unsigned faults = verdicts & ~sves::kNoPair, is_pair = !verdicts;
   reveal(secret);
   const Values expected = field<u16>();  // Empty if the bytes are to be refused.
   expect(expected.empty() ? faults : !faults && secret == expected, "wrong import");
@@ -133,7 +143,7 @@ void check_key_import() {
   expect(faults || size_t(is_pair) == right_verdict, "wrong verdict on a pair");
 }
 
-enum Path : size_t { kWhole = 1, kStaged = 2, kSparse = 4 };
+enum Path : size_t { kWhole = 1, kStaged = 2, kSparse = 4, kSingle = 8 };
 
 // The arrays of a sves::Batch, and its stages in their order.
 struct Operations {
@@ -187,6 +197,14 @@ struct Operations {
       ntru_draw(suite, batch());
       multiply(false);
       ntru_seal(suite, batch());
+    } else if (path == kSingle) {
+      const sves::Batch all = batch();
+      for (size_t i = 0; i < count; ++i) {
+        const Bytes packed_h = packed_key(suite, rows<u16>(h, n)[i]);
+        faults[i] = ntru_encrypt_one(suite, packed_h.data(), all.bs[i], all.messages[i], lengths[i],
+                                     all.ciphertexts[i]);
+      }
+      expect(bs == Bytes(bs.size()), "b was not wiped");
     } else {
       ntru_encrypt(suite, batch(path));
     }
@@ -213,7 +231,7 @@ void check_encryption() {
   const size_t paths = number();
   given.bs = field<u8>(), given.messages = field<u8>(), given.lengths = field<int>();
   const Bytes ciphertexts = field<u8>(), faults = field<u8>();
-  for (const Path path : {kWhole, kStaged, kSparse}) {
+  for (const Path path : {kWhole, kStaged, kSparse, kSingle}) {
     if (!(path & paths)) continue;
     Operations run = given;
     run.encrypt(path);
@@ -234,6 +252,21 @@ void check_decryption() {
     run.decrypt(path);
     expect(run.messages == messages && run.lengths == lengths, "wrong candidates");
     expect(run.faults == faults, "wrong faults");
+  }
+  if (!(kSingle & paths)) return;
+  // A single call releases only what it accepts.
+  const size_t width = given.suite.max_message_size;
+  const Bytes packed_h = packed_key(given.suite, given.h.data());
+  conceal(given.secret);
+  for (size_t i = 0; i < given.count; ++i) {
+    Bytes message(width, 0xff), expected(width);
+    const int length =
+        revealed(ntru_decrypt_one(given.suite, packed_h.data(), row<u16>(given.secret),
+                                  &given.ciphertexts[i * given.size], message.data()));
+    reveal(message);
+    if (!faults[i]) std::memcpy(expected.data(), &messages[i * width], width);
+    expect(message == expected && length == (faults[i] ? sves::kRejected : lengths[i]),
+           "wrong single decryption");
   }
 }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from native_cases import SPARSE, STAGED, WHOLE, Key, all_cases, suites
+from native_cases import CONSTANT_TIME, SPARSE, Key, all_cases, suites
 from ntru_accel._operations.sves.native import _SIGNATURES
 from ntru_accel._operations.sves.parameters import Suite, dialect_named, set_named
 from ntru_accel._support.paths import NATIVE
@@ -86,7 +86,7 @@ def under_valgrind(request, monkeypatch):
 
 @functools.cache
 def constant_time_cases():
-    return list(suites(np.random.default_rng(7), 0, WHOLE | STAGED))
+    return list(suites(np.random.default_rng(7), 0, CONSTANT_TIME))
 
 
 def test_no_branch_or_address_of_sves_depends_on_a_secret(under_valgrind):
@@ -128,7 +128,7 @@ def test_on_arm(name):
 def test_decryption_takes_the_same_branches_for_any_key_and_ciphertext(name, suite, tmp_path, rng):
     parameters, dialect = suite.split()
     keys = [
-        Key(Suite(set_named(parameters), dialect_named(dialect)), rng, WHOLE | STAGED)
+        Key(Suite(set_named(parameters), dialect_named(dialect)), rng, CONSTANT_TIME)
         for _ in range(2)
     ]
     shortest, longest = (keys[0].encryption([size] * 4)[1][0] for size in (0, 49))

@@ -11,6 +11,8 @@ def checked_choice(value: object, kind: str, choices: Collection[str]) -> str:
     if not isinstance(value, str):
         # Swapped arguments could put key bytes here, so only the type is shown.
         raise InvalidInput(f"the {kind} must be a name, not {type(value).__name__}")
+    if type(value) is str and value in choices:
+        return value
     spelled = "".join(value.lower().split())
     for choice in choices:
         if choice.lower() == spelled:

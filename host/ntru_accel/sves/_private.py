@@ -10,12 +10,12 @@ from typing import Literal, overload
 
 import numpy as np
 
-from .._operations.operands import Small
+from .._operations.operands import Residues, Small
 from .._operations.packed import ABSENT, Packed, Strings, checked_batch, checked_chunks
 from .._operations.randomness import Rng, checked_source
 from .._operations.sves import key_pairs
 from .._operations.sves.key_formats import KeyFault, Layout, identify, private_layout
-from .._operations.sves.native import NativeSteps, flat_indices
+from .._operations.sves.native import NativeSteps, flat_indices, small_of
 from .._operations.sves.operations import Decryption
 from .._operations.sves.parameters import Suite, dialect_named, set_named
 from .._operations.sves.single import Decrypter
@@ -41,14 +41,23 @@ from ._rows import Rows
 class PrivateKey(Key):
     """A key that decrypts, with its public key. Immutable, so threads may share it."""
 
-    _secret: Small
     _public: PublicKey
     _unread: tuple[Layout, bytes] | None = None
     """A key that was imported with no native code, and waits for a device that allows NumPy."""
 
+    # A key is made from one of F's two forms, and derives the other when that is first needed.
+
+    @cached_property
+    def _secret(self) -> Small:
+        return small_of(self._suite.parameters, self._indices)
+
+    @cached_property
+    def _indices(self) -> Residues:
+        return flat_indices(self._secret)
+
     @cached_property
     def _decrypter(self) -> Decrypter:
-        return Decrypter(self._suite, self._public._packed, flat_indices(self._secret))
+        return Decrypter(self._suite, self._public._packed, self._indices)
 
     @classmethod
     def _of(cls, secret: Small, public: PublicKey) -> PrivateKey:
@@ -57,7 +66,8 @@ class PrivateKey(Key):
         return key
 
     def __getstate__(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name != "_decrypter"}
+        state = {"_suite": self._suite, "_public": self._public, "_unread": self._unread}
+        return state if self._unread else {**state, "_secret": self._secret}
 
     @classmethod
     def generate(
@@ -92,7 +102,7 @@ class PrivateKey(Key):
         layout = identify(data, "private")
         suite = layout.suite
         packed_h = data[len(layout.header) : layout.secret_offset]
-        held = PublicKey._of(suite, packed_h) if layout.holds_h else None
+        held = PublicKey._of(suite, packed_h) if packed_h else None
         if held is not None and held._faults() & KeyFault.PADDING:
             raise KeyFault.PADDING.error(suite.parameters)
         if public is None:
@@ -107,30 +117,31 @@ class PrivateKey(Key):
                 f"and the public key for {public._suite}"
             )
         if held not in (None, public) or public._faults():
-            raise InvalidInput(key_pairs.NOT_A_PAIR)
+            raise KeyFault.NO_PAIR.error(suite.parameters)
         key = cls.__new__(cls)
         key._suite, key._public, key._unread = suite, public, (layout, data)
         with contextlib.suppress(*UNAVAILABLE):
-            key._secret_on(device)
+            key._read(device)
         return key
 
-    def _secret_on(self, device: Device | None) -> Small:
+    def _read(self, device: Device | None) -> None:
         if (unread := self._unread) is not None:
             code = host_of(device).native(NativeSteps, self._suite)
-            self._secret = key_pairs.read_secret(*unread, self._public._h, code)
+            self._indices = key_pairs.read_secret(*unread, self._public._packed, code)
             self._unread = None
-        return self._secret
 
     def to_bytes(self) -> bytes:
         """The key in its dialect's format, unencrypted."""
         layout = private_layout(self._suite)
         if (unread := self._unread) is not None and unread[0] == layout:
             return unread[1]
-        return layout.encode(self._public._h, self._secret_on(None))
+        self._read(None)
+        return layout.encode(self._public._h, self._secret)
 
     def to_dialect(self, dialect: str) -> PrivateKey:
         """Return the same key in that dialect. Ciphertexts cannot be converted."""
-        return self._of(self._secret_on(None), self._public.to_dialect(dialect))
+        self._read(None)
+        return self._of(self._secret, self._public.to_dialect(dialect))
 
     def public_key(self) -> PublicKey:
         return self._public
@@ -193,7 +204,7 @@ class PrivateKey(Key):
         with Call(device) as scheduler:
             errors, output = checked_errors(errors), checked_output(output)
             batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
-            self._secret_on(device)
+            self._read(device)
 
             def chunk_of(rows: slice) -> Decryption:
                 return self._decryption(batch[rows])
@@ -239,7 +250,7 @@ class PrivateKey(Key):
         """
         call = Call(device)
         errors = checked_errors(errors)
-        self._secret_on(device)
+        self._read(device)
         call.backend.guard(self._decryption([]))
         chunks = checked_chunks(ciphertexts, "ciphertext", call.backend.chunk, self.ciphertext_size)
 

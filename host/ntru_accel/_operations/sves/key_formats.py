@@ -43,8 +43,12 @@ class KeyFault(enum.IntEnum):
     """h is one value throughout."""
     SUM = 64
     """f(1) = 1, so h(1) = 3 g(1), and g(1) is 0 or 1. This h sums to something else."""
+    NO_PAIR = 128
 
     def error(self, parameters: ParameterSet) -> InvalidInput:
+        """For the import of a private key."""
+        if self >= KeyFault.CONSTANT:
+            return InvalidInput("the keys do not match: they are not a pair, or one is corrupt")
         counts = ", ".join(map(str, parameters.d))
         cause = {
             KeyFault.COUNTS: f"{parameters.name} needs counts of {counts} for both +1 and -1",

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..._support.errors import InvalidInput, RandomnessError
+from ..._support.errors import RandomnessError
 from ..._support.wiping import secret_array
 from ..inverse import invert
 from ..model import multiply
 from ..operands import Residues, Small, Sparse, from_factors
+from ..packing import octets
 from ..randomness import Draw, fill
-from .key_formats import Layout
-from .native import NO_INVERSE, NativeSteps
+from .key_formats import KeyFault, Layout
+from .model import Steps
+from .native import NO_INVERSE, NativeSteps, flat_indices
 from .parameters import ALL_DIALECTS, ParameterSet, Q, Suite
-
-NOT_A_PAIR = "the keys do not match: they are not a pair, or one is corrupt"
 
 # With a sound source, either retry below is needed less than once in 1,000 times.
 _MAX_ATTEMPTS = 32
@@ -41,13 +41,19 @@ def generate(suite: Suite, draw: Draw, code: NativeSteps | None) -> tuple[Small,
     raise RandomnessError(f"rng is not random: {_MAX_ATTEMPTS} attempts at a key all failed")
 
 
-def read_secret(layout: Layout, data: bytes, h: Residues, code: NativeSteps | None) -> Small:
-    """Decode F, and check that it belongs to h."""
-    secret = layout.decode_secret(data) if code is None else code.read_secret(layout, data)
-    fits = is_pair(layout.suite.parameters, secret, h) if code is None else code.is_pair(secret, h)
-    if not fits:
-        raise InvalidInput(NOT_A_PAIR)
-    return secret
+def read_secret(layout: Layout, data: bytes, packed_h: bytes, code: NativeSteps | None) -> Residues:
+    """Decode F as `flat_indices`, and check that it belongs to the public key."""
+    parameters = layout.suite.parameters
+    if code is None:
+        secret = layout.decode_secret(data)
+        (h,), _ = Steps(layout.suite).read_publics(octets(packed_h)[np.newaxis])
+        faults = 0 if is_pair(parameters, secret, h) else KeyFault.NO_PAIR
+        indices = flat_indices(secret)
+    else:
+        faults, indices = code.read_private(layout, data, packed_h)
+    if faults:
+        raise KeyFault(faults & -faults).error(parameters)
+    return indices
 
 
 def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:

@@ -18,12 +18,11 @@ from ..._tools.hashes import Hash, hash_named
 from ..._tools.native import Rows, reading, writing
 from ..operands import Residues, Small, Sparse, from_factors
 from ..packed import Octets, Packed
-from ..packing import octets
 from ..product import Centre, arrays_of
 from .chances import index_draws, mask_bytes
-from .key_formats import KeyFault, Layout, SecretForm
+from .key_formats import Layout, SecretForm
 from .model import Steps
-from .parameters import Q, Stream, Suite
+from .parameters import ParameterSet, Q, Stream, Suite
 
 # An operation always hashes so many blocks that needing more has at most the chance 2^-128. Its
 # index generator and its mask have half of that each.
@@ -76,14 +75,14 @@ _STAGES = {
 _SIGNATURES: native.Signatures = {
     **dict.fromkeys(_STAGES, (_Suite, _Batch)),
     "generate": (_Suite, Rows, Rows, Rows),
-    "read_secret": (_Suite, c_size_t, Rows, Rows),
-    "is_pair": (_Suite, Rows, Rows),
+    "read_private": (_Suite, c_size_t, c_char_p, c_size_t, c_char_p, Rows),
     "read_publics": (_Suite, c_size_t, Rows, Rows, Rows),
     "check_public": (_Suite, c_char_p),
     "pack_public": (_Suite, Rows, c_char_p),
     "encrypt_one": (_Suite, c_char_p, c_char_p, c_char_p, c_size_t, c_char_p),
     "decrypt_one": (_Suite, c_char_p, Rows, c_char_p, c_char_p),
 }
+_FORMS = get_args(SecretForm)
 _VECTORS = ("lengths", "faults", "indices")
 
 
@@ -175,7 +174,7 @@ class NativeSteps(Steps):
         faults = np.empty(len(bs), np.uint8)
         indices = secret_array(len(bs) * self._weight, np.uint16)
         self._stage("draw", faults, messages, h=h, bs=bs, indices=indices)
-        return self._small(indices, len(bs)), faults
+        return small_of(self.suite.parameters, indices, len(bs)), faults
 
     def seal(
         self, h: Residues, messages: Packed, bs: Octets, blinded: Residues, faults: Octets
@@ -199,7 +198,7 @@ class NativeSteps(Steps):
         indices = secret_array(count * self._weight, np.uint16)
         operands = {"dense": e, "products": masked, "blinded": e, "indices": indices}
         self._stage("open", faults, candidates, h=h, **operands)
-        return candidates, e, self._small(indices, count)
+        return candidates, e, small_of(self.suite.parameters, indices, count)
 
     def confirm(self, blinded: Residues, again: Residues, faults: Octets) -> None:
         self._stage("confirm", faults, blinded=blinded, products=again)
@@ -232,26 +231,15 @@ class NativeSteps(Steps):
         faults = self._library.call(
             "generate", self._described, reading(labels, np.uint8, (size,)), *outputs
         )
-        return faults, self._small(indices), h
+        return faults, small_of(self.suite.parameters, indices), h
 
-    def read_secret(self, layout: Layout, data: bytes) -> Small:
-        """As `layout.decode_secret`."""
-        indices, size = secret_array(self._weight, np.uint16), layout.size - layout.secret_offset
-        faults = self._library.call(
-            "read_secret",
-            self._described,
-            get_args(SecretForm).index(layout.secret_form),
-            reading(octets(data)[layout.secret_offset :], np.uint8, (size,)),
-            writing(indices, np.uint16, indices.shape),
-        )
-        if faults:
-            raise KeyFault(faults & -faults).error(self.suite.parameters)
-        return self._small(indices)
-
-    def is_pair(self, secret: Small, h: Residues) -> bool:
-        indices = reading(flat_indices(secret), np.uint16, (self._weight,))
-        public = reading(h, np.uint16, (self._n,))
-        return bool(self._library.call("is_pair", self._described, indices, public))
+    def read_private(self, layout: Layout, data: bytes, packed_h: bytes) -> tuple[int, Residues]:
+        """Return the `KeyFault`s of a private key with that public key, and F's indices."""
+        assert (len(data), len(packed_h)) == (layout.size, self.suite.ciphertext_size)
+        indices = secret_array(self._weight, np.uint16)
+        stored = _FORMS.index(layout.secret_form), data, layout.secret_offset, packed_h
+        room = writing(indices, np.uint16, indices.shape)
+        return self._library.call("read_private", self._described, *stored, room), indices
 
     def read_publics(self, packed: Octets) -> tuple[Residues, Octets]:
         count = len(packed)
@@ -270,14 +258,15 @@ class NativeSteps(Steps):
         self._library.call("pack_public", self._described, public, packed)
         return packed
 
-    def _small(self, indices: Residues, *count: int) -> Small:
-        """A view of each factor's +1 indices and then its -1 indices: vectors, or `count` rows."""
-        factors, rows = [], math.prod(count)
-        for d in self.suite.parameters.d:
-            plus, minus = indices[: 2 * d * rows].reshape(2, *count, d)
-            factors.append(Sparse._trusted(plus, minus, self._n - 1))
-            indices = indices[2 * d * rows :]
-        return from_factors(factors)
+
+def small_of(parameters: ParameterSet, indices: Residues, *count: int) -> Small:
+    """A view of each factor's +1 indices and then its -1 indices: vectors, or `count` rows."""
+    factors, rows = [], math.prod(count)
+    for d in parameters.d:
+        halves = indices[: 2 * d * rows].reshape(2, *count, d)
+        factors.append(Sparse._trusted(halves[0], halves[1], parameters.n - 1))
+        indices = indices[2 * d * rows :]
+    return from_factors(factors)
 
 
 def flat_indices(secret: Small) -> Residues:
