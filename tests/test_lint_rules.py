@@ -43,8 +43,8 @@ def test_imports_that_point_the_wrong_way(plant):
         "_operations/model.py": "import ntru_accel._cli",
         "_operations/inverse.py": "from .. import Sparse",
         "_hardware/calls.py": "def late():\n    from .overlay import Overlay",
-        "sves/_key.py": "from ..kem import _keys",
-        "kem/_keys.py": "from .._targets.cuda import CudaBackend",
+        "sves/_key.py": "from ..kem import _key",
+        "kem/_key.py": "from .._targets.cuda import CudaBackend",
         "_cli/demo.py": "from ..explore import _sweep",
         "_unplaced.py": "",
     }
@@ -53,8 +53,8 @@ def test_imports_that_point_the_wrong_way(plant):
         "_operations.model -> _cli",
         "_operations.inverse -> ntru_accel",
         "No cycles are allowed in _hardware",
-        "sves._key -> kem._keys",
-        "kem._keys -> _targets.cuda",
+        "sves._key -> kem._key",
+        "kem._key -> _targets.cuda",
         "_cli.demo -> explore._sweep",
         "- _unplaced",
     ):
@@ -69,7 +69,7 @@ def test_schemes_compare_no_targets_name():
 
 
 def test_a_reach_into_another_packages_private_members(plant):
-    outsiders = ["_cli/crypt.py", "kem/_keys.py", "_files/outputs.py", "_operations/packed.py"]
+    outsiders = ["_cli/crypt.py", "kem/_key.py", "_files/outputs.py", "_operations/packed.py"]
     faults = dict.fromkeys([*outsiders, "sves/_key.py"], "def reach(key): return key._suite")
     output = plant(faults, "ruff", "check", "--output-format=concise", "host")
     assert sorted(re.findall(r"ntru_accel/(\S+?):\S+ SLF001", output)) == sorted(outsiders)

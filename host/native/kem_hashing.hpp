@@ -3,21 +3,21 @@
 // OpenSSL hashes one message at a time, which took as long as the rest of a decapsulation.
 #pragma once
 
-#include "memory.hpp"
+#include "keccak.hpp"
 
 namespace ntru::kem {
 
 class Sha3 {
  public:
-#if defined(__AVX2__)
-  static constexpr size_t kWays = 4;
-#else
-  static constexpr size_t kWays = 2;
-#endif
+  static constexpr size_t kWays = kLanesOf<u64>;
 
-  explicit Sha3(size_t size)
-      : padded_(round_up(size + 1, kRate)), messages_(kWays * padded_), state_(50) {
-    for (size_t way = 0; way < kWays; ++way) {
+  // For up to `count` messages at a time.
+  Sha3(size_t size, size_t count)
+      : padded_(round_up(size + 1, kRate)),
+        room_(count == 1 ? 1 : kWays),
+        messages_(room_ * padded_),
+        state_(50 * room_) {
+    for (size_t way = 0; way < room_; ++way) {
       message(way)[size] = 0x06;
       message(way)[padded_ - 1] |= 0x80;
     }
@@ -26,80 +26,53 @@ class Sha3 {
   // Where the caller writes exactly `size` bytes before each `run`.
   u8* message(size_t way) const { return messages_ + way * padded_; }
 
-  void run() {
-    Words* state = state_;
-    for (size_t i = 0; i < 25; ++i) state[i] = Words{};
-    for (size_t block = 0; block < padded_; block += kRate) {
-      for (size_t i = 0; i < kRate / 8; ++i) {
-        Words words = {};
-        for (size_t way = 0; way < kWays; ++way) {
-          words[way] = load<u64>(message(way) + block + 8 * i);
-        }
-        state[i] ^= words;
-      }
-      for (size_t pair = 0; pair < 12; ++pair) {
-        round(state, state + 25, kConstants.round[2 * pair]);
-        round(state + 25, state, kConstants.round[2 * pair + 1]);
-      }
-    }
+  void run() { run_or(*this, nullptr); }
+
+  // Where a mask is all ones, it hashes the message of `shorter` instead. That takes the place of
+  // the last blocks, before which the state is cleared, so the choice shows in nothing.
+  void run_or(const Sha3& shorter, const u64* masks) {
+    if (room_ == 1) return absorb<u64>(shorter, masks);
+    absorb<VectorOf<u64>>(shorter, masks);
   }
 
-  u64 digest_word(size_t way, size_t word) const { return state_[word][way]; }
+  void digest(size_t way, u8* out) const {
+    for (size_t w = 0; w < 4; ++w) store(out + 8 * w, state_[w * room_ + way]);
+  }
 
  private:
-  using Words = u64 __attribute__((vector_size(8 * kWays)));
   static constexpr size_t kRate = 136;
 
-  struct Constants {
-    u64 round[24];
-    unsigned rotation[25];
-  };
-
-  // Algorithms 2 and 5 of the standard.
-  static constexpr Constants kConstants = [] {
-    Constants all = {};
-    for (unsigned t = 0, x = 1, y = 0; t < 24; ++t) {
-      all.rotation[x + 5 * y] = (t + 1) * (t + 2) / 2 % 64;
-      const unsigned next_y = (2 * x + 3 * y) % 5;
-      x = y;
-      y = next_y;
+  template <typename Words>
+  Words words_at(size_t offset) const {
+    if constexpr (sizeof(Words) == sizeof(u64)) {
+      return load<u64>(messages_ + offset);
+    } else {
+      Words words = {};
+      for (size_t way = 0; way < kWays; ++way) words[way] = load<u64>(message(way) + offset);
+      return words;
     }
-    for (unsigned t = 0, lfsr = 1; t < 24 * 7; ++t) {
-      all.round[t / 7] |= u64(lfsr & 1) << ((1 << t % 7) - 1);
-      lfsr = lfsr << 1 ^ (lfsr >> 7) * 0x171;
-    }
-    return all;
-  }();
-
-  static Words rotated(Words words, unsigned by) { return words << by | words >> (64 - by) % 64; }
-
-  __attribute__((noinline)) static void round(const Words* __restrict from, Words* __restrict to,
-                                              u64 constant) {
-    Words parity[5], theta[5];
-#pragma GCC unroll 5
-    for (int x = 0; x < 5; ++x) {
-      parity[x] = from[x] ^ from[x + 5] ^ from[x + 10] ^ from[x + 15] ^ from[x + 20];
-    }
-#pragma GCC unroll 5
-    for (int x = 0; x < 5; ++x) theta[x] = parity[(x + 4) % 5] ^ rotated(parity[(x + 1) % 5], 1);
-    __asm__("" : "+r"(from));  // Loading the state again is cheaper than spilling it.
-#pragma GCC unroll 5
-    for (int y = 0; y < 5; ++y) {
-      Words row[5];
-#pragma GCC unroll 5
-      for (int x = 0; x < 5; ++x) {
-        const int column = (x + 3 * y) % 5, source = column + 5 * x;
-        row[x] = rotated(from[source] ^ theta[column], kConstants.rotation[source]);
-      }
-#pragma GCC unroll 5
-      for (int x = 0; x < 5; ++x) to[x + 5 * y] = row[x] ^ (~row[(x + 1) % 5] & row[(x + 2) % 5]);
-    }
-    to[0] ^= constant;
   }
 
-  size_t padded_;
+  template <typename Words>
+  void absorb(const Sha3& shorter, const u64* masks) {
+    auto* state = reinterpret_cast<Words*>(static_cast<u64*>(state_));
+    const size_t fork = masks ? padded_ - shorter.padded_ : padded_;
+    const Words mask = masks ? load<Words>(masks) : Words{};
+    for (size_t i = 0; i < 25; ++i) state[i] = Words{};
+    for (size_t block = 0; block < padded_; block += kRate) {
+      for (size_t i = 0; block == fork && i < 25; ++i) state[i] &= ~mask;
+      for (size_t i = 0, at = block; i < kRate / 8; ++i, at += 8) {
+        Words words = words_at<Words>(at);
+        if (block >= fork) words ^= (words ^ shorter.words_at<Words>(at - fork)) & mask;
+        state[i] ^= words;
+      }
+      keccak::permute(state);
+    }
+  }
+
+  size_t padded_, room_;
   Buffer<u8> messages_;
-  Buffer<Words> state_;
+  Buffer<u64> state_;
 };
 
 }  // namespace ntru::kem

@@ -8,10 +8,14 @@
 
 namespace ntru::kem {
 
+constexpr size_t kSecretSize = 32;  // Of a shared secret, and of s.
+
 struct Parameters {
   size_t n;
   size_t bits;    // Of q.
   size_t weight;  // Of g and m for HPS. 0 means HRSS.
+
+  size_t coins_size() const { return n - 1 + ceil_div((weight ? 30 : 8) * (n - 1), 8); }
 };
 
 // For 0..5.
@@ -57,6 +61,38 @@ class Polynomials {
 
   void widen(const u8* __restrict digits, u16* __restrict out) const {
     for (size_t i = 0, count = n; i < count; ++i) out[i] = signed_digit(digits[i]);
+  }
+
+  // 1 if it is zero modulo q.
+  int is_zero(const u16* __restrict values) const {
+    u16 any = 0;
+    for (size_t i = 0, count = n; i < count; ++i) any |= values[i];
+    return (u32(any & low_bits) - 1) >> 31;
+  }
+
+  // Takes `constant` from every coefficient, modulo q.
+  void subtract(const u16* __restrict values, u16 constant, u16* __restrict out) const {
+    const u16 mask = low_bits;
+    for (size_t i = 0, count = n; i < count; ++i) out[i] = (values[i] - constant) & mask;
+  }
+
+  // G is 3 g, and for HRSS times x - 1.
+  void scale_g(const u16* __restrict g, u16* __restrict out) const {
+    if (set_.weight) {
+      for (size_t i = 0, count = n; i < count; ++i) out[i] = 3 * g[i];
+      return;
+    }
+    out[0] = 3 * (g[n - 1] - g[0]);
+    for (size_t i = 1, count = n; i < count; ++i) out[i] = 3 * (g[i - 1] - g[i]);
+  }
+
+  // Centres residues in -q/2..q/2 - 1, reduces them to 0..2, and takes `less` from that. It works
+  // in whole vectors.
+  void centre_mod3(u16* __restrict values, u16 less) const {
+    const u16 mask = low_bits, half = mask / 2 + 1, minus_half = 2 * half;  // Modulo 3.
+    for (size_t i = 0, count = round_up(n, 16); i < count; ++i) {
+      values[i] = u16(((values[i] + half) & mask) + minus_half) % 3 - less;
+    }
   }
 
   // Reduces values in 0..2 modulo Phi.

@@ -8,6 +8,7 @@ namespace ntru::kem {
 class Shuffler {
  public:
   static constexpr size_t kWays = SortingNetwork::kWays;
+  static constexpr size_t kFewest = kWays / 2 + 1;  // That repay the empty lanes.
 
   // Of `count` coefficients, weight / 2 become 1 and as many become 2.
   Shuffler(size_t count, size_t weight)
@@ -57,5 +58,30 @@ class Shuffler {
   SortingNetwork network_;
   Buffer<u8> bytes_;
 };
+
+// The same for one polynomial, which is spread over the lanes.
+inline void shuffle_one(size_t count, size_t weight, const u8* coins, u8* __restrict digits) {
+  constexpr size_t kWays = SortingNetwork::kWays;
+  const size_t size = ceil_div(30 * count, 8), rows = SortingNetwork::rows_of_one(count);
+  const Buffer<u8> bytes(size);
+  std::memcpy(bytes, coins, size);
+  SortingNetwork network(rows);
+  auto* keys = reinterpret_cast<u32*>(network.keys());
+  const u8* from = bytes;
+  for (size_t i = 0; i < count; i += 4, from += 15) {
+    const u64 low = load<u64>(from), high = load<u64>(from + 7);
+    keys[i] = low << 2, keys[i + 1] = low >> 30 << 2;
+    keys[i + 2] = high >> 4 << 2, keys[i + 3] = high >> 34 << 2;
+  }
+  for (size_t i = 0; i < weight; ++i) keys[i] |= i < weight / 2 ? 1 : 2;
+  for (size_t i = count; i < rows * kWays; ++i) keys[i] = INT32_MAX;
+  network.sort_one();
+  for (size_t way = 0; way * rows < count; ++way) {
+    const size_t left = count - way * rows;
+    for (size_t i = 0, end = left < rows ? left : rows; i < end; ++i) {
+      digits[way * rows + i] = keys[i * kWays + way] & 3;
+    }
+  }
+}
 
 }  // namespace ntru::kem

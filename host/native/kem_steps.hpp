@@ -2,6 +2,8 @@
 // the model, and describes each step. Matrices of u16 hold residues modulo 2^16.
 #pragma once
 
+#include <optional>
+
 #include "inverse.hpp"
 #include "kem_hashing.hpp"
 #include "kem_inverse.hpp"
@@ -15,61 +17,72 @@ using BytesOut = const Rows<u8>&;
 using In = const Rows<const u16>&;
 using Out = const Rows<u16>&;
 
+constexpr size_t fewer(size_t a, size_t b) { return a < b ? a : b; }
+
+template <typename T>
+Rows<T> from(const Rows<T>& rows, size_t first) {
+  return {rows[first], rows.stride, rows.width};
+}
+
 // Draws f and g, or r and m. Rows must be asked for in order, from 0.
 class Sampler {
  public:
   Sampler(const Parameters& set, BytesIn coins, size_t count)
-      : first(set.n),
-        second(set.n),
-        fixed_weight_(set.weight),
-        coins_(coins),
-        count_(count),
-        shuffler_(set.n - 1, set.weight) {}
+      : first(set.n), second(set.n), set_(set), coins_(coins), count_(count) {
+    if (set.weight && count >= Shuffler::kFewest) shuffler_.emplace(set.n - 1, set.weight);
+  }
 
   const Buffer<u8> first, second;
 
   void draw(const Polynomials& ring, size_t row) {
     const size_t split = ring.n - 1, way = row % Shuffler::kWays;
+    const size_t ways = fewer(count_ - (row - way), Shuffler::kWays);
     ring.sample_iid(coins_[row], first);
-    if (!fixed_weight_) return ring.sample_iid(coins_[row] + split, second);
+    if (!set_.weight) return ring.sample_iid(coins_[row] + split, second);
+    if (ways < Shuffler::kFewest)
+      return shuffle_one(split, set_.weight, coins_[row] + split, second);
     if (way == 0) {
-      for (size_t i = 0; i < Shuffler::kWays && row + i < count_; ++i) {
-        shuffler_.assign(i, coins_[row + i] + split);
-      }
-      shuffler_.run();
+      for (size_t i = 0; i < ways; ++i) shuffler_->assign(i, coins_[row + i] + split);
+      shuffler_->run();
     }
-    shuffler_.digits(way, second);
+    shuffler_->digits(way, second);
   }
 
  private:
-  bool fixed_weight_;
+  Parameters set_;
   Rows<const u8> coins_;
   size_t count_;
-  Shuffler shuffler_;
+  std::optional<Shuffler> shuffler_;
 };
 
-// Calls `visit(first, ways)` for each group of rows that is hashed together.
+// Calls `visit(first, ways)` for each group of up to `most` rows.
 template <typename Visit>
-void in_groups(size_t count, Visit visit) {
-  for (size_t first = 0; first < count; first += Sha3::kWays) {
-    visit(first, count - first < Sha3::kWays ? count - first : Sha3::kWays);
-  }
+void in_groups(size_t count, size_t most, Visit visit) {
+  for (size_t first = 0; first < count; first += most) visit(first, fewer(count - first, most));
 }
 
-inline void sample_keys(const Parameters& set, size_t count, BytesIn coins, Out f, Out fp, Out g) {
+inline void sample_pairs(const Parameters& set, size_t count, BytesIn coins, Out f, Out g) {
   const Polynomials ring(set);
   Sampler sampler(set, coins, count);
-  const Buffer<u8> inverse(set.n);
   for (size_t row = 0; row < count; ++row) {
     sampler.draw(ring, row);
     if (!set.weight) {
       ring.correlate(sampler.first);
       ring.correlate(sampler.second);
     }
-    invert_mod3(sampler.first, set.n, inverse);
     ring.widen(sampler.first, f[row]);
-    ring.widen(inverse, fp[row]);
     ring.widen(sampler.second, g[row]);
+  }
+}
+
+inline void sample_keys(const Parameters& set, size_t count, BytesIn coins, Out f, Out fp, Out g) {
+  sample_pairs(set, count, coins, f, g);
+  const Polynomials ring(set);
+  const Buffer<u8> digits(set.n), inverse(set.n);
+  for (size_t row = 0; row < count; ++row) {
+    ring.narrow(f[row], digits);
+    invert_mod3(digits, set.n, inverse);
+    ring.widen(inverse, fp[row]);
   }
 }
 
@@ -88,8 +101,8 @@ inline void sample_messages(const Parameters& set, size_t count, BytesIn coins, 
                             BytesOut secrets) {
   const Polynomials ring(set);
   Sampler sampler(set, coins, count);
-  Sha3 hash(2 * ring.ternary_size);
-  in_groups(count, [&](size_t first, size_t ways) {
+  Sha3 hash(2 * ring.ternary_size, count);
+  in_groups(count, Sha3::kWays, [&](size_t first, size_t ways) {
     for (size_t way = 0; way < ways; ++way) {
       sampler.draw(ring, first + way);
       ring.widen(sampler.first, r[first + way]);
@@ -98,9 +111,7 @@ inline void sample_messages(const Parameters& set, size_t count, BytesIn coins, 
       ring.pack3(sampler.second, hash.message(way) + ring.ternary_size);
     }
     hash.run();
-    for (size_t way = 0; way < ways; ++way) {
-      for (size_t w = 0; w < 4; ++w) store(secrets[first + way] + 8 * w, hash.digest_word(way, w));
-    }
+    for (size_t way = 0; way < ways; ++way) hash.digest(way, secrets[first + way]);
   });
 }
 
@@ -144,9 +155,9 @@ inline void choose_secrets(const Parameters& set, size_t count, In r, In m, Byte
                            BytesIn s, BytesOut secrets) {
   const Polynomials ring(set);
   const Buffer<u8> digits(set.n);
-  Sha3 accepted(2 * ring.ternary_size), rejected(s.width + ring.dense_size);
-  in_groups(count, [&](size_t first, size_t ways) {
-    u64 bad[Sha3::kWays];
+  Sha3 accepted(2 * ring.ternary_size, count), rejected(s.width + ring.dense_size, count);
+  in_groups(count, Sha3::kWays, [&](size_t first, size_t ways) {
+    u64 good[Sha3::kWays] = {};
     for (size_t way = 0; way < ways; ++way) {
       const size_t row = first + way;
       u16 error = ring.spare_bits(ciphertexts[row]) | ring.narrow(r[row], digits);
@@ -154,19 +165,12 @@ inline void choose_secrets(const Parameters& set, size_t count, In r, In m, Byte
       ring.reduce_mod3(m[row], digits);
       error |= ring.weight_error(digits);
       ring.pack3(digits, accepted.message(way) + ring.ternary_size);
-      bad[way] = mask_if<u64>(error != 0);
+      good[way] = mask_if<u64>(error == 0);
       std::memcpy(rejected.message(way), s[row], s.width);
       std::memcpy(rejected.message(way) + s.width, ciphertexts[row], ring.dense_size);
     }
-    accepted.run();
-    rejected.run();
-    for (size_t way = 0; way < ways; ++way) {
-      for (size_t w = 0; w < 4; ++w) {
-        const u64 good = accepted.digest_word(way, w);
-        const u64 chosen = good ^ ((good ^ rejected.digest_word(way, w)) & bad[way]);
-        store(secrets[first + way] + 8 * w, chosen);
-      }
-    }
+    rejected.run_or(accepted, good);
+    for (size_t way = 0; way < ways; ++way) rejected.digest(way, secrets[first + way]);
   });
 }
 

@@ -2,6 +2,8 @@
 // depends only on their number.
 #pragma once
 
+#include <utility>
+
 #include "memory.hpp"
 
 namespace ntru {
@@ -31,7 +33,59 @@ class SortingNetwork {
     }
   }
 
+  // The count of a network for `sort_one`, for so many keys.
+  static size_t rows_of_one(size_t keys) {
+    size_t rows = 8;
+    while (rows * kWays < keys) rows *= 2;
+    return rows;
+  }
+
+  // Sorts the keys of all lanes as one list, which then runs down the first lane, and the next.
+  void sort_one() {
+    sort();
+    merge_lanes<2>();
+  }
+
  private:
+  // Merges each run of kBlock lanes, and then the longer runs.
+  template <int kBlock>
+  void merge_lanes() {
+    Keys *low = keys_, *high = low + count_ - 1;
+    for (; low < high; ++low, --high) {
+      const Keys upper = (lane_numbers<std::int32_t>() & kBlock / 2) != 0;
+      Keys least = *low, most = partners<kBlock - 1>(*high);
+      order(least, most);
+      *low = across<kBlock / 4>(upper ? most : least);
+      *high = across<kBlock / 4>(partners<kBlock - 1>(upper ? least : most));
+    }
+    size_t rest = count_;
+    for (; rest >= 8; rest /= 8) pass<3, false>(rest);
+    if (rest == 4) pass<2, false>(rest);
+    if (rest == 2) pass<1, false>(rest);
+    if constexpr (kBlock < int(kWays)) merge_lanes<2 * kBlock>();
+  }
+
+  // Orders the lanes that are kGap apart, and then those that are closer.
+  template <int kGap>
+  static Keys across(Keys keys) {
+    if constexpr (kGap == 0) {
+      return keys;
+    } else {
+      Keys other = partners<kGap>(keys);
+      order(keys, other);
+      return across<kGap / 2>((lane_numbers<std::int32_t>() & kGap) != 0 ? other : keys);
+    }
+  }
+
+  template <size_t kFlip, size_t... kLane>
+  static Keys partners(Keys keys, std::index_sequence<kLane...>) {
+    return Keys{keys[kLane ^ kFlip]...};
+  }
+  template <size_t kFlip>
+  static Keys partners(Keys keys) {
+    return partners<kFlip>(keys, std::make_index_sequence<kWays>());
+  }
+
   static void order(Keys& low, Keys& high) {
     const Keys a = low, b = high;
     low = a < b ? a : b;

@@ -9,6 +9,17 @@
 
 #include "memory.hpp"
 
+namespace ntru {
+
+// Modulo 2^16.
+constexpr u32 odd_inverse(u32 odd) {
+  u32 inverse = odd;  // Right in 3 bits, and each of Newton's steps doubles that.
+  for (int step = 0; step < 3; ++step) inverse *= 2 - odd * inverse;
+  return inverse & 0xffff;
+}
+
+}  // namespace ntru
+
 namespace ntru::toom {
 
 using Vector = VectorOf<u16>;
@@ -16,9 +27,7 @@ using Vector = VectorOf<u16>;
 // A fraction with an odd denominator, modulo 2^16, in every lane.
 template <int kNumerator, u32 kDenominator>
 inline Vector fraction() {
-  u32 inverse = kDenominator;  // Right in 3 bits, and each of Newton's steps doubles that.
-  for (int step = 0; step < 3; ++step) inverse *= 2 - kDenominator * inverse;
-  inverse *= kNumerator;
+  u32 inverse = kNumerator * odd_inverse(kDenominator);
   __asm__("" : "+r"(inverse));  // Or GCC multiplies by it in a dozen shifts and additions.
   return Vector{} + u16(inverse);
 }

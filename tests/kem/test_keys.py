@@ -104,12 +104,6 @@ def test_default_randomness_never_repeats_across_chunks_or_forks(key):
     assert theirs != public.encapsulate().secret
 
 
-def test_a_python_without_ssl(key, monkeypatch):
-    monkeypatch.setitem(sys.modules, "ssl", None)
-    sent = key.public_key().encapsulate_batch(2)
-    assert key.decapsulate_batch(sent.ciphertexts) == sent.secrets != sent.secrets[::-1]
-
-
 @pytest.mark.parametrize("target", ["numpy", "cpu"])
 def test_a_broken_rng(key, target):
     device = na.open(target)

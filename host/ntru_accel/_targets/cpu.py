@@ -6,6 +6,7 @@ import ctypes
 
 import numpy as np
 
+from .._operations.kem.native import NativeSteps as KemSteps
 from .._operations.kem.operations import KemOperation
 from .._operations.operands import Residues, factors_of
 from .._operations.operation import Host, Operation, Results
@@ -23,7 +24,7 @@ _CALL_ADDITIONS = 1 << 27
 # What loading and storing a coefficient costs, in additions.
 _ROW_OVERHEAD = 32
 _MAX_THREADS = 1024
-_KEM_CHUNK = 256  # Its polynomials then stay in the processor's cache.
+_KEM_CHUNK = 512  # Of items that take one product: a few milliseconds.
 
 _CENTRES = {None: 0, Centre.HALF_POSITIVE: 1, Centre.HALF_NEGATIVE: 2}
 
@@ -61,6 +62,8 @@ class CpuBackend(Backend):
             return not self.allows_variable_time or isinstance(
                 operation.host_steps(self.host), NativeSteps
             )
+        if isinstance(operation, KemOperation):
+            return isinstance(operation.host_steps(self.host), KemSteps)
         return isinstance(operation, Product)
 
     def check(self, operation: Operation) -> None:
@@ -79,6 +82,8 @@ class CpuBackend(Backend):
             steps = Host.NATIVE.native(NativeSteps, operation.suite)
             assert steps is not None
             return operation.run_natively(steps, self.allows_variable_time)
+        if isinstance(operation, KemOperation):
+            return operation.run_natively(KemSteps(operation.parameters))
         assert isinstance(operation, Product)
         (results,) = room = operation.room()
         self._evaluate(operation, results)

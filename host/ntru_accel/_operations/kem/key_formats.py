@@ -6,13 +6,17 @@ import hmac
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._support.errors import InvalidInput
 from ..._support.wiping import secret_array, secret_copy, secret_like
 from ..operands import Residues
-from ..packed import Octets
+from ..packed import Octets, Strings
 from .model import Steps
+from .parameters import SECRET_SIZE, Parameters
 from .ring import ONE, THREE, Products, any_set, invert, times
+
+CORRUPT = "the private key is corrupt: its parts do not agree"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -23,6 +27,23 @@ class Secret:
     fp: Residues
     hq: Residues
     s: Octets
+
+    @staticmethod
+    def room(n: int) -> Residues:
+        """For all four, end to end."""
+        return secret_array(3 * n + SECRET_SIZE // 2, np.uint16)
+
+    @classmethod
+    def within(cls, room: Residues) -> Secret:
+        n = (len(room) - SECRET_SIZE // 2) // 3
+        return cls(room[:n], room[n : 2 * n], room[2 * n : 3 * n], room[3 * n :].view(np.uint8))
+
+    @classmethod
+    def copied(cls, f: Residues, fp: Residues, hq: Residues, s: Octets) -> Secret:
+        """So that a key keeps no other key's secrets alive."""
+        own = cls.within(cls.room(len(f)))
+        own.f[:], own.fp[:], own.hq[:], own.s[:] = f, fp, hq, s
+        return own
 
 
 def public_bytes(steps: Steps, h: Residues) -> bytes:
@@ -39,14 +60,31 @@ def _private_octets(steps: Steps, key: Secret) -> Octets:
     return np.concatenate(parts, out=secret_array(steps.parameters.private_key_size, np.uint8))
 
 
-def read_public(steps: Steps, data: bytes) -> Residues:
-    h: Residues = steps.unpackq(np.frombuffer(data, np.uint8)[np.newaxis])[0]
-    if public_bytes(steps, h) != data:
-        raise InvalidInput("the public key is corrupt: the spare bits of its last byte are set")
-    if (h[:-1] == h[0]).all():  # The last coefficient is not stored.
-        values = "one value" if h[0] else "zeros"
-        raise InvalidInput(f"the public key is all {values}, which would hide nothing")
-    return h
+def public_fault(parameters: Parameters, data: bytes) -> str | None:
+    """What is wrong with a public key of the right size, if anything."""
+    bits = parameters.bits
+    if data[-1] >> (8 - parameters.spare_bits):
+        return "the public key is corrupt: the spare bits of its last byte are set"
+    if data[:bits] == data[bits : 2 * bits]:  # Each is eight coefficients.
+        whole = int.from_bytes(data, "little")
+        if whole >> bits == whole % (1 << bits * (parameters.n - 2)):
+            values = "one value" if whole else "zeros"
+            return f"the public key is all {values}, which would hide nothing"
+    return None
+
+
+def sound_public_keys(parameters: Parameters, keys: Strings) -> NDArray[np.bool_]:
+    """Which have the right size, and no fault."""
+    size, bits = parameters.dense_size, parameters.bits
+    if isinstance(keys, list):
+        verdicts = (len(key) == size and not public_fault(parameters, key) for key in keys)
+        return np.fromiter(verdicts, np.bool_, len(keys))
+    if keys.shape[1] != size:
+        return np.zeros(len(keys), np.bool_)
+    sound: NDArray[np.bool_] = keys[:, -1] <= 0xFF >> parameters.spare_bits
+    for row in np.flatnonzero(sound & (keys[:, 0] == keys[:, bits])).tolist():
+        sound[row] = not public_fault(parameters, keys[row].tobytes())
+    return sound
 
 
 def read_private(steps: Steps, data: bytes) -> Products[tuple[Residues, Secret]]:
@@ -85,5 +123,5 @@ def read_private(steps: Steps, data: bytes) -> Products[tuple[Residues, Secret]]
         not any_set(g >= THREE),
     )
     if not all(checks):
-        raise InvalidInput("the private key is corrupt: its parts do not agree")
+        raise InvalidInput(CORRUPT)
     return h, key

@@ -7,6 +7,7 @@ docs/kem.md defines the sampling, lifting and packing. Phi is 1 + x + ... + x^(N
 from __future__ import annotations
 
 import hashlib
+import os
 from typing import TypeAlias
 
 import numpy as np
@@ -16,14 +17,21 @@ from .. import inverse
 from ..operands import Integers, Residues
 from ..packed import Octets, rows_of
 from ..packing import TRIT_PLACES, pack, spare_bits
+from ..randomness import drawn
 from .parameters import SECRET_SIZE, SORT_KEY_BITS, Parameters
 
 Signed: TypeAlias = "NDArray[np.int32]"
+
+ZERO_KEY = "rng is not random: it gave a key of zeros"
+ZERO_R = "rng is not random: it gave an r of zeros"
 
 
 class Steps:
     def __init__(self, parameters: Parameters) -> None:
         self.parameters = parameters
+
+    def fresh_coins(self, count: int, size: int) -> Octets:
+        return drawn(os.urandom, count, size)
 
     def sample_keys(self, coins: Octets) -> tuple[Residues, Residues, Residues]:
         """Return f, its inverse modulo 3 and Phi, and g. The inverse of zero is zero."""

@@ -6,20 +6,18 @@ Arithmetic here is in place, or into a `secret_array`, so that NumPy leaves no c
 from __future__ import annotations
 
 import dataclasses
-import os
 from dataclasses import dataclass
 from typing import ClassVar, cast
 
 import numpy as np
 
 from ..._support.errors import RandomnessError
-from ..._support.wiping import secret_copy, secret_like, wipe
+from ..._support.wiping import secret_copy, secret_like
 from ..operands import Residues
-from ..operation import Attempt, Host, Layout, Operation, Recipe
+from ..operation import Attempt, Host, Layout, Operation, Recipe, Results
 from ..packed import Octets
 from ..product import Product
-from ..randomness import drawn
-from .model import Steps
+from .model import ZERO_KEY, ZERO_R, Steps
 from .native import NativeSteps
 from .parameters import SECRET_SIZE, Parameters
 from .ring import ONE, THREE, any_set, invert, times
@@ -42,6 +40,10 @@ class KemOperation(Operation):
     def host_steps(self, host: Host) -> Steps:
         return steps_for(self.parameters, host)
 
+    def run_natively(self, steps: NativeSteps) -> Results:
+        """What the recipe does, in one native call."""
+        raise NotImplementedError
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class KeyGeneration(KemOperation):
@@ -50,6 +52,7 @@ class KeyGeneration(KemOperation):
     kind, noun = "generate", "key generation"
     operands = ("coins",)
     products_each = 13
+    public_results = (0,)
 
     coins: Octets | None = None
     """Those of f and g, and then s. Without them, whoever runs it draws from its own system."""
@@ -65,7 +68,9 @@ class KeyGeneration(KemOperation):
     def attempts(self, attempt: Attempt) -> Recipe:
         coins = self.coins
         if coins is None:
-            coins = drawn(os.urandom, self.count, self.parameters.coins_size, SECRET_SIZE)
+            coins = any_steps(self.parameters).fresh_coins(
+                self.count, self.parameters.coins_size + SECRET_SIZE
+            )
         return (yield from attempt(dataclasses.replace(self, coins=coins)))
 
     def recipe(self, host: Host) -> Recipe:
@@ -74,7 +79,7 @@ class KeyGeneration(KemOperation):
         coins, s = np.hsplit(self.coins, [self.parameters.coins_size])
         f, fp, g = steps.sample_keys(coins)
         if not (any_set(f) & any_set(g)).all():
-            raise RandomnessError("rng is not random: it gave a key of zeros")
+            raise RandomnessError(ZERO_KEY)
         big_g = g
         if self.parameters.is_hrss:  # Times x - 1.
             big_g = secret_like(g)
@@ -88,6 +93,13 @@ class KeyGeneration(KemOperation):
         hq &= np.uint16(self.parameters.q - 1)
         return h, f, fp, hq, s
 
+    def run_natively(self, steps: NativeSteps) -> Results:
+        assert self.coins is not None
+        room, split = self.room(), self.parameters.coins_size
+        steps.call("generate", self.coins[:, :split], into=room)
+        room[-1][:] = self.coins[:, split:]
+        return room
+
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
 class Encapsulation(KemOperation):
@@ -95,6 +107,7 @@ class Encapsulation(KemOperation):
 
     kind, noun = "encapsulate", "encapsulation"
     operands = ("h", "coins")
+    public_results = (0,)
 
     h: Residues | Octets
     """Residues or, as `uint8`, the packed keys that a caller gave for each row."""
@@ -112,7 +125,7 @@ class Encapsulation(KemOperation):
     def attempts(self, attempt: Attempt) -> Recipe:
         coins = self.coins
         if coins is None:
-            coins = _system_coins(self.count, self.parameters.coins_size)
+            coins = any_steps(self.parameters).fresh_coins(self.count, self.parameters.coins_size)
         return (yield from attempt(dataclasses.replace(self, coins=coins)))
 
     def recipe(self, host: Host) -> Recipe:
@@ -120,10 +133,16 @@ class Encapsulation(KemOperation):
         steps = self.host_steps(host)
         r, lifted, secrets = steps.sample_messages(self.coins)
         if not any_set(r).all():
-            raise RandomnessError("rng is not random: it gave an r of zeros")
+            raise RandomnessError(ZERO_R)
         h = steps.unpackq(self.packed_h(steps)) if self.h.dtype == np.uint8 else self.h
         c = yield from times(steps, cast("Residues", h), r, add=lifted)
         return steps.packq(c), secrets
+
+    def run_natively(self, steps: NativeSteps) -> Results:
+        assert self.coins is not None
+        room = self.room()
+        steps.call("encapsulate", self.coins, self.packed_h(steps), into=room)
+        return room
 
     def packed_h(self, steps: Steps) -> Octets:
         """A vector or a matrix, as `h` is."""
@@ -161,22 +180,16 @@ class Decapsulation(KemOperation):
         r = yield from times(steps, self.hq, steps.remove_messages(c, m))
         return (steps.choose_secrets(r, m, self.ciphertexts, self.s),)
 
+    def run_natively(self, steps: NativeSteps) -> Results:
+        room = self.room()
+        steps.call("decapsulate", self.ciphertexts, self.f, self.fp, self.hq, self.s, into=room)
+        return room
+
 
 def steps_for(parameters: Parameters, host: Host) -> Steps:
     return host.native(NativeSteps, parameters) or Steps(parameters)
 
 
-def _system_coins(count: int, size: int) -> Octets:
-    """Rows from OpenSSL's generator, reseeded by the operating system for each chunk.
-
-    Taking every byte from the operating system would cost more than the encapsulation.
-    """
-    try:
-        import ssl
-    except ImportError:
-        return drawn(os.urandom, count, size)
-    ssl.RAND_add(os.urandom(32), 32.0)
-    data = ssl.RAND_bytes(count * size)
-    coins = secret_copy(np.frombuffer(data, np.uint8).reshape(count, size))
-    wipe(data)
-    return coins
+def any_steps(parameters: Parameters) -> Steps:
+    """For drawing and packing, whose time depends on no value in NumPy either."""
+    return steps_for(parameters, Host.NATIVE_OR_NUMPY)

@@ -39,6 +39,11 @@ class Parameters:
         return (self.bits * (self.n - 1) + 7) // 8
 
     @cached_property
+    def spare_bits(self) -> int:
+        """At the top of their last byte."""
+        return 8 * self.dense_size - self.bits * (self.n - 1)
+
+    @cached_property
     def private_key_size(self) -> int:
         return 2 * self.ternary_size + self.dense_size + SECRET_SIZE
 

@@ -1,0 +1,194 @@
+"""The KEM's private key."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import chain
+from typing import Literal, overload
+
+from .._operations.kem import key_formats, native, operations
+from .._operations.kem.key_formats import Secret
+from .._operations.kem.operations import any_steps
+from .._operations.kem.parameters import SECRET_SIZE, Parameters, set_named, set_of_key
+from .._operations.operands import Residues
+from .._operations.operation import Operation, follow
+from .._operations.packed import Octets, Packed, Strings, checked_batch, rows_of
+from .._operations.randomness import Rng
+from .._runtime import Call, Device, Output, at_once, checked_output, host_of
+from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.errors import InvalidInput
+from .._tools.native import UNAVAILABLE
+from ._batches import checked_count, coins_from
+from ._key import Key
+from ._public import PublicKey
+
+_KEY_BYTES = 2048  # What Python adds to the arrays of a key.
+
+
+class PrivateKey(Key):
+    """A key that decapsulates, with its public key. Immutable, so threads may share it."""
+
+    _secret: Secret
+    _public: PublicKey
+    _unread: bytes | None = None
+    """A key that was imported with no native code, and waits for a device that allows NumPy."""
+
+    @classmethod
+    def _of(cls, parameters: Parameters, h: Residues, secret: Secret) -> PrivateKey:
+        key = cls.__new__(cls)
+        key._parameters, key._secret, key._public = parameters, secret, PublicKey._of(parameters, h)
+        return key
+
+    @classmethod
+    def generate(
+        cls, parameter_set: str, *, device: Device | None = None, rng: Rng | None = None
+    ) -> PrivateKey:
+        """Make a key pair."""
+        if rng is None and (key := at_once(device, cls._generate_one, parameter_set)):
+            return key
+        return cls.generate_batch(parameter_set, 1, device=device, rng=rng)[0]
+
+    @classmethod
+    def _generate_one(cls, parameter_set: str) -> tuple[PrivateKey, int]:
+        parameters = set_named(parameter_set)
+        key = cls._of(parameters, *native.generate_one(parameters))
+        return key, operations.KeyGeneration.products_each
+
+    @classmethod
+    def generate_batch(
+        cls, parameter_set: str, count: int, *, device: Device | None = None, rng: Rng | None = None
+    ) -> list[PrivateKey]:
+        """Make `count` key pairs. `rng` gets two requests for each, in order."""
+        with Call(device) as scheduler:
+            parameters = set_named(parameter_set)
+            count = checked_count(count, 8 * parameters.n + _KEY_BYTES)
+            coins = coins_from(rng, parameters.coins_size, SECRET_SIZE)
+
+            def chunk_of(rows: slice) -> Operation:
+                size = rows.stop - rows.start
+                return operations.KeyGeneration(
+                    count=size, parameters=parameters, coins=coins(size)
+                )
+
+            if rng is not None:  # It is drawn only once the device has agreed to the work.
+                scheduler.backend.check(chunk_of(slice(0, 0)))
+            return [
+                cls._of(parameters, h.copy(), Secret.copied(*secret))
+                for chunk in scheduler.batch(count, chunk_of)
+                for h, *secret in zip(*chunk, strict=True)
+            ]
+
+    @classmethod
+    def from_bytes(
+        cls, data: BytesLike, parameter_set: str | None = None, *, device: Device | None = None
+    ) -> PrivateKey:
+        """Read a key on the host, check it and derive its public key. Its size tells the set.
+
+        With no native code, that waits until a device allows NumPy to do so: `device`, or the
+        first that decapsulates.
+        """
+        key, data = cls.__new__(cls), checked_bytes(data, "the private key")
+        key._parameters, key._unread = set_of_key(len(data), "private", parameter_set), data
+        with contextlib.suppress(*UNAVAILABLE):
+            key._read(device)
+        return key
+
+    def _read(self, device: Device | None) -> None:
+        if (data := self._unread) is not None:
+            steps = operations.steps_for(self._parameters, host_of(device))
+            if isinstance(steps, native.NativeSteps):
+                h, self._secret = native.read_private(self._parameters, data)
+            else:
+                with Call(None, allow_variable_time=True) as scheduler:
+                    h, self._secret = follow(key_formats.read_private(steps, data), scheduler.run)
+            self._public = PublicKey._of(self._parameters, h)
+            self._unread = None
+
+    def to_bytes(self) -> bytes:
+        """The key, unencrypted."""
+        return self._unread or key_formats.private_bytes(any_steps(self._parameters), self._secret)
+
+    def public_key(self) -> PublicKey:
+        self._read(None)
+        return self._public
+
+    def decapsulate(self, ciphertext: BytesLike, *, device: Device | None = None) -> bytes:
+        """Return the shared secret. A bad ciphertext gives an unrelated secret, not an error."""
+        is_plain = type(ciphertext) is bytes and len(ciphertext) == self._parameters.dense_size
+        if (
+            is_plain
+            and not self._unread
+            and (secret := at_once(device, self._decapsulate_one, ciphertext))
+        ):
+            return secret
+        return self.decapsulate_batch([ciphertext], device=device)[0]
+
+    def _decapsulate_one(self, ciphertext: bytes) -> tuple[bytes, int]:
+        secret = native.decapsulate_one(self._parameters, self._prepared, ciphertext)
+        return secret, operations.Decapsulation.products_each
+
+    @cached_property
+    def _prepared(self) -> native.PrivateKeys:
+        return native.prepared(self._parameters, self._secret)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name != "_prepared"}
+
+    @overload
+    def decapsulate_batch(
+        self,
+        ciphertexts: Iterable[BytesLike] | Octets,
+        *,
+        device: Device | None = None,
+        output: Literal["list"] = "list",
+    ) -> list[bytes]: ...
+
+    @overload
+    def decapsulate_batch(
+        self,
+        ciphertexts: Iterable[BytesLike] | Octets,
+        *,
+        device: Device | None = None,
+        output: Literal["array"],
+    ) -> Octets: ...
+
+    def decapsulate_batch(
+        self,
+        ciphertexts: Iterable[BytesLike] | Octets,
+        *,
+        device: Device | None = None,
+        output: Output = "list",
+    ) -> list[bytes] | Octets:
+        """Return a secret for each ciphertext. All lengths are checked before any work."""
+        with Call(device) as scheduler:
+            checked_output(output)
+            batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
+            self._check_sizes(batch)
+            self._read(device)
+
+            def chunk_of(rows: slice) -> Operation:
+                data = Packed.of(batch[rows], self.ciphertext_size).data
+                return operations.Decapsulation(
+                    count=len(data),
+                    parameters=self._parameters,
+                    ciphertexts=data,
+                    h=self._public._h,
+                    **vars(self._secret),
+                )
+
+            if output == "array":
+                return scheduler.gather(len(batch), chunk_of)[0]
+            results = scheduler.batch(len(batch), chunk_of)
+            return list(chain.from_iterable(rows_of(secrets) for (secrets,) in results))
+
+    def _check_sizes(self, batch: Strings) -> None:
+        sizes = list(map(len, batch if isinstance(batch, list) else batch[:1]))
+        if set(sizes) <= {self.ciphertext_size}:
+            return
+        position = next(i for i, size in enumerate(sizes) if size != self.ciphertext_size)
+        name = "the ciphertext" if len(batch) == 1 else f"ciphertext {position}"
+        raise InvalidInput(
+            f"{name} has {sizes[position]} bytes; {self.parameter_set} needs {self.ciphertext_size}"
+        )

@@ -1,0 +1,117 @@
+"""The KEM's public key."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Literal, overload
+
+import numpy as np
+
+from .._operations.kem import key_formats, native, operations
+from .._operations.kem.operations import any_steps
+from .._operations.kem.parameters import Parameters, set_of_key
+from .._operations.operands import Residues
+from .._operations.randomness import Rng
+from .._runtime import Call, Device, Output, at_once, checked_output
+from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.errors import InvalidInput
+from ._batches import encapsulated
+from ._key import Key
+from ._results import Encapsulation, EncapsulationArrays, Encapsulations
+
+
+class PublicKey(Key):
+    """A key that encapsulates. Immutable, so threads may share it."""
+
+    # A key starts with one of these two, and makes the other when it is first needed.
+    @cached_property
+    def _h(self) -> Residues:
+        packed = np.frombuffer(self._packed, np.uint8)[np.newaxis]
+        h: Residues = any_steps(self._parameters).unpackq(packed)[0]
+        return h
+
+    @cached_property
+    def _packed(self) -> bytes:
+        return key_formats.public_bytes(any_steps(self._parameters), self._h)
+
+    @classmethod
+    def _of(cls, parameters: Parameters, h: Residues) -> PublicKey:
+        key = cls.__new__(cls)
+        key._parameters, key._h = parameters, h
+        return key
+
+    @classmethod
+    def from_bytes(cls, data: BytesLike, parameter_set: str | None = None) -> PublicKey:
+        """Read a key. Its size tells the set, which must be `parameter_set` if that is given."""
+        key, data = cls.__new__(cls), checked_bytes(data, "the public key")
+        key._parameters, key._packed = set_of_key(len(data), "public", parameter_set), data
+        if fault := key_formats.public_fault(key._parameters, data):
+            raise InvalidInput(fault)
+        return key
+
+    def to_bytes(self) -> bytes:
+        return self._packed
+
+    def public_key(self) -> PublicKey:
+        return self
+
+    def encapsulate(self, *, device: Device | None = None, rng: Rng | None = None) -> Encapsulation:
+        """Make a fresh shared secret, and the ciphertext that carries it."""
+        if rng is None and (sent := at_once(device, self._encapsulate_one)):
+            return sent
+        (ciphertext,), (secret,) = self.encapsulate_batch(1, device=device, rng=rng)
+        return Encapsulation(ciphertext, secret)
+
+    def _encapsulate_one(self) -> tuple[Encapsulation, int]:
+        sent = Encapsulation(*native.encapsulate_one(self._parameters, self._packed))
+        return sent, operations.Encapsulation.products_each
+
+    @overload
+    def encapsulate_batch(
+        self,
+        count: int,
+        *,
+        device: Device | None = None,
+        rng: Rng | None = None,
+        output: Literal["list"] = "list",
+    ) -> Encapsulations: ...
+
+    @overload
+    def encapsulate_batch(
+        self,
+        count: int,
+        *,
+        device: Device | None = None,
+        rng: Rng | None = None,
+        output: Literal["array"],
+    ) -> EncapsulationArrays: ...
+
+    def encapsulate_batch(
+        self,
+        count: int,
+        *,
+        device: Device | None = None,
+        rng: Rng | None = None,
+        output: Output = "list",
+    ) -> Encapsulations | EncapsulationArrays:
+        """Encapsulate `count` times. `rng` gets one request for each, in order."""
+        with Call(device) as scheduler:
+            return encapsulated(
+                scheduler,
+                self._parameters,
+                count,
+                lambda rows: self._h,
+                rng,
+                checked_output(output),
+            )
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, PublicKey):
+            return NotImplemented
+        return self._packed == other._packed
+
+    def __hash__(self) -> int:
+        return hash(self._packed)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_parameters": self._parameters, "_h": self._h}
