@@ -15,12 +15,12 @@ import numpy as np
 import ntru_accel as na
 from ntru_accel._files import write_text
 from ntru_accel._flows import area_model
-from ntru_accel._hardware import engine_of, from_table, shipped_overlays
-from ntru_accel._operations.product import Product
-from ntru_accel._workloads import limit, rate
-from ntru_accel.explore import Table, Workload, _measuring, _space, _sweep_files
+from ntru_accel._hardware import engine_of, named, shipped_overlays
+from ntru_accel._workloads import rate
+from ntru_accel.explore import Table, Workload, _measuring, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
-from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION, label_of
+from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
+from ntru_accel.explore._tasks import Task
 
 FAMILY = area_model.FITTED_FAMILY
 # Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
@@ -29,7 +29,7 @@ PULL_TO_THE_COUNT = 0.02
 
 
 def point(engine, **settings):
-    return _space.named(from_table(engine, {"engine": engine, **settings}))
+    return na.Overlay.create(engine=engine, **settings)
 
 
 # The fit never sees these.
@@ -76,13 +76,13 @@ WORKLOADS = [
 
 
 def refreshed(core, old):
-    workloads = [workload for workload in WORKLOADS if limit(engine_of(core), workload) is None]
+    workloads = [task for task in map(Task, WORKLOADS) if task.limit(core) is None]
     now = Fingerprints()
     changes = old.changes(now) if old else []
     if old is None or old.verilog != _measuring.verilog_digest(core):
         record = _measuring.measure(core, workloads, [FAMILY])
     else:
-        missing = [workload for workload in workloads if label_of(workload) not in old.clocks]
+        missing = [workload for workload in workloads if workload.label(core) not in old.clocks]
         families = [FAMILY] if {SCRIPT, YOSYS_VERSION} & set(changes) else []
         record = old.stamped(now)
         if missing or families:
@@ -130,10 +130,10 @@ def errors(core, record):
     areas = [
         f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in zip(measured, model, strict=True)
     ]
-    rated = {label_of(w): w for w in WORKLOADS if label_of(w) in record.clocks}
+    rated = {t.label(core): t for t in map(Task, WORKLOADS) if t.label(core) in record.clocks}
     clocks = max(
-        abs(rate(engine_of(core), Product, workload).clocks / record.clocks[label] - 1)
-        for label, workload in rated.items()
+        abs(rate(engine_of(core), task.kind, task.workload).clocks / record.clocks[label] - 1)
+        for label, task in rated.items()
     )
     return core.name, "no" if record.held_out else "yes", *areas, f"{clocks:.1%}"
 
@@ -154,7 +154,7 @@ def main():
     try:
         for done in as_completed(pool.submit(refreshed, core, stored.get(core)) for core in cores):
             save(done.result())
-            print(f"{_space.named(done.result().core).name} is up to date", flush=True)
+            print(f"{named(engine_of(done.result().core)).name} is up to date", flush=True)
     finally:
         pool.shutdown(cancel_futures=True)
     records = shipped()

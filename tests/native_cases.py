@@ -154,9 +154,7 @@ def suites(rng, fuzz_rounds, paths=CONSTANT_TIME | SPARSE):
         encryption, valid = key.encryption([0, most, *rng.integers(1, most, 6)])
         yield from (*key.generations(), *key.imports(), encryption)
         yield key.encryption([most // 2])[0]  # Short batches have a product of their own.
-        if (
-            dialect == ALL_DIALECTS[parameters.n % 4 // 2]
-        ):  # In half the suites: many keys.
+        if dialect == ALL_DIALECTS[parameters.n % 4 // 2]:  # In half the suites: many keys.
             yield key.encryption([32] * 8, rng.integers(0, 2048, (8, parameters.n), np.uint16))[0]
         yield key.decryption(np.vstack([valid, key.damaged(valid[0])]))
         yield key.decryption(valid[:1])

@@ -6,7 +6,6 @@ from ntru_accel import explore
 from ntru_accel._hardware.boards import Area
 from ntru_accel.explore import _records
 from ntru_accel.explore._fingerprints import Fingerprints
-from ntru_accel.explore._records import label_of
 
 LANES = [40, 56, 72]
 AXES = {"engine": "sparse", "taps": 1, "ram": "block", "bus_bits": 128, "compute_units": 1}
@@ -21,12 +20,12 @@ class Tools:
         self.errors = {}
         self.clocks = {lanes: 50_000 / lanes for lanes in LANES}
 
-    def measure(self, core, workloads, families):
+    def measure(self, core, tasks, families):
         if core.lanes in self.errors:
             raise self.errors.pop(core.lanes)
-        self.measured += [core.lanes] * bool(workloads)
+        self.measured += [core.lanes] * bool(tasks)
         self.synthesised += [core.lanes] * len(families)
-        clocks = {label_of(workload): round(self.clocks[core.lanes], 3) for workload in workloads}
+        clocks = {task.label(core): round(self.clocks[core.lanes], 3) for task in tasks}
         areas = dict.fromkeys(families, Area(core.lanes, 1, 1, 0))
         record = _records.Record(core=core, clocks=clocks, areas=areas, verilog="0" * 16, source="")
         return record.stamped(Fingerprints())

@@ -14,14 +14,13 @@ from ntru_accel._operations.sves.operations import Decryption
 from ntru_accel._workloads import (
     Workload,
     check,
-    kem_workload,
     kinds_of,
     sample,
     scheme_samples,
     seeded,
 )
 
-SVES, KEM = Workload.named("EES449EP1"), kem_workload("ntruhps2048509")
+SVES, KEM = Workload.named("EES449EP1"), Workload.named("ntruhps2048509")
 
 
 @pytest.mark.parametrize(

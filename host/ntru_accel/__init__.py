@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 _HOMES = {
     "._hardware": "Overlay",
+    "._hardware.boards": "Board",
     "._operations.operands": "ProductForm Sparse",
     "._operations.randomness": "HmacDrbg",
     "._profile": "Profile profile",
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from . import sves as sves
     from . import textbook as textbook
     from ._hardware import Overlay as Overlay
+    from ._hardware.boards import Board as Board
     from ._operations.operands import ProductForm as ProductForm
     from ._operations.operands import Sparse as Sparse
     from ._operations.randomness import HmacDrbg as HmacDrbg

@@ -8,9 +8,8 @@ import pytest
 
 import ntru_accel as na
 from limits import CAPPED, run
-from ntru_accel._hardware.boards import boards
+from ntru_accel._hardware.boards import boards, chip_of
 from ntru_accel._targets import bitstreams, xrt_board
-from ntru_accel._targets.handoff import chip_of
 from ntru_accel._targets.pynq_board import PynqBoard
 from ntru_accel._targets.xrt_board import XrtBoard
 
@@ -100,7 +99,7 @@ handoff.Handoff(Path("a.hwh"))
 
 
 def test_a_part_and_a_hwh_name_a_chip_alike():
-    chips = [chip_of(board.part) for board in boards().values() if board.kind == "zynq"]
+    chips = [chip_of(board.part) for board in map(boards().get, ("pynq-z2", "kv260", "zcu104"))]
     assert (
         chips == [*map(chip_of, ["7z020", "xck26", "xczu7ev"])] == ["xc7z020", "xck26", "xczu7ev"]
     )

@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pytest
 
 from ntru_accel._targets.reference import ModelBackend
 
@@ -16,6 +17,12 @@ def test_shows_clocks_beside_the_floor(cli):
         clocks, floors[name, operation] = (int(text.replace(",", "")) for text in figures)
         assert clocks >= floors[name, operation]
     assert floors["EES743EP1", "decrypt"] == 2 * (22 + 22 + 30) * 12
+
+
+@pytest.mark.parametrize(("overlay", "host_hashes"), [("sparse-64", True), ("sves-64", False)])
+def test_says_who_hashes(cli, overlay, host_hashes):
+    output = cli.succeeds(f"demo --overlay {overlay}")
+    assert ("the host hashes" in output) == host_hashes != ("the overlay also hashes" in output)
 
 
 def test_runs_on_a_target_without_clocks(cli):

@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -32,6 +33,21 @@ def test_it_prints_the_front_and_writes_each_file(cli):
     assert not Path("sweep.jsonl").exists()
 
 
+def test_it_compares_boards_among_them_ones_own(cli):
+    Path("mine.toml").write_text('like = "kv260"\nclock_mhz = 123')
+    output = cli.succeeds(
+        f"explore --operation encrypt {SMALL} --board pynq-z2 --board mine.toml "
+        "--latex a.tex --plot a.pdf"
+    )
+    assert re.findall(r"\| (\S+) +\| sparse\S+ +\| (\d+) ", output) == [
+        ("pynq-z2", "100"),
+        ("mine", "123"),
+    ]
+    assert "Encryptions of EES743EP1" in Path("a.tex").read_text()
+    assert b"/MediaBox [ 0 0 252 187.2 ]" in Path("a.pdf").read_bytes()  # 3.5 by 2.6 inches.
+    assert "both name mine.toml" in cli.fails("explore --board mine.toml --best mine.toml")
+
+
 def test_papers_prints_the_comparison(cli):
     assert cli.succeeds("explore --papers") == f"{explore.projections()}\n"
 
@@ -49,6 +65,8 @@ def test_a_damaged_point_gets_one_line_of_warning(cli, capfd):
         ("743:", "a workload is N:WEIGHTS[:Q]"),
         ("743:22:2048:1", "a workload is N:WEIGHTS[:Q]"),
         ("743:22:100", "q must be a power of two"),
+        ("--board kv260 --board u250 --best a.toml", "takes one --board"),
+        ("--operation encapsulate", "has no operation encapsulate"),
         ("--axis lanes", "--axis takes KEY=VALUES"),
         ("--axis padded=maybe", "padded must be one of false, true"),
         ("--json sweep.jsonl", "--json and --file both name sweep.jsonl"),
@@ -66,7 +84,15 @@ def test_bad_options_are_refused_and_write_nothing(cli, options, cause):
 
 each_output = pytest.mark.parametrize(
     "output",
-    ["json a.json", "csv a.csv", "best a.toml", "plot a.png", "plot a.svg", "plot a.pdf"],
+    [
+        "json a.json",
+        "csv a.csv",
+        "latex a.tex",
+        "best a.toml",
+        "plot a.png",
+        "plot a.svg",
+        "plot a.pdf",
+    ],
 )
 
 
@@ -115,7 +141,7 @@ def numbers(*bounds):
             "20,000 combinations",
         ),
         (
-            f"--axis max_n={numbers(743, 830)} --axis compute_units={numbers(1, 17)}",
+            f"--axis max_n={numbers(743, 763)} --axis compute_units={numbers(1, 17)}",
             "100,000 points",
         ),
     ],

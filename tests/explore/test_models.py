@@ -1,6 +1,5 @@
 """The shipped measurements, and the cycle and area models against them."""
 
-import dataclasses
 import json
 import math
 
@@ -11,20 +10,20 @@ from benchmarks import measured_points
 import ntru_accel as na
 from ntru_accel import explore
 from ntru_accel._flows import area_model
-from ntru_accel._hardware import engine_of, shipped_overlays
+from ntru_accel._hardware import engine_of, named, shipped_overlays
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._operations.product import Product
-from ntru_accel._operations.sves.operations import Encryption
 from ntru_accel._tools.programs import CLANG
 from ntru_accel._workloads import rate
 from ntru_accel.explore import Workload, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._measuring import steady_clocks, verilog_digest
-from ntru_accel.explore._records import labelled
-from ntru_accel.explore._space import named
+from ntru_accel.explore._tasks import labelled
 from support import require
 
-RECORDS = {named(record.core).name: record for record in _sweep_files.read(_sweep_files.SHIPPED)}
+RECORDS = {
+    named(engine_of(record.core)).name: record for record in _sweep_files.read(_sweep_files.SHIPPED)
+}
 HELD_OUT = [name for name, record in RECORDS.items() if record.held_out]
 
 
@@ -71,10 +70,7 @@ def test_the_shipped_overlays_keep_to_their_budgets():
 def test_the_cycle_model_is_within_2_percent_of_rtl(name):
     record = RECORDS[name]
     assert len(record.clocks) >= 2
-    model = {
-        label: modelled(record.core, labelled(label), Encryption if "whole" in label else Product)
-        for label in record.clocks
-    }
+    model = {label: modelled(record.core, *labelled(label)) for label in record.clocks}
     assert model == pytest.approx(record.clocks, rel=0.02)
 
 
@@ -93,10 +89,7 @@ def test_the_cycle_model_follows_the_sparse_engine_on_random_shapes(name, rng):
 def test_the_shipped_clocks_are_what_the_driver_gets_today(name):
     clocks = RECORDS[name].clocks
     with na.open("emu", name) as device:
-        today = {
-            label: steady_clocks(device, dataclasses.replace(labelled(label), q=128))
-            for label in clocks
-        }
+        today = {label: steady_clocks(device, *labelled(label, 128)) for label in clocks}
     assert today == pytest.approx(clocks, abs=0.001)
 
 

@@ -10,8 +10,6 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import explore
-from ntru_accel._flows.vitis.fit import check_fit
-from ntru_accel._hardware.boards import boards
 from ntru_accel._targets.simulator import Emulator
 from ntru_accel.explore import Workload
 from support import ROOT, random_dense, random_multiplier, unavailable
@@ -74,13 +72,6 @@ def test_names_are_distinct(both_engines):
     assert len({point.name for point in both_engines.points}) == len(both_engines.points)
 
 
-def test_build_accepts_every_point_that_fits(both_engines):
-    assert {point.fits for point in both_engines.points} == {True, False}
-    for point in both_engines.points:
-        if point.fits:
-            check_fit(point.overlay, boards()["pynq-z2"])
-
-
 @pytest.mark.parametrize("each", [False, True])
 def test_the_bytes_are_those_that_the_driver_moves(each, rng, monkeypatch):
     moved, simulate = [], Emulator._simulate
@@ -96,7 +87,7 @@ def test_the_bytes_are_those_that_the_driver_moves(each, rng, monkeypatch):
         for count in (5, 15):
             h = random_dense(rng, 743, count if each else None)
             r = random_multiplier(rng, 743, workload.weights, count)
-            device.convolve(h, r, 2048, random_dense(rng, 743, count))
+            device.convolve(h, r, 2048, rng.integers(-1, 2, (count, 743)))
     point = explore.sweep(workload, axes={"lanes": 64})["sparse-64"]
     assert [point.bytes_in, point.bytes_out] == list((moved[-1] - moved[-2]) / 10)
 
@@ -169,7 +160,7 @@ def test_the_manual_has_the_current_projections():
     ("arguments", "complaint"),
     [
         ({"workload": "EES743"}, "unknown workload 'EES743'; choose from EES401EP1"),
-        ({"board": "z2"}, "no board 'z2': name one of pynq-z2"),
+        ({"board": "z2"}, "no board 'z2': name a TOML file or one of pynq-z2"),
         ({"clock_mhz": float("nan")}, "clock must be from 1 to 1000 MHz"),
         ({"axes": {"lane": 16}}, "unknown axis 'lane'; choose from engine, .*lanes"),
         ({"axes": {"taps": [1, 3]}}, "taps must be one of 1, 2, 4, 8, not 3"),

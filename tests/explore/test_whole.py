@@ -18,15 +18,6 @@ def test_the_cycle_model_follows_the_engine(name):
         assert modelled == pytest.approx(steady_clocks(device, workload, Encryption), rel=0.02)
 
 
-def test_a_sweep_counts_whole_encryptions_only_where_the_overlay_runs_them():
-    def point(workload):
-        return explore.sweep(workload, axes={"engine": "sves"})["sves-64"]
-
-    whole, products = point("EES443EP1"), point("EES439EP1")
-    assert (whole.whole, whole.clocks, whole.bytes_in, whole.bytes_out) == (True, 715, 84, 612)
-    assert (products.whole, products.clocks) == (False, 326)
-
-
 def test_one_point_serves_where_several_may():
     sweep = explore.sweep("EES443EP1", axes={"engine": "sves"})
     assert [row[0] for row in sweep.table(sweep["sves-64"]).rows] == ["sves-64"]

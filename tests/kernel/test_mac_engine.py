@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import ntru_accel as na
 from ntru_accel._flows import verilog
-from ntru_accel._flows.area_model import USABLE_SHARE, board_shares, estimate_area
+from ntru_accel._flows.area_model import estimate_area
+from ntru_accel._flows.floorplan import fits
 from ntru_accel._hardware import calls, engine_of, from_table
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._hardware.engines.products import commands as product_commands
@@ -231,8 +232,7 @@ def test_lanes_are_whole_bus_words():
 
 
 def test_mac_701_leaves_head_room_on_a_pynq_z2():
-    shares = board_shares(SHIPPED, estimate_area(SHIPPED, "xc7"), board_named("pynq-z2"))
-    assert max(shares.values()) <= USABLE_SHARE
+    assert fits(SHIPPED, estimate_area(SHIPPED, "xc7"), board_named("pynq-z2"))
 
 
 def test_yosys_packs_each_lanes_multiplier_and_accumulator_into_one_dsp(tmp_path):

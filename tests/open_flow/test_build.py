@@ -1,6 +1,5 @@
 """`build --flow open`. Each build here resumes a copy of the tiny one, so none routes again."""
 
-import dataclasses
 import json
 import re
 import shutil
@@ -123,10 +122,17 @@ def test_a_clock_is_a_whole_divider_of_the_source(asked, given):
 
 
 def test_a_netlist_that_does_not_fit():
-    board = dataclasses.replace(BOARD, capacity=BOARD.capacity._replace(bram18=20))
-    request = flow.Request(overlay=na.Overlay.load("sparse-16"), board=board)
-    with pytest.raises(na.BuildError, match="needs 21 BRAM18s of 20"):
-        flow._area({"cells": dict.fromkeys(range(21), {"type": "RAMB18E1"})}, request)  # noqa: RUF024
+    request = flow.Request(overlay=na.Overlay.load("sparse-16"), board=BOARD)
+    with pytest.raises(na.BuildError, match="needs 281 BRAM18s of 280"):
+        flow._area({"cells": dict.fromkeys(range(281), {"type": "RAMB18E1"})}, request)  # noqa: RUF024
+
+
+def test_a_part_that_the_database_lacks_is_refused_with_those_that_it_has(tmp_path):
+    open_tools()
+    board = BOARD.replace(part="xc7z045ffg900-2", capacity=BOARD.capacity)
+    with pytest.raises(na.Unsupported, match=r"no xc7z045ffg900-2, only .*xc7z010clg400-1"):
+        flow.build(flow.Request(overlay=na.Overlay.load("sparse-16"), board=board), tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,8 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel._flows import axi_shell
-from ntru_accel._flows.area_model import SHELL_AREAS, axi_area, board_shares
+from ntru_accel._flows.area_model import SHELL_AREAS, axi_area
+from ntru_accel._flows.floorplan import board_shares
 from ntru_accel._hardware.boards import Area, board_named
 from ntru_accel._hardware.shell_registers import Control, Fault, Register, fault_text, unit_address
 from ntru_accel._tools.programs import CLANG, VERILATOR, YOSYS

@@ -50,6 +50,9 @@ proc stand_in {name options args} {
         }
         get_ipdefs { return [lmap version {1.10 1.9} {string map [list * $version] [lindex $args 0]}] }
         get_property {
+            if {[lindex $args 0] eq "PART_NAME"} {
+                return [expr {[variable_is FAKE_LACKS chip] ? "xc7z045ffg900-2" : $::ntru(part)}]
+            }
             return [expr {[lindex $args 0] eq "LOCAL_ROOT_DIR" ? $::env(FAKE_BOARD_FOLDER) : 99999001}]
         }
         get_* { return [lindex $args end] }

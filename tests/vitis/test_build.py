@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -33,7 +34,7 @@ def arguments_of(name, calls):
 
 @pytest.mark.parametrize(
     ("board", "release"),
-    list(zip(boards(), ["2022.1", "2025.2", "2023.2", "2022.1", "2024.1"], strict=True)),
+    list(zip(boards(), itertools.cycle(["2022.1", "2025.2", "2023.2", "2024.1"]), strict=False)),
 )
 def test_a_build_ends_in_files_and_a_manifest(no_vitis, build, board, release):
     no_vitis.install(release)

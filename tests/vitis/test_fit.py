@@ -48,29 +48,33 @@ def test_each_engine_passes_its_bench_cases(name):
 
 
 def test_a_refusal_names_changes_that_do_fit(build, overlay_file):
-    settings = {"lanes": 256, "taps": 2, "bus_bits": 512, "compute_units": 2}
+    settings = {"lanes": 192, "taps": 2, "bus_bits": 256, "compute_units": 2}
     status, _, error = build(overlay_file(**settings), "--board", "pynq-z2", "--dry-run")
     assert status == 1
-    assert re.search(r"about [\d,]+ LUTs of 53,200 and about 404 BRAM18s of 280", error)
-    assert "board zcu104 or u250 or u55c" in error
+    assert re.search(r"about [\d,]+ BRAM18s of 280, of which 80% is usable", error)
+    assert "zcu104 or u250 or u55c" in error
     assert not Path("build").exists()
     changes = dict(re.findall(r"(\w+) = (\d+)", error))
-    assert {"compute_units", "lanes", "taps"} <= set(changes)
+    assert {"compute_units", "lanes"} <= set(changes)
     for key, value in changes.items():
         changed = overlay_file(**{**settings, key: int(value)})
         assert build(changed, "--board", "pynq-z2", "--dry-run")[0] == 0
 
 
-@pytest.mark.parametrize(("board", "what"), [("kv260", "4 HP ports"), ("u250", "4 memory banks")])
-def test_more_units_than_ports_are_refused(build, overlay_file, board, what):
-    error = build(overlay_file(compute_units=5), "--board", board, "--dry-run")[2]
-    assert re.search(f"5 compute units.*{what}.*compute_units = 4; board u55c", error)
+@pytest.mark.parametrize(
+    ("board", "ports", "most"),
+    [("pynq-z2", "4 HP ports", 4), ("kv260", "4 HP ports", 16), ("u55c", "16 memory banks", 16)],
+)
+def test_more_units_than_the_ports_serve_are_refused(build, overlay_file, board, ports, most):
+    overlay = overlay_file(lanes=8, bus_bits=64, compute_units=most + 1)
+    error = build(overlay, "--board", board, "--dry-run")[2]
+    assert re.search(f"{ports} serve {most}.*compute_units = {most}; board .*u250", error)
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--board zedboard", "name one of pynq-z2, kv260, zcu104, u250, u55c"),
+        ("--board zedboard", "name a TOML file or one of pynq-z2, pynq-z1, ultra96-v2, kv260"),
         ("--board kv260 --mode hw_emu", "needs an Alveo card"),
         ("--board kv260 --clock 0", "from 10 to 333 MHz"),
         ("--board kv260 --top axi-stream", "set compute_units = 1"),

@@ -12,7 +12,7 @@ from .._runtime.device import Device, backend_of, phases_of
 from .._support.errors import DeviceError, Error, MissingTool, Unsupported
 from .._targets.by_name import TARGETS, TRANSPORTS
 from .._tools.native import processor_fact
-from .._workloads import Workload, limit
+from .._workloads import Workload, kind_named, limit
 from .cases import Case, Series, series_of
 from .report import Measurement, Report
 
@@ -58,10 +58,12 @@ def measure(plan: Plan, announce: Callable[[str], None]) -> Report:
 
 def _opened(plan: Plan, skipped: dict[str, str]) -> Iterator[Device]:
     """A target that was asked for must be there. Others are left out, with the reason."""
+    kinds = [kind_named(plan.workload, operation) for operation in plan.operations]
     overlays = plan.overlays or [
         overlay
         for overlay in shipped_overlays().values()
-        if overlay.constant_time and limit(engine_of(overlay), plan.workload) is None
+        if overlay.constant_time
+        and any(limit(engine_of(overlay), plan.workload, kind) is None for kind in kinds)
     ]
     for target in plan.targets or TARGETS:
         if target in _SLOW_TARGETS and not plan.targets:

@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from .._bench.cases import operations_of
     from .._bench.measuring import Plan, measure
-    from .._workloads import kem_workload, parse_workload
+    from .._workloads import parse_workload, reading_of
 
     if arguments.max_batch < 1:
         raise InvalidInput(f"--max-batch must be at least 1, not {arguments.max_batch}")
@@ -62,17 +62,14 @@ def run(arguments: argparse.Namespace) -> None:
     outputs = {option: output(path) for option, path in paths.items() if path is not None}
     overlay_files = filter(os.path.isfile, map(user_path, arguments.overlay or ()))
     check_exports(outputs, (("overlay", path) for path in overlay_files))
-    workload = kem_workload(arguments.workload)
-    if workload is None:
-        workload = parse_workload(arguments.workload, arguments.key_per_operation)
-    elif arguments.key_per_operation:
-        raise InvalidInput("--key-per-operation is for convolve; a KEM batch shares one key")
+    workload = parse_workload(arguments.workload, arguments.key_per_operation)
     if workload.n * sum(workload.weights) > _MOST_ADDITIONS:
         raise InvalidInput(f"N times the total weight is over the limit of {_MOST_ADDITIONS:,}")
     possible = operations_of(workload)
+    operations = ["convolve" if n.lower() == "product" else n for n in arguments.operation or ()]
     plan = Plan(
         workload,
-        _chosen(f"--operation for {workload}", arguments.operation, possible) or possible,
+        _chosen(f"--operation for {workload}", operations, possible) or possible,
         _chosen("--target", arguments.target, TARGETS),
         [Overlay.load(overlay) for overlay in dict.fromkeys(arguments.overlay or ())],
         arguments.clock,
@@ -83,7 +80,7 @@ def run(arguments: argparse.Namespace) -> None:
     finally:
         _announce("")
 
-    print(*report.tables(), sep="\n\n")
+    print(*report.tables(), *filter(None, [reading_of(workload)]), sep="\n\n")
     if report.skipped:
         print("\nLeft out", *(f"{name}: {why}" for name, why in report.skipped.items()), sep="\n  ")
     contents = []

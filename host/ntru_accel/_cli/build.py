@@ -8,17 +8,19 @@ import shlex
 from pathlib import Path
 
 from .._files import user_path
+from .._flows.area_model import AreaOf
 from .._flows.manifest import FLOWS, MODES, TOPS, Manifest, default_folder
 from .._hardware import Overlay
-from .._hardware.boards import Board, board_named, boards
+from .._hardware.boards import Board
 from .._support.errors import InvalidInput, MissingTool
-from .options import Commands, add_command
+from .options import SWEEP_FILE, Commands, add_command, board_choices
 from .synth import report_table
 
 _FORMAT = 1
 # Each option's default, and the flows that take another value.
 _FLOW_OPTIONS: dict[str, tuple[object, tuple[str, ...]]] = {
     "dry_run": (False, ("vitis", "vivado")),
+    "platform": (None, ("vitis", "vivado")),
     "mode": ("hw", ("vitis",)),
     "top": ("memory-mapped", ("vitis",)),
     "no_cosim": (False, ("vitis",)),
@@ -34,7 +36,8 @@ def register(commands: Commands) -> None:
     )
     add = parser.add_argument
     add("overlay", metavar="OVERLAY", help="a shipped overlay's name, or a TOML file")
-    add("--board", required=True, help=", ".join(boards()))
+    add("--board", required=True, help=board_choices())
+    add("--platform", help="a Vitis platform or a Vivado board part, in place of the board's own")
     add("--out", metavar="DIR", help="the folder (default: build/OVERLAY-BOARD)")
     add(
         "--flow",
@@ -57,6 +60,11 @@ def register(commands: Commands) -> None:
     add("--no-cosim", action="store_true", help="skip C/RTL co-simulation")
     add("--lenient", action="store_true", help="only warn of a missed II or an ignored pragma")
     add(
+        "--sweep-file",
+        metavar="FILE",
+        help=f"explore's measurements, which decide what fits (default: {SWEEP_FILE}, if any)",
+    )
+    add(
         "--force",
         action="store_true",
         help="replace files that you made or edited, and keep no earlier build",
@@ -71,13 +79,30 @@ def _run(arguments: argparse.Namespace) -> None:
             raise InvalidInput(f"--{flag} is only for --flow {' or '.join(flows)}")
     if arguments.json and arguments.dry_run:
         raise InvalidInput("--json describes a finished build, so it does not go with --dry-run")
-    board, overlay = board_named(arguments.board), Overlay.load(arguments.overlay)
+    board, overlay = Board.load(arguments.board), Overlay.load(arguments.overlay)
+    if (platform := arguments.platform) is not None:
+        # The tools run in the project's folder.
+        is_file = platform.lower().endswith(".xpfm")
+        board = board.replace(platform=str(user_path(platform).absolute()) if is_file else platform)
     build = _with_open_tools if arguments.flow == "open" else _with_amd_tools
-    if built := build(overlay, board, arguments):
+    if built := build(overlay, board, _areas(arguments.sweep_file), arguments):
         print((_as_json if arguments.json else _as_text)(built, Manifest.read(built)))
 
 
-def _with_open_tools(overlay: Overlay, board: Board, arguments: argparse.Namespace) -> Path:
+def _areas(sweep_file: str | None) -> AreaOf:
+    from ..explore import known_areas
+
+    if sweep_file is not None:
+        return known_areas(sweep_file, missing_ok=False)
+    try:
+        return known_areas(SWEEP_FILE)
+    except InvalidInput:  # It only happens to have that name.
+        return known_areas(None)
+
+
+def _with_open_tools(
+    overlay: Overlay, board: Board, areas: AreaOf, arguments: argparse.Namespace
+) -> Path:
     from .._flows.xc7 import flow  # The flows would slow every command's start.
 
     request = flow.Request(
@@ -86,23 +111,27 @@ def _with_open_tools(overlay: Overlay, board: Board, arguments: argparse.Namespa
         clock_mhz=arguments.clock,
         first_seed=arguments.seed,
         seeds=arguments.seeds,
+        area_of=areas,
     )
     folder = default_folder(overlay, board) if arguments.out is None else user_path(arguments.out)
     return flow.build(request, folder, force=arguments.force)
 
 
-def _with_amd_tools(overlay: Overlay, board: Board, arguments: argparse.Namespace) -> Path | None:
+def _with_amd_tools(
+    overlay: Overlay, board: Board, areas: AreaOf, arguments: argparse.Namespace
+) -> Path | None:
     from .._flows import vitis, vivado
 
     clock = board.clock_mhz if arguments.clock is None else arguments.clock
     project: vitis.Project | vivado.Project
     if arguments.flow == "vivado":
-        project = vivado.Project(overlay=overlay, board=board, clock_mhz=clock)
+        project = vivado.Project(overlay=overlay, board=board, clock_mhz=clock, area_of=areas)
     else:
         project = vitis.Project(
             overlay=overlay,
             board=board,
             clock_mhz=clock,
+            area_of=areas,
             top=arguments.top,
             mode=arguments.mode,
             cosim=not arguments.no_cosim,

@@ -1,4 +1,4 @@
-"""`ntru-accel demo`: libntru's ciphertexts, then a round trip, with clocks beside the floor."""
+"""`ntru-accel demo`: libntru's ciphertexts, then round trips, with clocks beside the floor."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ import sys
 from importlib import resources
 from typing import Any
 
-from .. import sves
-from .._operations.sves.parameters import ParameterSet, set_named
+from .. import kem, sves
+from .._hardware import engine_of
 from .._runtime.device import Device
+from .._selftest.schemes import whole_kem_samples
 from .._support.errors import DeviceError
+from .._workloads import Workload, kind_named, rate
 from .options import Commands, add_command, add_device_options, open_device
 
 _BATCH = 128
@@ -20,7 +22,12 @@ _MESSAGE_BYTES = 32
 _SHOWN_BYTES = 12
 
 _CASE_ROW = "  {:<12}{:>10}{:>11}   {:<29}{}"
-_COST_ROW = "  {:<12}{:<13}{:<11}{:>10}{:>9}{:>8}   {}"
+_COST_ROW = "  {:<16}{:<13}{:<12}{:>10}{:>9}{:>8}   {:<8}{}"
+_COST_HEADINGS = "set", "weights", "operation", "clocks/op", "floor", "ratio", "origin", "runs"
+_PATHS = {
+    "whole": "Where it runs whole, the overlay also hashes, samples and packs.",
+    "products": "Where it runs products, the overlay multiplies and the host hashes.",
+}
 
 
 def register(commands: Commands) -> None:
@@ -30,34 +37,62 @@ def register(commands: Commands) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    cases = resources.files(__package__).joinpath("demo_cases.json")
-    recorded_sets = json.loads(cases.read_bytes())["sets"]
-
-    _heading(f"NTRUEncrypt on target {arguments.target}")
     with open_device(arguments) as device:
+        kem_sets = list(whole_kem_samples(device, 1))
+        _heading(f"{'The NTRU KEM' if kem_sets else 'NTRUEncrypt'} on target {arguments.target}")
         if device.overlay is not None:
-            print(f"  Overlay {device.overlay.name} does every ring product; the host hashes.")
+            print(f"  Overlay {device.overlay.name} is loaded.")
+        paths = _kem_round_trips(device, kem_sets) if kem_sets else _sves_round_trips(device)
 
-        _heading("\nCiphertexts that libntru made")
-        print(_CASE_ROW.format("set", "ciphertext", "message", "decrypts to", "").rstrip())
-        for recorded in recorded_sets:
-            _decrypt_recorded(device, recorded)
-
-        _heading(f"\nA new key and {_BATCH} messages of {_MESSAGE_BYTES} bytes, there and back")
-        print(
-            _COST_ROW.format("set", "weights", "operation", "clocks/op", "floor", "ratio", "origin")
-        )
-        for recorded in recorded_sets:
-            _round_trip(device, set_named(recorded["name"]))
-
-        print("\nEvery message came back intact.")
         if device.overlay is None:
             print(f"Target {device.target} counts no clocks; target emu does.")
-        else:
-            print(
-                "The floor is what the same products would take with every lane always busy.\n"
-                "A decryption has two products. Clocks include loading and unloading."
-            )
+            return
+        print(*(text for path, text in _PATHS.items() if path in paths), sep="\n")
+        print(
+            "The floor is what the same products would take with every lane always busy.\n"
+            "Clocks include loading and unloading."
+        )
+
+
+def _sves_round_trips(device: Device) -> set[str]:
+    """Returns the paths that they took."""
+    cases = resources.files(__package__).joinpath("demo_cases.json")
+    recorded_sets = json.loads(cases.read_bytes())["sets"]
+    _heading("\nCiphertexts that libntru made")
+    print(_CASE_ROW.format("set", "ciphertext", "message", "decrypts to", "").rstrip())
+    for recorded in recorded_sets:
+        _decrypt_recorded(device, recorded)
+
+    _heading(f"\nA new key and {_BATCH} messages of {_MESSAGE_BYTES} bytes, there and back")
+    print(_COST_ROW.format(*_COST_HEADINGS))
+    paths = set()
+    for name in (recorded["name"] for recorded in recorded_sets):
+        key = sves.PrivateKey.generate(name)
+        messages = [os.urandom(_MESSAGE_BYTES) for _ in range(_BATCH)]
+        ciphertexts = key.public_key().encrypt_batch(messages, device=device)
+        paths.add(_print_cost(device, name, "encrypt"))
+        if key.decrypt_batch(ciphertexts, device=device) != messages:
+            raise DeviceError(f"an {name} round trip changed a message")
+        paths.add(_print_cost(device, name, "decrypt"))
+    print("\nEvery message came back intact.")
+    return paths
+
+
+def _kem_round_trips(device: Device, names: list[str]) -> set[str]:
+    _heading(f"\nA new key and {_BATCH} shared secrets, there and back")
+    print(_COST_ROW.format(*_COST_HEADINGS))
+    paths = set()
+    for name in names:
+        key = kem.PrivateKey.generate(name)
+        ciphertexts, secrets = key.public_key().encapsulate_batch(_BATCH, device=device)
+        paths.add(_print_cost(device, name, "encapsulate"))
+        if key.decapsulate_batch(ciphertexts, device=device) != secrets:
+            raise DeviceError(f"an {name} round trip changed a secret")
+        paths.add(_print_cost(device, name, "decapsulate"))
+        if key.decapsulate_batch(ciphertexts) != secrets:
+            raise DeviceError(f"the host finds other secrets in these {name} ciphertexts")
+    print("\nEvery secret came back intact, and the host finds the same ones.")
+    return paths
 
 
 def _decrypt_recorded(device: Device, recorded: dict[str, Any]) -> None:
@@ -74,30 +109,19 @@ def _decrypt_recorded(device: Device, recorded: dict[str, Any]) -> None:
         print(_CASE_ROW.format(key.parameter_set, *sizes, shown, _styled("correct", "32")))
 
 
-def _round_trip(device: Device, parameters: ParameterSet) -> None:
-    key = sves.PrivateKey.generate(parameters.name)
-    messages = [os.urandom(_MESSAGE_BYTES) for _ in range(_BATCH)]
-    ciphertexts = key.public_key().encrypt_batch(messages, device=device)
-    _print_cost(device, parameters, "encrypt")
-    if key.decrypt_batch(ciphertexts, device=device) != messages:
-        raise DeviceError(f"an {parameters.name} round trip changed a message")
-    _print_cost(device, parameters, "decrypt")
-
-
-def _print_cost(device: Device, parameters: ParameterSet, operation: str) -> None:
-    run = device.last_run
+def _print_cost(device: Device, name: str, operation: str) -> str:
+    """Returns the path that it took."""
+    run, workload = device.last_run, Workload.named(name)
     assert run is not None
-    weights = tuple(2 * d for d in parameters.d)
     figures = ["-", "-", "-"]
-    if run.cycles is not None and device.overlay is not None:
-        floor = device.overlay.floor(parameters.n, weights) * run.products
-        figures = [
-            f"{run.cycles / _BATCH:,.0f}",
-            f"{floor / _BATCH:,.0f}",
-            f"{run.cycles / floor:.2f}",
-        ]
-    labels = parameters.name, ", ".join(map(str, weights)), operation
-    print(_COST_ROW.format(*labels, *figures, run.origin), flush=True)
+    if run.cycles is not None and (overlay := device.overlay) is not None:
+        floor: float = rate(engine_of(overlay), kind_named(workload, operation), workload).floor
+        floor, clocks = floor / overlay.compute_units, run.cycles / _BATCH
+        figures = [f"{clocks:,.0f}", f"{floor:,.0f}", f"{clocks / floor:.2f}"]
+    labels = name, ", ".join(map(str, workload.weights)), operation
+    path = "-" if device.overlay is None else run.path
+    print(_COST_ROW.format(*labels, *figures, run.origin, path), flush=True)
+    return path
 
 
 def _heading(text: str) -> None:

@@ -3,34 +3,57 @@
 from __future__ import annotations
 
 import argparse
-import dataclasses
 import functools
+import os
 import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._files import Output
-from .._hardware.boards import boards
+from .._files import Output, user_path
+from .._hardware.boards import Board
 from .._support.errors import InvalidInput, OutdatedWarning
-from .options import Commands, add_command, add_workload
-from .writing import check_exports
+from .options import SWEEP_FILE, Commands, add_command, add_workload, board_choices
+from .writing import check_exports, picture_format
 
 if TYPE_CHECKING:
-    from ..explore import Sweep
+    from ..explore import Comparison, Sweep
 
 _OUTPUTS = {
     "json": "every point, as JSON",
     "csv": "every point, as CSV",
+    "latex": "a table for a paper",
     "plot": "the Pareto picture: .png, .svg or .pdf",
     "best": "the best point that fits, as an overlay file",
 }
+_COLUMN = {"figure.figsize": [3.5, 2.6], "font.size": 8}  # Of a paper, in inches and points.
+_SCREEN = {"figure.figsize": [8.4, 5.6], "savefig.dpi": 160}
+
+
+class _Several(argparse.Action):
+    """As "append", but the first value takes the default's place."""
+
+    def __call__(self, _: object, namespace: Any, value: Any, _option: object = None) -> None:
+        earlier = getattr(namespace, self.dest)
+        setattr(namespace, self.dest, [value] if earlier is self.default else [*earlier, value])
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "explore", "sweep design points for a workload and a board")
-    add_workload(parser, "an SVES or textbook parameter set")
+    add_workload(parser, "a parameter set of any scheme")
     add = parser.add_argument
-    add("--board", default="pynq-z2", help=f"{', '.join(boards())} (default: %(default)s)")
+    add(
+        "--operation",
+        metavar="NAME",
+        help="product, encrypt, decrypt, encapsulate or decapsulate (default: product, or for the "
+        "KEM decapsulate)",
+    )
+    add("--whole", action="store_true", help="only overlays that run the operation whole")
+    add(
+        "--board",
+        action=_Several,
+        default="pynq-z2",
+        help=f"{board_choices()}; repeat it to compare boards (default: %(default)s)",
+    )
     add("--clock", metavar="MHZ", type=float, help="the kernel's clock (default: the board's)")
     add("--key-per-operation", action="store_true", help="send a new h with every operation")
     add(
@@ -49,7 +72,7 @@ def register(commands: Commands) -> None:
     add(
         "--file",
         type=Path,
-        default="sweep.jsonl",
+        default=SWEEP_FILE,
         help="where measurements are kept and resumed from (default: %(default)s)",
     )
     for option, text in _OUTPUTS.items():
@@ -69,22 +92,36 @@ def _run(parser: argparse.ArgumentParser, arguments: argparse.Namespace) -> None
         return
     paths = {option: getattr(arguments, option) for option in _OUTPUTS}
     outputs = {option: Output(path, replace=True) for option, path in paths.items() if path}
-    check_exports(outputs, [("file", arguments.file)])
+    names = list(dict.fromkeys([given] if isinstance(given := arguments.board, str) else given))
+    if arguments.best is not None and len(names) > 1:
+        raise InvalidInput("--best writes one overlay, so it takes one --board")
+    board_files = [("board", path) for path in map(user_path, names) if os.path.isfile(path)]
+    check_exports(outputs, [("file", arguments.file), *board_files])
     with warnings.catch_warnings():
         warnings.simplefilter("always", UserWarning)
         warnings.simplefilter("ignore", OutdatedWarning)  # The table has it as a note.
-        sweep = explore.sweep(
-            parse_workload(arguments.workload, arguments.key_per_operation),
-            arguments.board,
-            axes=_axes(arguments.axis),
-            clock_mhz=arguments.clock,
-            allow_variable_time=arguments.allow_variable_time,
-            file=arguments.file,
-        )
-    if arguments.confirm:
-        sweep.confirm(arguments.confirm)
-    _print(sweep, arguments.allow_variable_time)
-    _write(sweep, arguments)
+        sweeps = []
+        for board in list(map(Board.load, names)):
+            sweep = explore.sweep(
+                parse_workload(arguments.workload, arguments.key_per_operation),
+                board,
+                operation=arguments.operation,
+                whole=arguments.whole,
+                axes=_axes(arguments.axis),
+                clock_mhz=arguments.clock,
+                allow_variable_time=arguments.allow_variable_time,
+                file=arguments.file,
+            )
+            sweeps.append(sweep.confirm(arguments.confirm) if arguments.confirm else sweep)
+    if len(sweeps) > 1:
+        comparison = explore.compare(sweeps)
+        print(comparison.table())
+        _print_failures(sweeps)
+        _export(comparison, arguments)
+    else:
+        _print(sweep, arguments.allow_variable_time)
+        _export(sweep, arguments)
+        _name_the_best(sweep, arguments.best)  # Last, since it fails if nothing fits.
 
 
 def _axes(options: list[str]) -> dict[str, list[Any]]:
@@ -110,20 +147,41 @@ def _print(sweep: Sweep, allow_variable_time: bool) -> None:
     print(f"The front of {len(points):,} points, {confirmed} of which rest on RTL and Yosys.")
     if not allow_variable_time and (count := sum(not point.constant_time for point in points)):
         print(f"It leaves out {count} whose time depends on the secret: see --allow-variable-time.")
-    for point in points:
+    _print_failures([sweep])
+
+
+def _print_failures(sweeps: list[Sweep]) -> None:
+    for point in (point for sweep in sweeps for point in sweep.points):
         if point.failure is not None:
             print(f"{point.name} failed: {point.failure.splitlines()[0]}")
 
 
-def _write(sweep: Sweep, arguments: argparse.Namespace) -> None:
-    if arguments.json is not None:
-        sweep.save_json(arguments.json)
-    if arguments.csv is not None:
-        sweep.save_csv(arguments.csv)
+def _export(study: Sweep | Comparison, arguments: argparse.Namespace) -> None:
+    for option in ("json", "csv", "latex"):
+        if (path := getattr(arguments, option)) is not None:
+            getattr(study, f"save_{option}")(path)
     if arguments.plot is not None:
-        sweep.plot().savefig(arguments.plot, dpi=160)
-    best = sweep.best  # Last, since it fails if nothing fits.
+        import matplotlib as mpl
+
+        sizes = _SCREEN if picture_format(arguments.plot) == "png" else _COLUMN
+        own: Any = mpl.rcParams, mpl.rcParamsDefault  # A matplotlibrc has the last word.
+        unset: Any = {key: size for key, size in sizes.items() if own[0][key] == own[1][key]}
+        with mpl.rc_context(unset):
+            study.plot().savefig(arguments.plot)
+
+
+def _name_the_best(sweep: Sweep, path: Path | None) -> None:
+    best, whole = sweep.best, sweep.best_whole
     print(f"Best that fits: {best.name}.")
-    if arguments.best is not None:
-        description = f"{best.name}: the best for {sweep.workload} on {sweep.board}."
-        dataclasses.replace(best.overlay, description=description).save(arguments.best)
+    if whole is not None and not best.whole:
+        rate = f"{whole.operations_per_second:,.0f} a second"
+        print(
+            f"It leaves work to the host. The best that does not (--whole): {whole.name}, {rate}."
+        )
+    if path is not None:
+        made_with = ", ".join(" ".join(each) for each in sweep.versions.items())
+        description = (
+            f"{best.name}: the best for operation {sweep.operation} of {sweep.workload} on "
+            f"{sweep.board}, by {made_with}."
+        )
+        best.overlay.replace(description=description).save(path)

@@ -6,11 +6,14 @@ import argparse
 from typing import Any, TypeAlias
 
 from .. import _runtime
+from .._hardware.boards import boards
 from .._runtime.device import Device
 from .._support.errors import InvalidInput
 from .._targets.by_name import default_backend
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"  # noqa: SLF001
+
+SWEEP_FILE = "sweep.jsonl"
 
 
 def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
@@ -52,11 +55,16 @@ def open_device(arguments: argparse.Namespace) -> Device:
     return Device(default_backend(allow_variable_time=arguments.allow_variable_time))
 
 
+def board_choices() -> str:
+    return f"{', '.join(boards())}, or a TOML file"
+
+
 def add_workload(parser: argparse.ArgumentParser, sets: str) -> None:
     parser.add_argument(
         "workload",
         metavar="WORKLOAD",
         nargs="?",
         default="EES743EP1",
-        help=f"{sets}, or N:WEIGHTS[:Q] as in 509:254 or 743:22,22,30 (default: %(default)s)",
+        help=f"{sets}, or N:WEIGHTS[:Q] as in 509:254 or 743:22,22,30, where a weight counts "
+        "both signs (default: %(default)s)",
     )

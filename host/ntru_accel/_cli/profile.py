@@ -17,7 +17,8 @@ def register(commands: Commands) -> None:
     add(
         "--operation",
         metavar="NAME",
-        help="convolve, encrypt or decrypt (default: encrypt if the overlay runs it whole)",
+        help="convolve, encrypt, decrypt, encapsulate or decapsulate (default: one that the "
+        "overlay runs whole)",
     )
     add("--key-per-operation", action="store_true", help="convolve with a new h each time")
     add("--no-area", action="store_true", help="count only clocks, and do not run Yosys")
@@ -29,11 +30,9 @@ def register(commands: Commands) -> None:
 def _run(arguments: argparse.Namespace) -> None:
     # The lowering would slow every command's start.
     from .._profile import profile
-    from .._workloads import parse_workload
+    from .._workloads import parse_workload, reading_of
 
-    workload = arguments.workload
-    if arguments.key_per_operation:
-        workload = parse_workload(workload, key_per_operation=True)
+    workload = parse_workload(arguments.workload, arguments.key_per_operation)
     found = profile(
         arguments.overlay,
         workload,
@@ -42,3 +41,5 @@ def _run(arguments: argparse.Namespace) -> None:
         family=arguments.family,
     )
     print(found.to_json() if arguments.json else found)
+    if not arguments.json and (reading := reading_of(workload)):
+        print(f"\n{reading}")

@@ -8,6 +8,7 @@ import textwrap
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from .._operations.product import Product
 from .._runtime import backend_of
 from .._runtime.device import Device
 from .._selftest import clock_limit, products, schemes
@@ -15,7 +16,7 @@ from .._selftest.products import Check
 from .._support.errors import DeviceError, InvalidInput, Unsupported
 from .._support.integers import checked_integer
 from .._targets.by_name import BOARD_TARGETS
-from .._workloads import Workload
+from .._workloads import Workload, sample
 from .info import installation
 from .options import Commands, add_command, add_device_options, open_device
 
@@ -25,6 +26,8 @@ _MAX_BATCH = 1 << 16
 _USUAL_BATCH, _SLOW_BATCH = 2048, 8
 
 _ROW = "  {:<12}{:<10}{:<10}{:>14}{:>12}{:>10}{:>16}"
+_WHOLE_ROW = "  {:<17}{:<13}{:<9}{:>15}{:>14}{:>10}"
+_WHOLE_PIECE = 256  # The model, which gives the right results, takes milliseconds for each.
 
 
 class _Timing(NamedTuple):
@@ -39,6 +42,16 @@ class _Timing(NamedTuple):
     clocks_per_product: float | None
 
 
+class _WholeTiming(NamedTuple):
+    """Of one of the KEM's operations, on an overlay that runs it whole."""
+
+    parameter_set: str
+    operation: str
+    seconds_for_one: float
+    operations_per_second: float
+    clocks_per_operation: float | None
+
+
 def register(commands: Commands) -> None:
     parser = add_command(commands, "selftest", "check a board against the model, and time it")
     add_device_options(parser)
@@ -46,7 +59,7 @@ def register(commands: Commands) -> None:
         "--batch",
         type=int,
         default=_USUAL_BATCH,
-        help=f"products in a timed batch (default: %(default)s; at most {_SLOW_BATCH} on bits)",
+        help=f"operations in a timed batch (default: %(default)s; at most {_SLOW_BATCH} on bits)",
     )
     parser.add_argument(
         "--step-clock",
@@ -83,11 +96,14 @@ def _run(arguments: argparse.Namespace) -> None:
         batch = min(arguments.batch, _SLOW_BATCH) if products.is_slow(device) else arguments.batch
 
         timings: list[_Timing] = []
+        whole_timings: list[_WholeTiming] = []
         checks: list[Check] = []
         steps: list[clock_limit.Step] = []
         failure = None
         try:
-            timings.extend(_time_usual_sets(device, batch, say))
+            if products.takes_products(device):
+                timings.extend(_time_usual_sets(device, batch, say))
+            whole_timings.extend(_time_whole_operations(device, batch, say))
             checks.extend(_check_everything(device, say))
             if arguments.step_clock:
                 steps.extend(_step_clock(device, say))
@@ -107,12 +123,14 @@ def _run(arguments: argparse.Namespace) -> None:
             clock_mhz=clock_mhz,
             batch=batch,
             timings=[timing._asdict() for timing in timings],
+            whole_timings=[timing._asdict() for timing in whole_timings],
             checks=[check._asdict() for check in checks],
             clock_steps=[step._asdict() for step in steps],
         )
     if failure is not None:
         raise DeviceError(f"selftest failed: {failure}")
-    pieces = f", sent {products.PIECE} at a time" if batch > products.PIECE else ""
+    piece = _WHOLE_PIECE if whole_timings else products.PIECE
+    pieces = f", sent {piece} at a time" if batch > piece else ""
     if products.is_slow(device):
         say(f"\nPassed. Origin: {backend.origin}. Times are a simulator's, and not an FPGA's.")
         return
@@ -141,7 +159,7 @@ def _print_json(failure: str | None, **facts: object) -> None:
         "origin": None,
         "installation": installation(),
         **dict.fromkeys(("target", "hardware", "overlay", "clock_mhz", "batch")),
-        **dict.fromkeys(("timings", "checks", "clock_steps"), ()),
+        **dict.fromkeys(("timings", "whole_timings", "checks", "clock_steps"), ()),
     }
     print(json.dumps(document | facts, indent=2), flush=True)
 
@@ -162,8 +180,9 @@ def _time_usual_sets(device: Device, batch: int, say: Callable[[str], None]) -> 
         products.check_workload(device, shape)
         if name is not None:
             schemes.check_sves(device, name, "libntru", products.long_batch(device))
-        latency = products.pace_of(device, shape, 1).seconds
-        pace = products.pace_of(device, shape, batch)
+        piece = sample(Product, shape, min(batch, products.PIECE))
+        latency = products.pace_of(device, piece, 1).seconds
+        pace = products.pace_of(device, piece, batch)
         rate, clocks = batch / pace.seconds, None if pace.clocks is None else pace.clocks / batch
         floor = None if device.overlay is None else device.overlay.floor(shape.n, shape.weights)
         counts = ("-" if count is None else f"{count:,.0f}" for count in (rate, clocks, floor))
@@ -172,9 +191,27 @@ def _time_usual_sets(device: Device, batch: int, say: Callable[[str], None]) -> 
         yield _Timing(name, shape.n, shape.q, latency, rate, floor, clocks)
 
 
+def _time_whole_operations(
+    device: Device, batch: int, say: Callable[[str], None]
+) -> Iterator[_WholeTiming]:
+    for name, pieces in schemes.whole_kem_samples(device, min(batch, _WHOLE_PIECE)).items():
+        headings = "set", "operation", "results", "one operation", "operations/s", "clocks"
+        say("\n" + _WHOLE_ROW.format(*headings))
+        for piece in pieces:
+            kind, latency = piece.operation.kind, products.pace_of(device, piece, 1).seconds
+            pace = products.pace_of(device, piece, batch)
+            rate, clocks = batch / pace.seconds, pace.clocks and pace.clocks / batch
+            counts = ("-" if count is None else f"{count:,.0f}" for count in (rate, clocks))
+            say(_WHOLE_ROW.format(name, kind, "correct", f"{latency * 1e6:,.0f} us", *counts))
+            yield _WholeTiming(name, kind, latency, rate, clocks)
+
+
 def _step_clock(device: Device, say: Callable[[str], None]) -> Iterator[clock_limit.Step]:
     say("\nAt faster clocks, on this board and at this temperature:")
-    for step in clock_limit.step_clock(device, list(_usual_workloads(device).values())):
+    wholes = schemes.whole_kem_samples(device, clock_limit.BATCH).values()
+    shapes = _usual_workloads(device).values() if products.takes_products(device) else ()
+    samples = [sample(Product, shape, clock_limit.BATCH) for shape in shapes]
+    for step in clock_limit.step_clock(device, samples + [s for each in wholes for s in each]):
         say(f"  {step.clock_mhz:5.1f} MHz  {step.failure or 'right'}")
         yield step
     say(f"The clock is back at {backend_of(device).clock_mhz:.1f} MHz.")

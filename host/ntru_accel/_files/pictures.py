@@ -2,22 +2,46 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import os
+from importlib import metadata
 from typing import Any
 
 from .._support.errors import MissingTool
 from .outputs import whole_file
 
 try:
-    from matplotlib import rcParams
+    from matplotlib import rc_context, rcParams
     from matplotlib.figure import Figure
 except ImportError:
     raise MissingTool("Matplotlib is not installed: pip install matplotlib") from None
 
+# Matplotlib's default, Type 3, is one that publishers refuse.
+_TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
+_MAKER_KEYS = {"png": "Software", "pdf": "Creator", "svg": "Creator", "eps": "Creator"}
+
+
+def with_print_defaults(figure: Figure, made_with: str) -> None:
+    """Make any figure's `savefig` embed TrueType fonts, and name the versions that drew it."""
+    vars(figure)["savefig"] = functools.partial(_save, figure, made_with)
+
+
+def _save(figure: Figure, made_with: str, fname: Any, *arguments: Any, **options: Any) -> None:
+    suffix = os.path.splitext(fname)[1][1:] if isinstance(fname, str | os.PathLike) else ""
+    kind = str(options.get("format") or suffix or rcParams["savefig.format"]).lower()
+    if kind in _MAKER_KEYS:
+        options["metadata"] = {_MAKER_KEYS[kind]: made_with, **(options.get("metadata") or {})}
+    with rc_context(_TRUETYPE):
+        type(figure).savefig(figure, fname, *arguments, **options)
+
 
 class Picture(Figure):
     """A figure that pyplot does not hold, so Jupyter shows it once and then lets it go."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        with_print_defaults(self, f"ntru-accel {metadata.version('ntru-accel')}")
 
     def savefig(self, fname: Any, *arguments: Any, **options: Any) -> None:
         """As Matplotlib's, but a file appears whole or not at all."""

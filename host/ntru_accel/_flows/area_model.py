@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from .._hardware import Overlay, engine_of
@@ -15,12 +16,10 @@ from .._hardware.boards import Area, Board
 from .._hardware.counting import DEEP_CHANNEL_WORDS, bram18
 
 Scales = dict[str, dict[str, dict[str, float]]]  # By engine, resource and part.
+AreaOf = Callable[[Overlay, str], Area]  # Of one compute unit, on a family.
 
 FIT_FILE = Path(__file__).with_name("area_fit.json")
 FITTED_FAMILY = "xc7"
-
-USABLE_SHARE = 0.8
-"""Of each resource. The rest is for routing, and on an Alveo card for the shell."""
 
 SCALED = ("lut", "ff")
 
@@ -67,12 +66,6 @@ def axi_area(overlay: Overlay, board: Board) -> Area:
         bram18=2 * bram18(DEEP_CHANNEL_WORDS, overlay.bus_bits),
         dsp=0,
     )
-
-
-def board_shares(overlay: Overlay, core: Area, board: Board) -> dict[str, float]:
-    """What all units take of each resource, each with its AXI logic."""
-    amounts = zip(Area._fields, core, axi_area(overlay, board), board.capacity, strict=True)
-    return {name: overlay.compute_units * (own + axi) / all_ for name, own, axi, all_ in amounts}
 
 
 @functools.cache

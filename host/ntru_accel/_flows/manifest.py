@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import re
 import reprlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from typing import Any
 
 from .._files import read_small_file, write_text
 from .._hardware import Overlay, engine_of, from_table, protocol
-from .._hardware.boards import Board
+from .._hardware.boards import PART, Board, boards
 from .._support.errors import InvalidInput
 from .._tools.system import sha256_of
 
@@ -46,6 +47,7 @@ _JSON_TYPES: dict[str, tuple[type, ...]] = {
     "missed_ii": (dict, NoneType),
     "warnings": (list, NoneType),
     "flow": (str, NoneType),
+    "part": (str, NoneType),
     "unit_addresses": (list, NoneType),
     "ports": (list, NoneType),
     "verilog_sha256": (str, NoneType),
@@ -91,8 +93,9 @@ class Manifest:
     missed_ii: Mapping[str, int | None] = dataclasses.field(default_factory=dict)  # By stage.
     warnings: Sequence[str] = dataclasses.field(default_factory=list)
     flow: str = "vitis"  # One of FLOWS. The others put our Verilog shell round the kernel.
+    part: str | None = None  # The board's, which may be one that only its user knows.
     unit_addresses: Sequence[int] | None = None  # Of each unit's registers, in that shell.
-    ports: Sequence[str] | None = None  # The HP port of each unit, likewise.
+    ports: Sequence[str] | None = None  # The HP port of each unit.
     verilog_sha256: str | None = None  # Of the kernel and the shell.
     # The rest is the open flow's.
     estimated_mhz: float | None = None  # The fastest clock by the timing analysis, with no margin.
@@ -111,6 +114,7 @@ class Manifest:
             settings=engine_of(overlay).settings(),
             protocol_version=protocol.VERSION,
             board=board.name,
+            part=board.part,
             sha256={s: sha256_of(bitstream.with_suffix(s)) for s in suffixes if bitstream},
             **{"clock_mhz": board.clock_mhz, "mode": "hw", "overlapping_calls": True, **fields},
         )
@@ -141,6 +145,10 @@ class Manifest:
             if found != wanted:
                 raise InvalidInput(f"{file} does not match its checksum in {path.name}: {_REMEDY}")
         return manifest
+
+    def built_part(self) -> str | None:
+        """Where the manifest names none, that of the shipped board which it names."""
+        return self.part or (boards()[self.board].part if self.board in boards() else None)
 
     def design(self) -> Overlay:
         """The overlay that was built. It equals any other of the same design point."""
@@ -178,6 +186,8 @@ def _is_sound(key: str, value: Any) -> bool:
     match key:
         case "clock_mhz" | "estimated_mhz":
             return value is None or bool(0 < value < _FASTEST_MHZ)
+        case "part":
+            return value is None or re.fullmatch(PART, value) is not None
         case "flow":
             return value in (None, *FLOWS)
         case "unit_addresses":

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import lzma
+from collections.abc import Iterable
 from pathlib import Path
 
 from .._files import write_tree
 from .._hardware import Overlay, shipped_overlays
-from .._hardware.boards import Board
+from .._hardware.boards import Board, boards
 from .._support.errors import InvalidInput
 from .._support.paths import OVERLAYS
 from .._tools.cache import cached
@@ -20,12 +21,12 @@ _MOST_BYTES = 128 << 20
 def find(overlay: Overlay, board: Board) -> Path | None:
     """The compressed build of this design point, whatever the overlay is called."""
     names = [name for name, shipped in shipped_overlays().items() if shipped == overlay]
-    return next(filter(Path.is_file, (_place(name, board.name) for name in names)), None)
+    return next(filter(Path.is_file, _places(names, board)), None)
 
 
 def clocks_mhz(board: Board) -> dict[str, float]:
     """The clock of each of this board's builds, by overlay."""
-    places = filter(Path.is_file, (_place(name, board.name) for name in shipped_overlays()))
+    places = filter(Path.is_file, _places(shipped_overlays(), board))
     manifests = (read_table(_manifest_of(place)) for place in places)
     return {manifest["overlay"]: manifest["clock_mhz"] for manifest in manifests}
 
@@ -57,6 +58,12 @@ def store(bitstream: Path) -> Path:
     bits, text = lzma.compress(bitstream.read_bytes()), bitstream.with_suffix(".json").read_bytes()
     write_tree({compressed: bits, _manifest_of(compressed): text}, replace=True)
     return compressed
+
+
+def _places(overlays: Iterable[str], board: Board) -> list[Path]:
+    """These builds use no pin, so they serve every board with the same part."""
+    alike = [name for name, other in boards().items() if other.part == board.part]
+    return [_place(overlay, name) for overlay in overlays for name in alike]
 
 
 def _place(overlay: str, board: str) -> Path:

@@ -54,8 +54,7 @@ class Project(BaseProject):
         }
 
     def _settings(self) -> dict[str, object]:
-        ports = list(self._ports().values())
-        return self._settings_with(unit_addresses=self._addresses(), ports=ports)
+        return self._settings_with(unit_addresses=self._addresses())
 
     def _addresses(self) -> list[int]:
         shift = _FIRST_UNIT[self.board.family] - unit_address(0)

@@ -2,4 +2,13 @@
 
 # ruff: noqa: F401
 # mypy: implicit-reexport
-from .overlay import Overlay, OverlaySource, engine_of, from_table, shipped_overlays, with_settings
+from .overlay import (
+    Overlay,
+    OverlaySource,
+    engine_of,
+    from_table,
+    named,
+    shipped_overlays,
+    with_settings,
+    with_units,
+)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from .boards import Area
 
 DEEP_CHANNEL_WORDS = 512  # Of the channels that the graphs keep in block RAM.
@@ -12,6 +14,12 @@ _LUTRAM_GROUPS = {"xc7": (4, 3), "xcup": (8, 7)}  # So many LUTs hold 64 rows of
 
 def ceil_div(a: int, b: int) -> int:
     return -(-a // b)
+
+
+def fewest_lanes(n: int, most: int, slots: Iterable[int] = (4, 8, 16, 32)) -> set[int]:
+    """For each count of blocks that N can be cut into, the fewest lanes in whole bus words."""
+    every = (s * ceil_div(n, s * blocks) for s in slots for blocks in range(1, ceil_div(n, s) + 1))
+    return {lanes for lanes in every if lanes <= most}
 
 
 def logic(lut: int, ff: int) -> Area:

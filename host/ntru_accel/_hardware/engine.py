@@ -14,12 +14,14 @@ from .._operations.operation import Host, Operation, Results, follow
 from .._operations.product import Product, hardest_product
 from .._support.errors import InvalidInput
 from . import protocol
-from .boards import Area
+from .boards import MAX_UNITS, Area
 from .calls import Batch
 from .counting import ceil_div
 
 Choices: TypeAlias = "Sequence[int] | Sequence[str]"
 _Kind = TypeVar("_Kind", bound="Engine")
+
+_ALONE_CLOCKS = 40  # For the headers, the status, and to fill the pipeline.
 
 
 def setting(
@@ -72,7 +74,7 @@ class Engine(abc.ABC):
 
     bus_bits: int = setting((64, 128, 256, 512), 128, tag="-bus{}")
     coefficient_bits: int = setting(range(2, protocol.SLOT_BITS + 1), 11, tag="-bits{}")
-    compute_units: int = setting(range(1, 17), 1, tag="-cu{}")
+    compute_units: int = setting(range(1, MAX_UNITS + 1), 1, tag="-cu{}")
 
     # No settings: the driver learns them when it loads a build.
     protocol_version: int = protocol.VERSION
@@ -100,6 +102,7 @@ class Engine(abc.ABC):
                 raise InvalidInput(f"{key} must be {describe_choices(choices)}, not {value!r}")
 
     @classmethod
+    @functools.cache  # A sweep makes thousands of design points.
     def choices(cls) -> dict[str, Choices]:
         fields = dataclasses.fields(cls)
         return {field.name: field.metadata["choices"] for field in fields if field.metadata}
@@ -163,9 +166,17 @@ class Engine(abc.ABC):
 
     def rate(self, operation: Operation) -> Rating:
         """Rate a sample within its limits, which has its coins and at least two rows."""
-        ratings = map(self.rate_product, modelled(operation)[1])
+        ratings = _product_ratings(self, operation)
         clocks, floors, bytes_in, bytes_out, _ = zip(*ratings, strict=True)
         return Rating(sum(clocks), sum(floors), sum(bytes_in), sum(bytes_out))
+
+    def latency(self, operation: Operation) -> float:
+        """The cycle model's clocks for one item alone, with its key. The sample is as for `rate`.
+
+        Each product is a call, whose key must go in first and whose result must come out last.
+        """
+        products = zip(modelled(operation)[1], _product_ratings(self, operation), strict=True)
+        return sum(rating.clocks + self.words(each.n) + _ALONE_CLOCKS for each, rating in products)
 
     @abc.abstractmethod
     def product_limit(self, product: Product) -> str | None:
@@ -193,7 +204,7 @@ class Engine(abc.ABC):
     @classmethod
     @abc.abstractmethod
     def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
-        """The values of each key that are worth trying for this ring."""
+        """The values of each key that are worth trying for this ring. An empty list opts out."""
 
     @abc.abstractmethod
     def area_parts(self, family: str) -> dict[str, Area]:
@@ -201,6 +212,11 @@ class Engine(abc.ABC):
 
         _flows/area_model.py scales each part's LUTs and flip-flops to fit what Yosys measured.
         """
+
+
+@functools.lru_cache(maxsize=4096)
+def _product_ratings(engine: Engine, sample: Operation) -> list[Rating]:
+    return list(map(engine.rate_product, modelled(sample)[1]))
 
 
 @functools.lru_cache(maxsize=8)  # A sweep rates one sample on every design point.

@@ -11,19 +11,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from .._files import read_small_file, user_path
+from .._files import user_path
 from .._operations.operands import integer_array
 from .._operations.product import checked_degree
 from .._support.errors import InvalidInput, Unsupported
+from .._support.names import checked_name
 from .._support.paths import OVERLAYS
 from .._support.tables import html_table
-from . import overlay_files
+from . import overlay_files, overlay_names, toml_files
 from .engine import Engine
 from .engines import ENGINES
 
 OverlaySource: TypeAlias = "str | os.PathLike[str] | Overlay"
-
-_MAX_FILE_BYTES = 1 << 16
 
 
 class _Keys:
@@ -46,7 +45,7 @@ class _Keys:
 
 @dataclass(frozen=True, repr=False)
 class Overlay(_Keys):
-    """A design point. Each key of its file is an attribute. Get one from `Overlay.load`."""
+    """A design point. Each key of its file is an attribute. Get one from `load` or `create`."""
 
     _engine: Engine
     name: str = dataclasses.field(compare=False)
@@ -57,14 +56,39 @@ class Overlay(_Keys):
 
     @staticmethod
     def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:
-        """Return a shipped overlay by its name, or read a TOML file."""
+        """Return a shipped overlay or a point of a sweep by its name, or read a TOML file."""
         if isinstance(overlay, Overlay):
             return overlay
         if not isinstance(overlay, str | os.PathLike):
             raise InvalidInput(f"an overlay is a name or a path, not {type(overlay).__name__}")
         if isinstance(overlay, str) and overlay.lower() in shipped_overlays():
             return shipped_overlays()[overlay.lower()]
-        return _read(user_path(overlay))
+        path = user_path(overlay)
+        if isinstance(overlay, str) and not os.path.isfile(path) and (keys := _keys_in(overlay)):
+            try:
+                return Overlay.create(**keys)
+            except InvalidInput as error:
+                raise InvalidInput(f"overlay {overlay!r}: {error}") from None
+        return _read(path)
+
+    @staticmethod
+    def create(*, name: str | None = None, **keys: Any) -> Overlay:
+        """Make a design point from the keys of an overlay file, `engine` among them.
+
+        It is named as a sweep would name it, unless you give a `name`.
+        """
+        engine, description = overlay_files.parse(keys)
+        overlay = named(engine)
+        return Overlay(
+            engine,
+            overlay.name if name is None else checked_name(name),
+            description or overlay.description,
+        )
+
+    def replace(self, *, name: str | None = None, **keys: Any) -> Overlay:
+        """Return the design point that differs in these keys. `create` names it."""
+        changes = toml_files.with_plain_keys(keys)
+        return Overlay.create(name=name, **{**self._engine.settings(), **changes})
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the description as a TOML file, which `Overlay.load` reads back."""
@@ -124,16 +148,30 @@ def shipped_overlays() -> Mapping[str, Overlay]:
     return {overlay.name: overlay for overlay in overlays}
 
 
+def named(engine: Engine) -> Overlay:
+    """The shipped overlay that equals it, or else under a name that spells its settings."""
+    if shipped := _shipped_by_engine().get(engine):
+        return shipped
+    if (units := engine.compute_units) == 1:
+        return Overlay(engine, overlay_names.spelled(engine))
+    return Overlay(engine, f"{named(dataclasses.replace(engine, compute_units=1)).name}-cu{units}")
+
+
+def with_units(overlay: Overlay, units: int) -> Overlay:
+    return named(dataclasses.replace(overlay._engine, compute_units=units))
+
+
+@functools.cache
+def _shipped_by_engine() -> Mapping[Engine, Overlay]:
+    return {overlay._engine: overlay for overlay in shipped_overlays().values()}
+
+
+def _keys_in(name: str) -> dict[str, Any] | None:
+    core, _, units = name.lower().rpartition("-cu")
+    if core in shipped_overlays() and re.fullmatch("[0-9]{1,9}", units):
+        return {**shipped_overlays()[core]._engine.settings(), "compute_units": int(units)}
+    return overlay_names.keys_in(name.lower())
+
+
 def _read(path: Path) -> Overlay:
-    try:
-        data = read_small_file(path, _MAX_FILE_BYTES, "an overlay description")
-    except FileNotFoundError:
-        raise InvalidInput(
-            f"no overlay {str(path)!r}: name a TOML file or one of {', '.join(shipped_overlays())}"
-        ) from None
-    except OSError as error:
-        raise InvalidInput(f"cannot read overlay {str(path)!r}: {error.strerror}") from None
-    try:
-        return from_table(path.stem, overlay_files.table_in(data))
-    except ValueError as error:  # Ours or TOML's.
-        raise InvalidInput(f"overlay {str(path)!r}: {error}") from None
+    return toml_files.read(path, "overlay", shipped_overlays, from_table)

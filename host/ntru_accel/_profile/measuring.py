@@ -34,13 +34,13 @@ def profile(
 ) -> Profile:
     """Measure each stage of an overlay while it runs a long batch.
 
-    `operation` is by default "encrypt" where the overlay runs that whole, and else "convolve".
+    `operation` is by default "encrypt" or "decapsulate" where that runs whole, else "convolve".
     The area and the critical path need Yosys, for minutes the first time; `area=False` skips them.
     """
     check_family(family)
     design = Overlay.load(overlay)
     engine = engine_of(design)
-    workload = _workload(workload)
+    workload = _workloads.parse_workload(workload)
     kind = _kind(design, workload, operation)
 
     def batch(count: int) -> Operation:
@@ -79,22 +79,15 @@ def profile(
     )
 
 
-def _workload(given: object) -> Workload:
-    if isinstance(given, str):
-        return _workloads.kem_workload(given) or _workloads.parse_workload(given)
-    if not isinstance(given, Workload):
-        raise InvalidInput(f"a workload is a name or a Workload, not {type(given).__name__}")
-    return given
-
-
 def _kind(overlay: Overlay, workload: Workload, name: str | None) -> type[Operation]:
-    engine = engine_of(overlay)
-    samples = [_workloads.sample(k, workload, 1).operation for k in _workloads.kinds_of(workload)]
+    engine, rated = engine_of(overlay), _workloads.rated_kinds(workload)
+    samples = [_workloads.sample(kind, workload, 1).operation for kind in rated]
     kinds = {_name(type(sample)): type(sample) for sample in samples if engine.takes(sample)}
     if not kinds:
         raise Unsupported(refusal(overlay, samples[0]))
     if name is None:
-        return _workloads.rated_kind(engine, workload)
+        name = next(each for each in ("encrypt", "decapsulate", *kinds) if each in kinds)
+    name = "convolve" if name == Product.kind else name
     if not isinstance(name, str) or name not in kinds:
         raise InvalidInput(
             f"overlay {overlay.name} can {' or '.join(kinds)} for {workload}, "

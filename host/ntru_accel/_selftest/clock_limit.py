@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .._operations.product import Product
 from .._runtime.device import Device, backend_of
 from .._support.errors import DeviceError, InvalidInput
 from .._targets.driver import OverlayBackend
 from .._targets.pynq_board import PynqBoard
-from .._workloads import Workload, sample
-from . import products
+from .._workloads import Sample
 
 BATCH = 256  # So that a call lasts far longer than it takes to change the clock.
 
@@ -36,10 +34,9 @@ def board_of(device: Device) -> PynqBoard:
     return board
 
 
-def step_clock(device: Device, workloads: list[Workload]) -> Iterator[Step]:
+def step_clock(device: Device, samples: list[Sample[Any]]) -> Iterator[Step]:
     """Stop at the first clock that fails. The build is then loaded afresh, and checked."""
     board = board_of(device)
-    samples = [sample(Product, workload, BATCH) for workload in workloads]
     os.sync()  # A design that is run too fast might write anywhere in memory.
     for mhz in board.faster_clocks():
         failure = None
@@ -53,4 +50,4 @@ def step_clock(device: Device, workloads: list[Workload]) -> Iterator[Step]:
         if failure is not None:
             break
     device.load()
-    products.check_workload(device, workloads[0])
+    samples[0].check(device)

@@ -5,22 +5,23 @@ from __future__ import annotations
 import bisect
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import fft
 
 from .._hardware import engine_of
+from .._hardware.engines.products import ProductEngine
 from .._operations import model
 from .._operations.operands import MAX_N, Residues, Sparse
 from .._operations.operation import Operation
 from .._operations.product import MAX_Q, Centre, Multiplier, Product
 from .._runtime.device import Device, backend_of
-from .._workloads import Workload, check, sample
+from .._workloads import Sample, Workload, check, sample
 
 PIECE = 2048
 """The most products that are timed in one call, which bounds the memory of any batch."""
-_LONG_BATCH = 19  # Odd, and more than the units of any overlay.
+_LONG_BATCH = 19
 _MOST_INDICES = 1024  # Of each sign. Only a processor's rings are large enough to reach it.
 _FEW_INDICES = 2
 _MOST_N_OF_THE_MODEL = 4096  # It has no other code for larger rings, where it would take a minute.
@@ -44,7 +45,7 @@ def is_slow(device: Device) -> bool:
 
 
 def long_batch(device: Device) -> int:
-    return short_batch(device) if is_slow(device) else _LONG_BATCH
+    return max(short_batch(device), 0 if is_slow(device) else _LONG_BATCH)
 
 
 def repeats(device: Device) -> int:
@@ -56,6 +57,11 @@ def claims(device: Device, operation: Operation) -> bool:
     if device.overlay is None:
         return backend_of(device).refusal(operation) is None
     return engine_of(device.overlay).limit(operation) is None
+
+
+def takes_products(device: Device) -> bool:
+    """An overlay may run only a scheme's whole operations."""
+    return device.overlay is None or isinstance(engine_of(device.overlay), ProductEngine)
 
 
 def short_batch(device: Device) -> int:
@@ -84,6 +90,8 @@ def check_workload(device: Device, workload: Workload) -> None:
 
 def check_limits(device: Device) -> Iterator[Check]:
     """Each kind of r that the device takes, at its largest N and q."""
+    if not takes_products(device):
+        return
     largest, batch, rng = largest_workload(device), short_batch(device), np.random.default_rng(0)
     n, q, d = largest.n, largest.q, largest.weights[0] // 2
     ternary = (rng.integers(-1, 2, (batch, n)) % q).astype(np.uint16)
@@ -106,11 +114,14 @@ def check_limits(device: Device) -> Iterator[Check]:
             yield Check(f"product: {kind}", f"N = {n}, q = {q}")
 
 
-def pace_of(device: Device, workload: Workload, batch: int) -> Pace:
-    """The median time of `batch` products under one key, with every result checked."""
-    piece = sample(Product, workload, min(batch, PIECE))
-    counts = [min(PIECE, batch - start) for start in range(0, batch, PIECE)]
-    pieces = [(piece.operation.rows(0, count), (piece.expected[0][:count],)) for count in counts]
+def pace_of(device: Device, piece: Sample[Any], batch: int) -> Pace:
+    """The median time of `batch` operations, a piece at a time, with every result checked."""
+    most = piece.operation.count
+    counts = [min(most, batch - start) for start in range(0, batch, most)]
+    pieces = [
+        (piece.operation.rows(0, count), tuple(result[:count] for result in piece.expected))
+        for count in counts
+    ]
     paces = []
     for _ in range(repeats(device)):
         runs = [check(device, *each) for each in pieces]

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import glob
 import os
+import re
 import shlex
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,11 +14,11 @@ from .._files import read_small_file, user_path
 from .._flows import shipped_builds
 from .._flows.manifest import Manifest, check_size, default_folder
 from .._flows.xc7 import bitfile
-from .._hardware import Overlay, shipped_overlays
-from .._hardware.boards import Board
+from .._hardware import Overlay, engine_of, named
+from .._hardware.boards import PART, Board, chip_of
+from .._hardware.boards import boards as shipped_boards
 from .._hardware.shell_registers import unit_address
 from .._support.errors import InvalidInput
-from .handoff import chip_of
 
 SEARCH_PATH = "NTRU_ACCEL_BITSTREAMS"
 
@@ -28,7 +31,24 @@ def found(overlay: Overlay, boards: Sequence[Board]) -> list[Path]:
         for places in ([Path()], [Path(folder.name) for folder in folders], folders):
             if files := [path for place in places if os.path.isfile(path := root / place / name)]:
                 return files
-    return [build for board in boards if (build := shipped_builds.find(overlay, board))]
+        if files := _built_for_other_boards(root, overlay, boards):
+            return files
+    builds = (shipped_builds.find(overlay, board) for board in boards)
+    return list(dict.fromkeys(filter(None, builds)))
+
+
+def _built_for_other_boards(root: Path, overlay: Overlay, boards: Sequence[Board]) -> list[Path]:
+    """For one with the same chip, or for a user's own if we cannot tell what this machine is."""
+    name, chips = glob.escape(overlay.name), {chip_of(board.part) for board in boards}
+    pattern, files = f"{name}-*/{name}{boards[0].suffixes[0]}", []
+    for path in sorted(root.glob(pattern)) or sorted(root.glob(f"build/{pattern}")):
+        with contextlib.suppress(InvalidInput):
+            manifest = Manifest.read(path)
+            is_own = len(boards) > 1 and manifest.board not in shipped_boards()
+            is_in_place = path.parent.name == f"{overlay.name}-{manifest.board}"
+            if is_in_place and (is_own or chip_of(manifest.built_part() or "") in chips):
+                files.append(path)
+    return files
 
 
 def find(overlay: Overlay, boards: Sequence[Board]) -> Path:
@@ -42,8 +62,8 @@ def find(overlay: Overlay, boards: Sequence[Board]) -> Path:
         board = boards[0].name if len(boards) == 1 else "BOARD"
         choices = "" if len(boards) == 1 else f" (BOARD is {' or '.join(b.name for b in boards)})"
         flow = " --flow open" if all(each.family == "xc7" for each in boards) else ""
-        shipped = shipped_overlays().get(overlay.name) == overlay
-        source = shlex.quote(overlay.name if shipped else f"{overlay.name}.toml")
+        is_spelled = named(engine_of(overlay)).name == overlay.name
+        source = shlex.quote(overlay.name if is_spelled else f"{overlay.name}.toml")
         raise InvalidInput(
             f"no {overlay.name}{boards[0].suffixes[0]} in {' or '.join(map(str, _roots()))}, nor "
             f"in {overlay.name}-{board} or build/{overlay.name}-{board} there. Make it with "
@@ -86,23 +106,26 @@ def manifest_of(
     return manifest
 
 
-def board_built_for(bitstream: Path, manifest: Manifest | None, boards: Sequence[Board]) -> Board:
-    """That of the manifest, or else one with the header's chip. `boards` are Zynq-7000's."""
+def part_built_for(bitstream: Path, manifest: Manifest | None) -> str:
+    """That of the manifest, or else of the header. It must be one that the open flow knows."""
     if manifest is not None:
-        built, found = manifest.board, [each for each in boards if each.name == manifest.board]
-    else:
-        built = chip_of(bitfile.read_header(_bytes_of(bitstream), str(bitstream)).part)
-        found = [each for each in boards if chip_of(each.part) == built]
-    if not found:
-        names = " or a ".join(f"{each.name} ({chip_of(each.part)})" for each in boards)
-        raise InvalidInput(f"{bitstream} is built for a {built}, not for a {names}")
-    return found[0]
+        part = manifest.built_part() or manifest.board
+    else:  # Vivado's header has no speed grade, and the bits do not depend on it.
+        part = bitfile.read_header(_bytes_of(bitstream), str(bitstream)).part
+        part = f"xc{part.removeprefix('xc').partition('-')[0]}-1"
+    if chip_of(part) not in bitfile.CHIPS or not re.fullmatch(PART, part):
+        built = chip_of(part) if manifest is None else manifest.board
+        raise InvalidInput(
+            f"{bitstream} is built for a {built}, not for a board with an "
+            f"{' or '.join(bitfile.CHIPS)}"
+        )
+    return part
 
 
-def checked_bits(bitstream: Path, board: Board) -> bytes:
+def checked_bits(bitstream: Path, part: str) -> bytes:
     """The open flow writes no CRC, so the FPGA itself would take damaged frames."""
     bits = _bytes_of(bitstream)
-    bitfile.check(bits, str(bitstream), board.part)
+    bitfile.check(bits, str(bitstream), part)
     return bits
 
 

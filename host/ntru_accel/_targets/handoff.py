@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 from pathlib import Path
 from xml.parsers import expat
 
+from .._hardware.boards import chip_of
 from .._support.errors import InvalidInput
 
 # PYNQ's parser has no limits of its own. A Zynq UltraScale+ takes some thousand elements.
@@ -53,12 +53,6 @@ class Handoff:
 
     def _end(self, tag: str) -> None:
         self._depth -= 1
-
-
-def chip_of(part: str) -> str:
-    """A part without its package and grade. Vivado drops the 7 series' "xc" in a .hwh."""
-    name = part.lower().removeprefix("xc").partition("-")[0]
-    return "xc" + re.sub(r"(?<=\d)(s?)[a-z]{2,3}\d{3,4}$", r"\1", name[:32])
 
 
 def _refuse_declaration(*_details: object) -> None:

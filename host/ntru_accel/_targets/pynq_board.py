@@ -13,13 +13,13 @@ from typing import Any
 
 from .._flows.manifest import Manifest, unit_names
 from .._hardware import Overlay
-from .._hardware.boards import Board, boards
+from .._hardware.boards import Board, boards, chip_of
 from .._hardware.shell_registers import UNIT_SPAN
 from .._support.errors import InvalidInput
 from . import bitstreams, zynq
 from .board import DEFAULT_TIMEOUT, BoardTransport, Job
 from .buffers import Unit
-from .handoff import Handoff, chip_of
+from .handoff import Handoff
 from .pynq_library import (
     active_device,
     drop_unreadable_record,
@@ -102,16 +102,17 @@ class PynqBoard(BoardTransport):
 
     def _check_build(self, bitstream: Path, manifest: Manifest | None) -> None:
         if manifest is not None and manifest.flow == "open":
-            zynq_7000 = [board for board in boards().values() if board.family == "xc7"]
-            board = bitstreams.board_built_for(bitstream, manifest, zynq_7000)
-            _check_chip(bitstream, board, chip_of(board.part))
-            bitstreams.checked_bits(bitstream, board)
+            part = bitstreams.part_built_for(bitstream, manifest)
+            _check_chip(bitstream, manifest.board, chip_of(part))
+            bitstreams.checked_bits(bitstream, part)
         else:
             handoff = Handoff(bitstream.with_suffix(".hwh"))
-            known = None if manifest is None else boards().get(manifest.board)
-            _check_chip(bitstream, known, chip_of(known.part) if known else handoff.chip)
-        if manifest is not None and manifest.flow != "vitis":
-            _check_shell(bitstream, manifest)
+            if manifest is not None and (known := manifest.built_part()):
+                _check_chip(bitstream, manifest.board, chip_of(known))
+            else:
+                _check_chip(bitstream, None, handoff.chip)
+        if manifest is not None:
+            _check_addresses(bitstream, manifest)
 
     def _program(self, overlay: Overlay, bitstream: Path, manifest: Manifest | None) -> list[Unit]:
         units: Sequence[Unit]
@@ -190,7 +191,7 @@ class PynqBoard(BoardTransport):
         return {path: _version(path) for path in load_records(self._pynq)}
 
 
-def _check_chip(bitstream: Path, built_board: Board | None, built: str | None) -> None:
+def _check_chip(bitstream: Path, built_board: str | None, built: str | None) -> None:
     this_board = _this_board()
     this = chip_of(this_board.part) if this_board else _ZYNQ_7000_CHIPS.get(_text_of(_SOC_ID))
     if this is None and platform.machine() == "aarch64" and (built or "").startswith("xc7"):
@@ -203,18 +204,19 @@ def _check_chip(bitstream: Path, built_board: Board | None, built: str | None) -
     elif built != this:
         remedy = f"with --board {this_board.name}" if this_board else "for a board with that chip"
         raise InvalidInput(
-            f"{bitstream} is built for a {built_board.name if built_board else built}, and "
+            f"{bitstream} is built for a {built_board or built}, and "
             f"this is a {this_board.name if this_board else this}: build it {remedy}"
         )
 
 
-def _check_shell(bitstream: Path, manifest: Manifest) -> None:
+def _check_addresses(bitstream: Path, manifest: Manifest) -> None:
     """No checksum covers a manifest, and these numbers become writes to physical memory."""
     overlay = manifest.design()
     addresses, ports = bitstreams.unit_addresses(overlay, manifest), _hp_ports(manifest)
-    is_sound = len(set(addresses)) == len(addresses) == overlay.compute_units
-    if ports:
-        is_sound &= set(ports) <= set(zynq.HP_PORTS)
+    is_sound = set(ports) <= set(zynq.HP_PORTS)
+    if manifest.flow != "vitis":
+        is_sound &= len(set(addresses)) == len(addresses) == overlay.compute_units
+    if ports and manifest.flow != "vitis":
         is_sound &= all(at in zynq.GP_ADDRESSES and at % UNIT_SPAN == 0 for at in addresses)
     if not is_sound:
         raise InvalidInput(
@@ -225,10 +227,9 @@ def _check_shell(bitstream: Path, manifest: Manifest) -> None:
 
 def _hp_ports(manifest: Manifest | None) -> Sequence[str]:
     """Those that a build for a Zynq-7000 uses. On an UltraScale+, PYNQ sets the widths."""
-    board = None if manifest is None else boards().get(manifest.board)
-    if manifest is None or board is None or board.family != "xc7":
+    if manifest is None or not (manifest.built_part() or "").startswith("xc7"):
         return ()
-    return manifest.ports or board.ports[: manifest.design().compute_units]
+    return manifest.ports or boards()["pynq-z2"].ports[: manifest.design().compute_units]
 
 
 def _text_of(path: Path) -> str:
@@ -240,7 +241,8 @@ def _text_of(path: Path) -> str:
 
 def _this_board() -> Board | None:
     """PYNQ's images name it in the device tree, and a login copies that to BOARD."""
-    board = boards().get(_text_of(_BOARD_NAME) or os.environ.get("BOARD", "").lower())
+    name = _text_of(_BOARD_NAME) or os.environ.get("BOARD", "").lower()
+    board = boards().get("ultra96-v2" if name == "ultra96" else name)  # V1 has the same chip.
     return board if board is not None and board.kind == "zynq" else None
 
 

@@ -24,7 +24,7 @@ from .._runtime.device import Call, Device, Run
 from .._runtime.scheduler import Scheduler
 from .._support.errors import DeviceError
 from .._targets.reference import ModelBackend
-from .workload import Workload, kem_workload
+from .workload import Workload
 
 _Kind = TypeVar("_Kind", bound=Operation)
 
@@ -76,7 +76,7 @@ def seeded() -> np.random.Generator:
 
 def kinds_of(workload: Workload) -> tuple[type[Operation], ...]:
     """A scheme's operations are for the workload of one of its sets, with one key."""
-    if workload == kem_workload(workload.name):
+    if workload.name in kem.PARAMETER_SETS and workload == Workload.named(workload.name):
         return Product, KeyGeneration, Encapsulation, Decapsulation
     if workload.name in sves.PARAMETER_SETS and workload == Workload.named(workload.name):
         return Product, Encryption, Decryption

@@ -54,7 +54,7 @@ class Workload:
 
     @staticmethod
     def named(name: str, *, key_per_operation: bool = False) -> Workload:
-        """An encryption in one of `WORKLOADS`, the SVES and textbook parameter sets."""
+        """One of `WORKLOADS`: the parameter sets of SVES, of the KEM and of textbook NTRU."""
         known = _NAMED[WORKLOADS.index(checked_choice(name, "workload", WORKLOADS))]
         return dataclasses.replace(known, key_per_operation=key_per_operation)
 
@@ -70,8 +70,12 @@ class Workload:
         return {"N": self.n, "q": self.q, "weights": "+".join(map(str, self.weights)), "keys": keys}
 
 
-def parse_workload(text: str, key_per_operation: bool = False) -> Workload:
-    """One of `WORKLOADS`, or N:WEIGHTS[:Q]."""
+def parse_workload(text: object, key_per_operation: bool = False) -> Workload:
+    """One of `WORKLOADS`, N:WEIGHTS[:Q], or a `Workload` as it is."""
+    if isinstance(text, Workload):
+        return text
+    if not isinstance(text, str):
+        raise InvalidInput(f"a workload is a name or a Workload, not {type(text).__name__}")
     if ":" not in text:
         return Workload.named(text, key_per_operation=key_per_operation)
     try:
@@ -82,16 +86,22 @@ def parse_workload(text: str, key_per_operation: bool = False) -> Workload:
     return Workload(n, weights, q, key_per_operation=key_per_operation)
 
 
-def kem_workload(name: str) -> Workload | None:
-    """None unless `name` is a set of the KEM. To hide its weight, r counts as N entries."""
-    if name.lower() not in kem.PARAMETER_SETS:
+def reading_of(workload: Workload) -> str | None:
+    """How bare weights were understood, since papers often give the count of each sign."""
+    if workload.name:
         return None
-    parameters = kem.set_named(name)
-    return Workload(parameters.n, (parameters.n,), parameters.q, name=parameters.name)
+    *others, last = (f"{w} ({w - w // 2} of +1 and {w // 2} of -1)" for w in workload.weights)
+    counts = f"r1, r2 and r3 of r1*r2 + r3 have {', '.join(others)} and" if others else "r has"
+    return (
+        f"Read as N = {workload.n} and q = {workload.q}, where {counts} {last} non-zero "
+        "coefficients. If a paper gives d for each sign, the weight is 2d."
+    )
 
 
 _NAMED = (
     *(Workload(s.n, tuple(2 * d for d in s.d), sves.Q, name=s.name) for s in sves.SETS),
+    # To hide its weight, the KEM's r counts as N entries.
+    *(Workload(s.n, (s.n,), s.q, name=s.name) for s in map(kem.set_named, kem.PARAMETER_SETS)),
     *(Workload(s.n, tuple(map(sum, s.r)), s.q, name=s.name) for s in textbook.SETS.values()),
 )
 WORKLOADS = tuple(workload.name for workload in _NAMED)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import re
 from collections.abc import Sequence
 
 from .. import _runtime
@@ -12,9 +14,10 @@ from .._operations.operation import Operation
 from .._operations.product import Product
 from .._runtime.device import Device
 from .._tools.programs import CLANG, CXX, VERILATOR, YOSYS
-from .._workloads import Sample, Workload, rated_kind, sample
+from .._workloads import Sample, Workload, runs_whole, sample
 from ._fingerprints import Fingerprints, files_digest
-from ._records import Record, label_of
+from ._records import Record
+from ._tasks import Task
 
 # Multiples of 6, a whole turn of the sparse engine's buffers. Clocks that depend on r need more
 # operations for their mean to settle.
@@ -29,20 +32,21 @@ def require_tools() -> None:
         tool.command()
 
 
-def measure(core: Overlay, workloads: Sequence[Workload], families: Sequence[str]) -> Record:
+def measure(core: Overlay, tasks: Sequence[Task], families: Sequence[str]) -> Record:
     from .._flows.synthesis import synthesise  # The lowering is large, and a model needs none.
 
     # Stamped first, so that an edit made meanwhile leaves the record outdated.
     areas = dict.fromkeys(families, Area(0, 0, 0, 0))
     record = Record(core=core, clocks={}, areas=areas, verilog="", source="")
     record = record.stamped(Fingerprints())
-    verilog, clocks = verilog_digest(core), {}
-    if workloads:
-        with _runtime.open("rtl", core) as device:
-            for workload in workloads:
-                clocks[label_of(workload)] = steady_clocks(device, workload)
-                if (kind := rated_kind(engine_of(core), workload)) is not Product:
-                    clocks[label_of(workload, kind)] = steady_clocks(device, workload, kind)
+    verilog, clocks, latencies = verilog_digest(core), {}, {}
+    if tasks:
+        # No sample is a secret.
+        with _runtime.open("rtl", core, allow_variable_time=True) as device:
+            for task in tasks:
+                clocks[task.label(core)] = steady_clocks(device, *task)
+                latencies[task.label(core)] = latency(device, *task)
+        record = dataclasses.replace(record, latencies=latencies, tools=_versions())
     for family in families:
         report = synthesise(core, family)
         areas[family] = Area(report.lut, report.ff, report.bram18, report.dsp)
@@ -58,10 +62,24 @@ def verilog_digest(core: Overlay) -> str:
 def steady_clocks(device: Device, workload: Workload, kind: type[Operation] = Product) -> float:
     """Clocks for each further operation of a batch, with the results checked against the model."""
     counted = _COUNTED if device.overlay.constant_time else _COUNTED_IF_VARIABLE
-    warm_up = _WARM_UP if kind is Product else _WARM_UP_IF_WHOLE
+    warm_up = (
+        _WARM_UP_IF_WHOLE if runs_whole(engine_of(device.overlay), kind, workload) else _WARM_UP
+    )
     while True:
         batch = sample(kind, workload, warm_up + counted)
         start: int = Sample(batch.operation.rows(0, warm_up)).check(device).cycles
         if start >= _LEAST_WARM_UP_CLOCKS:
             return (batch.check(device).cycles - start) / counted
         warm_up *= 2
+
+
+def latency(device: Device, workload: Workload, kind: type[Operation] = Product) -> int:
+    """The clocks of a batch of one, with its key."""
+    clocks: int = sample(kind, workload, 1).check(device).cycles
+    return clocks
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    texts = {tool.name: tool.version() for tool in (CLANG, VERILATOR)}
+    return {name: (re.findall(r"\d+(?:\.\d+)+", text) or [text])[0] for name, text in texts.items()}

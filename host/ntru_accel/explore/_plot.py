@@ -1,215 +1,169 @@
-"""The Pareto picture."""
+"""The Pareto picture of one board, and the fronts of several."""
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._files.pictures import Picture
-from .._flows.area_model import USABLE_SHARE
 from .._hardware import shipped_overlays
+from .._hardware.boards import Board
 from .._hardware.engines import ENGINES
 from .._support.errors import InvalidInput
-from ._points import RESOURCE_LABELS, Point, Setting, front
+from ._canvas import GREY, Canvas, as_text, in_brief
+from ._findings import Findings, versions_of, versions_text
+from ._points import RESOURCE_LABELS, Point, front
+from ._shipped_clocks import clock_note_in_brief
 
 # isort: split
-from matplotlib import patheffects, ticker
 from matplotlib.axes import Axes
-from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
-from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
-from matplotlib.transforms import Bbox
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")  # Okabe and Ito's
-_INK, _GREY, _GOLD = "#1f2933", "#6b7580", "#f5c518"
-_HALO = [patheffects.withStroke(linewidth=3, foreground="white")]
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")  # Okabe and Ito's
+_MARKERS = ("o", "^", "s", "D", "v", "P", "X")
+_DASHES = ("-", "--", ":", "-.")
+_GOLD = "#f5c518"
 # Points further than this beyond the board would only squeeze the others.
 _MOST_BOARDS = 1.4
-# From a point to its label, in typographic points, best first. Above the front there is room.
-_LABEL_OFFSETS = (
-    *((-9, 7), (7, 9), (9, -9), (-18, 7), (-12, 22), (12, 22), (12, -22)),
-    *((-34, 7), (-12, 38), (12, 38), (12, -38), (-12, 54), (12, 54)),
-)
+_DOTS_A_DECADE = 40  # Closer dots would only darken the picture, and swell a vector file.
 
 
-class Scene(NamedTuple):
-    setting: Setting
-    subtitle: str
-    points: Sequence[Point]
-    candidates: Sequence[Point]  # For the front.
-    best: Point | None
-    allow_variable_time: bool
-
-
-def draw(scene: Scene, ax: Axes | None, area: str) -> Figure:
-    if area != "share" and area not in RESOURCE_LABELS:
-        raise InvalidInput(f"area must be share, {', '.join(RESOURCE_LABELS)}, not {area!r}")
-    placing: dict[str, Any] = {"loc": "upper left"}
-    if ax is None:
-        placing = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.11), "ncol": 4}
-        picture = Picture(figsize=(9.6, 6.2), dpi=110, facecolor="white")
-        FigureCanvasAgg(picture)
-        picture.subplots_adjust(left=0.085, right=0.98, top=0.895, bottom=0.18)
-        ax = picture.add_subplot()
-    capacity = 1 if area == "share" else getattr(scene.setting.board.capacity, area)
-    points = [point for point in scene.points if getattr(point, area) > 0]
-    if not points:
-        raise InvalidInput(f"no point of this sweep uses a {RESOURCE_LABELS[area]}")
+def draw(findings: Findings, ax: Axes | None, area: str) -> Figure:
+    setting, best = findings.setting, findings.best
+    board, task = setting.board, setting.task
+    canvas = Canvas(ax, area, versions_text(findings.versions))
+    capacity = 1 if area == "share" else getattr(board.capacity, area)
+    points = _using(findings.points, area)
     points = [p for p in points if getattr(p, area) <= _MOST_BOARDS * capacity] or points
+    if canvas.is_narrow:  # What is slower than the smallest point is of no use.
+        slowest = min(points, key=canvas.spot).operations_per_second / 2
+        points = [point for point in points if point.operations_per_second >= slowest]
     shown = set(points)
 
-    _frame(ax, scene, points, area, capacity)
-    _capacity(ax, scene.setting.board.name, area, capacity)
-    keys = _scatter(ax, points, area)
-    steps = front((point for point in scene.candidates if point in shown), area)
-    marks = [_box(ax, _spot(point, area), pad=5) for point in points if point.confirmed]
-    if steps:
-        xs, ys = _places(steps, area)
-        label = "Pareto front" + ("" if scene.allow_variable_time else ", constant time")
-        xs, ys = [*xs, ax.get_xlim()[1]], [*ys, ys[-1]]
-        keys += ax.step(xs, ys, where="post", color=_INK, linewidth=1.3, zorder=2, label=label)
-        for index in range(len(xs) - 1):
-            corner = xs[index + 1], ys[index]
-            marks += [_box(ax, corner, (xs[end], ys[end])) for end in (index, index + 1)]
+    units, clock = task.units.capitalize(), f"{setting.clock_mhz:g} MHz"
+    if canvas.is_narrow:
+        canvas.frame(points, 1.3 * capacity, f"{units}/s")
+        name = task.workload.name or task.workload
+        canvas.title(f"{name} on {board.name}, projected at {clock}", findings.set_aside_in_brief)
+    else:
+        canvas.frame(points, 1.3 * capacity, f"{units} a second, projected at {clock}")
+        caveats = findings.set_aside_in_brief, clock_note_in_brief(board, setting.clock_mhz)
+        canvas.title(f"{task.workload} on {board.name}", "; ".join(filter(None, caveats)))
+    _capacity(canvas, board, capacity)
+    keys = _scatter(canvas, points)
+
+    candidates = [point for point in findings.candidates if point in shown]
+    if steps := front(candidates, area):
+        label = "Pareto front" + ("" if findings.allow_variable_time else ", constant time")
+        style = {"color": canvas.ink, "zorder": 2}
+        keys.append(canvas.steps(steps, to_the_edge=True, label=label, **style))
+        if canvas.is_narrow:
+            keys[-1] = Line2D([], [], label="front", linewidth=1, **style)
+        whole = front((point for point in candidates if point.whole), area)
+        if not set(whole) <= set(steps):
+            style |= {"linestyle": "--", "label": "front of whole operations"}
+            keys.append(canvas.steps(whole, to_the_edge=True, **style))
 
     labels = {point: point.name for point in points if point.name in shipped_overlays()}
-    if (best := scene.best) and best in shown:
-        star = _key("best that fits", "*", _GOLD, edge=_INK, size=15)
-        star.set(data=_places([best], area), zorder=5)
-        keys.append(ax.add_line(star))
-        rate = _rate(best.operations_per_second)
+    if best and best in shown:
+        size = 2.2 * canvas.mark_size
+        star = _key("best that fits", "*", color=_GOLD, mec=canvas.ink, mew=0.7, ms=size)
+        star.set(data=canvas.places([best]), zorder=5)
+        canvas.ax.add_line(star)
+        keys += [] if canvas.is_narrow else [star]
+        rate = f"\n{in_brief(best.operations_per_second)}/s, limit: {best.limited_by}"
         labels.pop(best, None)
-        labels = {best: f"{best.name}\n{rate} op/s, limit: {best.limited_by}", **labels}
-    legend = ax.legend(handles=keys, fontsize=8.5, frameon=False, **placing)
-    _label(ax, labels, area, legend, marks)
-    figure: Any = ax.figure
-    return figure.figure  # type: ignore[no-any-return]
+        labels = {best: best.name + ("" if canvas.is_narrow else rate), **labels}
+    return canvas.finish(keys, labels)
 
 
-def _places(points: Sequence[Point], area: str) -> tuple[list[float], list[float]]:
-    return [getattr(p, area) for p in points], [p.operations_per_second for p in points]
+def draw_boards(findings: Sequence[Findings], ax: Axes | None, area: str) -> Figure:
+    canvas = Canvas(ax, area, versions_text(versions_of(findings)))
+    fronts = [
+        front((p for p in each.candidates if p.fits and getattr(p, area) > 0), area)
+        for each in findings
+    ]
+    task = findings[0].setting.task
+    points = _using([point for each in fronts for point in each], area)
+    rate = "/s" if canvas.is_narrow else " a second"
+    canvas.frame(points, 0, task.units.capitalize() + rate)
+    name = (canvas.is_narrow and task.workload.name) or task.workload
+    canvas.title(f"{name}, projected", findings[0].set_aside_in_brief)
+
+    keys = []
+    styles = map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES))
+    for each, steps, colour, marker, dashes in zip(findings, fronts, *styles, strict=False):
+        if not steps:
+            continue
+        style = {"color": colour, "linestyle": dashes}
+        canvas.steps(steps, to_the_edge=False, **style)
+        mark = {"marker": marker, "ms": 1.2 * canvas.mark_size}
+        best = [each.best] if each.best and getattr(each.best, area) else []
+        canvas.ax.plot(*canvas.places(best), color=colour, zorder=4, **mark)
+        label = f"{each.setting.board.name}, {each.setting.clock_mhz:g} MHz"
+        # Matplotlib leaves out a label that begins with an underscore.
+        keys.append(Line2D([], [], label=f" {as_text(label)}", **style, **mark))
+    bests = [each.best for each in findings if each.best and getattr(each.best, area)]
+    canvas.avoid(bests)
+    return canvas.finish(keys, {} if canvas.is_narrow else {best: best.name for best in bests})
 
 
-def _spot(point: Point, area: str) -> tuple[float, float]:
-    return getattr(point, area), point.operations_per_second
+def _using(points: Sequence[Point], area: str) -> list[Point]:
+    if not (using := [point for point in points if getattr(point, area) > 0]):
+        raise InvalidInput(
+            f"there is no point to draw that uses a {RESOURCE_LABELS.get(area, 'LUT')}"
+        )
+    return using
 
 
-def _box(ax: Axes, *spots: tuple[float, float], pad: float = 2) -> Bbox:
-    """Around them, in pixels."""
-    pixels = ax.transData.transform(spots)
-    return Bbox([pixels.min(axis=0), pixels.max(axis=0)]).padded(pad)
-
-
-def _rate(value: float, _place: object = None) -> str:
-    for unit, size in ((" M", 1e6), (" k", 1e3)):
-        if value >= 0.9995 * size:
-            return f"{value / size:.3g}{unit}"
-    return f"{value:.3g}"
-
-
-def _frame(ax: Axes, scene: Scene, points: Sequence[Point], area: str, capacity: float) -> None:
-    xs, ys = _places(points, area)
-    ax.set(xscale="log", xlim=(min(xs) / 1.45, max(*xs, capacity * 1.35) * 1.05))
-    ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 1.9))
-    for axis in (ax.xaxis, ax.yaxis):
-        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=20))
-        axis.set_major_formatter(ticker.FuncFormatter(_rate))
-        axis.set_minor_locator(ticker.NullLocator())
-    if area == "share":
-        ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{100 * x:g}%"))
-        ax.set_xlabel("Share of the board's scarcest resource, with an allowance for AXI logic")
-    else:
-        ax.set_xlabel(f"{RESOURCE_LABELS[area]}s of the stream cores")
-    ax.set_ylabel(f"Projected operations a second at {scene.setting.clock_mhz:g} MHz")
-    title = f"What area buys on {scene.setting.board.name}"
-    ax.set_title(title, loc="left", weight="bold", pad=22, color=_INK)
-    place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    subtitle = scene.subtitle.replace("$", r"\$")  # A name is text, not TeX.
-    ax.annotate(subtitle, (0, 1), (0, 7), color=_GREY, **place)
-    ax.grid(color="#e4e7eb", linewidth=0.7)
-    ax.set_axisbelow(True)
-    ax.tick_params(length=0, labelsize=9, colors=_INK)
-    for side, spine in ax.spines.items():
-        spine.set(visible=side in ("left", "bottom"), color=_GREY)
-
-
-def _capacity(ax: Axes, board: str, area: str, capacity: float) -> None:
-    edges = {capacity: f"all of {board}"}
-    if area == "share":  # Only a share includes the AXI logic, and so decides what fits.
-        edges[USABLE_SHARE] = "usable"
+def _capacity(canvas: Canvas, board: Board, capacity: float) -> None:
+    ax, edges = canvas.ax, {capacity: "whole board"}
+    # Only a share includes the AXI logic. With SLRs, no one share decides what fits.
+    if canvas.area == "share" and not board.slrs and board.usable_share < 1:
+        edges = {capacity: "", board.usable_share: "usable"}
     place: dict[str, Any] = {"xycoords": ("data", "axes fraction"), "textcoords": "offset points"}
     for x, text in edges.items():
-        ax.axvspan(x, ax.get_xlim()[1], color=_GREY, alpha=0.09, linewidth=0, zorder=0)
-        ax.axvline(
-            x, color=_GREY, linewidth=0.9, linestyle="-" if x == capacity else "--", zorder=1
-        )
-        ax.annotate(text, (x, 0), (-12, 6), rotation=90, fontsize=8.5, color=_GREY, **place)
+        ax.axvspan(x, ax.get_xlim()[1], color=GREY, alpha=0.09, linewidth=0, zorder=0)
+        ax.axvline(x, color=GREY, linewidth=0.8, linestyle="-" if x == capacity else "--", zorder=1)
+        ax.annotate(text, (x, 0), (-2, 4), rotation=90, ha="right", size=canvas.text_size, **place)
 
 
-def _scatter(ax: Axes, points: Sequence[Point], area: str) -> list[Line2D]:
-    """Colour gives the engine, shape the timing, and fill the origin. Returns the legend's keys."""
-    colours = {name: _COLOURS[index % len(_COLOURS)] for index, name in enumerate(ENGINES)}
-    groups: dict[tuple[str, bool, str], list[Point]] = {}
+def _scatter(canvas: Canvas, points: Sequence[Point]) -> list[Line2D]:
+    """Shape and colour give the engine, and fill the origin. Returns the legend's keys."""
+    groups: dict[tuple[str, bool, bool], dict[object, Point]] = {}
     for point in points:
-        origin = "measured" if point.overlay.compute_units == 1 else "derived"
-        kind = point.overlay.engine, point.constant_time, origin if point.confirmed else "model"
-        groups.setdefault(kind, []).append(point)
-    for (engine, constant_time, origin), group in groups.items():
-        style = _style(origin, colours[engine]) | {"marker": "o" if constant_time else "^"}
-        ax.plot(*_places(group, area), linestyle="none", **style)
+        cell = tuple(round(_DOTS_A_DECADE * math.log10(each)) for each in canvas.spot(point))
+        dots = groups.setdefault((point.overlay.engine, point.constant_time, point.confirmed), {})
+        dots.setdefault(point if point.confirmed else cell, point)
 
-    engines, timings, origins = map(set, zip(*groups, strict=True))
-    keys = [_key(f"{name} engine", "s", colours[name]) for name in colours if name in engines]
-    texts = {
-        "measured": "measured: RTL clocks, Yosys area",
-        "derived": "derived: several measured units",
-        "model": "model, in whole or part",
-    }
-    for origin, text in texts.items():
-        if origin in origins:
-            style = _style(origin, _GREY)
-            keys.append(Line2D([], [], linestyle="none", marker="o", label=text, **style))
-    if False in timings:
-        keys.append(_key("time depends on the secret", "^", _GREY))
+    size, keys = canvas.mark_size, []
+    measured = {"ms": size, "mec": canvas.ink, "mew": 0.5, "zorder": 4}
+    modelled = {"ms": 0.55 * size, "mfc": "none", "mew": 0.5, "alpha": 0.45, "zorder": 1}
+    looks = zip(ENGINES, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
+    for engine, colour, marker in looks:
+        own = {
+            kind[1:]: list(group.values()) for kind, group in groups.items() if kind[0] == engine
+        }
+        for (constant_time, confirmed), group in own.items():
+            style = (measured if confirmed else modelled) | {"color": colour, "linestyle": "none"}
+            canvas.ax.plot(*canvas.places(group), marker=marker if constant_time else "x", **style)
+            canvas.avoid(group if confirmed else [])
+        if drawn := [point for group in own.values() for point in group]:
+            is_partial = drawn[0].operation != "product" and not any(p.whole for p in drawn)
+            text = f"{engine}, products only" if is_partial else engine
+            keys.append(_key(text, marker, color=colour, **measured))
+
+    origins = {confirmed for *_, confirmed in groups}
+    if True in origins and not canvas.is_narrow:
+        keys.append(_key("filled: RTL and Yosys", "o", color=GREY, **measured))
+    if False in origins:
+        keys.append(_key("hollow: model", "o", color=GREY, **modelled | {"alpha": 1}))
+    if not all(constant_time for _, constant_time, _ in groups):
+        keys.append(_key("variable time", "x", color=GREY, ms=0.7 * size, mew=0.7))
     return keys
 
 
-def _style(origin: str, colour: str) -> dict[str, Any]:
-    if origin == "measured":
-        return {"color": colour, "markersize": 8.5, "markeredgecolor": "white", "zorder": 4}
-    if origin == "derived":
-        return {"color": colour, "markersize": 6, "markerfacecolor": "white", "zorder": 3}
-    return {"color": colour, "markersize": 4, "markeredgewidth": 0, "alpha": 0.3, "zorder": 1}
-
-
-def _key(text: str, marker: str, colour: str, edge: str = "white", size: float = 8) -> Line2D:
-    return Line2D(
-        [], [], linestyle="none", marker=marker, color=colour, mec=edge, ms=size, label=text
-    )
-
-
-def _label(
-    ax: Axes, labels: dict[Point, str], area: str, legend: Legend, marks: list[Bbox]
-) -> None:
-    """Put each label in the first place where it covers no other, and none of the marks."""
-    ruler = RendererAgg(1, 1, ax.figure.dpi)  # type: ignore[no-untyped-call]
-    spots = {point: _spot(point, area) for point in labels}
-    taken = [legend.get_window_extent(ruler), *marks]
-    taken += [_box(ax, spot, pad=6) for spot in spots.values()]
-    inside = ax.bbox
-    for point, text in labels.items():
-        style: dict[str, Any] = {"textcoords": "offset points", "fontsize": 8.5, "zorder": 6}
-        note = ax.annotate(text, spots[point], (0, 0), color=_INK, path_effects=_HALO, **style)
-        for offset in (*_LABEL_OFFSETS, _LABEL_OFFSETS[0]):
-            note.xyann = offset
-            note.set(
-                ha="right" if offset[0] < 0 else "left", va="bottom" if offset[1] > 0 else "top"
-            )
-            box = note.get_window_extent(ruler)
-            is_inside = inside.contains(box.x0, box.y0) and inside.contains(box.x1, box.y1)
-            if is_inside and not box.count_overlaps(taken):
-                break
-        taken.append(box)
-        leader = {"arrowstyle": "-", "color": _GREY, "linewidth": 0.6, "shrinkA": 0, "shrinkB": 4}
-        ax.annotate("", spots[point], offset, arrowprops=leader, **style)
+def _key(text: str, marker: str, **style: Any) -> Line2D:
+    return Line2D([], [], linestyle="none", marker=marker, label=text, **style)

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .._flows.area_model import USABLE_SHARE, board_shares, estimate_area, unfitted_parts
-from .._hardware import Overlay, engine_of
+from .._flows import floorplan
+from .._flows.area_model import estimate_area, unfitted_parts
+from .._hardware import Overlay, engine_of, with_units
 from .._hardware.boards import Area, Board
+from .._hardware.counting import ceil_div
 from .._support.tables import html_table
-from .._workloads import Workload, clocks_with_wider_bus, rate, rated_kind
-from ._records import WHOLE_SUFFIX, Record, label_of
-from ._space import replicated
+from .._workloads import clocks_with_wider_bus, latency, rate
+from ._records import Record
+from ._tasks import Task, is_whole, operation_in
 
 MODEL = "model"
 RESOURCE_LABELS = {"lut": "LUT", "ff": "FF", "bram18": "BRAM18", "dsp": "DSP"}
-
-_ROW_LEAVES_OUT = ("overlay", "workload", "board", "measured_clocks", "measured_areas")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,9 @@ class Point:
     limited_by: str
     whole: bool
     failure: str | None
+    operation: str = "product"
+    latency: float = 0
+    latency_origin: str = MODEL
     workload: str = ""
     board: str = ""
     unfitted: tuple[str, ...] = ()
@@ -62,10 +66,15 @@ class Point:
         """Whether its clocks and its area both rest on measurements."""
         return self.clocks_origin.endswith("rtl") and self.area_origin.endswith("yosys")
 
-    def _row(self) -> dict[str, Any]:
-        figures = {key: value for key, value in vars(self).items() if key not in _ROW_LEAVES_OUT}
-        figures["unfitted"] = ", ".join(self.unfitted)
-        return {"name": self.name, "constant_time": self.constant_time, **figures}
+    @property
+    def latency_us(self) -> float:
+        """Of one operation alone, in the kernel."""
+        return self.latency / self.clock_mhz
+
+    @property
+    def area_time(self) -> float:
+        """LUTs times the kernel's microseconds for each further operation."""
+        return self.lut * self.clocks / self.clock_mhz
 
     def _repr_html_(self) -> str:
         area = ", ".join(f"{getattr(self, key):,} {text}" for key, text in RESOURCE_LABELS.items())
@@ -73,10 +82,12 @@ class Point:
             "projected op/s": f"{self.operations_per_second:,.0f} at {self.clock_mhz:g} MHz",
             "limited by": self.limited_by,
             "clocks an operation": f"{self.clocks:,.1f} (origin: {self.clocks_origin})",
+            "latency": f"{self.latency:,.0f} clocks (origin: {self.latency_origin})",
             "area": f"{area} (origin: {self.area_origin})",
             "parts with no fit": ", ".join(self.unfitted),
             "share of the board": f"{self.share:.0%} of its {RESOURCE_LABELS[self.scarcest]}",
-            "whole encryptions": self.whole,
+            "operation": self.operation,
+            "runs it whole": None if self.operation == "product" else self.whole,
             "fits": self.fits,
             "constant time": self.constant_time,
             "failure": self.failure,
@@ -97,6 +108,8 @@ class Unit(NamedTuple):
     bytes_in: int = 0
     bytes_out: int = 0
     limit: str = "kernel"  # What sets its clocks.
+    latency: float = 0
+    latency_origin: str = MODEL
     record: Record | None = None
 
 
@@ -104,7 +117,7 @@ class Unit(NamedTuple):
 class Setting:
     """What a design point is judged in."""
 
-    workload: Workload
+    task: Task
     board: Board
     clock_mhz: float
 
@@ -116,22 +129,23 @@ class Setting:
         failure: str | None = None,
     ) -> Iterator[Point]:
         """`core` in each number of compute units, from the record where that has a figure."""
-        unit = modelled_unit(core, self.workload, self.board.family)
+        unit = modelled_unit(core, self.task, self.board.family)
         if record and (clocks := record.clocks.get(unit.workload)):
             unit = unit._replace(clocks=clocks, clocks_origin="rtl")
+        if record and (alone := record.latencies.get(unit.workload)):
+            unit = unit._replace(latency=alone, latency_origin="rtl")
         if record and (area := record.areas.get(self.board.family)):
             unit = unit._replace(area=area, area_origin="yosys", unfitted=())
         unit = unit._replace(record=record)
         for units in counts:
-            yield rated(replicated(core, units), unit, self.board, self.clock_mhz, failure)
+            yield rated(with_units(core, units), unit, self.board, self.clock_mhz, failure)
 
 
-def modelled_unit(core: Overlay, workload: Workload, family: str) -> Unit:
-    engine = engine_of(core)
-    kind = rated_kind(engine, workload)
+def modelled_unit(core: Overlay, task: Task, family: str) -> Unit:
+    engine, (workload, kind) = engine_of(core), task
     rating = rate(engine, kind, workload)
     return Unit(
-        label_of(workload, kind),
+        task.label(core),
         rating.clocks,
         MODEL,
         estimate_area(core, family),
@@ -140,6 +154,7 @@ def modelled_unit(core: Overlay, workload: Workload, family: str) -> Unit:
         rating.bytes_in,
         rating.bytes_out,
         "bus" if clocks_with_wider_bus(engine, kind, workload) else "kernel",
+        latency(engine, kind, workload),
     )
 
 
@@ -148,11 +163,16 @@ def rated(
 ) -> Point:
     """All of the overlay's compute units, on a board."""
     units = overlay.compute_units
-    shares = board_shares(overlay, unit.area, board)
+    shares = floorplan.board_shares(overlay, unit.area, board)
+    seats = floorplan.seats(overlay, unit.area, board)[:units]
     scarcest = max(shares, key=shares.__getitem__)
     rates = {unit.limit: units * clock_mhz * 1e6 / unit.clocks}
     if unit.bytes_in:
-        rates |= _bandwidth_limits(unit, units, board, clock_mhz)
+        sharing = max(
+            ceil_div(units, len(board.ports)), *Counter(s.port for s in seats).values(), 1
+        )
+        # Every unit gets as much work, so the busiest port sets the pace.
+        rates |= _bandwidth_limits(unit, units / sharing, board, clock_mhz)
     limited_by = min(rates, key=rates.__getitem__)
 
     def of_all(origin: str) -> str:
@@ -166,13 +186,16 @@ def rated(
         area_origin=of_all(unit.area_origin),
         share=shares[scarcest],
         scarcest=scarcest,
-        fits=shares[scarcest] <= USABLE_SHARE and units <= len(board.ports),
+        fits=len(seats) == units,
         bytes_in=unit.bytes_in,
         bytes_out=unit.bytes_out,
         clock_mhz=clock_mhz,
         operations_per_second=rates[limited_by],
         limited_by=limited_by,
-        whole=unit.workload.endswith(WHOLE_SUFFIX),
+        whole=is_whole(unit.workload),
+        operation=operation_in(unit.workload),
+        latency=unit.latency,
+        latency_origin=unit.latency_origin,
         failure=failure,
         workload=unit.workload,
         board=board.name,
@@ -182,13 +205,13 @@ def rated(
     )
 
 
-def _bandwidth_limits(unit: Unit, units: int, board: Board, clock_mhz: float) -> dict[str, float]:
+def _bandwidth_limits(unit: Unit, ports: float, board: Board, clock_mhz: float) -> dict[str, float]:
     """Operations a second that each link could carry at its peak."""
     both, wider = unit.bytes_in + unit.bytes_out, max(unit.bytes_in, unit.bytes_out)
     port = board.port_bits / 8 * clock_mhz * 1e6 / wider
     # A byte passes through memory twice: once for the host, once for the kernel.
     limits = {
-        "port": units * min(port, board.port_limit_gb_per_s * 1e9 / (2 * both)),
+        "port": ports * min(port, board.port_limit_gb_per_s * 1e9 / (2 * both)),
         "memory": board.memory_gb_per_s * 1e9 / (2 * both),
     }
     if board.pcie_gb_per_s is not None:

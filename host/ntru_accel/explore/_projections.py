@@ -1,18 +1,19 @@
-"""The shipped overlays' projected throughput on each board, beside the papers' figures."""
+"""The measured designs' projected throughput on each board, beside the papers' figures."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._hardware import engine_of, shipped_overlays
+from .._hardware import engine_of, named, shipped_overlays, with_units
 from .._hardware.boards import boards
 from .._support.tables import Table
-from .._workloads import Workload, limit
+from .._workloads import Workload
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import Point, Setting
 from ._shipped_clocks import clock_notes
-from ._sweep import shipped_notices
+from ._sweep import best_of, shipped_notices
+from ._tasks import Task
 
 
 class Published(NamedTuple):
@@ -37,8 +38,13 @@ _HEADINGS = ("Workload", "Device", "Design", "MHz", "Op/s", "Ratio", "Limit", "O
 
 
 def projections() -> Table:
-    """For each paper's workload and each board, the fastest constant-time overlay that fits."""
+    """For each paper's workload and each board, the best of the shipped and measured designs."""
     shipped = _sweep_files.shipped(Fingerprints())
+    cores = [with_units(overlay, 1) for overlay in shipped_overlays().values()]
+    cores = [named(engine_of(core)) for core in dict.fromkeys([*cores, *shipped.current])]
+    # Of boards with the same part, the first stands for all.
+    listed = list({board.part: board for board in reversed([*boards().values()])}.values())
+    listed.sort(key=list(boards().values()).index)
     rows: list[tuple[str, ...]] = []
     for paper in PUBLISHED:
         rate = paper.operations_per_second
@@ -46,20 +52,17 @@ def projections() -> Table:
         rows.append(
             (paper.workload, paper.device, paper.authors, "", f"{rate:,.0f}", "", "", origin)
         )
-        for board in boards().values():
-            setting = Setting(Workload.named(paper.workload), board, board.clock_mhz)
-            counts = range(1, len(board.ports) + 1)
-            points = [
-                point
-                for core in shipped_overlays().values()
-                if core.constant_time and limit(engine_of(core), setting.workload) is None
-                for point in setting.points(core, counts, shipped.current.get(core))
-                if point.fits
-            ]
-            best = max(points, key=lambda point: (point.operations_per_second, -point.share))
+        task = Task(Workload.named(paper.workload))
+        able = [core for core in cores if core.constant_time and task.limit(core) is None]
+        for board in listed:
+            setting, counts = Setting(task, board, board.clock_mhz), range(1, board.max_units + 1)
+            best = best_of(
+                p for c in able for p in setting.points(c, counts, shipped.current.get(c))
+            )
+            assert best is not None
             rows.append(("", board.name, *_cells(best, rate)))
     title = "Projected ring operations a second, with one key, beside the published figures"
-    notes = [note for board in boards().values() for note in clock_notes(board, board.clock_mhz)]
+    notes = [note for board in listed for note in clock_notes(board, board.clock_mhz)]
     return Table(title, _HEADINGS, tuple(rows), (*shipped_notices(shipped), *notes))
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import reprlib
 import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -14,40 +13,16 @@ from .._files.sweeps import FORMAT_KEY, MAX_LINE_BYTES
 from .._hardware import Overlay, engine_of, from_table
 from .._hardware.boards import Area
 from .._hardware.engine import Engine
-from .._operations.operation import Operation
-from .._operations.product import Product
 from .._support.errors import InvalidInput
-from .._workloads import Workload
 from ._fingerprints import Fingerprints
 
 FORMAT = 1
-MAX_BRACKETS = 64  # A line has 5, and one more for each family. This also bounds its nesting.
+MAX_BRACKETS = 64  # A line has 7, and one more for each family. This also bounds its nesting.
 
 KERNEL, LOWERING = "the kernel", "the lowering"
 SCRIPT, YOSYS_VERSION = "the synthesis script", "Yosys's version"
-WHOLE_SUFFIX = "/whole"  # After a set's name, it labels the clocks of whole encryptions.
 
 _LARGEST_FIGURE = 10**12
-
-
-def label_of(workload: Workload, kind: type[Operation] = Product) -> str:
-    """What sweep files keep clocks under, so it cannot change. Clocks do not depend on q."""
-    if kind is not Product:
-        return workload.name + WHOLE_SUFFIX
-    weights = "+".join(map(str, workload.weights))
-    return f"{workload.n}/{weights}/{'each' if workload.key_per_operation else 'one'}"
-
-
-def labelled(label: str) -> Workload:
-    """A workload that sweep files keep under this label, with a q that every design takes."""
-    if label.endswith(WHOLE_SUFFIX):
-        return Workload.named(label.removesuffix(WHOLE_SUFFIX))
-    try:
-        n, weights, keys = label.split("/")
-        counts = tuple(map(int, weights.split("+")))
-        return Workload(int(n), counts, 4, key_per_operation=keys == "each")
-    except ValueError:
-        raise InvalidInput(f"{reprlib.repr(label)} labels no workload") from None
 
 
 class RetiredDesign:
@@ -89,6 +64,7 @@ class Record:
 
     core: Overlay | RetiredDesign
     clocks: Mapping[str, float]  # In RTL, by the workload's label.
+    latencies: Mapping[str, float] = field(default_factory=dict)  # Likewise, of one operation.
     areas: Mapping[str, Area]  # From Yosys, by family.
     held_out: bool = False  # From the area model's fit.
     board: str = ""  # Of the sweep that measured it.
@@ -100,6 +76,9 @@ class Record:
     lowering: str = ""
     scripts: Mapping[str, str] = field(default_factory=dict)  # By family.
     yosys_version: str = ""
+    tools: Mapping[str, str] = field(
+        default_factory=dict
+    )  # The versions of those that count clocks.
 
     def stamped(self, now: Fingerprints) -> Record:
         """With the claim that today's code gives these figures."""
@@ -128,6 +107,8 @@ class Record:
         return dataclasses.replace(
             later,
             clocks={**self.clocks, **later.clocks},
+            latencies={**self.latencies, **later.latencies},
+            tools={**self.tools, **later.tools},
             areas={**self.areas, **later.areas},
             scripts={**self.scripts, **later.scripts},
         )
@@ -145,6 +126,8 @@ class Record:
             **({"board": self.board, "clock_mhz": self.clock_mhz} if self.board else {}),
             "yosys": {family: area._asdict() for family, area in self.areas.items()},
             "rtl": {label: round(clocks, 3) for label, clocks in self.clocks.items()},
+            "latency": self.latencies,
+            "tools": self.tools,
         }
         return json.dumps({**fields, "crc32": _checksum(fields)}) + "\n"
 
@@ -192,6 +175,8 @@ def parse(line: bytes) -> Record | None:
         return Record(
             core=_design(fields["design"]),
             clocks={label: _figure(clocks, 0.001) for label, clocks in fields["rtl"].items()},
+            latencies={k: _figure(clocks, 1) for k, clocks in fields.get("latency", {}).items()},
+            tools={tool: str(version) for tool, version in fields.get("tools", {}).items()},
             areas={
                 family: Area(*(int(_figure(area[resource], 0)) for resource in Area._fields))
                 for family, area in fields["yosys"].items()

@@ -8,17 +8,18 @@ import functools
 import os
 from typing import Any
 
-from .._flows.area_model import estimate_area, unfitted_parts
-from .._hardware import Overlay, engine_of
+from .._flows.area_model import AreaOf, estimate_area, unfitted_parts
+from .._hardware import Overlay, engine_of, named, with_settings
 from .._hardware.boards import Area, Board, boards
 from .._support.errors import Error
-from .._workloads import DEFAULT_WORKLOAD, Workload, limit
+from .._workloads import DEFAULT_WORKLOAD
 from . import _sweep_files
 from ._fingerprints import Fingerprints
 from ._points import MODEL, Point, Unit, modelled_unit, rated
-from ._records import WHOLE_SUFFIX, Record, RetiredDesign, label_of, labelled
-from ._space import named
+from ._records import Measurements, Record, RetiredDesign
+from ._tasks import is_whole, labelled
 
+_DEFAULT_PRODUCTS = "743/22+22+30/one"
 _UNKNOWN = "unknown"
 
 
@@ -46,8 +47,22 @@ def read(path: str | os.PathLike[str]) -> list[Point]:
     return points
 
 
+def known_areas(file: str | os.PathLike[str] | None, *, missing_ok: bool = True) -> AreaOf:
+    """The areas that a sweep with this file would use: Yosys's where it can, else the model's."""
+    records = _sweep_files.read(_sweep_files.SHIPPED)
+    if file is not None:
+        records += _sweep_files.read(_sweep_files.checked_path(file), missing_ok=missing_ok)
+    known = Measurements(records, Fingerprints()).current
+
+    def area_of(overlay: Overlay, family: str) -> Area:
+        record = known.get(with_settings(overlay, compute_units=1))
+        return (record and record.areas.get(family)) or estimate_area(overlay, family)
+
+    return area_of
+
+
 def _point(record: Record, *, outdated: bool) -> Point:
-    core: Any = named(record.core) if isinstance(record.core, Overlay) else record.core
+    core: Any = named(engine_of(record.core)) if isinstance(record.core, Overlay) else record.core
     board, label = _board_of(record), _leading_label(record)
     unit = Unit(
         clocks=record.clocks.get(label, float("nan")),
@@ -55,6 +70,8 @@ def _point(record: Record, *, outdated: bool) -> Point:
         area=record.areas.get(board.family) or next(iter(record.areas.values()), Area(0, 0, 0, 0)),
         area_origin="yosys" if record.areas else _UNKNOWN,
         workload=label,
+        latency=record.latencies.get(label, 0),
+        latency_origin="rtl" if label in record.latencies else _UNKNOWN,
         record=record,
     )
     failure = None
@@ -68,6 +85,8 @@ def _point(record: Record, *, outdated: bool) -> Point:
             unit = unit._replace(
                 bytes_in=model.bytes_in, bytes_out=model.bytes_out, limit=model.limit
             )
+            if not unit.latency:
+                unit = unit._replace(latency=model.latency, latency_origin=MODEL)
         else:
             failure = f"this release cannot run workload {label!r} on the design"
     point = rated(core, unit, board, record.clock_mhz or board.clock_mhz)
@@ -82,21 +101,21 @@ def _point(record: Record, *, outdated: bool) -> Point:
 @functools.lru_cache(maxsize=256)
 def _modelled(core: Overlay, label: str) -> Unit | None:
     with contextlib.suppress(Error):
-        workload = labelled(label)
-        if limit(engine_of(core), workload) is None:
-            return modelled_unit(core, workload, "xc7")
+        # A label has no q, on which the bytes depend. Most workloads have the design's largest.
+        task = labelled(label, 1 << core.coefficient_bits)
+        if task.limit(core) is None:
+            return modelled_unit(core, task, "xc7")
     return None
 
 
 def _board_of(record: Record) -> Board:
-    """That of the sweep which measured it, or else the first of its area's family."""
-    family = [board for board in boards().values() if board.family in record.areas]
-    return boards().get(record.board) or next(iter(family or boards().values()))
+    """That of the sweep which measured it, if we ship that, or else one of its area's family."""
+    family = next(iter(record.areas), "xc7")
+    return boards().get(record.board) or boards()["kv260" if family == "xcup" else "pynq-z2"]
 
 
 def _leading_label(record: Record) -> str:
     """A sweep stores one workload a line, and shows whole encryptions where it counted them."""
-    default = Workload.named(DEFAULT_WORKLOAD)
-    wholes = [label for label in record.clocks if label.endswith(WHOLE_SUFFIX)]
-    preferred = [default.name + WHOLE_SUFFIX, *wholes, label_of(default), *record.clocks]
+    wholes = list(filter(is_whole, record.clocks))
+    preferred = [f"{DEFAULT_WORKLOAD}/whole", *wholes, _DEFAULT_PRODUCTS, *record.clocks]
     return next((label for label in preferred if label in record.clocks), "")

@@ -3,31 +3,32 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._files import whole_file, write_text
-from .._flows.area_model import USABLE_SHARE
+from .._flows import floorplan, yosys_script
 from .._hardware import Overlay
-from .._hardware.boards import board_named
+from .._hardware.boards import Area, Board
+from .._operations.product import Product
 from .._support.errors import BuildError, DeviceError, InvalidInput, OutdatedWarning, Unsupported
-from .._support.tables import Table, csv_text
-from .._workloads import DEFAULT_WORKLOAD, Workload
-from . import _measuring, _space, _sweep_files
+from .._support.tables import Table
+from .._workloads import DEFAULT_WORKLOAD, Workload, kind_named, parse_workload, reading_of
+from . import _measuring, _reports, _space, _sweep_files
+from ._findings import Findings
 from ._fingerprints import Fingerprints
-from ._points import RESOURCE_LABELS, Point, Setting, front
-from ._records import Measurements, settings_of
-from ._shipped_clocks import clock_note_in_brief, clock_notes
+from ._points import Point, Setting, front
+from ._records import Measurements
+from ._shipped_clocks import clock_notes
+from ._tasks import Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_REPORT_FORMAT = 1
 _MAX_MHZ = 1000
 # Area that buys less than this, which is the cycle model's tolerance, is not worth having.
 _NEGLIGIBLE_GAIN = 0.02
@@ -35,8 +36,10 @@ _NEGLIGIBLE_GAIN = 0.02
 
 def sweep(
     workload: str | Workload = DEFAULT_WORKLOAD,
-    board: str = "pynq-z2",
+    board: str | os.PathLike[str] | Board = "pynq-z2",
     *,
+    operation: str | None = None,
+    whole: bool = False,
     axes: Mapping[str, Any] | None = None,
     clock_mhz: float | None = None,
     allow_variable_time: bool = False,
@@ -44,22 +47,24 @@ def sweep(
 ) -> Sweep:
     """Rate design points for a workload on a board. It runs no tool.
 
+    Every point is rated by one `operation`: by default a product, or for the KEM a decapsulation.
+    With `whole`, only overlays that run it with no step of the host's take part.
+
     `axes` gives the values to try for any key of an overlay file. `file` holds earlier
     measurements, and `Sweep.confirm` adds to it. Outdated ones are set aside, with a warning.
     """
-    if not isinstance(workload, Workload):
-        workload = Workload.named(workload)
-    if not isinstance(board, str):
-        raise InvalidInput(f"a board is a name, not {type(board).__name__}")
+    workload = parse_workload(workload)
+    task, target = Task(workload, kind_named(workload, operation)), Board.load(board)
+    if whole and task.kind is Product:
+        raise InvalidInput("only a scheme's operation can run whole: name one, such as encrypt")
     if not isinstance(axes, Mapping | None) or not all(isinstance(key, str) for key in axes or {}):
         raise InvalidInput("axes maps keys of an overlay file to values, as {'lanes': [16, 32]}")
     path = None if file is None else _sweep_files.checked_path(file)
-    target = board_named(board)
     clock = target.clock_mhz if clock_mhz is None else clock_mhz
     if not isinstance(clock, int | float) or not 1 <= clock <= _MAX_MHZ:
         raise InvalidInput(f"the clock must be from 1 to {_MAX_MHZ} MHz, not {clock!r}")
-    setting = Setting(workload, target, clock)
-    result = Sweep(setting, _space.checked_axes(axes or {}), allow_variable_time, path)
+    setting = Setting(task, target, clock)
+    result = Sweep(setting, _space.checked_axes(axes or {}), allow_variable_time, path, whole)
     if result._notices:
         warnings.warn(" ".join(result._notices), OutdatedWarning, stacklevel=2)
     return result
@@ -72,11 +77,27 @@ def shipped_notices(shipped: Measurements) -> list[str]:
     return [f"{notice} The models, which were made to match them, may be wrong too."]
 
 
+def best_of(points: Iterable[Point]) -> Point | None:
+    """The smallest that fits and is within 2% of the fastest that does."""
+    fitting = front(point for point in points if point.fits)
+    enough = (1 - _NEGLIGIBLE_GAIN) * fitting[-1].operations_per_second if fitting else 0
+    return next((point for point in fitting if point.operations_per_second >= enough), None)
+
+
+def findings_of(sweep: Sweep) -> Findings:
+    return sweep._findings()  # noqa: SLF001
+
+
 class Sweep:
-    """Design points for one workload on one board. Get one from `sweep`."""
+    """Design points for one operation of one workload on one board. Get one from `sweep`."""
 
     def __init__(
-        self, setting: Setting, axes: _space.Axes, allow_variable_time: bool, file: Path | None
+        self,
+        setting: Setting,
+        axes: _space.Axes,
+        allow_variable_time: bool,
+        file: Path | None,
+        whole: bool,
     ) -> None:
         self._setting = setting
         self._allow_variable_time = allow_variable_time
@@ -93,16 +114,31 @@ class Sweep:
             self._known.add(record)
         self._points: dict[Overlay, tuple[Point, ...]] = {}
         counts = len(self._unit_counts)
-        for core in _space.cores(setting.workload, axes, self._known.current, counts):
+        for core in _space.cores(setting.task, axes, self._known.current, counts, whole=whole):
             self._rate(core)
 
     @property
     def workload(self) -> Workload:
-        return self._setting.workload
+        return self._setting.task.workload
+
+    @property
+    def operation(self) -> str:
+        return self._setting.task.kind.kind
 
     @property
     def board(self) -> str:
         return self._setting.board.name
+
+    @property
+    def versions(self) -> dict[str, str]:
+        """Ours, and those of the tools that the figures rest on. Every export has them."""
+        records = filter(None, map(self._known.current.get, self._points))
+        tools: dict[str, set[str]] = {"Yosys": {yosys_script.VERSION}}
+        for record in records:
+            for tool, version in {**record.tools, "Yosys": record.yosys_version}.items():
+                tools.setdefault(tool, set()).add(version)
+        listed = {tool: " and ".join(sorted(versions)) for tool, versions in tools.items()}
+        return {"ntru-accel": metadata.version("ntru-accel"), **listed}
 
     @property
     def set_aside(self) -> int:
@@ -121,7 +157,11 @@ class Sweep:
     @property
     def front(self) -> tuple[Point, ...]:
         """The points that no smaller one matches, from small to large. Not all of them fit."""
-        return front(self._candidates())
+        candidates = self._candidates()
+        fitting = front(point for point in candidates if point.fits)
+        # SLRs may refuse a point of a smaller share, which must not hide one that fits.
+        edge = fitting[-1].share if fitting else 0
+        return front([*fitting, *(p for p in candidates if not p.fits and p.share > edge)])
 
     @property
     def best(self) -> Point:
@@ -129,6 +169,11 @@ class Sweep:
         if (best := self._best()) is None:
             raise Unsupported(self._why_no_best())
         return best
+
+    @property
+    def best_whole(self) -> Point | None:
+        """The best of the points that run the operation whole, if any of them fits."""
+        return best_of(point for point in self._candidates() if point.whole)
 
     def __getitem__(self, name: str) -> Point:
         for point in self.points:
@@ -165,107 +210,80 @@ class Sweep:
 
     def table(self, points: Point | Iterable[Point] | None = None) -> Table:
         """The figures of some points, by default those of the front."""
-        headings = ("Point", "Op/s", "Limit", "Clocks", "Origin", *RESOURCE_LABELS.values())
-        best = self._best()
-        outdated = {record.core for record in (*self._shipped.outdated, *self._own.outdated)}
-        lost = {p for core, own in self._points.items() if core in outdated for p in own}
-        rows = tuple(
-            (
-                point.name,
-                f"{point.operations_per_second:,.0f}",
-                point.limited_by,
-                f"{point.clocks:,.1f}",
-                point.clocks_origin,
-                *(f"{getattr(point, resource):,}" for resource in RESOURCE_LABELS),
-                point.area_origin,
-                f"{point.share:.0%}",
-                _note(point, is_best=point == best, was_measured=point in lost),
-            )
-            for point in (self.front if points is None else _listed(points))
-        )
-        title = f"{self.workload} on {self.board}, projected at {self._setting.clock_mhz:g} MHz"
-        return Table(title, (*headings, "Origin", "Share", "Note"), rows, self._notes())
+        return _reports.table(self._findings(), self.front if points is None else _listed(points))
 
     def plot(self, ax: Axes | None = None, *, area: str = "share") -> Figure:
         """Draw throughput against `area`: "share" of the board, "lut", "ff", "bram18" or "dsp"."""
-        from ._plot import Scene, draw  # It needs Matplotlib.
+        from ._plot import draw  # It needs Matplotlib.
 
-        clocks = clock_note_in_brief(self._setting.board, self._setting.clock_mhz)
-        subtitle = "; ".join(filter(None, [str(self.workload), self._set_aside_in_brief(), clocks]))
-        shown = self.points, self._candidates(), self._best()
-        return draw(Scene(self._setting, subtitle, *shown, self._allow_variable_time), ax, area)
+        return draw(self._findings(), ax, area)
 
     def save_json(self, path: str | os.PathLike[str]) -> None:
-        on_front = set(self.front)
-        report = {
-            "format_version": _REPORT_FORMAT,
-            "workload": dataclasses.asdict(self.workload),
-            "board": self.board,
-            "best": (best := self._best()) and best.name,
-            "set_aside": self.set_aside,
-            "shipped_set_aside": self.shipped_set_aside,
-            "notes": self._notes(),
-            "points": [
-                {**p._row(), "on_front": p in on_front, "overlay": settings_of(p.overlay)}
-                for p in self.points
-            ],
-        }
-        with whole_file(path, replace=True) as file:
-            file.writelines(map(str.encode, json.JSONEncoder(indent=1).iterencode(report)))
-            file.write(b"\n")
+        _reports.save_json(path, self._findings())
 
     def save_csv(self, path: str | os.PathLike[str]) -> None:
-        on_front = set(self.front)
-        setting = {"workload": str(self.workload), "board": self.board}
-        rows = [
-            {**p._row(), "on_front": p in on_front, **setting, **settings_of(p.overlay)}
-            for p in self.points
-        ]
-        write_text(path, csv_text(rows))
+        _reports.save_csv(path, [self._findings()])
+
+    def save_latex(
+        self, path: str | os.PathLike[str], points: Point | Iterable[Point] | None = None
+    ) -> None:
+        """Write a table for a paper, by default of a dozen points of the front up to the best."""
+        findings = self._findings()
+        chosen = _reports.highlights(findings) if points is None else _listed(points)
+        _reports.save_latex(path, [findings], chosen)
 
     def __repr__(self) -> str:
-        parts = [f"{self.workload} on {self.board}", self._set_aside_in_brief()]
+        task, findings = self._setting.task, self._findings()
+        parts = [f"{task.units} of {task.workload} on {self.board}", findings.set_aside_in_brief]
         return f"<Sweep of {len(self.points)} points: {'; '.join(filter(None, parts))}>"
 
     def _repr_html_(self) -> str:
         return self.table()._repr_html_()
 
-    def _notes(self) -> tuple[str, ...]:
-        return *self._notices, *clock_notes(self._setting.board, self._setting.clock_mhz)
-
-    def _set_aside_in_brief(self) -> str:
-        counts = {"stored": self.set_aside, "shipped": self.shipped_set_aside}
-        listed = " and ".join(f"{count:,} {whose}" for whose, count in counts.items() if count)
-        return listed and f"outdated points set aside: {listed}"
+    def _findings(self) -> Findings:
+        setting = self._setting
+        outdated = {record.core for record in (*self._shipped.outdated, *self._own.outdated)}
+        notes = [reading_of(self.workload), *self._notices]
+        return Findings(
+            setting=setting,
+            points=self.points,
+            candidates=self._candidates(),
+            front=self.front,
+            best=self._best(),
+            allow_variable_time=self._allow_variable_time,
+            once_measured={
+                p for core, own in self._points.items() if core in outdated for p in own
+            },
+            set_aside=self.set_aside,
+            shipped_set_aside=self.shipped_set_aside,
+            notes=[*filter(None, notes), *clock_notes(setting.board, setting.clock_mhz)],
+            versions=self.versions,
+        )
 
     def _candidates(self) -> list[Point]:
-        ports = len(self._setting.board.ports)
+        most = self._setting.board.max_units
         return [
             point
             for point in self.points
             if point.failure is None
-            and point.overlay.compute_units <= ports
+            and point.overlay.compute_units <= most
             and (point.constant_time or self._allow_variable_time)
         ]
 
-    def _fitting_front(self) -> list[Point]:
-        return [point for point in self.front if point.fits]
-
     def _best(self) -> Point | None:
-        fitting = self._fitting_front()
-        enough = (1 - _NEGLIGIBLE_GAIN) * fitting[-1].operations_per_second if fitting else 0
-        return next((point for point in fitting if point.operations_per_second >= enough), None)
+        return best_of(self._candidates())
 
     def _why_no_best(self) -> str:
+        board = self._setting.board
         if self.front:
             least = self.front[0]
-            return (
-                f"no point fits {self.board}: the smallest, {least.name}, needs {least.share:.0%} "
-                f"of its {RESOURCE_LABELS[least.scarcest]}, and {USABLE_SHARE:.0%} is usable"
-            )
+            units = least.overlay.compute_units
+            core = Area(*(getattr(least, resource) // units for resource in Area._fields))
+            shortage = floorplan.shortage(least.overlay, core, board)
+            return f"no point fits {board.name}: the smallest, {least.name}, does not: {shortage}"
         return (
-            f"no point can be chosen: each has failed, needs more than {self.board}'s "
-            f"{len(self._setting.board.ports)} memory ports, or is not constant time"
+            f"no point can be chosen: each has failed, has more than the {board.max_units} compute "
+            f"units that {board.name} serves, or is not constant time"
         )
 
     def _waiting(self, which: str | list[Point]) -> list[Overlay]:
@@ -273,7 +291,7 @@ class Sweep:
         if which == "best":
             points: Iterable[Point] = filter(None, [self._best()])
         elif which == "front":
-            points = self._fitting_front()
+            points = [point for point in self.front if point.fits]
         elif which == "all":
             points = self.points
         elif isinstance(which, list) and all(isinstance(point, Point) for point in which):
@@ -292,7 +310,7 @@ class Sweep:
         has_area = known is not None and board.family in known.areas
         families = [] if has_area else [board.family]
         try:
-            record = _measuring.measure(core, [self.workload], families)
+            record = _measuring.measure(core, [self._setting.task], families)
         except (BuildError, DeviceError) as error:
             self._rate(core, failure=str(error))
             return
@@ -309,20 +327,6 @@ class Sweep:
     def _rate(self, core: Overlay, failure: str | None = None) -> None:
         record = self._known.current.get(core)
         self._points[core] = tuple(self._setting.points(core, self._unit_counts, record, failure))
-
-
-def _note(point: Point, *, is_best: bool, was_measured: bool) -> str:
-    notes = {
-        "best": is_best,
-        "whole encryptions": point.whole,
-        "does not fit": not point.fits,
-        "variable time": not point.constant_time,
-        "failed": point.failure is not None,
-        "outdated": point.outdated,
-        "outdated measurement set aside": was_measured and not point.confirmed,
-        f"area not fitted: {' and '.join(point.unfitted)}": bool(point.unfitted),
-    }
-    return ", ".join(note for note, applies in notes.items() if applies)
 
 
 def _listed(points: object) -> list[Point]:

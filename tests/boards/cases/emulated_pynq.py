@@ -146,7 +146,7 @@ class EmulatedDevice(pynq.Device):
     def _decode(self, address):
         self.accesses += 1
         unit, offset = divmod(address - self._base, UNIT_SPAN)
-        assert 0 <= unit < 4, "nothing answers at this address, so a real bus hangs"
+        assert 0 <= unit < 16, "nothing answers at this address, so a real bus hangs"
         return unit, offset
 
 

@@ -50,7 +50,7 @@ class XrtRig(Rig):
     def write_files(self, bitstream, design, units):
         identifier = uuid.uuid4().bytes
         self._designs[identifier] = design
-        bitstream.write_bytes(xclbin(identifier, units))
+        bitstream.write_bytes(xclbin(identifier, units, self.fabric.banks))
 
     def _load(self, pointer):
         identifier = ctypes.string_at(pointer, 16)
@@ -101,14 +101,18 @@ class XrtRig(Rig):
         self.fabric.start(unit_mask.bit_length() - 1, addresses, counts, done)
 
 
-def xclbin(identifier, units):
-    """As xclbin.h lays it out. Unit i is wired to bank i + 1, so the default bank suits none."""
+def xclbin(identifier, units, used_banks):
+    """As xclbin.h lays it out. Units take the banks from 1 in turn, so the default suits none."""
     bases = [0x180_0000 + 0x1_0000 * unit for unit in range(units)]
     banks = [
         struct.pack("<BB6xQQ16s", 1, 1, 16 << 20, bank << 36, b"bank%d" % bank)
-        for bank in range(units + 1)
+        for bank in range(used_banks + 1)
     ]
-    links = [struct.pack("<iii", arg, unit, unit + 1) for unit in range(units) for arg in (0, 1)]
+    links = [
+        struct.pack("<iii", arg, unit, unit % used_banks + 1)
+        for unit in range(units)
+        for arg in (0, 1)
+    ]
     kernels = [
         struct.pack("<IIQ64s", 1, 1 << 8 | 1, base, b"ntru_kernel:ntru_kernel_%d" % (unit + 1))
         for unit, base in enumerate(bases)

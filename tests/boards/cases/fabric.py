@@ -50,6 +50,7 @@ class Fabric:
         self.regions = {}
         self.next_address = 0x8_0000_0000
         self.capacity = 128 << 20
+        self.banks = 4  # Units take them in turn.
         self.allocations = self.peak_bytes = 0
         self.calls = Counter()
         self.busy = {}  # The addresses that each running unit uses.
@@ -117,7 +118,7 @@ class Fabric:
             commands, results = regions = [self.regions[address] for address in addresses]
             for region, count in zip(regions, counts, strict=True):
                 assert count * self.design.word_bytes <= len(region.device), "beyond a buffer"
-                assert region.bank in (None, unit), "a buffer is in another unit's bank"
+                assert region.bank in (None, unit % self.banks), "a buffer is in another bank"
             output = np.zeros(counts[1] * self.design.word_bytes, np.uint8)
             call = _Call(
                 commands=commands.device.ctypes.data,

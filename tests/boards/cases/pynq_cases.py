@@ -53,6 +53,22 @@ def test_the_clock_is_the_fastest_that_is_not_above_the_one_that_met_timing(rig,
     assert emulated.clock_mhz == pytest.approx(pll_mhz / divisor)
 
 
+def test_16_units_share_an_hp_port(rig, rng):
+    overlay = na.Overlay.load("sparse-64-cu16")
+    check(rig.open(bitstream=rig.build(overlay)), rng, 16)
+    assert len(rig.fabric.regions) == 2 * 16
+
+
+def test_a_build_for_a_board_of_ones_own_is_found_and_checked_by_its_part(rig, rng, monkeypatch):
+    overlay, own = na.Overlay.load("sparse-64"), board_named("zcu104").replace(name="mine")
+    bitstream = rig.build(folder="build/sparse-64-mine")
+    Manifest.of(overlay, own, bitstream).write(bitstream)
+    check(rig.open(), rng)
+    monkeypatch.setenv("BOARD", "Ultra96")
+    with pytest.raises(na.InvalidInput, match="built for a mine, and this is a ultra96-v2"):
+        rig.open(bitstream=bitstream)
+
+
 def test_a_missing_hwh_is_named(rig):
     rig.build(manifest=False).with_suffix(".hwh").unlink()
     with pytest.raises(na.InvalidInput, match=r"sparse-64\.hwh is missing"):

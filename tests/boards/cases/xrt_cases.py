@@ -17,6 +17,13 @@ def test_each_unit_gets_buffers_in_the_bank_that_it_is_wired_to(rig, rng):
     assert sorted(region.bank for region in rig.fabric.regions.values()) == [0, 0, 1, 1, 2, 2]
 
 
+def test_28_units_share_four_banks(rig, rng):
+    check(rig.open(bitstream=rig.build(with_units(28))), rng, 28)
+    assert sorted(region.bank for region in rig.fabric.regions.values()) == sorted(
+        [0, 1, 2, 3] * 14
+    )
+
+
 def test_a_card_in_use_cannot_be_swapped_from_under_its_user(rig, device, rng):
     rig.build("sparse-16")
     with pytest.raises(na.DeviceError, match="close any other device object or process"):

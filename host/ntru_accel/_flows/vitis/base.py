@@ -1,7 +1,7 @@
 """What every project for AMD's tools has. It builds without this package.
 
-Only checked numbers and the boards' own data go into its Tcl and configuration files. Paths in them
-are relative, and the overlay's name appears only in JSON, so no user's text is ever evaluated.
+Only checked numbers and a board's checked keys go into its Tcl and configuration files. Paths in
+them are relative, and the names of the overlay and the board are in no script, so they stay text.
 """
 
 from __future__ import annotations
@@ -24,6 +24,8 @@ from ..._hardware.boards import Board
 from ..._support import errors
 from ..._support.errors import BuildError, InvalidInput
 from ..._tools import runner, system
+from .. import floorplan
+from ..area_model import AreaOf, estimate_area
 from ..manifest import Manifest, default_folder, unit_names
 from ..synthesis import Report
 from . import flow
@@ -42,6 +44,7 @@ class BaseProject(abc.ABC):
     overlay: Overlay
     board: Board
     clock_mhz: float
+    area_of: AreaOf = estimate_area
 
     def __post_init__(self) -> None:
         slowest, fastest = _CLOCKS_MHZ[self.board.kind]
@@ -51,7 +54,7 @@ class BaseProject(abc.ABC):
                 f"not {self.clock_mhz:g}"
             )
         self._check_options()
-        check_fit(self.overlay, self.board)
+        check_fit(self.overlay, self.board, self.area_of)
 
     @property
     @abc.abstractmethod
@@ -90,9 +93,11 @@ class BaseProject(abc.ABC):
     def _settings(self) -> dict[str, object]:
         """From `_settings_with`."""
 
-    def _ports(self) -> dict[str, str]:
-        """The HP port or memory bank of each compute unit."""
-        return dict(zip(unit_names(self.overlay), self.board.ports, strict=False))
+    def _seats(self) -> dict[str, floorplan.Seat]:
+        """The HP port or memory bank of each compute unit, and its SLR."""
+        area = self.area_of(self.overlay, self.board.family)
+        seats = floorplan.seats(self.overlay, area, self.board)
+        return dict(zip(unit_names(self.overlay), seats, strict=False))
 
     def _tcl_files(self, variables: Mapping[str, object]) -> dict[str, str]:
         """settings.tcl with these among its variables, and for a Zynq the block design."""
@@ -100,7 +105,7 @@ class BaseProject(abc.ABC):
         if self.product == "bitstream":
             tcl |= {key: getattr(self.board, key) for key in ("family", "platform", "port_bits")}
             tcl |= {"flow": self.flow_name, "clock_mhz": f"{self.clock_mhz:g}"}
-            tcl["units"] = " ".join(f"{unit} {port}" for unit, port in self._ports().items())
+            tcl["units"] = " ".join(f"{unit} {seat.port}" for unit, seat in self._seats().items())
             files = {name: template(name) for name in _SCRIPTS["bitstream"]}
         lines = (f"set ntru({key}) {{{value}}}\n" for key, value in tcl.items())
         return {**files, "settings.tcl": "".join(lines)}
@@ -126,6 +131,8 @@ class BaseProject(abc.ABC):
         }
         mhz = self.clock_mhz if self.clock_mhz % 1 else int(self.clock_mhz)
         manifest_fields.update(flow=self.flow_name, clock_mhz=mhz, report=report)
+        if self.product == "bitstream":
+            manifest_fields.update(ports=[seat.port for seat in self._seats().values()])
         manifest = Manifest.of(self.overlay, self.board, None, **manifest_fields)
         return {
             "product": self.product,

@@ -1,58 +1,51 @@
-"""Refusing a design that clearly will not fit, before the tools spend hours on it."""
+"""Refusing a design that does not fit, before the tools spend hours on it."""
 
 from __future__ import annotations
 
 import contextlib
+import json
 from collections.abc import Iterator
 from typing import Any
 
 from ..._hardware import Overlay, engine_of, shipped_overlays, with_settings
 from ..._hardware.boards import Board, boards
 from ..._support.errors import InvalidInput, Unsupported
-from ..area_model import estimate_area
+from .. import floorplan
+from ..area_model import AreaOf, estimate_area
 
-_LABELS = ("LUTs", "flip-flops", "BRAM18s", "DSPs")
 
-
-def check_fit(overlay: Overlay, board: Board) -> None:
-    shortage = _shortage(overlay, board)
-    if shortage is None:
+def check_fit(overlay: Overlay, board: Board, area_of: AreaOf = estimate_area) -> None:
+    area = area_of(overlay, board.family)
+    if (shortage := floorplan.shortage(overlay, area, board)) is None:
         return
-    remedies = list(_smaller_settings(overlay, board))
-    if others := [name for name, other in boards().items() if not _shortage(overlay, other)]:
+    if overlay.compute_units <= board.max_units:
+        is_modelled = area == estimate_area(overlay, board.family)
+        shortage += f" (origin: {'model' if is_modelled else 'yosys'})"
+    remedies = list(_smaller_settings(overlay, board, area_of))
+    if others := [name for name, other in boards().items() if _fits(overlay, other, area_of)]:
         remedies.append(f"board {' or '.join(others)}")
-    if shipped := [name for name, each in shipped_overlays().items() if not _shortage(each, board)]:
+    if shipped := [name for name, o in shipped_overlays().items() if _fits(o, board, area_of)]:
         remedies.append(f"overlay {' or '.join(shipped)}")
-    raise Unsupported(
-        f"overlay {overlay.name} does not fit {board.name}: {shortage}. "
-        f"These would: {'; '.join(remedies)}"
-    )
+    if _fits(overlay, board.replace(usable_share=1), area_of):
+        remedies.append("a board file with a higher usable_share")
+    advice = f". These would: {'; '.join(remedies)}" if remedies else ""
+    raise Unsupported(f"overlay {overlay.name} does not fit {board.name}: {shortage}{advice}")
 
 
-def _shortage(overlay: Overlay, board: Board) -> str | None:
-    """The estimate leaves out the AXI logic, so what exceeds the whole chip is hopeless."""
-    units = overlay.compute_units
-    if units > len(board.ports):
-        noun = "HP ports" if board.kind == "zynq" else "memory banks"
-        return f"it has {units} compute units, and the board has {len(board.ports)} {noun} for them"
-    areas = zip(_LABELS, estimate_area(overlay, board.family), board.capacity, strict=True)
-    lacking = [
-        f"about {units * each:,} {label} of {capacity:,}"
-        for label, each, capacity in areas
-        if units * each > capacity
-    ]
-    return f"it needs {' and '.join(lacking)} (origin: model)" if lacking else None
+def _fits(overlay: Overlay, board: Board, area_of: AreaOf) -> bool:
+    return floorplan.fits(overlay, area_of(overlay, board.family), board)
 
 
-def _smaller_settings(overlay: Overlay, board: Board) -> Iterator[str]:
+def _smaller_settings(overlay: Overlay, board: Board, area_of: AreaOf) -> Iterator[str]:
     """For each key, the nearest value that is enough of a change by itself."""
     for key, choices in engine_of(overlay).choices().items():
         current = getattr(overlay, key)
-        for value in reversed(choices):
-            if isinstance(value, int) and value >= current:
-                continue
+        # Lower values are smaller, but for a few keys, such as a fold, higher ones are.
+        lower = [value for value in reversed(choices) if value < current]
+        higher = [value for value in choices if value > current]
+        for value in lower + higher:
             change: dict[str, Any] = {key: value}
             with contextlib.suppress(InvalidInput):  # It does not go with the other keys.
-                if not _shortage(with_settings(overlay, **change), board):
-                    yield f"{key} = {value}" if isinstance(value, int) else f'{key} = "{value}"'
+                if _fits(with_settings(overlay, **change), board, area_of):
+                    yield f"{key} = {json.dumps(value)}"
                     break

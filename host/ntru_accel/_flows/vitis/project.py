@@ -9,6 +9,7 @@ from string import Template
 from ..._support.errors import InvalidInput
 from ..._support.paths import HLS
 from ..design import design_header, kernel_sources
+from ..floorplan import Seat
 from ..manifest import KERNEL, TOPS
 from ..vectors import bench_cases
 from .base import BaseProject, source_text, template
@@ -21,7 +22,7 @@ _CONTENTS = {
 _CONTENTS_BY_PRODUCT = {
     "ip": {},
     "bitstream": {"`board.tcl`, `block_design.tcl`": "Vivado, from the IP to the bitstream."},
-    "xclbin": {"`link.cfg`": "The clock, the compute units and their banks."},
+    "xclbin": {"`link.cfg`": "The clock, the compute units, their banks and their SLRs."},
 }
 
 
@@ -74,7 +75,7 @@ class Project(BaseProject):
         files["hls_config.cfg"] = Template(template("hls_config.cfg")).substitute(hls)
         if self.product == "xclbin":
             files["link.cfg"] = Template(template("link.cfg")).substitute(
-                clock_mhz=int(self.clock_mhz), connectivity=_connectivity(self._ports())
+                clock_mhz=int(self.clock_mhz), connectivity=_connectivity(self._seats())
             )
         files["README.md"] = self._readme(_CONTENTS | _CONTENTS_BY_PRODUCT[self.product])
         return files | {f"src/{name}": text for name, text in self._sources(source).items()}
@@ -96,8 +97,10 @@ class Project(BaseProject):
         return self._settings_with(cosim=self.cosim, lenient=self.lenient, mode=self.mode)
 
 
-def _connectivity(banks: dict[str, str]) -> str:
-    lines = [f"nk={KERNEL}:{len(banks)}"]  # The linker numbers the units as unit_names does.
-    for unit, bank in banks.items():
+def _connectivity(seats: dict[str, Seat]) -> str:
+    lines = [f"nk={KERNEL}:{len(seats)}"]  # The linker numbers the units as unit_names does.
+    for unit, (bank, slr) in seats.items():
         lines += [f"sp={unit}.{argument}:{bank}" for argument in ("commands", "results")]
+        if slr is not None:
+            lines.append(f"slr={unit}:SLR{slr}")
     return "\n".join(lines)

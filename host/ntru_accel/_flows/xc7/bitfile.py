@@ -27,6 +27,7 @@ class _Die(NamedTuple):
 
 
 _DIES = {"xc7z010": _Die(0x03722093, 5152), "xc7z020": _Die(0x03727093, 10008)}
+CHIPS = tuple(_DIES)
 
 _MAGIC = bytes.fromhex("0009 0ff00ff00ff00ff000 0001")
 _PREAMBLE = bytes.fromhex("ff" * 32 + "000000bb 11220044 ffffffff ffffffff aa995566")

@@ -22,6 +22,7 @@ from ..._tools.cache import digest
 from ..._tools.programs import YOSYS
 from ..._tools.system import say
 from .. import axi_shell
+from ..area_model import AreaOf, estimate_area
 from ..manifest import Manifest
 from ..synthesis import Report, area_of
 from ..vitis.fit import check_fit
@@ -50,6 +51,7 @@ class Request:
     first_seed: int = 1
     seeds: int | None = None
     """How many to try. By default a few, until one reaches the clock."""
+    area_of: AreaOf = estimate_area
 
     def __post_init__(self) -> None:
         if (self.board.kind, self.board.family) != ("zynq", "xc7"):
@@ -67,7 +69,7 @@ class Request:
         if not 1 <= self.first_seed <= _LAST_SEED:
             raise InvalidInput(f"a seed must be from 1 to {_LAST_SEED}, not {self.first_seed}")
         axi_shell.check_zynq(self.overlay, self.board)
-        check_fit(self.overlay, self.board)
+        check_fit(self.overlay, self.board, self.area_of)
 
     @property
     def target_mhz(self) -> float:
@@ -105,6 +107,11 @@ def build(request: Request, folder: Path, *, force: bool = False) -> Path:
     tools = toolchain.installed()
     YOSYS.command()
     overlay, board = request.overlay, request.board
+    if board.part not in (parts := tools.parts):
+        raise Unsupported(
+            f"the open flow's database has no {board.part}, only {', '.join(parts)}: "
+            "use --flow vivado or vitis"
+        )
     sources = axi_shell.zynq_sources(overlay, board)
     inputs, generated = project_files(sources), GeneratedFolder(folder, "project")
     files = {**inputs, runner.LOCK: ""}  # Or that of another flow's project would be removed.

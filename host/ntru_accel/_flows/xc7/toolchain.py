@@ -69,6 +69,12 @@ class Toolchain:
         """The `version` and `sha256` of each package that decides what a build's bits are."""
         return read_table(self.folder / _VERSIONS)
 
+    @property
+    def parts(self) -> list[str]:
+        """Those that both Project X-Ray and nextpnr describe."""
+        parts = sorted(path.parent.name for path in self.database.glob("*/part.yaml"))
+        return [part for part in parts if self.chip(part).is_file()]
+
     def chip(self, part: str) -> Path:
         """nextpnr's description of a part's die."""
         die = re.match(r"xc7z\d+", part)

@@ -101,8 +101,8 @@ class BitsSimulator(BoardTransport):
         return f"{limit:,} clocks"
 
     def _program_in(self, bitstream: Path, manifest: Manifest | None) -> Program:
-        board = bitstreams.board_built_for(bitstream, manifest, self.boards())
-        return program_of(bitstreams.checked_bits(bitstream, board), bitstream.name, board.part)
+        part = bitstreams.part_built_for(bitstream, manifest)
+        return program_of(bitstreams.checked_bits(bitstream, part), bitstream.name, part)
 
     def _configure(self, bitstream: Path, manifest: Manifest | None) -> None:
         self._chip = Chip(self._program_in(bitstream, manifest), self._stalls, self._seed)

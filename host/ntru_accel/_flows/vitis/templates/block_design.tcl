@@ -1,6 +1,6 @@
 # From the compute units to a bitstream: vivado -mode batch -source block_design.tcl
 #
-#   processor --> control --> each unit --> its own interconnect --> its own HP port
+#   processor --> control --> each unit --> the interconnect of its HP port --> that port
 set project_folder work/vivado
 source board.tcl
 
@@ -100,23 +100,28 @@ drive reset/peripheral_aresetn control/aresetn
 set index 0
 dict for {unit port} $ntru(units) {
     regexp {HP(\d)} $port -> number
-    lassign [enable_port_$ntru(family) $number $ntru(port_bits)] port_clock segments
     set memory memory_hp$number
-
     lassign [add_unit_$ntru(flow) $ntru(function) $unit] unit_clock unit_reset masters
-    add_ip xilinx.com:ip:smartconnect $memory
-    configure $memory CONFIG.NUM_SI [dict size $masters] CONFIG.NUM_MI 1
-    connect_bus control/[format M%02d_AXI $index] $unit/s_axi_control
-    set slave -1
-    foreach bus [dict keys $masters] {
-        connect_bus $unit/$bus $memory/[format S%02d_AXI [incr slave]]
+
+    if {![info exists slaves($port)]} {
+        lassign [enable_port_$ntru(family) $number $ntru(port_bits)] port_clock segments($port)
+        set sharing [llength [lsearch -all -exact [dict values $ntru(units)] $port]]
+        add_ip xilinx.com:ip:smartconnect $memory
+        configure $memory CONFIG.NUM_SI [expr {$sharing * [dict size $masters]}] CONFIG.NUM_MI 1
+        connect_bus $memory/M00_AXI ps/$port
+        drive $clock $memory/aclk $port_clock
+        drive reset/peripheral_aresetn $memory/aresetn
+        set slaves($port) -1
     }
-    connect_bus $memory/M00_AXI ps/$port
-    drive $clock $unit/$unit_clock $memory/aclk $port_clock
-    drive reset/peripheral_aresetn $unit/$unit_reset $memory/aresetn
+    connect_bus control/[format M%02d_AXI $index] $unit/s_axi_control
+    foreach bus [dict keys $masters] {
+        connect_bus $unit/$bus $memory/[format S%02d_AXI [incr slaves($port)]]
+    }
+    drive $clock $unit/$unit_clock
+    drive reset/peripheral_aresetn $unit/$unit_reset
 
     foreach space [dict values $masters] {
-        foreach segment [get_bd_addr_segs $segments] {
+        foreach segment [get_bd_addr_segs $segments($port)] {
             assign_bd_address -target_address_space [get_bd_addr_spaces $unit/$space] \
                 [get_bd_addr_segs $segment]
         }

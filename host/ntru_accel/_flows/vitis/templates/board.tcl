@@ -24,4 +24,10 @@ set board_part [get_board_parts -quiet -latest_file_version $ntru(platform):*]
 if {[llength $board_part] == 0} {
     error "ERROR: Vivado has no board files for $ntru(platform): install them from the Vivado Store, or name their folder in NTRU_BOARD_FILES"
 }
-set_property board_part [lindex $board_part end] [current_project]
+set board_part [lindex $board_part end]
+# Setting it would silently change the project's part.
+set chip [lindex [split $ntru(part) -] 0]
+if {![string match -nocase $chip-* [get_property PART_NAME $board_part]]} {
+    error "ERROR: the board files $ntru(platform) are not for $ntru(part): name your board's own, with platform in its board file or with --platform"
+}
+set_property board_part $board_part [current_project]

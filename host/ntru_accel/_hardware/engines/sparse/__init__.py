@@ -12,7 +12,15 @@ from ...._operations.product import Product
 from ...._support.errors import InvalidInput
 from ...boards import Area
 from ...calls import Words
-from ...counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, lutram_luts, multiplexer_luts
+from ...counting import (
+    DEEP_CHANNEL_WORDS,
+    bram18,
+    ceil_div,
+    fewest_lanes,
+    logic,
+    lutram_luts,
+    multiplexer_luts,
+)
 from ...engine import Choices, setting
 from ..products import ProductEngine, commands
 from ..products.commands import OF_INTERMEDIATE, SKIP, Block, Columns, entry_blocks, flagged
@@ -132,7 +140,7 @@ class SparseEngine(ProductEngine):
     def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
         # Never below the defaults, so that the chosen overlay runs every SVES set too.
         return {
-            "lanes": [8, 16, 32, 48, 64, 96, 128, 192, 256],
+            "lanes": sorted({8, 16, 32, 48, 64, 96, 128, 192, 256} | fewest_lanes(n, 384)),
             "taps": [1, 2, 4],
             "ram": ["block", "lut"],
             "max_n": [max(n, cls.max_n)],
