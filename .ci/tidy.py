@@ -42,8 +42,8 @@ def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
     native = [*sorted(HOST.glob("*.cpp")), HOST.parents[1] / "tests" / "native" / "replay.cpp"]
     found += [(source, ["-std=c++17", f"-I{HOST}"]) for source in native]
     # libstdc++ 12's stable_sort calls a function that it has deprecated itself.
-    annealer = Path(placement.__file__).with_name("annealer.cpp")
-    found.append((annealer, ["-std=c++17", "-Wno-deprecated-declarations"]))
+    solvers = sorted(Path(placement.__file__).parent.glob("*.cpp"))
+    found += [(source, ["-std=c++17", "-Wno-deprecated-declarations"]) for source in solvers]
     for engine, overlay in {each.engine: each for each in shipped_overlays().values()}.items():
         (scratch / engine).mkdir()
         write_design(overlay, scratch / engine)

@@ -41,7 +41,6 @@ EXEMPT = {
         "_flows/verilator.py: _compile",
         "_flows/verilator.py: _verilate",
         "_flows/verilog.py: write_graph",
-        "_flows/xc7/lut_pins.py: chip_with_pin_delays",
         "_flows/xc7/toolchain.py: _download",
         "_flows/xc7/toolchain.py: _fetch",
         "_flows/xc7/wiring.py: _tabulate",

@@ -11,8 +11,9 @@ import pytest
 import ntru_accel as na
 from ntru_accel._cli import main
 from ntru_accel._flows.manifest import Manifest
-from ntru_accel._flows.xc7 import bitfile, flow, frames, placement
+from ntru_accel._flows.xc7 import bitfile, flow, frames
 from ntru_accel._flows.xc7.database import open_database
+from ntru_accel._flows.xc7.packed_cells import solver
 from tiny_build import BOARD, DESCRIPTION, open_tools, tiny_build
 
 COMMAND = "build tiny.toml --board pynq-z2 --flow open --out out --seeds 1"
@@ -32,7 +33,7 @@ def test_it_resumes_and_gives_the_same_bits_in_another_place(interrupted, capfd)
     assert main([*COMMAND.split(), "--json"]) == 0
     output, news = capfd.readouterr()
     finished = re.findall(r"(\S+): up to date", news)
-    assert finished == ["yosys", "pack", "anneal-1", "place-1", "route-1"]
+    assert finished == ["yosys", "pack", "anneal-1", "place-1", "route-1", "finish-1"]
     facts, bits = json.loads(output), (interrupted / "tiny.bit").read_bytes()
     assert facts["bitstream"] == str(interrupted / "tiny.bit")
     assert (facts["origin"], facts["hold_violations"]) == ("nextpnr", 0)
@@ -177,5 +178,5 @@ def test_flip_flops_with_different_enables_need_a_slice_each(slices, rows, tmp_p
     sites = [f"0 0 {row} -1" for row in range(slices)]
     items = [f"4 {controls} -1 0 0" for controls in (0, 1)]
     (tmp_path / "problem").write_text("\n".join([str(slices), *sites, "2", *items, "0", "0", ""]))
-    subprocess.run([placement.annealer(), "problem", "1", "solution"], cwd=tmp_path, check=True)
+    subprocess.run([solver("annealer"), "problem", "1", "solution"], cwd=tmp_path, check=True)
     assert sorted((tmp_path / "solution").read_text().split()[::2]) == rows

@@ -5,8 +5,7 @@
 //
 // The cost is a weighted sum of the wires' delays. A wire's weight is a little for the routing
 // that it takes, and much for its share of the slowest paths. The solution has a line for each
-// item, with its site and quarter, and then for each wire, with the time at its end. It is empty if
-// the items do not fit.
+// item, with its site and quarter. It is empty if the items do not fit.
 
 #include <algorithm>
 #include <array>
@@ -20,9 +19,11 @@
 #include <utility>
 #include <vector>
 
+#include "problem.hpp"
+
+namespace xc7 {
 namespace {
 
-constexpr int kNone = -1;
 constexpr int kQuarters = 4;
 
 // The schedule. Temperatures are in the cost's unit, a nanosecond of an ordinary wire.
@@ -63,21 +64,6 @@ struct Wire {
   float timing_weight = 0;
 };
 
-// Times flow from node 0 to node 1. Arcs come in an order in which they can be followed.
-struct Arc {
-  int from, to, wire;
-  double delay;
-};
-
-template <typename T, typename Read>
-std::vector<T> read_list(std::istream& in, Read read) {
-  size_t count = 0;
-  in >> count;
-  std::vector<T> list(count);
-  for (T& each : list) read(each);
-  return list;
-}
-
 // In nanoseconds, fitted to routed designs under Project X-Ray's slow corner. The first few tiles
 // cost most, since no long wire serves them.
 float wire_delay(Point a, Point b) {
@@ -98,8 +84,8 @@ class Annealer {
     items_ = read_list<Item>(
         in, [&](Item& i) { in >> i.kind >> i.controls >> i.next >> i.at.x >> i.at.y; });
     wires_ = read_list<Wire>(in, [&](Wire& w) { in >> w.from >> w.to >> w.routing_weight; });
-    arcs_ = read_list<Arc>(in, [&](Arc& a) { in >> a.from >> a.to >> a.wire >> a.delay; });
-    for (const Arc& arc : arcs_) nodes_ = std::max({nodes_, arc.from + 1, arc.to + 1});
+    arcs_ = read_arcs(in);
+    nodes_ = nodes_of(arcs_);
     for (const Site& site : sites_) {
       size_ = {std::max(size_.x, site.at.x + 1), std::max(size_.y, site.at.y + 1)};
     }
@@ -155,12 +141,6 @@ class Annealer {
 
   void write(std::ostream& out) const {
     for (const Item& item : items_) out << item.site << ' ' << item.quarter << '\n';
-    const std::vector<double> time = arrivals(0);
-    std::vector<double> ends(wires_.size());
-    for (const Arc& arc : arcs_) {
-      if (arc.wire != kNone) ends[arc.wire] = time[arc.from] + delay_of(arc) - arc.delay;
-    }
-    for (const double end : ends) out << end << '\n';
   }
 
  private:
@@ -168,11 +148,6 @@ class Annealer {
     int item;
     float weight;
   };
-
-  template <typename T>
-  static int count(const std::vector<T>& list) {
-    return static_cast<int>(list.size());
-  }
 
   int below(int limit) { return static_cast<int>(uint64_t{random_()} * limit >> 32); }
   std::vector<int>& tile(Point at) { return tiles_[at.y * size_.x + at.x]; }
@@ -382,11 +357,12 @@ class Annealer {
 };
 
 }  // namespace
+}  // namespace xc7
 
 int main(int count, char** arguments) {
   if (count != 4) return 2;
   std::ifstream problem(arguments[1]);
-  Annealer annealer(problem, std::strtoul(arguments[2], nullptr, 10));
+  xc7::Annealer annealer(problem, std::strtoul(arguments[2], nullptr, 10));
   if (!problem) return 1;
   std::ofstream solution(arguments[3]);
   if (annealer.place_roughly()) {

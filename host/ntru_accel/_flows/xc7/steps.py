@@ -18,27 +18,38 @@ from ..._tools import system
 from ..._tools.programs import YOSYS
 from ..._tools.runner import WORK, Runner, Step
 from ..axi_shell import ZYNQ_TOP
-from . import frames, lut_pins, placement, primitives
+from . import frames, placement, primitives, routes
 from .database import open_database
+from .packed_cells import solver
 from .toolchain import FRAMES_TO_BIT, NEXTPNR, Toolchain
 
 NETLIST = "netlist.json"
 
 _SCRIPT, _BLOCK_RAMS, _BINDER = "synthesis.ys", "block_rams.txt", "bind.py"
 _LARGEST_BYTES = 1024 * system.MIB
-_ROUTING_SECONDS = 2 * 3600  # The router never gives up by itself.
+_DEADLINE_SECONDS = 2 * 3600  # nextpnr's router never gives up by itself.
 _TOO_LARGE = "If the design is too large or too dense for this flow, try fewer lanes or units."
-# The router takes the PS7 for a point, though its pins span 100 rows. Unless each net's search
+# After our router only the clock is left, and this one of nextpnr's keeps the routes that it finds.
+_FINISHING_SETTINGS = {"router": "router1"}
+# Its usual one takes the PS7 for a point, though its pins span 100 rows. Unless each net's search
 # box covers them all, every such connection first fails, slowly. These have no option.
-_ROUTER_SETTINGS = {"router2/bbMargin/x": "25", "router2/bbMargin/y": "105"}
+_ROUTING_SETTINGS = {"router2/bbMargin/x": "25", "router2/bbMargin/y": "105"}
 
 _BINDER_TEXT = """\
-# Runs inside nextpnr, which then checks each cell's place.
+# Runs inside nextpnr, which checks each cell's place and names the wires at its pins.
 import json, os
 
+ctx.pack()
 with open(os.environ["NTRU_BELS"]) as file:
     for cell, bel in json.load(file).items():
         ctx.cells[cell].setAttr("BEL", bel)
+ctx.place()
+wires = {
+    name: {pin: ctx.getBelPinWire(cell.bel, pin) for pin, port in cell.ports if port.net}
+    for name, cell in ctx.cells
+}
+with open(os.environ["NTRU_WIRES"], "w") as file:
+    json.dump(wires, file)
 """
 
 
@@ -80,7 +91,7 @@ class Steps:
     def __init__(self, runner: Runner, tools: Toolchain, part: str) -> None:
         self._runner, self._tools, self._part = runner, tools, part
         self.database = open_database(tools.database, part)
-        self._chip = lut_pins.chip_with_pin_delays(tools.chip(part))
+        self._chip = tools.chip(part)
 
     def synthesise(self, inputs: Sequence[str]) -> dict[str, Any]:
         """Returns Yosys's netlist."""
@@ -100,28 +111,31 @@ class Steps:
         """Returns nextpnr's placed netlist."""
         solution, bels = f"solution-{seed}.txt", f"bels-{seed}.json"
         problem_file = f"{WORK}/problem.txt"
-        command = [str(placement.annealer()), problem_file, str(seed), f"{WORK}/{solution}"]
+        command = [str(solver("annealer")), problem_file, str(seed), f"{WORK}/{solution}"]
         self._runner.finish(
             Step(f"anneal-{seed}", command, inputs=[problem_file], **_making(solution))
         )
-        solved = problem.read(self._read(solution))
-        self._write(bels, json.dumps(solved.bels))
+        self._write(bels, json.dumps(problem.read(self._read(solution))))
         self._nextpnr(
             f"place-{seed}",
             "prepared.json",
             placed_name(seed),
-            ["--seed", str(seed), "--pre-place", _BINDER, "--no-route"],
+            ["--seed", str(seed), "--run", _BINDER],
             more_inputs=[_BINDER, f"{WORK}/{bels}"],
-            environment={"NTRU_BELS": f"{WORK}/{bels}"},
+            more_outputs=[_wires_name(seed)],
+            environment={
+                "NTRU_BELS": f"{WORK}/{bels}",
+                "NTRU_WIRES": f"{WORK}/{_wires_name(seed)}",
+            },
         )
-        return lut_pins.on_fastest_pins(self.module(placed_name(seed)), solved.latest_pins)
+        return self.module(placed_name(seed))
 
     def route(self, placed: Mapping[str, Any], seed: int) -> bytes:
         """Returns what would be the .bit. It has no such name until it is proved."""
-        unrouted, fasm = f"unrouted-{seed}.json", f"routed-{seed}.fasm"
+        routed, fasm = f"routed-{seed}.json", f"routed-{seed}.fasm"
         listed, bits = f"frames-{seed}.txt", f"unproved-{seed}.bin"
-        self._write_module(unrouted, {**placed, "settings": placed["settings"] | _ROUTER_SETTINGS})
-        self._nextpnr(f"route-{seed}", unrouted, fasm, ["--no-pack", "--no-place"])
+        self._write_module(routed, self._with_routes(placed, seed))
+        self._nextpnr(f"finish-{seed}", routed, fasm, ["--no-pack", "--no-place"])
         self._write(listed, frames.assemble(self._read(fasm), self.database))
         arguments = ["--part_file", str(self.database.part_file), "--part_name", self._part]
         arguments += ["--frm_file", f"{WORK}/{listed}", "--output_file", f"{WORK}/{bits}"]
@@ -129,9 +143,21 @@ class Steps:
         self._runner.finish(self._tools.step(f"bits-{seed}", FRAMES_TO_BIT, arguments, **details))
         return frames.with_plain_header((self._runner.work / bits).read_bytes())
 
+    def _with_routes(self, placed: Mapping[str, Any], seed: int) -> dict[str, Any]:
+        """If our router cannot read a later nextpnr's chip file, it leaves all to nextpnr."""
+        problem = routes.Problem(placed, json.loads(self._read(_wires_name(seed))))
+        nets, solution = f"nets-{seed}.txt", f"routes-{seed}.txt"
+        self._write(nets, problem.text())
+        command = [str(solver("router")), str(self._chip), f"{WORK}/{nets}", f"{WORK}/{solution}"]
+        details = {"inputs": [f"{WORK}/{nets}"], "remedy": _TOO_LARGE, **_making(solution)}
+        self._runner.finish(Step(f"route-{seed}", command, deadline=_DEADLINE_SECONDS, **details))
+        if text := self._read(solution):
+            return {**problem.routed(text), "settings": placed["settings"] | _FINISHING_SETTINGS}
+        return {**placed, "settings": placed["settings"] | _ROUTING_SETTINGS}
+
     def router_saw_hold_violations(self, seed: int) -> bool:
         """It only warns of them, since it must go on when its own idea of the clock is missed."""
-        return "Hold/min time violation" in self._read(f"route-{seed}.log")
+        return "Hold/min time violation" in self._read(f"finish-{seed}.log")
 
     def module(self, name: str) -> dict[str, Any]:
         try:
@@ -149,6 +175,7 @@ class Steps:
         result: str,
         options: Sequence[str],
         more_inputs: Sequence[str] = (),
+        more_outputs: Sequence[str] = (),
         environment: Mapping[str, str] | None = None,
     ) -> None:
         arguments = ["--device", self._part, "--chipdb", str(self._chip)]
@@ -162,9 +189,9 @@ class Steps:
             environment,
             inputs=[f"{WORK}/{source}", *more_inputs],
             reports=[f"{name}.log"],
-            deadline=_ROUTING_SECONDS,
+            deadline=_DEADLINE_SECONDS,
             remedy=_TOO_LARGE,
-            **_making(result),
+            **_making(result, *more_outputs),
         )
         self._runner.finish(step)
 
@@ -182,5 +209,9 @@ def placed_name(seed: int) -> str:
     return f"placed-{seed}.json"
 
 
-def _making(name: str) -> dict[str, Any]:
-    return {"outputs": [name], "clears": [name]}
+def _wires_name(seed: int) -> str:
+    return f"wires-{seed}.json"
+
+
+def _making(*names: str) -> dict[str, Any]:
+    return {"outputs": list(names), "clears": list(names)}
