@@ -30,6 +30,7 @@ NEXTPNR, FRAMES_TO_BIT = "nextpnr-himbaechel-xilinx", "xc7frames2bit"
 # A suite keeps one version of a package, so none can be pinned. Its signed index has the hashes.
 _SUITE = "forky"
 _PACKAGES = (NEXTPNR, "prjxray", "prjxray-database")
+_RECORDED = (*_PACKAGES, f"{NEXTPNR}-chipdb")  # The last comes with nextpnr.
 _TRIED_NEXTPNR = "0.11."
 _DEBIAN = "http://deb.debian.org/debian"
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
@@ -157,7 +158,7 @@ def _fetch(folder: Path) -> None:
         for link in [path for path in folder.glob("usr/**/*") if path.is_symlink()]:
             if link.readlink().is_absolute():  # The seal must not depend on the system's files.
                 link.unlink()
-        described = dict(_describe(a) for a in archives if a.name.split("_")[0] in _PACKAGES)
+        described = dict(_describe(a) for a in archives if a.name.split("_")[0] in _RECORDED)
         (folder / _VERSIONS).write_text(json.dumps(described))
 
 
