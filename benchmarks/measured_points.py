@@ -1,28 +1,31 @@
 """Brings explore's shipped measurements up to date, fits the area model, and prints the errors.
 
 Clocks are counted again only where the Verilog has changed, and areas only where the Verilog, the
-synthesis script or Yosys has. It saves after every point, so it can be interrupted.
+synthesis script or Yosys has. After the points that it lists, it measures whichever are the best on
+the Zynq boards. It saves after every point, so it can be interrupted.
 """
 
 import argparse
 import dataclasses
 import json
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import numpy as np
 
 import ntru_accel as na
+from ntru_accel import explore, kem
 from ntru_accel._files import write_text
 from ntru_accel._flows import area_model
-from ntru_accel._hardware import engine_of, named, shipped_overlays
-from ntru_accel._workloads import rate
+from ntru_accel._hardware import engine_of, named, shipped_overlays, with_units
+from ntru_accel._hardware.boards import boards
+from ntru_accel._workloads import latency, rate, rated_kinds
 from ntru_accel.explore import Table, Workload, _measuring, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
-from ntru_accel.explore._tasks import Task
+from ntru_accel.explore._tasks import Task, labelled
 
-FAMILY = area_model.FITTED_FAMILY
 # Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
 # the points say little about.
 PULL_TO_THE_COUNT = 0.02
@@ -63,7 +66,10 @@ FITTED = [
     point("mac", lanes=12, max_n=127, bus_bits=64, coefficient_bits=14),
     point("mac", lanes=32, max_n=251, bus_bits=256),
 ]
-POINTS = list(dict.fromkeys([*shipped_overlays().values(), *FITTED, *HELD_OUT]))
+SHIPPED = [with_units(overlay, 1) for overlay in shipped_overlays().values()]
+POINTS = list(dict.fromkeys([*SHIPPED, *FITTED, *HELD_OUT]))
+ALSO_ON_ULTRASCALE = set(map(na.Overlay.load, ["sparse-16", "sparse-64", "mac-701"]))
+BEST_FOR = ["EES743EP1", "ntruhrss701"]
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
 SHAPES = [(67, 20), (67, 44), (89, 20), (107, 10), (107, 30), (131, 40), (167, 110)]
@@ -75,34 +81,53 @@ WORKLOADS = [
 ]
 
 
-def refreshed(core, old):
-    workloads = [task for task in map(Task, WORKLOADS) if task.limit(core) is None]
-    now = Fingerprints()
-    changes = old.changes(now) if old else []
+SCHEMES = ["EES443EP1", "EES743EP1", "EES1171EP1", *kem.PARAMETER_SETS]
+TASKS = [Task(workload) for workload in WORKLOADS]
+TASKS += [Task(w, kind) for w in map(Workload.named, SCHEMES) for kind in rated_kinds(w)[1:]]
+MOST_CLOCKS = 20_000  # Nobody would choose a point for a workload that takes it more.
+
+
+def tasks_of(core):
+    able = [task for task in TASKS if task.limit(core) is None]
+    return [t for t in able if rate(engine_of(core), t.kind, t.workload).clocks <= MOST_CLOCKS]
+
+
+def refreshed(core, old, families=("xc7",)):
+    tasks, now = tasks_of(core), Fingerprints()
     if old is None or old.verilog != _measuring.verilog_digest(core):
-        record = _measuring.measure(core, workloads, [FAMILY])
+        record = _measuring.measure(core, tasks, families)
     else:
-        missing = [workload for workload in workloads if workload.label(core) not in old.clocks]
-        families = [FAMILY] if {SCRIPT, YOSYS_VERSION} & set(changes) else []
+        if {SCRIPT, YOSYS_VERSION} & set(old.changes(now)):
+            old = dataclasses.replace(old, areas={})
+        missing = [task for task in tasks if task.label(core) not in old.clocks]
+        families = [family for family in families if family not in old.areas]
         record = old.stamped(now)
         if missing or families:
             record = record.updated_by(_measuring.measure(core, missing, families))
     return dataclasses.replace(record, held_out=core in HELD_OUT)
 
 
-def fit(measured):
+def fit(records):
     """The scales with the least squared relative error on these areas, for the parts they have."""
     scales = {}
-    for engine in sorted({overlay.engine for overlay in measured}):
-        points = {o: engine_of(o).area_parts(FAMILY) for o in measured if o.engine == engine}
+    for engine in sorted({record.core.engine for record in records}):
+        points = [
+            (engine_of(record.core).area_parts(family), area)
+            for record in records
+            if record.core.engine == engine
+            for family, area in record.areas.items()
+        ]
         scales[engine] = {}
         for resource in area_model.SCALED:
-            every = (item for parts in points.values() for item in parts.items())
-            names = list(dict.fromkeys(name for name, part in every if getattr(part, resource)))
-            shares = [
-                [getattr(parts[name], resource) / getattr(measured[o], resource) for name in names]
-                for o, parts in points.items()
+            counts = [
+                {
+                    name: getattr(part, resource) / getattr(area, resource)
+                    for name, part in parts.items()
+                }
+                for parts, area in points
             ]
+            names = list(dict.fromkeys(name for each in counts for name in each if each[name]))
+            shares = [[each.get(name, 0) for name in names] for each in counts]
             matrix = np.vstack([shares, PULL_TO_THE_COUNT * np.eye(len(names))])
             wanted = [1.0] * len(shares) + [PULL_TO_THE_COUNT] * len(names)
             solution = np.linalg.lstsq(matrix, wanted, rcond=None)[0]
@@ -114,28 +139,43 @@ def shipped():
     return {record.core: record for record in _sweep_files.read(_sweep_files.SHIPPED)}
 
 
-def save(record):
-    records = {**shipped(), record.core: record}
-    kept = [records[core] for core in POINTS if core in records]
+def save(*new):
+    """A point that is not listed, but was once the best, stays until it is outdated."""
+    records, now = shipped() | {record.core: record for record in new}, Fingerprints()
+    kept = [records.pop(core) for core in POINTS if core in records]
+    kept += [record for record in records.values() if new or not record.changes(now)]
     draft = _sweep_files.SHIPPED.with_suffix(".new")  # `write_text` replaces no sweep file.
     draft.write_text("".join(record.line() for record in kept), encoding="ascii")
     draft.replace(_sweep_files.SHIPPED)
-    scales = fit({each.core: each.areas[FAMILY] for each in kept if not each.held_out})
+    scales = fit([record for record in kept if not (record.held_out or record.changes(now))])
     write_text(area_model.FIT_FILE, json.dumps(scales, indent=2) + "\n")
     area_model._shipped_scales.cache_clear()
+    for record in new:
+        print(f"{named(engine_of(record.core)).name} is up to date", flush=True)
 
 
-def errors(core, record):
-    measured, model = record.areas[FAMILY], area_model.estimate_area(core, FAMILY)
-    areas = [
-        f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in zip(measured, model, strict=True)
-    ]
-    rated = {t.label(core): t for t in map(Task, WORKLOADS) if t.label(core) in record.clocks}
-    clocks = max(
-        abs(rate(engine_of(core), task.kind, task.workload).clocks / record.clocks[label] - 1)
-        for label, task in rated.items()
-    )
-    return core.name, "no" if record.held_out else "yes", *areas, f"{clocks:.1%}"
+def unmeasured_best():
+    """A core and its board's family, or None. Each measurement can change which points are best."""
+    for workload in BEST_FOR:
+        for board in (board for board in boards().values() if board.kind == "zynq"):
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                best = explore.sweep(workload, board).best
+            if not best.confirmed:
+                return with_units(best.overlay, 1), board.family
+    return None
+
+
+def errors(record):
+    core, tasks = record.core, {label: labelled(label, 128) for label in record.clocks}
+    models = {label: (engine_of(core), t.kind, t.workload) for label, t in tasks.items()}
+    pace = max(abs(rate(*models[k]).clocks / clocks - 1) for k, clocks in record.clocks.items())
+    alone = max(abs(latency(*models[k]) / clocks - 1) for k, clocks in record.latencies.items())
+    for family, measured in record.areas.items():
+        pairs = zip(measured, area_model.estimate_area(core, family), strict=True)
+        areas = [f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in pairs]
+        name, fitted = named(engine_of(core)).name, "no" if record.held_out else "yes"
+        yield name, family, fitted, *areas, f"{pace:.1%}", f"{alone:.1%}"
 
 
 def main():
@@ -145,21 +185,31 @@ def main():
     parser.add_argument("--jobs", type=int, default=min(4, os.cpu_count()), help="points at once")
     parser.add_argument("only", nargs="*", metavar="NAME", help="just these points, in this order")
     arguments = parser.parse_args()
-    by_name = {core.name: core for core in POINTS}
     stored = {} if arguments.all else shipped()
     if arguments.clocks:
         stored = {core: dataclasses.replace(old, clocks={}) for core, old in stored.items()}
-    cores = [by_name[name] for name in arguments.only or by_name]
+
+    def refresh(core):
+        families = ["xc7", "xcup"] if core in ALSO_ON_ULTRASCALE else ["xc7"]
+        return refreshed(core, stored.get(core), families)
+
     pool = ThreadPoolExecutor(arguments.jobs)
     try:
-        for done in as_completed(pool.submit(refreshed, core, stored.get(core)) for core in cores):
+        cores = list(map(na.Overlay.load, arguments.only)) or POINTS
+        for done in as_completed(pool.submit(refresh, core) for core in cores):
+            stored[done.result().core] = done.result()
             save(done.result())
-            print(f"{named(engine_of(done.result().core)).name} is up to date", flush=True)
     finally:
         pool.shutdown(cancel_futures=True)
-    records = shipped()
-    headings = ("Point", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks")
-    rows = tuple(errors(core, records[core]) for core in POINTS if core in records)
+    if not arguments.only:
+        while best := unmeasured_best():
+            core, family = best
+            stored[core] = refreshed(core, stored.get(core), [family])
+            save(stored[core])
+        save()
+    current = _sweep_files.shipped(Fingerprints()).current.values()
+    headings = ("Point", "Family", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks", "Latency")
+    rows = tuple(row for record in current for row in errors(record))
     print(Table("\nYosys's figures, and the models' errors", headings, rows))
 
 

@@ -10,7 +10,7 @@ from benchmarks import measured_points
 import ntru_accel as na
 from ntru_accel import explore
 from ntru_accel._flows import area_model
-from ntru_accel._hardware import engine_of, named, shipped_overlays
+from ntru_accel._hardware import engine_of, named
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._operations.product import Product
 from ntru_accel._tools.programs import CLANG
@@ -52,7 +52,12 @@ def test_the_shipped_points_were_measured_on_todays_verilog(name):
 def test_enough_points_are_shipped():
     assert len(RECORDS) >= 20
     assert len(HELD_OUT) >= 6
-    assert not shipped_overlays().keys() - RECORDS.keys(), "run `make measured-points`"
+    cores = {record.core for record in RECORDS.values()}
+    assert set(measured_points.SHIPPED) <= cores, "run `make measured-points`"
+
+
+def test_the_best_point_on_each_zynq_board_is_a_measured_one():
+    assert measured_points.unmeasured_best() is None, "run `make measured-points`"
 
 
 def test_the_shipped_overlays_keep_to_their_budgets():
@@ -107,7 +112,7 @@ def test_the_area_model_is_within_15_percent_of_yosys_on_points_left_out_of_its_
 
 
 def test_the_shipped_fit_comes_from_the_other_points():
-    fit = measured_points.fit({r.core: r.areas["xc7"] for r in RECORDS.values() if not r.held_out})
+    fit = measured_points.fit([record for record in RECORDS.values() if not record.held_out])
     shipped = json.loads(area_model.FIT_FILE.read_text())
     assert shipped.keys() == fit.keys()
     for engine, resources in fit.items():

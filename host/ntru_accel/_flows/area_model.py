@@ -19,7 +19,6 @@ Scales = dict[str, dict[str, dict[str, float]]]  # By engine, resource and part.
 AreaOf = Callable[[Overlay, str], Area]  # Of one compute unit, on a family.
 
 FIT_FILE = Path(__file__).with_name("area_fit.json")
-FITTED_FAMILY = "xc7"
 
 SCALED = ("lut", "ff")
 

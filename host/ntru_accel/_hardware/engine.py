@@ -21,7 +21,7 @@ from .counting import ceil_div
 Choices: TypeAlias = "Sequence[int] | Sequence[str]"
 _Kind = TypeVar("_Kind", bound="Engine")
 
-_ALONE_CLOCKS = 40  # For the headers, the status, and to fill the pipeline.
+_ALONE_CLOCKS = 55  # For the headers, the status, and to fill the pipeline.
 
 
 def setting(

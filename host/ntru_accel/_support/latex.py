@@ -41,7 +41,7 @@ def latex_table(table: Table) -> str:
         r"\begin{table*}",
         r"  \centering",
         rf"  \caption{{{escaped(table.title)}}}",
-        r"  \scriptsize\setlength{\tabcolsep}{3pt}",
+        r"  \smallskip\scriptsize\setlength{\tabcolsep}{4pt}",
         rf"  \begin{{tabular}}{{{''.join('r' if each else 'l' for each in is_number)}}}",
         r"    \hline",
         line(table.headings),

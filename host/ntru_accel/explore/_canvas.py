@@ -33,6 +33,7 @@ _EMS_A_CHARACTER = 0.56
 _LABEL_OFFSETS = (
     *((-1, 0.8), (0.8, 1), (1, -1), (-2, 0.8), (-1.4, 2.5), (1.4, 2.5), (1.4, -2.5)),
     *((-4, 0.8), (-1.4, 4.4), (1.4, 4.4), (1.4, -4.4), (-1.4, 6.3), (1.4, 6.3)),
+    *((-1.4, -2.5), (-1.4, -4.4), (-1.4, -6.3)),
 )
 
 
@@ -142,9 +143,10 @@ class Canvas:
             note.set(**sides)
             box = note.get_window_extent(ruler)
             is_inside = ax.bbox.contains(box.x0, box.y0) and ax.bbox.contains(box.x1, box.y1)
-            offers.append((not is_inside, box.count_overlaps(taken), rank, note.xyann, sides, box))
-        is_outside, overlaps, _, offset, sides, box = min(offers, key=lambda offer: offer[:3])
-        if (is_outside or overlaps) and not is_needed:
+            is_hidden = not is_inside or box.overlaps(taken[0])  # That is the legend.
+            offers.append((is_hidden, box.count_overlaps(taken), rank, note.xyann, sides, box))
+        is_hidden, overlaps, _, offset, sides, box = min(offers, key=lambda offer: offer[:3])
+        if (is_hidden or overlaps) and not is_needed:
             note.remove()
             return
         taken.append(box)

@@ -10,6 +10,7 @@ from typing import Any
 from .._hardware import shipped_overlays
 from .._hardware.boards import Board
 from .._hardware.engines import ENGINES
+from .._operations.product import Product
 from .._support.errors import InvalidInput
 from ._canvas import GREY, Canvas, as_text, in_brief
 from ._findings import Findings, versions_of, versions_text
@@ -46,7 +47,11 @@ def draw(findings: Findings, ax: Axes | None, area: str) -> Figure:
     if canvas.is_narrow:
         canvas.frame(points, 1.3 * capacity, f"{units}/s")
         name = task.workload.name or task.workload
-        canvas.title(f"{name} on {board.name}, projected at {clock}", findings.set_aside_in_brief)
+        has_partial = task.kind is not Product and not all(point.whole for point in points)
+        caveats = "* products only" * has_partial, findings.set_aside_in_brief
+        canvas.title(
+            f"{name} on {board.name}, projected at {clock}", "; ".join(filter(None, caveats))
+        )
     else:
         canvas.frame(points, 1.3 * capacity, f"{units} a second, projected at {clock}")
         caveats = findings.set_aside_in_brief, clock_note_in_brief(board, setting.clock_mhz)
@@ -63,7 +68,10 @@ def draw(findings: Findings, ax: Axes | None, area: str) -> Figure:
             keys[-1] = Line2D([], [], label="front", linewidth=1, **style)
         whole = front((point for point in candidates if point.whole), area)
         if not set(whole) <= set(steps):
-            style |= {"linestyle": "--", "label": "front of whole operations"}
+            style |= {
+                "linestyle": "--",
+                "label": "whole" if canvas.is_narrow else "front of whole operations",
+            }
             keys.append(canvas.steps(whole, to_the_edge=True, **style))
 
     labels = {point: point.name for point in points if point.name in shipped_overlays()}
@@ -88,9 +96,12 @@ def draw_boards(findings: Sequence[Findings], ax: Axes | None, area: str) -> Fig
     task = findings[0].setting.task
     points = _using([point for each in fronts for point in each], area)
     rate = "/s" if canvas.is_narrow else " a second"
-    canvas.frame(points, 0, task.units.capitalize() + rate)
+    bests = [each.best for each in findings if each.best and getattr(each.best, area)]
+    canvas.frame([*points, *bests], 0, task.units.capitalize() + rate)
     name = (canvas.is_narrow and task.workload.name) or task.workload
-    canvas.title(f"{name}, projected", findings[0].set_aside_in_brief)
+    has_partial = task.kind is not Product and not all(point.whole for point in points)
+    caveats = "some points do only the products" * has_partial, findings[0].set_aside_in_brief
+    canvas.title(f"{name}, projected; marks are the best points", "; ".join(filter(None, caveats)))
 
     keys = []
     styles = map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES))
@@ -105,7 +116,6 @@ def draw_boards(findings: Sequence[Findings], ax: Axes | None, area: str) -> Fig
         label = f"{each.setting.board.name}, {each.setting.clock_mhz:g} MHz"
         # Matplotlib leaves out a label that begins with an underscore.
         keys.append(Line2D([], [], label=f" {as_text(label)}", **style, **mark))
-    bests = [each.best for each in findings if each.best and getattr(each.best, area)]
     canvas.avoid(bests)
     return canvas.finish(keys, {} if canvas.is_narrow else {best: best.name for best in bests})
 
@@ -152,7 +162,7 @@ def _scatter(canvas: Canvas, points: Sequence[Point]) -> list[Line2D]:
             canvas.avoid(group if confirmed else [])
         if drawn := [point for group in own.values() for point in group]:
             is_partial = drawn[0].operation != "product" and not any(p.whole for p in drawn)
-            text = f"{engine}, products only" if is_partial else engine
+            text = engine + is_partial * ("*" if canvas.is_narrow else ", products only")
             keys.append(_key(text, marker, color=colour, **measured))
 
     origins = {confirmed for *_, confirmed in groups}
