@@ -8,28 +8,49 @@
 
 namespace ntru::lanes {
 
-// Moves the first `wanted` of `count` values that are not negative to the front, in order, by the
-// network of oblivious.hpp's Compactor. Returns all ones where there are fewer, and leaves junk.
-// `values` and `distances` have room for twice `count`.
-inline Vector compact(Vector* __restrict values, Vector* __restrict distances, size_t count,
-                      size_t wanted) {
+// The passes of oblivious.hpp's Compactor. `move` takes a place and how far above it to look.
+template <typename Move>
+inline void in_passes(Vector* distances, size_t count, size_t wanted, Move move) {
+  for (size_t step = 1; step <= count - wanted; step *= 2) {
+    // What lies further up than later passes can bring down no longer matters.
+    const size_t end = wanted + (count - wanted) / (2 * step) * (2 * step);
+#pragma GCC unroll 2
+    for (size_t i = 0; i < end; ++i) move(i, step);
+    for (size_t i = end; i < count && i < end + 2 * step; ++i) distances[i] = Vector{};
+  }
+}
+
+// Moves the first `wanted` of `count` values that are not negative to the front, in order. Returns
+// all ones where there are fewer, and leaves junk. Both arrays have room for as many again,
+// where `distances` has zeros.
+inline Vector compact(Vector* values, Vector* distances, size_t count, size_t wanted) {
   Vector skipped{};
   for (size_t i = 0; i < count; ++i) {
     const Vector is_skipped = less(values[i], Vector{});
     distances[i] = skipped & ~is_skipped;
     skipped -= is_skipped;
   }
-  for (size_t step = 1; step <= count - wanted; step *= 2) {
-    // What lies further up than later passes can bring down no longer matters.
-    const size_t end = wanted + (count - wanted) / (2 * step) * (2 * step);
-    for (size_t i = 0; i < end; ++i) {
-      const Vector here = distances[i], above = distances[i + step];
-      const Vector arrives = has_bit(above, step);
-      values[i] = select(arrives, values[i + step], values[i]);
-      distances[i] = select(arrives, above, here & ~has_bit(here, step));
-    }
-    for (size_t i = end; i < count && i < end + 2 * step; ++i) distances[i] = Vector{};
+  in_passes(distances, count, wanted, [=](size_t i, size_t step) {
+    const Vector here = distances[i], above = distances[i + step], arrives = has_bit(above, step);
+    values[i] = select(arrives, values[i + step], values[i]);
+    distances[i] = (above & arrives) | (here & ~has_bit(here, step));
+  });
+  return less(all(count - wanted), skipped);
+}
+
+// The same for bytes, each of which has room for its distance. `count` - `wanted` is below 256.
+inline Vector compact_bytes(Vector* bytes, size_t count, size_t wanted) {
+  Vector skipped{};
+  for (size_t i = 0; i < count; ++i) {
+    const Vector is_skipped = less(bytes[i], Vector{});
+    bytes[i] = (bytes[i] | skipped << 8) & ~is_skipped;
+    skipped -= is_skipped;
   }
+  in_passes(bytes, count, wanted, [=](size_t i, size_t step) {
+    const Vector here = bytes[i], above = bytes[i + step];
+    bytes[i] = (above & has_bit(above, step << 8)) | (here & ~has_bit(here, step << 8));
+  });
+  for (size_t i = 0; i < wanted; ++i) bytes[i] &= 0xff;
   return less(all(count - wanted), skipped);
 }
 
@@ -61,13 +82,38 @@ inline void scatter(const Vector* places, const Vector* terms, size_t count, u16
   });
 }
 
-// Finds repeats in a list of indices below N, by entering each in a bitmap.
+// Finds repeats in a list of indices below N.
 class Repeats {
  public:
   Repeats(size_t n, size_t count) : n_(n), count_(count), bits_(count), changes_(count) {}
 
   // Makes each index that has occurred before -1. Those that are -1 stay so.
-  void strike(Vector* __restrict indices) {
+  void strike(Vector* indices) { 7 * count_ < 2 * n_ ? in_pairs(indices) : in_bitmap(indices); }
+
+ private:
+  // Compares each with all before it. One that is struck out leaves its first occurrence standing.
+  void in_pairs(Vector* indices) const {
+    constexpr size_t kHeld = kHasVectorUnit ? 12 : 1;
+    for (size_t first = 0, count = count_; first < count; first += kHeld) {
+      Vector held[kHeld];
+#pragma GCC unroll 12
+      for (size_t j = 0; j < kHeld; ++j) {  // The last of these may lie in the slack.
+        Vector index = held[j] = indices[first + j];
+#pragma GCC unroll 12
+        for (size_t k = 0; k < j; ++k) index |= equal(held[k], held[j]);
+        indices[first + j] = index;
+      }
+      for (size_t i = first + kHeld; i < count; ++i) {
+        const Vector index = indices[i];
+        Vector struck = index;
+#pragma GCC unroll 12
+        for (size_t k = 0; k < kHeld; ++k) struck |= equal(held[k], index);
+        indices[i] = struck;
+      }
+    }
+  }
+
+  void in_bitmap(Vector* __restrict indices) {
     Vector* __restrict bits = bits_;
     Vector* __restrict changes = changes_;
     const size_t count = count_;
@@ -87,7 +133,6 @@ class Repeats {
     for (size_t i = 0; i < count; ++i) indices[i] |= equal(changes[i], Vector{});
   }
 
- private:
   size_t n_, count_;
   Buffer<Vector> bits_, changes_;
 };

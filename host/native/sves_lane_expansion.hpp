@@ -108,8 +108,7 @@ class LaneMasks {
         size_(suite.mask_blocks * suite.hash.size),
         expander_(suite.hash),
         seed_(ceil_div(suite.n, 8)),
-        bytes_(2 * size_),
-        distances_(2 * size_) {}
+        bytes_(2 * size_) {}
 
   // Writes N trits and up to four more, from R shifted up by `shift`. Returns all ones where they
   // are junk.
@@ -128,7 +127,7 @@ class LaneMasks {
         *bytes++ = unless_too_large(digest[j] & 0xff);
       }
     }
-    const Vector ran_out = lanes::compact(bytes_, distances_, size_, wanted);
+    const Vector ran_out = lanes::compact_bytes(bytes_, size_, wanted);
 
     for (size_t i = 0; i < wanted; ++i) {
       Vector rest = bytes_[i];
@@ -149,7 +148,7 @@ class LaneMasks {
   const Suite& suite_;
   size_t size_;  // The bytes that are hashed.
   lanes::Expander expander_;
-  Buffer<Vector> seed_, bytes_, distances_;
+  Buffer<Vector> seed_, bytes_;
 };
 
 }  // namespace ntru::sves

@@ -25,6 +25,7 @@ _CALL_ADDITIONS = 1 << 27
 _ROW_OVERHEAD = 32
 _MAX_THREADS = 1024
 _KEM_CHUNK = 512  # Of items that take one product: a few milliseconds.
+_LONG_BATCH = 64  # In chunks, for each thread after the first.
 
 _CENTRES = {None: 0, Centre.HALF_POSITIVE: 1, Centre.HALF_NEGATIVE: 2}
 
@@ -71,6 +72,10 @@ class CpuBackend(Backend):
         operation.host_steps(self.host)
 
     def chunk_size(self, operation: Operation, count: int) -> int:
+        if isinstance(operation, Encryption | Decryption):
+            # Longer chunks spend less in Python, while shorter ones let the threads end together.
+            is_long = count >= _LONG_BATCH * self.chunk * (self.threads - 1)
+            return 2 * self.chunk if is_long else self.chunk
         if not isinstance(operation, Product):
             return _KEM_CHUNK if isinstance(operation, KemOperation) else self.chunk
         factors = factors_of(operation.r)
