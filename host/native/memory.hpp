@@ -81,28 +81,31 @@ class Scratch {
  public:
   static constexpr size_t kCacheLine = 64;
 
+  static Scratch& of_this_thread() {
+    thread_local Scratch scratch;
+    return scratch;
+  }
+
   // `bytes` is a multiple of kCacheLine. Returns zeros.
-  __attribute__((noinline, assume_aligned(kCacheLine))) static void* take(size_t bytes) {
-    Scratch& own = of_this_thread();
-    if (bytes > kSize - own.used_) return std::memset(allocate(bytes), 0, bytes);
-    if (!own.memory_) own.memory_ = static_cast<u8*>(allocate(kSize));
-    u8* block = own.memory_ + own.used_;
-    own.used_ += bytes, ++own.blocks_;
-    if (own.used_ > own.zeroed_) {  // Pages that are never needed are never touched.
-      std::memset(own.memory_ + own.zeroed_, 0, own.used_ - own.zeroed_);
-      own.zeroed_ = own.used_;
+  __attribute__((noinline, assume_aligned(kCacheLine))) void* take(size_t bytes) {
+    if (bytes > kSize - used_) return std::memset(allocate(bytes), 0, bytes);
+    if (!memory_) memory_ = static_cast<u8*>(allocate(kSize));
+    u8* block = memory_ + used_;
+    used_ += bytes, ++blocks_;
+    if (used_ > zeroed_) {  // Pages that are never needed are never touched.
+      std::memset(memory_ + zeroed_, 0, used_ - zeroed_);
+      zeroed_ = used_;
     }
     return block;
   }
 
-  // On the thread that took it. Out of order, its place is free only once all blocks are back.
-  __attribute__((noinline)) static void give_back(void* block, size_t bytes) {
+  // Out of order, a block's place is free only once all blocks are back.
+  __attribute__((noinline)) void give_back(void* block, size_t bytes) {
     wipe(block, bytes);
-    Scratch& own = of_this_thread();
-    const size_t offset = std::uintptr_t(block) - std::uintptr_t(own.memory_);
-    if (!own.memory_ || offset >= kSize) return release(block);
-    if (offset + bytes == own.used_) own.used_ = offset;
-    if (!--own.blocks_) own.used_ = 0;
+    const size_t offset = std::uintptr_t(block) - std::uintptr_t(memory_);
+    if (!memory_ || offset >= kSize) return release(block);
+    if (offset + bytes == used_) used_ = offset;
+    if (!--blocks_) used_ = 0;
   }
 
   Scratch(const Scratch&) = delete;
@@ -118,10 +121,6 @@ class Scratch {
   Scratch() = default;
   ~Scratch() { release(memory_); }
 
-  static Scratch& of_this_thread() {
-    thread_local Scratch scratch;
-    return scratch;
-  }
   static void* allocate(size_t bytes) {
     return ::operator new(bytes, std::align_val_t{kCacheLine});
   }
@@ -132,23 +131,25 @@ class Scratch {
 };
 
 // Zeroed at first and wiped at the end. Loops may run `kSlack` elements past the size asked for,
-// which lets them work in whole vectors and words.
+// which lets them work in whole vectors and words. It must end on the thread that made it.
 template <typename T>
 class Buffer {
  public:
   static constexpr size_t kSlack = 64;
 
   explicit Buffer(size_t size)
-      : bytes_(round_up((size + kSlack) * sizeof(T), Scratch::kCacheLine)),
-        data_(static_cast<T*>(Scratch::take(bytes_))) {}
+      : scratch_(Scratch::of_this_thread()),
+        bytes_(round_up((size + kSlack) * sizeof(T), Scratch::kCacheLine)),
+        data_(static_cast<T*>(scratch_.take(bytes_))) {}
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() { Scratch::give_back(data_, bytes_); }
+  ~Buffer() { scratch_.give_back(data_, bytes_); }
 
   void clear() { std::memset(data_, 0, bytes_); }
   operator T*() const { return data_; }
 
  private:
+  Scratch& scratch_;
   size_t bytes_;
   T* data_;
 };

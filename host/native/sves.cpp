@@ -1,5 +1,6 @@
 // The library behind ntru_accel/_operations/sves/native.py.
 #include "binding.hpp"
+#include "coins.hpp"
 #include "sves_batches.hpp"
 #include "sves_keys.hpp"
 
@@ -26,6 +27,11 @@ NTRU_STAGE(seal)
 NTRU_STAGE(unpack)
 NTRU_STAGE(open)
 NTRU_STAGE(confirm)
+
+// Fills one row from a seed, which it wipes.
+NTRU_EXPORT int ntru_stretch(u8* seed, const ntru::Rows<u8>* out) {
+  return guarded([&] { ntru::Coins::stretch(seed, out->width, out->data); });
+}
 
 NTRU_EXPORT int ntru_generate(const sves::Suite* suite, BytesIn labels, Out secret, Out h) {
   return guarded([&] { return int(sves::generate(*suite, labels->data, secret->data, h->data)); });

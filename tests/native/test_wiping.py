@@ -54,6 +54,15 @@ ENCRYPT = f"""
     list(public.encrypt_stream(messages, device=device))
     forget(messages)
 """
+ARRAYS_AND_SINGLES = f"""
+    key, messages = sves.PrivateKey.from_bytes(read("key")), lines("plain", {SIZES})
+    public, stored = key.public_key(), [key.public_key().to_bytes()] * len(messages)
+    stored[5] = b""
+    sent = sves.encrypt_to(stored, messages, device=device, errors="none", output="array")
+    key.decrypt_batch(sent.data, device=device, errors="none", output="array")
+    forget([key.decrypt(public.encrypt(x, device=device), device=device) for x in messages[:9]])
+    forget(messages)
+"""
 DECAPSULATE = """
     key = kem.PrivateKey.from_bytes(read("key"))
     forget(key.decapsulate_batch(lines("sealed", [key.ciphertext_size] * 300), device=device))
@@ -91,7 +100,9 @@ def sves_secrets(tmp_path):
     return mark, key._secret.factors[2].minus.tobytes()
 
 
-@pytest.mark.parametrize("work", [DECRYPT, ENCRYPT], ids=["decrypt", "encrypt"])
+@pytest.mark.parametrize(
+    "work", [DECRYPT, ENCRYPT, ARRAYS_AND_SINGLES], ids=["decrypt", "encrypt", "arrays"]
+)
 @pytest.mark.parametrize("device", [CPU, f"na.pool([{CPU}])"], ids=["cpu", "pool"])
 def test_no_plaintext_or_key_stays(work, device, sves_secrets, tmp_path):
     memory = memory_after(work, device, tmp_path)

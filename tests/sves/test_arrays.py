@@ -120,6 +120,7 @@ def test_memory_beyond_the_results_does_not_grow_with_the_keys(key_for):
     [
         (np.zeros((2, 4), np.int64), "must be uint8, not int64"),
         (np.zeros((2, 4), np.float32), "must be uint8, not float32"),
+        (np.zeros((2, 4), bool), "must be uint8, not bool"),
         (np.zeros((2, 2, 2), np.uint8), "message 0 must be bytes"),
         (np.zeros(2, np.uint8), "message 0 must be bytes"),
         (np.array([[1], [1, 2]], object), "message 0 must be bytes, not list"),
@@ -327,3 +328,14 @@ def test_a_key_that_has_been_used_still_pickles(key_for):
     key.decrypt(key.public_key().encrypt(b"used"))
     copied = pickle.loads(pickle.dumps(key))
     assert copied.decrypt(copied.public_key().encrypt(b"used")) == b"used"
+
+
+@pytest.mark.parametrize("native", ["", "off"])
+def test_every_row_and_every_call_has_a_b_of_its_own(native, key_for, monkeypatch):
+    public = key_for("EES443EP1").public_key()
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", native)
+    device = MODEL if native else None
+    sent = [x for _ in range(3) for x in public.encrypt_batch([b"same"] * 70, device=device)]
+    sent += [public.encrypt(b"same", device=device) for _ in range(5)]
+    assert len(set(sent)) == len(sent)
+    assert len({sves.PrivateKey.generate("EES443EP1", device=device).to_bytes() for _ in "ab"}) == 2

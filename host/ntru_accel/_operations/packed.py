@@ -32,17 +32,26 @@ class Packed:
     lengths: NDArray[np.int32]
 
     @classmethod
-    def of(cls, strings: Strings, width: int) -> Packed:
-        """A string that is longer than `width` is cut, and its length becomes `width` + 1."""
+    def of(cls, strings: Strings, width: int, *, public: bool = False) -> Packed:
+        """A string that is longer than `width` is cut, and its length becomes `width` + 1.
+
+        The copy of `public` strings is not wiped, and may be read-only.
+        """
         count = len(strings)
-        if isinstance(strings, list):
-            lengths, data = np.fromiter(map(len, strings), np.int64, count), _matrix(strings, width)
-        else:
-            lengths, data = np.full(count, strings.shape[1]), strings[:, :width]
-            if data.shape[1] < width:
+        if not isinstance(strings, list):
+            size, data = strings.shape[1], strings[:, :width]
+            if size < width:
                 data = secret_array((count, width), np.uint8)
-                data[:, : strings.shape[1]], data[:, strings.shape[1] :] = strings, 0
-        return cls(data, np.minimum(lengths, width + 1).astype(np.int32))
+                data.fill(0)
+                data[:, :size] = strings
+        elif len(sizes := set(map(len, strings))) != 1:
+            lengths = np.fromiter(map(len, strings), np.int64, count)
+            return cls(_matrix(strings, width), np.minimum(lengths, width + 1).astype(np.int32))
+        elif (size := sizes.pop()) == width and public:
+            data = np.frombuffer(b"".join(strings), np.uint8).reshape(count, width)
+        else:
+            data = _matrix(strings, width)
+        return cls(data, np.full(count, min(size, width + 1), np.int32))
 
     def __len__(self) -> int:
         return len(self.lengths)
@@ -157,7 +166,11 @@ def _checked_strings(items: object, noun: str, fixed_size: int | None) -> Iterat
     is_one = isinstance(items, str | bytes | bytearray | memoryview)
     if is_one or not isinstance(items, Iterable) or getattr(items, "ndim", 1) == 0:
         raise InvalidInput(f"{noun}s must be a sequence of bytes, not {type(items).__name__}")
-    if isinstance(items, np.ndarray) and items.ndim == 2 and items.dtype.itemsize > 1:
+    if (
+        isinstance(items, np.ndarray)
+        and items.ndim == 2
+        and (items.itemsize > 1 or items.dtype == bool)
+    ):
         raise InvalidInput(f"a matrix of {noun}s must be uint8, not {items.dtype}")
 
     def checked(item: object, position: int) -> bytes:

@@ -127,18 +127,22 @@ class Library:
         return result
 
 
-_loaded: dict[tuple[str, str], Library | Exception] = {}
+_loaded: dict[tuple[str, bytes | None], Library | Exception] = {}
+
+# Every single call reads the switch, and `os.environ` takes a microsecond to find that it is unset.
+_getenv, _SWITCH_BYTES = ctypes.PyDLL(None).getenv, _SWITCH.encode()
+_getenv.restype = ctypes.c_char_p
 
 
 def library(name: str, signatures: Signatures) -> Library:
     """Return host/native/<name>.cpp, or raise one of `UNAVAILABLE`. A process tries only once."""
-    choice = os.environ.get(_SWITCH, "")
-    if (name, choice) not in _loaded:
+    key = name, _getenv(_SWITCH_BYTES)
+    if (outcome := _loaded.get(key)) is None:
         try:
-            _loaded[name, choice] = _load(name, choice, signatures)
+            outcome = _load(name, os.fsdecode(key[1] or b""), signatures)
         except UNAVAILABLE as error:
-            _loaded[name, choice] = error
-    outcome = _loaded[name, choice]
+            outcome = error
+        _loaded[key] = outcome
     if isinstance(outcome, Exception):
         raise type(outcome)(f"the native code is unavailable: {outcome}")
     return outcome

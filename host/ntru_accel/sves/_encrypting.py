@@ -97,7 +97,7 @@ def _until_too_long(suite: Suite, chunks: Iterator[Strings]) -> Iterator[Strings
 def _first_too_long(suite: Suite, messages: Strings) -> int | None:
     limit = suite.max_message_size
     unlike = messages if isinstance(messages, list) else messages[:1]
-    if max(map(len, unlike), default=0) <= limit:
+    if max(set(map(len, unlike)), default=0) <= limit:
         return None
     return next(position for position, message in enumerate(messages) if len(message) > limit)
 

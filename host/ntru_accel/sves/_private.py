@@ -261,7 +261,7 @@ class PrivateKey(Key):
         return _until_rejection(call.stream(work)) if errors == "raise" else call.stream(work)
 
     def _decryption(self, ciphertexts: Strings) -> Decryption:
-        packed, h = Packed.of(ciphertexts, self.ciphertext_size), self._public._h
+        packed, h = Packed.of(ciphertexts, self.ciphertext_size, public=True), self._public._h
         return Decryption(
             count=len(packed), suite=self._suite, h=h, f=self._secret, ciphertexts=packed
         )

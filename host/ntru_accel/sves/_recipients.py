@@ -204,7 +204,7 @@ class _Recipients:
 
 def _read(layout: Layout, strings: Strings) -> tuple[Residues, NDArray[np.bool_]]:
     """Return h for each key, and whether the key is sound."""
-    keys, start = Packed.of(strings, layout.size), len(layout.header)
+    keys, start = Packed.of(strings, layout.size, public=True), len(layout.header)
     h, faults = public_steps(layout.suite).read_publics(keys.data[:, start:])
     has_header = (keys.data[:, :start] == octets(layout.header)).all(axis=1)
     return h, (keys.lengths == layout.size) & has_header & (faults == 0)

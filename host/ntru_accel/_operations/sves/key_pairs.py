@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import numpy as np
 
 from ..._support.errors import RandomnessError
@@ -27,7 +29,10 @@ def generate(suite: Suite, draw: Draw, code: NativeSteps | None) -> tuple[Small,
     size, factors = 4 * suite.parameters.n, len(suite.parameters.d)
     labels, kept = secret_array((factors + 1, size), np.uint8), 0
     for _ in range(_MAX_ATTEMPTS):
-        fill(labels[kept:], draw, size)
+        if draw is os.urandom:
+            code.randomise(labels[kept:])
+        else:
+            fill(labels[kept:], draw, size)
         faults, secret, h = code.generate(labels.reshape(-1))
         if not faults:
             return secret, h

@@ -11,6 +11,7 @@ e  = R + m' mod q
 from __future__ import annotations
 
 import enum
+import os
 from typing import TypeAlias
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..._support.wiping import secret_array
 from ..operands import Residues, Small
 from ..packed import Octets, Packed
 from ..packing import octets, pack, spare_bits, unpack
+from ..randomness import fill
 from .expansion import blinding_polynomials, masks
 from .key_formats import KeyFault
 from .parameters import Q_BITS, Q, Suite
@@ -87,6 +89,10 @@ class Steps:
 
     def confirm(self, blinded: Residues, again: Residues, faults: Octets) -> None:
         _note(faults, Fault.E, _count(again != blinded) != 0)
+
+    def randomise(self, rows: Octets) -> None:
+        """Fill a contiguous matrix with this system's randomness."""
+        fill(rows, os.urandom)
 
     def read_publics(self, packed: Octets) -> tuple[Residues, Octets]:
         """From the bytes after each public key's header, return its h and its `KeyFault`s."""

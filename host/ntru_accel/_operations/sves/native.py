@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
+import os
 from collections.abc import Callable
 from ctypes import c_char_p, c_size_t
 from typing import Any, get_args
@@ -27,6 +28,8 @@ from .parameters import ParameterSet, Q, Stream, Suite
 # An operation always hashes so many blocks that needing more has at most the chance 2^-128. Its
 # index generator and its mask have half of that each.
 _OVERRUN = 2.0**-129
+
+_SEED_SIZE = 32
 
 NO_INVERSE = 1 << 4
 """From `NativeSteps.generate`. Below it, bit i is a tie in the labels of polynomial i."""
@@ -74,6 +77,7 @@ _STAGES = {
 }
 _SIGNATURES: native.Signatures = {
     **dict.fromkeys(_STAGES, (_Suite, _Batch)),
+    "stretch": (c_char_p, Rows),
     "generate": (_Suite, Rows, Rows, Rows),
     "read_private": (_Suite, c_size_t, c_char_p, c_size_t, c_char_p, Rows),
     "read_publics": (_Suite, c_size_t, Rows, Rows, Rows),
@@ -219,6 +223,11 @@ class NativeSteps(Steps):
             shape = (count * width,) if field in _VECTORS else (count, width)
             rows[field] = use(arrays[field], dtype, (width,) if field == "secret" else shape)
         self._library.call(name, self._described, _Batch(count, variable_time, **rows))
+
+    def randomise(self, rows: Octets) -> None:
+        """Asking the operating system for every byte would cost a sixth of a key."""
+        room = writing(rows.reshape(-1), np.uint8, (rows.size,))
+        self._library.call("stretch", os.urandom(_SEED_SIZE), room)
 
     def generate(self, labels: Octets) -> tuple[int, Small, Residues]:
         """Return the faults, then F and h, which are junk if there is any.

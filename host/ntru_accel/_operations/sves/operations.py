@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Generator
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..._support.errors import RandomnessError
+from ..._support.wiping import secret_array
 from ..operands import Residues, Small, Sparse, from_factors
 from ..operation import Attempt, Host, Layout, Operation, Recipe, Results
 from ..packed import ABSENT, Octets, Packed
@@ -63,12 +63,18 @@ class Encryption(SvesOperation):
             return (yield from attempt(self))
 
         def fresh(h: Residues, messages: Packed, into: Results | None = None) -> Recipe:
-            bs = drawn(draw or os.urandom, len(messages), self.suite.b_size)
+            if draw is None:
+                bs = secret_array((len(messages), self.suite.b_size), np.uint8)
+                public_steps(self.suite).randomise(bs)
+            else:
+                bs = drawn(draw, len(messages), self.suite.b_size)
             return attempt(
                 dataclasses.replace(self, count=len(bs), h=h, messages=messages, bs=bs, into=into)
             )
 
-        ciphertexts, passed = yield from fresh(self.h, self.messages, self.into)
+        # Retries overwrite the attempts that fail, so this memory needs no wiping.
+        room = self.into or self.room_to_keep(self.count)
+        ciphertexts, passed = yield from fresh(self.h, self.messages, room)
         for _ in range(MAX_ATTEMPTS - 1):
             if passed.all():
                 break
@@ -142,5 +148,5 @@ def all_attempts_failed() -> RandomnessError:
 
 
 def public_steps(suite: Suite) -> Steps:
-    """For work on public keys, whose timing reveals nothing in NumPy either."""
+    """For public keys and coins, where NumPy's timing reveals nothing either."""
     return Host.NATIVE_OR_NUMPY.native(NativeSteps, suite) or Steps(suite)
