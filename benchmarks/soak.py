@@ -26,7 +26,7 @@ from pools import loopback_client, wait_until
 from soak_checks import Blow, check_kem, check_products, check_sves, log_uniform, require
 from streams import corrupted, exchange, sound_call, whole_operations
 
-SHIPPED = tuple(shipped_overlays())
+SHIPPED = tuple(name for name, each in shipped_overlays().items() if each.engine != "kem")
 RTL_OVERLAYS = ("sparse-16", "rotor-251-s4", "sparse-64")
 SVES_OVERLAYS = ("sves-64", "sparse-64", "sparse-16", "sparse-256x2")
 KEM_OVERLAY, KEM_SETS = "mac-701", ("ntruhps2048509", "ntruhps2048677", "ntruhrss701")

@@ -44,6 +44,12 @@ def whole_operations(overlay, key, lengths, decrypting, rng):
     return engine_of(overlay).batch(operation)
 
 
+def example_calls(overlay):
+    """A call for each of the engine's examples."""
+    engine = engine_of(overlay)
+    return [engine.batch(each).call(slice(each.count)) for each in engine.examples()]
+
+
 def corrupted(call, rng):
     """Damage a call. Half are sealed again, so that the checksum does not hide the other checks."""
     commands, result_words = call.commands.copy(), call.result_words

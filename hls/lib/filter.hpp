@@ -171,7 +171,7 @@ class Filter {
     const bool between = position_ == 0;
     if (got && given.end) ended_ = true;
 
-    move_.valid = taking || resting_ || between;
+    move_.valid = taking || resting_ || (between && in_flight_ != 0);
     move_.held = taking && !lanes_full_ ? int(given.held) : 0;
     move_.line = given.line;
     move_.gathered = unsigned(position_) % kSize == kSize - 1;

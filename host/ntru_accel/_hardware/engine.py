@@ -164,6 +164,14 @@ class Engine(abc.ABC):
         """Whether it runs the operation whole."""
         return isinstance(operation, Product) and self.product_limit(operation) is None
 
+    def changes_for(self, operation: Operation) -> dict[str, int | str]:
+        """The settings with which an engine like this might take the operation whole."""
+        return {}
+
+    def check_host(self, operation: Operation, host: Host) -> None:
+        """Raise if `batch` would work on secrets in a way that `host` does not allow."""
+        return
+
     def rate(self, operation: Operation) -> Rating:
         """Rate a sample within its limits, which has its coins and at least two rows."""
         ratings = _product_ratings(self, operation)

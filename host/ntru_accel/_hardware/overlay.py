@@ -41,6 +41,8 @@ class _Keys:
     padded: bool
     mod3: str
     datapath: str
+    parameter_set: str
+    folds: int
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,7 +54,7 @@ class Overlay(_Keys):
     description: str = dataclasses.field(default="", compare=False)
 
     def __post_init__(self) -> None:
-        vars(self).update(self._engine.settings())
+        vars(self).update(self._engine.settings(), coefficient_bits=self._engine.coefficient_bits)
 
     @staticmethod
     def load(overlay: str | os.PathLike[str] | Overlay) -> Overlay:

@@ -18,7 +18,19 @@ def refusal(overlay: Overlay, operation: Operation, built: Engine | None = None)
     limit = (built or engine_of(overlay)).limit(operation)
     if limit is None:
         return None
-    return f"overlay {overlay.name} {limit}; {_remedy(overlay, hardest_product(operation))}"
+    remedy = _remedy_of_its_kind(overlay, operation) or _remedy(overlay, hardest_product(operation))
+    return f"overlay {overlay.name} {limit}; {remedy}"
+
+
+def _remedy_of_its_kind(refusing: Overlay, operation: Operation) -> str | None:
+    """For an engine that is built for one parameter set, name the overlay of the right one."""
+    changed = with_settings(refusing, **engine_of(refusing).changes_for(operation))
+    if not engine_of(changed).takes(operation):
+        return None
+    if changed in shipped_overlays().values():
+        name = next(name for name, each in shipped_overlays().items() if each == changed)
+        return f"overlay {name} can run this"
+    return f"an overlay file with {_keys(changed)} can run this"
 
 
 def _remedy(refusing: Overlay, product: Product) -> str:

@@ -127,8 +127,10 @@ class OverlayBackend(Backend):
         return remedies.refusal(self._loaded(), operation, self._engine())
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
+        engine = self._engine()
+        engine.check_host(operation, self.host)
         try:
-            batch = self._engine().batch(operation)
+            batch = engine.batch(operation)
         except Unsupported:
             if isinstance(operation, Product):
                 raise Unsupported(self.refusal(operation)) from None

@@ -10,6 +10,7 @@ _REGISTERED = [
     "rotor:RotorEngine",
     "mac:MacEngine",
     "sves:SvesEngine",
+    "kem:KemEngine",
 ]
 
 ENGINES: dict[str, type[Engine]] = {}
