@@ -1,4 +1,4 @@
-"""Runs clang-tidy over the C++, in each of its readings, for one overlay of each engine."""
+"""Runs clang-tidy over the C++, in each of its readings, for one overlay of each graph."""
 
 import subprocess
 import sys
@@ -10,7 +10,7 @@ from pathlib import Path
 from ntru_accel._flows import verilog
 from ntru_accel._flows.design import write_design
 from ntru_accel._flows.xc7 import placement
-from ntru_accel._hardware import Overlay, shipped_overlays
+from ntru_accel._hardware import Overlay, engine_of, shipped_overlays
 from ntru_accel._support.paths import CUDA, HLS
 from ntru_accel._support.paths import NATIVE as HOST
 from ntru_accel._targets.cuda.kernels import Variant
@@ -44,16 +44,14 @@ def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
     # libstdc++ 12's stable_sort calls a function that it has deprecated itself.
     solvers = sorted(Path(placement.__file__).parent.glob("*.cpp"))
     found += [(source, ["-std=c++17", "-Wno-deprecated-declarations"]) for source in solvers]
-    for engine, overlay in {each.engine: each for each in shipped_overlays().values()}.items():
-        (scratch / engine).mkdir()
-        write_design(overlay, scratch / engine)
-        common = ["-std=c++14", f"-I{scratch / engine}", f"-I{HLS}"]
+    for overlay in {engine_of(each).graph: each for each in shipped_overlays().values()}.values():
+        (folder := scratch / overlay.name).mkdir()
+        write_design(overlay, folder)
+        common = ["-std=c++14", f"-I{folder}", f"-I{HLS}"]
         found.append((HLS / "dataflow" / "sim" / "emulator.cpp", [*common, *NATIVE]))
-        if engine == "sparse":
-            found.append((scratch / engine / "design.hpp", [*common, *LOWERED]))
-            found.append(
-                (HLS / "dataflow" / "rtl" / "bench.cpp", verilated(overlay, scratch / engine))
-            )
+        if overlay.engine == "sparse":
+            found.append((folder / "design.hpp", [*common, *LOWERED]))
+            found.append((HLS / "dataflow" / "rtl" / "bench.cpp", verilated(overlay, folder)))
             found += [
                 (top, [*common, *VITIS]) for top in sorted((HLS / "shell" / "tops").glob("*.cpp"))
             ]

@@ -12,8 +12,7 @@ from streams import corrupted, exchange, sound_call
 from support import multiply, random_dense, random_multiplier, require
 
 MODEL = na.open("numpy")
-# Those that take products. tests/kem/test_whole_operations.py has the others.
-OVERLAYS = [name for name, overlay in shipped_overlays().items() if overlay.engine != "kem"]
+OVERLAYS = list(shipped_overlays())
 
 
 @pytest.fixture(autouse=True)

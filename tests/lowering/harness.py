@@ -67,7 +67,7 @@ class Twins:
 
 def run(library, commands, result_words, *, stalls=0.0, seed=0, waveform=None, limit=10**6):
     """Returns the results, the clocks and the error text."""
-    results = np.zeros((result_words, LIMBS), np.uint64)
+    results = np.zeros((result_words, commands.shape[1]), np.uint64)
     call = _Call(
         commands=commands.ctypes.data,
         results=results.ctypes.data,

@@ -9,11 +9,16 @@ from ntru_accel._flows import lowering
 ARRAY = "int a[4] = {};"
 SECOND = "ap_uint<8> s = 0;"
 READ = "r = ram[0][x];"
+FIFO = "ntru::LocalFifo<8, 16> p, q;"
 LOOP = "for (int i = 0; i < 2; ++i)"
 PAIR = f"struct Pair {{ int first = 0; {ARRAY} }}; /*!*/"
 
 # (what the message says, the step, more members, what comes before the stage)
 CASES = [
+    ("second step of a local FIFO", "q.step(got, false, x);\nq.step(true, true, x); /*!*/", FIFO),
+    ("second step of a local FIFO", "q.step(false, got, x);\nq.step(false, true, x); /*!*/", FIFO),
+    ("not one fixed member", "(got ? q : p).step(true, true, x); /*!*/", FIFO),
+    ("decision to read", "if (q.head == 1) other.read_nb(r); /*!*/\nq.step(got, got, x);", FIFO),
     ("variable array index", "r = a[x & 3]; /*!*/", ARRAY),
     ("variable array index", "int* p = a;\np[x & 3] = 1; /*!*/", ARRAY),
     ("variable array index", "r = kTable[x & 1]; /*!*/", "", "const int kTable[] = {4, 5};"),
