@@ -16,18 +16,18 @@ from ntru_accel._support.paths import HLS
 from ntru_accel._targets.driver import OverlayBackend
 from ntru_accel._targets.simulator import Emulator
 from ntru_accel._tools.programs import CXX
-from streams import corrupted, exchange, sound_call, whole_operations
+from streams import corrupted, example_calls, exchange, sound_call, whole_operations
 from support import random_dense, random_multiplier
 
 EAGER = Path(__file__).with_name("eager") / "kernel.cpp"
 SMALL_MAC = with_settings(na.Overlay.load("mac-701"), lanes=16, max_n=67)
 
 
-def mixed_calls(overlay, rng):
-    """Products, identify and whole operations, sound and damaged, in any order."""
+def sound_calls(overlay, rng):
+    if overlay.engine == "kem":
+        return example_calls(overlay)
     n = overlay.n if overlay.engine == "rotor" else 37
     sound = [
-        calls.identify_call(engine_of(overlay).slots),
         sound_call(overlay, rng, n, (5,), 1),
         sound_call(overlay, rng, n, (8,), 2, decrypting=True),
     ]
@@ -37,6 +37,12 @@ def mixed_calls(overlay, rng):
         key = sves.PrivateKey.generate("EES443EP1", rng=random.Random(0))
         for decrypting in (False, True):
             sound.append(whole_operations(overlay, key, [5, 9], decrypting, rng).call(slice(2)))
+    return sound
+
+
+def mixed_calls(overlay, rng):
+    """Products, identify and whole operations, sound and damaged, in any order."""
+    sound = [calls.identify_call(engine_of(overlay).slots), *sound_calls(overlay, rng)]
     mixture = [call for each in sound * 6 for call in (each, corrupted(each, rng))]
     mixture.append(calls.Call(sound[0].commands[:0], 1, 10_000))
     return [mixture[index] for index in rng.permutation(len(mixture))]

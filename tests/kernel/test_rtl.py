@@ -12,7 +12,8 @@ from streams import corrupted, exchange, sound_call
 from support import multiply, random_dense, random_multiplier, require
 
 MODEL = na.open("numpy")
-OVERLAYS = list(shipped_overlays())
+# Those that take products. tests/kem/test_whole_operations.py has the others.
+OVERLAYS = [name for name, overlay in shipped_overlays().items() if overlay.engine != "kem"]
 
 
 @pytest.fixture(autouse=True)
