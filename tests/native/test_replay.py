@@ -116,6 +116,29 @@ def test_on_arm(name):
     replay(emulated(name), all_cases(fuzz_rounds=3))
 
 
+# A function for each kind of work: both products, hashing, sampling and packing.
+VECTORISED = ("lanes::leaf<", "DenseProduct::Leaves::multiply<", "sha1<true, unsigned int __vector",
+              "LaneSteps::blinding_indices", "LaneMasks::generate", "::pack_runs<")  # fmt: skip
+
+
+@pytest.mark.parametrize("name", list(EMULATED)[1:])
+def test_the_compiler_uses_neon_just_where_there_is_some(name):
+    compiler, flags, _ = EMULATED[name]
+    objdump = tool(compiler.name.replace("g++", "objdump"), "binutils-multiarch")
+    require(objdump)
+    listing = objdump.run(["-dC", program(compiler, *flags, "-static")], deadline=300)
+    functions = re.findall(r"^\w+ <(.*ntru::.*)>:\n((?:.+\n)+)", listing, re.MULTILINE)
+    shares = {}
+    for part in VECTORISED:
+        code = "".join(body for title, body in functions if part in title)
+        vectors = re.findall(
+            r"\t(?:\w+\t(?:q\d|\{?v\d)|v\w+(?:\.\w+)?\t(?:q\d|\{d\d+-d\d+\}, \[))", code
+        )
+        shares[part] = round(len(vectors) / max(1, code.count("\n")), 2)
+    print(shares)
+    assert max(shares.values()) == 0 if name == "arm32 without" else min(shares.values()) > 0.15
+
+
 @pytest.mark.parametrize(
     ("name", "suite"),
     [
@@ -133,8 +156,9 @@ def test_decryption_takes_the_same_branches_for_any_key_and_ciphertext(name, sui
     ]
     shortest, longest = (keys[0].encryption([size] * 4)[1][0] for size in (0, 49))
     ciphertexts = [shortest, longest, *keys[0].damaged(longest)[:2]]
-    cases = [keys[0].decryption(x[np.newaxis]) for x in ciphertexts]
-    cases.append(keys[1].decryption(shortest[np.newaxis]))
+    rows = 1 if name == "host" else 4  # On ARM, so many go in lanes. Valgrind covers the host's.
+    cases = [keys[0].decryption(np.tile(x, (rows, 1))) for x in ciphertexts]
+    cases.append(keys[1].decryption(np.tile(shortest, (rows, 1))))
 
     def trace(case):
         """The address of every block of instructions that ran, in order."""

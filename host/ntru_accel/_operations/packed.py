@@ -32,10 +32,13 @@ class Packed:
     lengths: NDArray[np.int32]
 
     @classmethod
-    def of(cls, strings: Strings, width: int, *, public: bool = False) -> Packed:
+    def of(
+        cls, strings: Strings, width: int, *, size: int | None = None, public: bool = False
+    ) -> Packed:
         """A string that is longer than `width` is cut, and its length becomes `width` + 1.
 
-        The copy of `public` strings is not wiped, and may be read-only.
+        `size` is their `common_size`, if known. The copy of `public` strings is not wiped, and may
+        be read-only.
         """
         count = len(strings)
         if not isinstance(strings, list):
@@ -44,10 +47,10 @@ class Packed:
                 data = secret_array((count, width), np.uint8)
                 data.fill(0)
                 data[:, :size] = strings
-        elif len(sizes := set(map(len, strings))) != 1:
+        elif size is None and (size := common_size(strings)) is None:
             lengths = np.fromiter(map(len, strings), np.int64, count)
             return cls(_matrix(strings, width), np.minimum(lengths, width + 1).astype(np.int32))
-        elif (size := sizes.pop()) == width and public:
+        elif size == width and public:
             data = np.frombuffer(b"".join(strings), np.uint8).reshape(count, width)
         else:
             data = _matrix(strings, width)
@@ -72,6 +75,12 @@ class Packed:
             None if length == ABSENT else flat[start : start + length].tobytes()
             for start, length in zip(itertools.count(0, width), lengths)
         ]
+
+
+def common_size(strings: Strings) -> int | None:
+    """The length that all have, or None."""
+    sizes = set(map(len, strings)) if isinstance(strings, list) else {strings.shape[1]}
+    return sizes.pop() if len(sizes) == 1 else None
 
 
 def rows_of(matrix: Octets) -> list[bytes]:

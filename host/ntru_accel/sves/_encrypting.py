@@ -7,7 +7,7 @@ from itertools import chain
 
 from .._operations.operands import Residues
 from .._operations.operation import Results, filled, follow, request
-from .._operations.packed import Octets, Packed, Strings, checked_chunks, rows_of
+from .._operations.packed import Octets, Packed, Strings, checked_chunks, common_size, rows_of
 from .._operations.randomness import Draw, Rng, checked_source
 from .._operations.sves.operations import Encryption
 from .._operations.sves.parameters import LONGER_DATA, Suite
@@ -18,10 +18,14 @@ from .._support.errors import InvalidInput
 _RNG_CHUNK = 512
 
 
-def check_lengths(suite: Suite, messages: Strings) -> None:
+def checked_size(suite: Suite, messages: Strings) -> int | None:
+    """Refuse a message that is too long. Return the size that all have, if they do."""
+    if (size := common_size(messages)) is not None and size <= suite.max_message_size:
+        return size
     if (position := _first_too_long(suite, messages)) is not None:
         name = "the message" if len(messages) == 1 else f"message {position}"
         raise _too_long(suite, name, len(messages[position]))
+    return None
 
 
 def encrypt_batch(
@@ -29,13 +33,14 @@ def encrypt_batch(
     suite: Suite,
     h_of: Callable[[slice], Residues],
     messages: Strings,
+    size: int | None,
     draw: Draw | None,
     output: Output,
 ) -> list[bytes] | Octets:
-    """`h_of` gives the key, or the keys, of some rows. The lengths have been checked."""
+    """`h_of` gives the key, or the keys, of some rows. `size` is from `checked_size`."""
 
     def chunk_of(rows: slice) -> Encryption:
-        return _encryption(suite, h_of(rows), messages[rows])
+        return _encryption(suite, h_of(rows), messages[rows], size)
 
     count = len(messages)
     if draw is not None:
@@ -73,8 +78,10 @@ def encrypt_stream(
     return call.stream(work)
 
 
-def _encryption(suite: Suite, h: Residues, messages: Strings) -> Encryption:
-    packed = Packed.of(messages, suite.max_message_size)
+def _encryption(
+    suite: Suite, h: Residues, messages: Strings, size: int | None = None
+) -> Encryption:
+    packed = Packed.of(messages, suite.max_message_size, size=size)
     return Encryption(count=len(packed), suite=suite, h=h, messages=packed)
 
 
@@ -97,7 +104,7 @@ def _until_too_long(suite: Suite, chunks: Iterator[Strings]) -> Iterator[Strings
 def _first_too_long(suite: Suite, messages: Strings) -> int | None:
     limit = suite.max_message_size
     unlike = messages if isinstance(messages, list) else messages[:1]
-    if max(set(map(len, unlike)), default=0) <= limit:
+    if max(map(len, unlike), default=0) <= limit:
         return None
     return next(position for position, message in enumerate(messages) if len(message) > limit)
 

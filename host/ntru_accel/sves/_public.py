@@ -139,9 +139,9 @@ class PublicKey(Key):
         with Call(device) as scheduler:
             output, draw = checked_output(output), None if rng is None else checked_source(rng)
             batch = checked_batch(messages, "message")
-            _encrypting.check_lengths(self._suite, batch)
+            size = _encrypting.checked_size(self._suite, batch)
             return _encrypting.encrypt_batch(
-                scheduler, self._suite, lambda _: self._h, batch, draw, output
+                scheduler, self._suite, lambda _: self._h, batch, size, draw, output
             )
 
     def encrypt_stream(

@@ -120,13 +120,14 @@ def encrypt_to(
 
         sent: list[bytes] | Octets = [] if output == "list" else np.empty((0, 0), np.uint8)
         if (layout := keys.layout) is not None:
-            _encrypting.check_lengths(layout.suite, batch)
+            size = _encrypting.checked_size(layout.suite, batch)
             strings = kept(keys.strings, valid)
             sent = _encrypting.encrypt_batch(
                 scheduler,
                 layout.suite,
                 lambda rows: _read(layout, strings[rows])[0],
                 kept(batch, valid),
+                size,
                 draw,
                 output,
             )
