@@ -6,15 +6,16 @@ Whatever is compared takes turns within one run, and the best turn of each count
 import argparse
 import ctypes
 import filecmp
+import hashlib
 import math
 import os
 import platform
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_uint16, c_void_p
 from functools import partial
 from pathlib import Path
@@ -235,20 +236,31 @@ def long_batches(options):
 
 def threads(options):
     count = 8 * BATCH
-    one, two = (na.open("cpu", threads=number) for number in (1, 2))
+    devices = [na.open("cpu", threads=number) for number in (1, 2)]
+
+    def hashing(number):
+        """The control: work of about the same length, in which threads share nothing."""
+        data = bytes(1 << 20)
+        with ThreadPoolExecutor(number) as workers:
+            list(workers.map(lambda _: hashlib.sha512(data), range(64)))
 
     def rows():
         for name in options.sets:
             for operation, work in operations(name, count, "array").items():
-                turns = [
-                    timed(time.perf_counter, partial(work, device=x), count) for x in (one, two)
-                ]
-                pairs = [[turn() for turn in turns] for _ in range(max(2, options.turns // 3))]
-                best = list(map(min, zip(*pairs, strict=True)))
-                ratios = best[0] / best[1], statistics.median(a / b for a, b in pairs)
-                yield name, operation, *map(rate, best), *(f"{ratio:.2f}" for ratio in ratios)
+                works = [partial(work, device=x) for x in devices]
+                works += [partial(hashing, number) for number in (1, 2)]
+                turns = {i: timed(time.perf_counter, x, count) for i, x in enumerate(works)}
+                one, two, alone, both = best_of(max(2, options.turns // 3), turns).values()
+                yield (
+                    name,
+                    operation,
+                    rate(one),
+                    rate(two),
+                    f"{one / two:.2f}",
+                    f"{alone / both:.2f}",
+                )
 
-    headings = ["1 thread", "2 threads", "Ratio of the best", "Median ratio of a turn"]
+    headings = ["1 thread", "2 threads", "Ratio", "Ratio of the control"]
     title = f"Operations a second on `cpu`, by wall time, in arrays of {count:,}"
     report(title, ["Set", "Operation", *headings], rows())
 

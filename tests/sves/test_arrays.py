@@ -1,5 +1,6 @@
 """Matrices in and out, a key for each row, and single calls."""
 
+import itertools
 import pickle
 import random
 import sys
@@ -12,6 +13,7 @@ import pytest
 import ntru_accel as na
 from ntru_accel import kem, sves
 from ntru_accel._targets.backend import Backend
+from ntru_accel._targets.cpu import CpuBackend
 from support import products_only
 
 MODEL = na.open("numpy")
@@ -68,6 +70,28 @@ def test_arrays_hold_what_lists_do(target, key_for, rng):
     assert strings(rows.data) == [(x or b"").ljust(key.max_message_size, b"\0") for x in messages]
     assert (len(rows), repr(rows)) == (41, "<sves.Rows count=41 valid=39>")
     assert (sent == before).all()
+
+
+@pytest.mark.parametrize("failure", [KeyboardInterrupt, na.DeviceError])
+def test_a_failure_on_one_thread_stops_the_others(failure, key_for, monkeypatch):
+    monkeypatch.setattr(Backend, "chunk", 16)
+    public, messages = key_for("EES743EP1").public_key(), np.zeros((8000, 1), np.uint8)
+    device, calls, threads = na.open("cpu", threads=3), itertools.count(), threading.active_count()
+    public.encrypt_batch(messages[:800], device=device, output="array")
+    assert 800 <= device.last_run.products < 820
+    execute = CpuBackend.execute
+
+    def failing(*arguments):
+        if next(calls) == 5:
+            raise failure
+        return execute(*arguments)
+
+    monkeypatch.setattr(CpuBackend, "execute", failing)
+    with pytest.raises(failure):
+        public.encrypt_batch(messages, device=device, output="array")
+    assert next(calls) < 100
+    assert device.last_run is None
+    assert threading.active_count() <= threads
 
 
 def test_arrays_raise_for_a_rejection_as_lists_do(key_for):

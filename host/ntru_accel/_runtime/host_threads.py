@@ -8,7 +8,8 @@ uses no device.
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 
@@ -91,3 +92,31 @@ class HostThreads(contextlib.AbstractContextManager["HostThreads"]):
             finished: Results = end.value
             return finished
         return operation
+
+
+def side_by_side(threads: int, chunks: Iterator[Operation], run: Callable[[Operation], int]) -> int:
+    """Run chunks whose results are not needed in order, and return the sum of what `run` gives.
+
+    Each thread, the caller among them, takes the next chunk itself, so none waits for another.
+    """
+    turn, ended = threading.Lock(), threading.Event()
+
+    def work() -> int:
+        total = 0
+        try:
+            while not ended.is_set():
+                with turn:
+                    chunk = next(chunks, None)
+                if chunk is None:
+                    break
+                total += run(chunk)
+        finally:
+            ended.set()
+        return total
+
+    with Threads(threads, "ntru-accel") as others:
+        try:
+            shares = [others.submit(work) for _ in range(threads - 1)]
+            return work() + sum(share.result() for share in shares)
+        finally:
+            ended.set()

@@ -8,6 +8,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 from .._operations.operands import Residues
@@ -15,7 +16,7 @@ from .._operations.operation import Operation, Recipe, Results, filled, follow
 from .._operations.packed import expect_strings
 from .._operations.product import Product
 from .._targets.backend import Backend, Cost, Executor
-from .host_threads import HostThreads
+from .host_threads import HostThreads, side_by_side
 
 
 class Scheduler:
@@ -50,7 +51,8 @@ class Scheduler:
             return iter([self._alone(chunk_of(slice(0, 1)))])
         sample = chunk_of(slice(0, 0))
         expect_strings(count * sum(math.prod(widths) for _, *widths in sample.layout))
-        return self._chunks(sample, count, chunk_of)
+        size, chunks = self._cut(sample, count, chunk_of)
+        return map(self._alone, chunks) if count <= size else self._in_order(chunks)
 
     def gather(self, count: int, chunk_of: Callable[[slice], Operation]) -> Results:
         """As `batch`, but return whole matrices, into which each chunk's results go directly."""
@@ -60,15 +62,28 @@ class Scheduler:
         def placed(rows: slice) -> Operation:
             return dataclasses.replace(chunk_of(rows), into=tuple([part[rows] for part in room]))
 
-        return filled(room, self._chunks(sample, count, placed))
+        size, chunks = self._cut(sample, count, placed)
+        if count > size and self.backend.is_native:
+            threads = min(self.backend.threads, math.ceil(count / size))
+            self.cost.products += side_by_side(threads, chunks, self._in_place)
+            return room
+        return filled(room, map(self._alone, chunks) if count <= size else self._in_order(chunks))
 
-    def _chunks(
+    def _cut(
         self, sample: Operation, count: int, chunk_of: Callable[[slice], Operation]
-    ) -> Iterator[Results]:
+    ) -> tuple[int, Iterator[Operation]]:
+        """Check that the batch can run, and return the size of a chunk and the chunks."""
         self.backend.check(sample)
         size = self.backend.chunk_size(sample, count)
-        chunks = (chunk_of(slice(at, min(at + size, count))) for at in range(0, count, size))
-        return map(self._alone, chunks) if count <= size else self._in_order(chunks)
+        return size, (chunk_of(slice(at, min(at + size, count))) for at in range(0, count, size))
+
+    def _in_place(self, chunk: Operation) -> int:
+        """On any thread. Return the number of products."""
+        assert chunk.into is not None
+        cost = Cost()
+        results = follow(chunk.attempts(self._attempt), partial(self._execute, cost=cost))
+        filled(chunk.into, [results])
+        return cost.products
 
     def stream(self, operations: Iterable[Operation]) -> Iterator[Results]:
         """Yield results a chunk at a time, reading a few chunks ahead."""
