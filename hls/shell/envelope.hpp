@@ -45,22 +45,33 @@ class Envelope {
   /// Whether the word is the command set's. `at_header` says that no payload is due.
   bool admit(const ap_uint<BusBits>& word, bool at_header) {
     NTRU_INLINE
+    return take(word, at_header) && !failed();
+  }
+
+  /// The same, even after a fault, for a decoder that asks about faults in a later step.
+  bool take(const ap_uint<BusBits>& word, bool at_header) {
+    NTRU_INLINE
     const int opcode = protocol::Operation::get(word);
     const bool identifies = !started_ && opcode == protocol::kIdentify;
     const bool closes = identifies || (started_ && at_header && opcode == protocol::kEnd);
-    const bool admitted = !closed_ && !closes && !status_.failed();
+    const bool is_command = !closed_ && !closes;
 
     checksum_.add(word);
     if (closed_) status_.fail(protocol::kTrailingWords);
     if (identifies) identifying_ = true;
     if (closes) closed_ = true;
     started_ = true;
-    return admitted;
+    return is_command;
   }
 
   void fail(protocol::Status fault) {
     NTRU_INLINE
     status_.fail(fault);
+  }
+
+  bool failed() const {
+    NTRU_INLINE
+    return status_.failed();
   }
 
   StatusCode verdict() const {

@@ -15,7 +15,7 @@ from ntru_accel._operations.product import Product
 from ntru_accel._workloads import Workload
 from ntru_accel._workloads.rating import rate
 from streams import exchange
-from support import multiply, random_dense, random_sparse
+from support import multiply, random_dense, random_sparse, steady_clocks
 
 WIDTHS = range(1, 17)
 
@@ -133,6 +133,13 @@ def test_the_driver_packs_only_with_native_code(host_code):
 
     na.connect("sparse-64", carry).convolve(np.arange(743), na.Sparse([1], []), 2048)
     assert sizes[-1] == 1 + (64 if columns.library() else 93)
+
+
+@pytest.mark.parametrize(("n", "weight", "clocks"), [(743, 16, 192), (743, 2, 186), (721, 2, 184)])
+def test_half_a_finisher_holds_back_only_lists_of_under_16_entries(n, weight, clocks, rng):
+    """It takes two clocks a row, and at N = 721 a further row to flush the last word."""
+    device = na.open("emu", "sparse-64")
+    assert steady_clocks(device, rng, n, [weight], key_per_operation=False) == clocks
 
 
 def test_the_documented_example():

@@ -26,6 +26,12 @@ ap_uint<Bits> ones_below(int count) {
   return ones;
 }
 
+/// `value` shifted right by `unit` times the low two bits of `choice`.
+inline unsigned shifted(unsigned value, unsigned choice, int unit) {
+  NTRU_INLINE
+  return mux4(choice, value, value >> unit, value >> 2 * unit, value >> 3 * unit);
+}
+
 /// A part of the decoder. It cuts a row out of the word in hand and the one before.
 template <int Slots, int Bits>
 class ColumnUnpacker {
@@ -33,9 +39,9 @@ class ColumnUnpacker {
   ColumnUnpacker() {
     NTRU_INLINE
     NTRU_REGISTERS(before_)
-    NTRU_REGISTERS(fields_)
+    NTRU_REGISTERS(near_)
     clear(before_);
-    clear(fields_);
+    clear(near_);
   }
 
   /// Whether the row after this one ends in the same word.
@@ -54,14 +60,14 @@ class ColumnUnpacker {
       const unsigned newest = get_field<protocol::kSlotBits>(word, slot * protocol::kSlotBits);
       // The row starts 16 - spare bits into the word of the row before.
       const unsigned both = newest << 15 | unsigned(before_[slot]) >> 1;
-      const unsigned near = mux4(shift >> 2, both, both >> 4, both >> 8, both >> 12);
-      fields_[slot] = mux4(shift, near, near >> 1, near >> 2, near >> 3);
+      near_[slot] = shifted(both, shift >> 2, 4);
       before_[slot] = newest;
     }
     for (int bit = 0; bit < Bits; ++bit) {
       NTRU_UNROLL
       set_field<1>(mask_, bit, narrowing_ < protocol::kSlotBits - bit);
     }
+    rest_ = shift;
     is_small_ = narrowing_ == protocol::kSlotBits - protocol::kSmallBits;
   }
 
@@ -82,7 +88,7 @@ class ColumnUnpacker {
   /// A value of the row that was cut last.
   unsigned value(int slot) const {
     NTRU_INLINE
-    const unsigned field = fields_[slot];
+    const unsigned field = shifted(near_[slot], rest_, 1);
     return is_small_ && (field & 3U) == 3 ? ~0U : field & unsigned(mask_);
   }
 
@@ -92,7 +98,8 @@ class ColumnUnpacker {
   ap_uint<5> ahead_ = 0;  // the same two rows on, plus 16 if the next row needs no new word
   ap_uint<protocol::kSlotBits> before_[Slots];
 
-  ap_uint<Bits> fields_[Slots];  // with other rows' bits above them
+  ap_uint<Bits + 3> near_[Slots];  // A field starts `rest_` bits into each.
+  ap_uint<2> rest_ = 0;
   ap_uint<Bits> mask_ = 0;
   bool is_small_ = false;
 };
@@ -124,9 +131,9 @@ class ColumnPacker {
     below_ = ones_below<protocol::kSlotBits>(offset);
   }
 
-  /// Adds the values last taken to the open word. `reopened` says that the row before theirs filled
-  /// a word, so that this one starts with what ran over the top.
-  void merge(bool reopened) {
+  /// Adds the values last taken to the open word, which it returns in order at the end of a row.
+  /// `reopened` says that the row before filled a word, and this one starts with what ran over.
+  ap_uint<Slots * protocol::kSlotBits> merge(bool reopened) {
     NTRU_INLINE
     Column turned[Lanes];
     Column merged[Lanes];
@@ -140,11 +147,7 @@ class ColumnPacker {
     }
     push(turned_, turned);
     push(open_, merged);
-  }
 
-  /// The open word, once a whole row has been merged.
-  ap_uint<Slots * protocol::kSlotBits> word() const {
-    NTRU_INLINE
     ap_uint<Slots * protocol::kSlotBits> word = 0;
     for (int slot = 0; slot < Slots; ++slot) {
       NTRU_UNROLL
@@ -160,8 +163,7 @@ class ColumnPacker {
   static Column rotated(unsigned column, unsigned choice, int unit) {
     NTRU_INLINE
     const unsigned twice = column << 16 | column;
-    return mux4(choice, twice, twice >> (16 - unit), twice >> (16 - 2 * unit),
-                twice >> (16 - 3 * unit));
+    return shifted(twice >> (16 - 3 * unit), ~choice, unit);
   }
 
   /// The columns take turns at the lanes, and are back in place after each row.

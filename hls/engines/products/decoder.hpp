@@ -4,8 +4,8 @@
 // an end token, so they never read an unwritten cell and never wait for words that will not come.
 // After the first error the rest of the stream is discarded.
 //
-// A step decodes one header or one row, and the next step sends it, so that no check lies on the
-// path to a channel.
+// A step decodes one header or one row, and notes what is wrong with it. The next step sends it,
+// unless the call has failed. So no check lies on the path to the phase, or to a read.
 #pragma once
 
 #include "../../lib/streams.hpp"
@@ -27,6 +27,7 @@ class Decoder {
 
     const bool keeps_word = phase_ != kAtHeader && !at_last_row_ && unpacker_.word_holds_more();
     row_ = Row();
+    flaws_.entries = 0;
     if (beat_.present) {
       if (envelope_.at_start()) finish.write(finish_in(get_field<64>(beat_.token.word, 0)));
       decode(beat_.token);
@@ -54,36 +55,57 @@ class Decoder {
     bool list = false;
     bool entries = false;
     bool addend = false;
+    bool unknown = false;
     bool end = false;
+  };
+
+  /// Each counts only for its own kind of row.
+  struct Flaws {
+    bool ring = false;
+    bool load = false;
+    bool operands = false;
+    bool length = false;
+    SlotFlags entries = 0;
   };
 
   void send(Out<Work<Design>>& work, Out<Coefficients<Design>>& addends, Out<StatusCode>& verdict) {
     NTRU_INLINE
-    const bool is_work = row_.ring || row_.load || row_.dense || row_.list || row_.entries;
-    if (is_work || row_.addend || row_.end) {
-      Work<Design> token;
-      token.ring = row_.ring;
-      token.load = row_.load;
-      token.dense = row_.dense;
-      token.list = row_.list;
-      token.entries = row_.entries;
-      token.end = row_.end;
-      token.last_word = was_last_row_;
-      token.n = n_;
-      token.pass = pass_;
-      token.payload = payload();
-      Coefficients<Design> addend;
-      addend.word =
-          narrow_slots<kSlots, Design::kPayloadSlotBits, Design::kCoefficientBits>(token.payload);
-      addend.end = row_.end;
-      if (is_work || row_.end) work.write(token);
-      if (row_.addend || row_.end) addends.write(addend);
-    }
-    if (row_.end) {
-      verdict.write(saw_bad_entry_ ? StatusCode(protocol::kBadEntry) : envelope_.verdict());
-    }
+    if (row_.end) verdict.write(envelope_.verdict());
     done = row_.end;
-    if ((unsigned(unusable_) & ~unsigned(skips_)) != 0) saw_bad_entry_ = true;
+
+    const bool bad_ring = row_.ring && flaws_.ring;
+    const bool bad_operand = (row_.load && flaws_.load) || (row_.list && flaws_.operands);
+    const bool bad_length = row_.list && flaws_.length;
+    const bool bad_entry = flaws_.entries != 0;
+    const bool sound = !envelope_.failed() && !bad_ring && !bad_operand && !bad_length;
+    const bool is_work = row_.ring || row_.load || row_.dense || row_.list || row_.entries;
+    const bool sends_work = (is_work && sound && !bad_entry) || row_.end;
+    const bool sends_addend = (row_.addend && !envelope_.failed()) || row_.end;
+    if (row_.unknown) envelope_.fail(protocol::kBadOpcode);
+    if (bad_ring) envelope_.fail(protocol::kBadRing);
+    if (bad_operand) envelope_.fail(protocol::kBadOperand);
+    if (bad_length) envelope_.fail(protocol::kBadLength);
+    if (bad_entry) envelope_.fail(protocol::kBadEntry);
+    if (!sends_work && !sends_addend) return;
+
+    Work<Design> token;
+    token.ring = row_.ring;
+    token.load = row_.load;
+    token.dense = row_.dense;
+    token.list = row_.list;
+    token.entries = row_.entries;
+    token.end = row_.end;
+    token.last_word = was_last_row_;
+    token.n = n_;
+    token.pass = pass_;
+    token.payload = payload();
+    if (sends_work) work.write(token);
+
+    Coefficients<Design> addend;
+    addend.word =
+        narrow_slots<kSlots, Design::kPayloadSlotBits, Design::kCoefficientBits>(token.payload);
+    addend.end = row_.end;
+    if (sends_addend) addends.write(addend);
   }
 
   /// A header, the end, or the next row of a payload, which may lie in a word already seen.
@@ -97,21 +119,25 @@ class Decoder {
     pass_ = pass_in(header);
     was_last_row_ = at_last_row_;
     unpacker_.cut(beat.word);
+    check_header(header);
     check_entries(beat.word, phase_ == kInList && !beat.end);
     count_row(opcode, header);
 
     row_.end = beat.end;
     if (beat.end) return;
-    const bool admitted = word_is_new_ && envelope_.admit(beat.word, at_header);
-    if (!at_header) {  // No fault can be found within a payload but a bad entry.
+    const bool is_command = word_is_new_ && envelope_.take(beat.word, at_header);
+    if (!at_header) {
       row_.dense = phase_ == kInDense;
       row_.entries = phase_ == kInList;
       row_.addend = phase_ == kInAddend;
       if (was_last_row_) phase_ = row_.entries && addend_follows_ ? kInAddend : kAtHeader;
-    } else if (admitted && opening) {
-      row_.ring = open(opcode, header);
-    } else if (admitted) {
-      start_command(opcode, header);
+    } else if (opening) {
+      set_ring(header);
+      row_.ring = opcode == protocol::kBegin;
+      row_.unknown = is_command && !row_.ring;
+    } else {
+      start_command(opcode);
+      row_.unknown = is_command && !row_.load && !row_.list;
     }
   }
 
@@ -143,24 +169,49 @@ class Decoder {
     if (phase_ == kAtHeader) addend_narrowing_ = narrowing;
   }
 
-  /// Returns whether a ring was set.
-  bool open(int opcode, const Header& header) {
+  void set_ring(const Header& header) {
     NTRU_INLINE
-    const int n = protocol::Degree::get(header);
-    const int modulus_bits = protocol::ModulusBits::get(header);
-    n_ = n;
+    n_ = protocol::Degree::get(header);
     pages_ = Design::pages(n_);
     last_ring_row_ = last_row_in(header);
     add_ = protocol::Add::get(header) != 0;
-    if (opcode != protocol::kBegin) {
-      envelope_.fail(protocol::kBadOpcode);
-    } else if (n < Design::kMinN || n > Design::kMaxN || modulus_bits == 0 ||
-               modulus_bits > Design::kCoefficientBits || !results_fit(header)) {
-      envelope_.fail(protocol::kBadRing);
-    } else {
-      return true;
-    }
-    return false;
+  }
+
+  void start_command(int opcode) {
+    NTRU_INLINE
+    row_.load = opcode == protocol::kLoad;
+    row_.list = opcode == protocol::kFactor || opcode == protocol::kProduct;
+    phase_ = row_.load ? kInDense : row_.list ? kInList : kAtHeader;
+    reads_intermediate_ = pass_.reads_intermediate;
+    addend_follows_ = add_ && !pass_.writes_intermediate;
+    if (row_.load) loaded_ = unsigned(loaded_) | 1U << unsigned(pass_.operand);
+    if (pass_.writes_intermediate) computed_ = unsigned(computed_) | intermediate_bit();
+  }
+
+  /// As if it were of every kind.
+  void check_header(const Header& header) {
+    NTRU_INLINE
+    const int n = protocol::Degree::get(header);
+    const int modulus_bits = protocol::ModulusBits::get(header);
+    flaws_.ring = n < Design::kMinN || n > Design::kMaxN || modulus_bits == 0 ||
+                  modulus_bits > Design::kCoefficientBits || !results_fit(header);
+
+    flaws_.load =
+        pass_.operand >= Design::kOperands || pass_.operand + pages_of(computed_) >= pages_;
+    const bool can_read = (unsigned(computed_) & intermediate_bit()) != 0;
+    const bool can_write = Design::kHasIntermediates && !pass_.reads_intermediate &&
+                           int(pass_.intermediate) + pages_of(loaded_) < pages_;
+    flaws_.operands = (unsigned(loaded_) >> unsigned(pass_.operand) & 1U) == 0 ||
+                      (pass_.reads_intermediate && !can_read) ||
+                      (pass_.writes_intermediate && !can_write);
+
+    const unsigned entries = protocol::Entries::get(header);
+    flaws_.length = entries == 0 || entries > Design::kMaxEntries || entries % Design::kTaps != 0;
+  }
+
+  unsigned intermediate_bit() const {
+    NTRU_INLINE
+    return pass_.intermediate ? 2U : 1U;
   }
 
   static bool results_fit(const Header& header) {
@@ -173,45 +224,6 @@ class Decoder {
   static unsigned last_row_in(const Header& header) {
     NTRU_INLINE
     return (unsigned(protocol::Degree::get(header)) - 1) / kSlots;
-  }
-
-  void start_command(int opcode, const Header& header) {
-    NTRU_INLINE
-    const Pass<Design>& pass = pass_;
-    const unsigned entries = protocol::Entries::get(header);
-    const unsigned operand_bit = 1U << unsigned(pass.operand);
-    const unsigned intermediate_bit = pass.intermediate ? 2U : 1U;
-    const bool operands_exist =
-        (unsigned(loaded_) & operand_bit) != 0 &&
-        (!pass.writes_intermediate || (Design::kHasIntermediates && !pass.reads_intermediate)) &&
-        (!pass.reads_intermediate || (unsigned(computed_) & intermediate_bit) != 0);
-    const bool has_page =
-        opcode == protocol::kLoad
-            ? pass.operand + pages_of(computed_) < pages_
-            : !pass.writes_intermediate || int(pass.intermediate) + pages_of(loaded_) < pages_;
-
-    // Any error ends the call, so these need not wait for the checks.
-    reads_intermediate_ = pass.reads_intermediate;
-    addend_follows_ = add_ && !pass.writes_intermediate;
-    if (opcode == protocol::kLoad) loaded_ = unsigned(loaded_) | operand_bit;
-    if (pass.writes_intermediate) computed_ = unsigned(computed_) | intermediate_bit;
-
-    if (opcode == protocol::kLoad) {
-      if (pass.operand >= Design::kOperands || !has_page) {
-        return envelope_.fail(protocol::kBadOperand);
-      }
-      row_.load = true;
-      phase_ = kInDense;
-    } else if (opcode != protocol::kFactor && opcode != protocol::kProduct) {
-      envelope_.fail(protocol::kBadOpcode);
-    } else if (!operands_exist || !has_page) {
-      envelope_.fail(protocol::kBadOperand);
-    } else if (entries == 0 || entries > Design::kMaxEntries || entries % Design::kTaps != 0) {
-      envelope_.fail(protocol::kBadLength);
-    } else {
-      row_.list = true;
-      phase_ = kInList;
-    }
   }
 
   /// Operands, like intermediates, take a page for each number up to the highest in use.
@@ -254,23 +266,20 @@ class Decoder {
       const int position = protocol::Position::get(slot);
       const bool of_intermediate = protocol::OfIntermediate::get(slot) != 0;
       const bool usable = position < n_ && (reads_intermediate_ || !of_intermediate);
-      set_field<1>(unusable_, index, !usable);
-      set_field<1>(skips_, index, position == protocol::kSkip);
+      set_field<1>(flaws_.entries, index, !usable && position != protocol::kSkip);
       set_field<1>(of_intermediate_, index, of_intermediate);
       set_field<1>(negative_, index, protocol::Negative::get(slot));
     }
-    if (!in_list) unusable_ = 0;
+    if (!in_list) flaws_.entries = 0;
   }
 
-  /// Coefficients, or in a list its entries. A bad entry becomes a skip, so that the check stays
-  /// off the path to the phase register; the status reports it.
+  /// Coefficients, or in a list its entries.
   decltype(Work<Design>::payload) payload() const {
     NTRU_INLINE
     decltype(Work<Design>::payload) payload = 0;
     for (int index = 0; index < kSlots; ++index) {
       NTRU_UNROLL
-      ap_uint<Design::kPayloadSlotBits> value =
-          get_bit(unusable_, index) ? ~0U : unpacker_.value(index);
+      ap_uint<Design::kPayloadSlotBits> value = unpacker_.value(index);
       // Flags that lie above the coefficient's bits can be there in any phase.
       if (row_.entries || kPositionBits >= Design::kCoefficientBits) {
         set_field<1>(value, kPositionBits, get_bit(of_intermediate_, index));
@@ -285,7 +294,6 @@ class Decoder {
   bool word_is_new_ = true;
   Envelope<Design::kBusBits> envelope_;
   UpTo<kInAddend> phase_ = kAtHeader;
-  bool saw_bad_entry_ = false;
 
   // The ring.
   typename Design::Position n_ = 0;
@@ -305,11 +313,10 @@ class Decoder {
 
   // The row that is sent next.
   Row row_;
+  Flaws flaws_;
   bool was_last_row_ = false;
   Pass<Design> pass_;
   ColumnUnpacker<kSlots, larger(kPositionBits, Design::kCoefficientBits)> unpacker_;
-  SlotFlags unusable_ = 0;
-  SlotFlags skips_ = 0;
   SlotFlags of_intermediate_ = 0;
   SlotFlags negative_ = 0;
 };

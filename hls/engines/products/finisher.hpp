@@ -8,9 +8,11 @@
 
 namespace ntru {
 
-/// It has a lane for each value of a token of sums. With a `SumSizes` of fewer than a bus word's,
-/// a row takes several clocks. A product is always whole rows, from coefficient 0 upwards.
-template <class Design, class Sums = Design>
+/// A product's sums are whole rows, from coefficient 0 upwards.
+///
+/// \tparam Sums   the sizes of a token of sums: a row, or a `SumSizes` of fewer values
+/// \tparam Lanes  values a clock. With fewer than a row's it is smaller, and a row takes longer
+template <class Design, class Sums = Design, int Lanes = Sums::kSlots>
 class Finisher {
  public:
   using Ram = NoRam;
@@ -26,12 +28,11 @@ class Finisher {
             In<Coefficients<Design>>& addends, Out<Beat<Design>>& finished) {
     NTRU_INLINE
     const Tag leaving = tags_[kDepth - 1];
-    if (leaving.valid) packer_.merge(leaving.reopened);
-    if (leaving.closes_word || leaving.end) {
+    if (leaving.valid || leaving.end) {
       Beat<Design> beat;
-      beat.word = packer_.word();
+      beat.word = packer_.merge(leaving.reopened);
       beat.end = leaving.end;
-      finished.write(beat);
+      if (leaving.closes_word || leaving.end) finished.write(beat);
     }
     done = leaving.end;
     if (tags_[2].valid) pack(tags_[2].offset);
@@ -42,6 +43,7 @@ class Finisher {
     // missing addend, and surplus addends are dropped.
     const bool open = configured_ && !flushing_;
     const bool taking = open && sum_.ready() && (addend_.present || !finish_.add);
+    const bool drops_sum = taking && unsigned(part_) % kTokenParts == kTokenParts - 1;
     const bool drops_addend = (taking && at_row_end()) || sum_.ended();
     Tag entering;
     entering.end = open && sum_.ended() && addend_.ended();
@@ -51,7 +53,7 @@ class Finisher {
     if (taking || flushing_) place(entering);
     shift_in(tags_, entering);
 
-    sum_.refill(sums, taking);
+    sum_.refill(sums, drops_sum);
     addend_.refill(addends, drops_addend && !addend_.ended());
     highest_ = unsigned(finish_.mask) / 2 + unsigned(finish_.half_positive);
     if (!configured_) configured_ = finish.read_nb(finish_);
@@ -59,10 +61,13 @@ class Finisher {
 
  private:
   static constexpr int kBits = Design::kCoefficientBits;
-  static constexpr int kLanes = Sums::kSlots;
+  static constexpr int kLanes = Lanes;
   static constexpr int kParts = Design::kSlots / kLanes;  // of a row
+  static constexpr int kTokenParts = Sums::kSlots / kLanes;
   static constexpr int kDepth = 4;
-  static_assert(kParts * kLanes == Design::kSlots, "a row is whole tokens of sums");
+  static_assert(is_power_of_two(Lanes) && is_power_of_two(Sums::kSlots) && Lanes <= Sums::kSlots &&
+                    Sums::kSlots <= Design::kSlots,
+                "a row is whole tokens of sums, and a token whole steps");
   using Coefficient = typename Design::Coefficient;
   using Mod3 = typename Design::Mod3;
 
@@ -76,7 +81,6 @@ class Finisher {
 
   struct Lane {
     Coefficient scaled = 0;
-    Coefficient addend = 0;
     Coefficient residue = 0;
     Coefficient kept_residue = 0;  // zero if the result is a trit
     typename Mod3::Partial partial = 0;
@@ -111,35 +115,48 @@ class Finisher {
     for (int lane = 0; lane < kLanes; ++lane) {
       NTRU_UNROLL
       lanes_[lane].scaled = 0;
-      lanes_[lane].addend = 0;
     }
+    addend_row_ = 0;
+  }
+
+  template <int Parts, class Word>
+  static void pick(Coefficient (&values)[Lanes], const Word& word, unsigned part) {
+    NTRU_INLINE
+    Coefficient all[Parts * Lanes];
+    NTRU_REGISTERS(all)
+    for (int index = 0; index < Parts * Lanes; ++index) {
+      NTRU_UNROLL
+      all[index] = get_field<kBits>(word, index * kBits);
+    }
+    Select<Parts>::copy(values, all, part, Lanes);
   }
 
   void scale() {
     NTRU_INLINE
-    Coefficient row[Design::kSlots];
-    Coefficient addends[kLanes];
-    NTRU_REGISTERS(row)
-    NTRU_REGISTERS(addends)
-    for (int slot = 0; slot < Design::kSlots; ++slot) {
-      NTRU_UNROLL
-      row[slot] = get_field<kBits>(addend_.token.word, slot * kBits);
-    }
-    Select<kParts>::copy(addends, row, unsigned(part_), kLanes);
+    Coefficient sums[kLanes];
+    NTRU_REGISTERS(sums)
+    pick<kTokenParts>(sums, sum_.token.word, unsigned(part_));
     for (int lane = 0; lane < kLanes; ++lane) {
       NTRU_UNROLL
-      const unsigned sum = get_field<kBits>(sum_.token.word, lane * kBits);
+      const unsigned sum = sums[lane];
       lanes_[lane].scaled = sum + (finish_.triple ? sum << 1 : 0U);
-      lanes_[lane].addend = finish_.add ? addends[lane] : Coefficient(0);
     }
+    addend_row_ = finish_.add ? addend_.token.word : typename Design::Packed(0);
+    addend_part_ = part_;
   }
 
   void add() {
     NTRU_INLINE
+    Coefficient addends[kLanes];
+    NTRU_REGISTERS(addends)
+    pick<kParts>(addends, addend_row_, unsigned(addend_part_));
     for (int index = 0; index < kLanes; ++index) {
       NTRU_UNROLL
       Lane& lane = lanes_[index];
-      lane.residue = unsigned(lane.scaled + lane.addend) & unsigned(finish_.mask);
+      // The sum, as 2a - (-2b - 1) halved. Synthesis cannot swap a subtraction's operands, so the
+      // register feeds the carry chain and the choice of the addend shares the adder's LUT.
+      const unsigned twice = 2 * unsigned(lane.scaled) - ~(2 * unsigned(addends[index]));
+      lane.residue = twice / 2 & unsigned(finish_.mask);
     }
   }
 
@@ -182,9 +199,16 @@ class Finisher {
   bool reopened_ = false;
   bool flushing_ = false;
 
+  // The addend's part is picked a step after the sums', where the adder's LUT has inputs to spare.
+  typename Design::Packed addend_row_ = 0;
+  UpTo<kParts - 1> addend_part_ = 0;
   Lane lanes_[kLanes];
   Tag tags_[kDepth];
   ColumnPacker<Design::kSlots, kLanes> packer_;
 };
+
+/// For a design that says how many lanes keep up with it.
+template <class Design>
+using SizedFinisher = Finisher<Design, Design, Design::kFinisherLanes>;
 
 }  // namespace ntru

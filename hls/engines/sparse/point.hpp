@@ -44,6 +44,8 @@ struct Design : ProductSizes<BusBits, MaxN, CoefficientBits> {
 
   static constexpr int kBlockWords = Lanes / Base::kSlots;
   static constexpr int kMarginWords = kBlockWords;
+  /// Half a word a clock keeps up with any list of 16 entries or more, as every standard set has.
+  static constexpr int kFinisherLanes = kBlockWords * Taps <= 8 ? Base::kSlots / 2 : Base::kSlots;
 
   // A bank is at most one block RAM or one LUT deep. Words are spread just enough for two pages at
   // any N, and for all five at the N of any standard product form.

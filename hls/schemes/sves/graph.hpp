@@ -58,7 +58,7 @@ void output_graph(Channel<Finish<Design>>& finish, Channel<Coefficients<Design>>
   NTRU_CHANNEL(Beat<Design>, packed, 4);
   NTRU_CHANNEL(Beat<Design>, words, 4);
 
-  NTRU_STAGE(finisher, Finisher<Design>, finish, plain_sums, addends, finished);
+  NTRU_STAGE(finisher, SizedFinisher<Design>, finish, plain_sums, addends, finished);
   NTRU_STAGE(packer, SlotPacker<Design>, slots, packed);
   NTRU_STAGE(merge, Merge<Beat<Design>>, finished, packed, words);
   NTRU_STAGE(framer, Framer<Design>, result_count, verdict, words, results);
@@ -87,7 +87,7 @@ void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
 
   // Plain products.
   NTRU_CHANNEL(Work<Design>, plain_work, 4);
-  NTRU_CHANNEL(Coefficients<Design>, plain_sums, 4);
+  NTRU_CHANNEL(Coefficients<Design>, plain_sums, 32);
   NTRU_CHANNEL(Coefficients<Design>, addends, 512);
   NTRU_CHANNEL(Finish<Design>, finish, 4);
 

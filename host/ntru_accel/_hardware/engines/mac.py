@@ -84,7 +84,7 @@ class MacEngine(ProductEngine):
             arithmetic = Area(lut=unpacked, ff=2 * unpacked, bram18=0, dsp=lanes)
         return {
             "control": logic(700, 600),
-            "bus": Area(lut=16 * width, ff=17 * width, bram18=memories, dsp=0),
+            "bus": Area(lut=19 * width, ff=26 * width, bram18=memories, dsp=0),
             "lanes": logic(bits * (lanes + drain), 3 * bits * lanes),
             "arithmetic": arithmetic,
         }

@@ -166,7 +166,7 @@ class RotorEngine(ProductEngine):
         drain = slots * multiplexer_luts(self.words(n))
         return {
             "control": logic(700, 700),
-            "bus": Area(lut=18 * slots * bits, ff=17 * slots * bits, bram18=channels, dsp=0),
+            "bus": Area(lut=21 * slots * bits, ff=26 * slots * bits, bram18=channels, dsp=0),
             "lanes": logic(bits * (n + drain), bits * 3 * n),
             "shifter": logic(bits * n * stages, 0),
         }

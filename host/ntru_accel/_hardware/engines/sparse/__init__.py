@@ -25,7 +25,7 @@ from ...engine import Choices, setting
 from ..products import ProductEngine, commands
 from ..products.commands import OF_INTERMEDIATE, SKIP, Block, Columns, entry_blocks, flagged
 from .layout import Layout
-from .timing import steady_clocks
+from .timing import halves_finisher, steady_clocks
 
 # More than a pass can wait for its list and its intermediate to settle.
 _PASS_OVERHEAD_BOUND = 64
@@ -149,7 +149,8 @@ class SparseEngine(ProductEngine):
         }
 
     def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        return steady_clocks(self.layout, self.taps, n, weights, key_per_operation)
+        bits = self.coefficient_bits
+        return steady_clocks(self.layout, self.taps, bits, n, weights, key_per_operation)
 
     def area_parts(self, family: str) -> dict[str, Area]:
         lanes, taps, slots, bits = self.lanes, self.taps, self.slots, self.coefficient_bits
@@ -165,6 +166,7 @@ class SparseEngine(ProductEngine):
         lut = taps * (rotator + lanes + slots * multiplexer_luts(lanes // slots)) + tree
         ff = taps * (rotator + 2 * lanes + slots) + tree
 
+        finisher = (4 if halves_finisher(layout, taps) else 8) * width
         banks, rows = taps * layout.banks, layout.rows
         if self.ram == "block":
             ram = Area(lut=0, ff=0, bram18=banks * bram18(rows, width), dsp=0)
@@ -172,7 +174,7 @@ class SparseEngine(ProductEngine):
             ram = logic(banks * lutram_luts(rows, width, family), banks * width)
         return {
             "control": logic(700 + 70 * taps, 700 + 70 * taps),
-            "bus": Area(lut=17 * width, ff=16 * width, bram18=buffers, dsp=0),
+            "bus": Area(lut=12 * width + finisher, ff=19 * width + finisher, bram18=buffers, dsp=0),
             "lanes": logic(bits * lut, bits * ff),
             "ram": ram,
         }

@@ -11,21 +11,25 @@ from collections import deque
 from collections.abc import Sequence
 
 from ...counting import DEEP_CHANNEL_WORDS, ceil_div
+from ...protocol import SLOT_BITS
 from .layout import Layout
 
 _WARM_UP, _COUNTED = 6, 6  # Operations.
 
 _WORK_DEPTH = 4  # As in graph.hpp.
+_SUMS_SLACK = 2 * 32 - 3  # The clocks of work that the channel `sums` can hold.
+_STALL_STEPS = 14  # From closing a block until its words can stop the sequencer.
 _RAM_DISTANCE = 8  # NTRU_RAM_DISTANCE
 _ISSUE_STEPS = 5  # kIssueSteps
 _FINISH_STEPS = 7  # From draining a word until its addend's place in the channel is free.
 
 
 def steady_clocks(
-    layout: Layout, taps: int, n: int, weights: Sequence[int], key_per_operation: bool
+    layout: Layout, taps: int, bits: int, n: int, weights: Sequence[int], key_per_operation: bool
 ) -> float:
     """Commands come in the order that `SparseEngine.encode` gives them."""
-    sequencer = _Sequencer(layout, taps, n)
+    finisher = _HalfFinisher(layout, bits, n) if halves_finisher(layout, taps) else None
+    sequencer = _Sequencer(layout, taps, n, finisher)
     is_product_form = len(weights) == 3
     operands, intermediates = layout.turns(
         n, is_product_form=is_product_form, one_key=not key_per_operation
@@ -45,7 +49,13 @@ def steady_clocks(
             ends.append(sequencer.product(weights[1] + weights[2], sequencer.factor(weights[0])))
         else:
             ends.append(sequencer.product(weights[0], ready=0))
+    ends = finisher.ends if finisher else ends
     return (ends[-1] - ends[-1 - _COUNTED]) / _COUNTED
+
+
+def halves_finisher(layout: Layout, taps: int) -> bool:
+    """As kFinisherLanes in point.hpp."""
+    return layout.block_words * taps <= 8
 
 
 class _Commands:
@@ -72,8 +82,40 @@ class _Commands:
             self._reads = [read + rest for read in self._reads]
 
 
+class _HalfFinisher:
+    """It takes two clocks a word. While its channel is full, the sequencer's time stands."""
+
+    def __init__(self, layout: Layout, bits: int, n: int) -> None:
+        self._words, self._block_words = ceil_div(n, layout.slots), layout.block_words
+        self._flushes = (self._words - 1) * bits % SLOT_BITS + bits > SLOT_BITS
+        self._stalls: deque[tuple[int, int]] = deque()  # When the engine stands, and how long.
+        self._stalled = 0
+        self.ends = [0]  # Of each product, with the stalls.
+
+    def take(self, close: int, pitch: int) -> None:
+        free = self.ends[-1]
+        for done in range(0, self._words, self._block_words):
+            length = min(self._block_words, self._words - done)
+            free = max(free, close + self._stalled) + 2 * length
+            if (stall := free - _SUMS_SLACK - (close + self._stalled + length)) > 0:
+                self._stalls.append((close + _STALL_STEPS, stall))
+                self._stalled += stall
+            close += pitch
+        self.ends.append(free + 2 * self._flushes)
+
+    def later(self, start: int, clocks: int) -> int:
+        """The time after so many clocks of something that goes on while the engine stands."""
+        end = start + clocks
+        while self._stalls and self._stalls[0][0] < end:
+            time, stall = self._stalls.popleft()
+            if time >= start:
+                end = max(time, end - stall)
+        return end
+
+
 class _Sequencer:
-    def __init__(self, layout: Layout, taps: int, n: int) -> None:
+    def __init__(self, layout: Layout, taps: int, n: int, finisher: _HalfFinisher | None) -> None:
+        self._finisher = finisher
         self._taps, self._slots = taps, layout.slots
         self._words = ceil_div(n, layout.slots)
         self._block_words = layout.block_words
@@ -112,7 +154,11 @@ class _Sequencer:
         """Return when the pass ends."""
         self._products.append(self._run(weight, self._words, ready))
         # The addend goes another way but holds up the decoder, the more so if its channel is full.
-        self._commands.decoded += self._words
+        if self._finisher is None:
+            self._commands.decoded += self._words
+        else:
+            self._finisher.take(*self._products[-1])
+            self._commands.decoded = self._finisher.later(self._commands.decoded, self._words)
         must_leave = len(self._products) * self._words - DEEP_CHANNEL_WORDS - 1
         if must_leave >= 0:
             close, pitch = self._products[must_leave // self._words]
