@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -41,18 +42,18 @@ class Columns:
 
     @property
     def size(self) -> int:
-        return self.count * sum(int(block.shape[-1]) for block in self.blocks)
+        return self.count * sum([block.shape[-1] for block in self.blocks])
 
     def write(self, out: Words) -> None:
         if not self.count:
             return
-        rest = out.reshape(self.count, -1)
+        rows, end = out.reshape(self.count, -1), 0
         for block in self.blocks:
-            place, rest = rest[:, : block.shape[-1]], rest[:, block.shape[-1] :]
+            start, end = end, end + block.shape[-1]
             if isinstance(block, Fields):
-                block.write(place)
-            else:
-                place[:] = block
+                block.write(rows[:, start:end])
+            elif start < end:
+                rows[:, start:end] = block
 
 
 class Widths(NamedTuple):
@@ -80,7 +81,7 @@ class Writer:
 
     def header(self, opcode: str, **fields: int) -> Words:
         narrowing = SLOT_BITS - getattr(self.widths, opcode, SLOT_BITS)
-        return header(opcode, self.slots, narrowing=narrowing, **fields)
+        return _shared_header(opcode, self.slots, narrowing=narrowing, **fields)
 
     def operand(self, polynomials: Residues, length: int | None = None) -> list[Block]:
         """The payload of a load. With a `length`, it continues periodically that far."""
@@ -110,11 +111,19 @@ class Writer:
             half_positive=product.centre is Centre.HALF_POSITIVE,
         )
         parts = [Columns(1, [begin]), *body, Columns(1, [self.header("end")])]
-        commands = rest = secret_array(sum(part.size for part in parts), np.uint16)
-        for part in parts:
-            place, rest = rest[: part.size], rest[part.size :]
-            part.write(place)
+        sizes = [part.size for part in parts]
+        commands = rest = secret_array(sum(sizes), np.uint16)
+        for part, size in zip(parts, sizes, strict=True):
+            part.write(rest[:size])
+            rest = rest[size:]
         return seal(commands.reshape(-1, self.slots))
+
+
+@functools.lru_cache(maxsize=256)  # Every call of a batch has the same few.
+def _shared_header(opcode: str, slots: int, **fields: int) -> Words:
+    word = header(opcode, slots, **fields)
+    word.flags.writeable = False
+    return word
 
 
 def flagged(entries: Words, flag: np.uint16) -> Words:
