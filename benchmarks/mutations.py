@@ -44,6 +44,55 @@ FAULTS = [
         "tests/kernel/test_commands.py",
         "each_fault",
     ),
+    *(
+        Fault(name, file, right, wrong, "tests/kernel/test_packing.py", keyword)
+        for name, file, right, wrong, keyword in (
+            (
+                "a field of two bits is never negative",
+                "hls/engines/products/columns.hpp",
+                "is_small_ && (field & 3U) == 3",
+                "false",
+                "every_width and sparse-64",
+            ),
+            (
+                "a word that is exactly full is flushed again",
+                "hls/engines/products/finisher.hpp",
+                "last && offset_ > finish_.narrowing",
+                "last && fills",
+                "every_width and sparse-64",
+            ),
+            (
+                "the host drops a polynomial's last open word",
+                "host/native/columns.cpp",
+                "if (offset_) std::memcpy",
+                "if (offset_ > 1) std::memcpy",
+                "host_packs and native",
+            ),
+            (
+                "a secret addend decides its own width",
+                f"{PACKAGE}/_hardware/engines/products/__init__.py",
+                "not product.secret and columns.are_small",
+                "columns.are_small",
+                "no_secret",
+            ),
+        )
+    ),
+    Fault(
+        "results may be narrower than q",
+        "hls/engines/products/decoder.hpp",
+        " || !results_fit(header)",
+        "",
+        "tests/kernel/test_commands.py",
+        "each_fault",
+    ),
+    Fault(
+        "a build of protocol 1 is sent packed fields",
+        f"{PACKAGE}/_hardware/protocol.py",
+        "PACKING_VERSION = 2",
+        "PACKING_VERSION = 1",
+        "tests/released/test_stored_formats.py",
+        "built_overlay",
+    ),
     Fault(
         "centring moves q/2 - 1 too",
         "hls/engines/products/finisher.hpp",

@@ -123,7 +123,7 @@ def test_small_addends_in_any_modulus_with_or_without_a_compiler(host_code, q, r
     np.testing.assert_array_equal(found, multiply(na.open("numpy"), product))
 
 
-def test_the_driver_packs_only_with_native_code(host_code):
+def test_the_driver_packs_only_a_batch_and_only_with_native_code(host_code):
     emulator, sizes = na.open("emu", "sparse-64"), []
 
     def carry(commands, result_words):
@@ -131,8 +131,10 @@ def test_the_driver_packs_only_with_native_code(host_code):
         words = np.frombuffer(commands, np.uint16).reshape(-1, 8)
         return exchange(emulator, calls.Call(words, result_words, 10_000)).results.tobytes()
 
-    na.connect("sparse-64", carry).convolve(np.arange(743), na.Sparse([1], []), 2048)
-    assert sizes[-1] == 1 + (64 if columns.library() else 93)
+    device = na.connect("sparse-64", carry)
+    for count in (1, 2):
+        device.convolve(np.ones((count, 743), int), na.Sparse([1], []), 2048)
+    assert sizes[-2:] == [1 + 93, 1 + 2 * (64 if columns.library() else 93)]
 
 
 @pytest.mark.parametrize(("n", "weight", "clocks"), [(743, 16, 192), (743, 2, 186), (721, 2, 184)])

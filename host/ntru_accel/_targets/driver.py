@@ -5,6 +5,7 @@ from __future__ import annotations
 import abc
 import contextlib
 import dataclasses
+import functools
 import os
 import time
 import weakref
@@ -128,6 +129,8 @@ class OverlayBackend(Backend):
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
         engine = self._engine()
+        if operation.count == 1:  # To start packing costs the host more than one row repays.
+            engine = _unpacked(engine)
         engine.check_host(operation, self.host)
         try:
             batch = engine.batch(operation)
@@ -165,7 +168,7 @@ class OverlayBackend(Backend):
             answers = [reply.results.copy() for reply in replies]
         engine, *_ = [check_identity(overlay, answer) for answer in answers]
         # Without a compiler, packing would cost the host more than it saves the bus.
-        return dataclasses.replace(engine, packs=engine.packs and columns.library() is not None)
+        return engine if engine.packs and columns.library() else _unpacked(engine)
 
     def _engine(self) -> Engine:
         """The loaded overlay's, as it was built."""
@@ -181,6 +184,11 @@ class OverlayBackend(Backend):
         if overlay is None:
             raise DeviceError("no overlay is loaded, since the last load failed: call load() again")
         return overlay
+
+
+@functools.lru_cache(maxsize=16)
+def _unpacked(engine: Engine) -> Engine:
+    return dataclasses.replace(engine, packs=False)
 
 
 def _call_size(count: int, largest: int, units: int) -> int:
