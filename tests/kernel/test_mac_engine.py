@@ -99,7 +99,7 @@ def test_a_single_product_is_within_a_tenth_of_the_floor(rng):
     device = na.open("emu", SHIPPED)
     h, r, add = random_dense(rng, N, 3, Q)
     device.convolve(h, r, Q, add)
-    assert device.last_run.cycles == 3043 <= 1.10 * FLOOR
+    assert device.last_run.cycles == 3042 <= 1.10 * FLOOR
 
 
 @pytest.mark.parametrize("key_per_operation", [False, True])
