@@ -24,6 +24,14 @@ inline u8 below_three(u8 value) {
   return value < less ? value : less;
 }
 
+// 16 and 4 are 1 modulo 3. Unlike `%`, this stays within bytes when it is vectorised.
+inline u8 mod3(u8 value) {
+  value = (value >> 4) + (value & 15);
+  value = (value >> 2) + (value & 3);
+  const u8 less = value - 6;
+  return below_three(value < less ? value : less);
+}
+
 inline u16 signed_digit(u16 digit) { return (digit & 1) - (digit >> 1); }
 
 // For a residue of -1, 0 or 1. Any other gives some digit.
@@ -46,7 +54,7 @@ class Polynomials {
   const size_t ternary_size, dense_size;
 
   void sample_iid(const u8* __restrict coins, u8* __restrict digits) const {
-    for (size_t i = 0, count = n - 1; i < count; ++i) digits[i] = coins[i] % 3;
+    for (size_t i = 0, count = n - 1; i < count; ++i) digits[i] = mod3(coins[i]);
   }
 
   // Negates the even coefficients if neighbours are negatively correlated.
@@ -105,25 +113,23 @@ class Polynomials {
     if (set_.weight) return widen(digits, out);
     const size_t count = n;
     const u8* __restrict m = digits;
-    u16* __restrict sums = sums_;
-    u16* __restrict u = wide_;
+    u8* __restrict sums = sums_ + 1;
     u16 total = 0;
     for (size_t i = 0; i < count; ++i) total += m[i];
     // t = -total / N, and N is its own inverse modulo 3.
-    const u16 t = u32(total) * u32(3 - count % 3) % 3;
-    // Added before the running sums: as a loop's step, clang would test t for overflow.
-    for (size_t i = 0; i < count; ++i) sums[i] = m[i] + t;
-    // One multiplication gives the running sums of four values. None exceeds 4 N.
-    constexpr u64 kOnes = 0x0001000100010001;
-    for (u64 i = 0, so_far = 0; i < count; i += 4) {
-      const u64 four = load<u64>(sums + i);
-      store(sums + i, (four + so_far) * kOnes);
-      so_far += four * kOnes >> 48;
+    const u64 t = u32(total) * u32(3 - count % 3) % 3;
+    // One multiplication gives the running sums of eight values. 64 is 1 modulo 3, so folding
+    // `so_far`, which is at most 4 N, keeps every sum within a byte.
+    constexpr u64 kOnes = 0x0101010101010101;
+    for (size_t i = 0, so_far = 0; i < count; i += 8) {
+      const u64 eight = load<u64>(m + i) + t * kOnes;
+      store(sums + i, (eight + (so_far >> 6) + (so_far & 63)) * kOnes);
+      so_far += eight * kOnes >> 56;
     }
-    for (size_t i = 0; i < count; ++i) u[i] = signed_digit(sums[i] % 3);  // This is -u.
-    out[0] = u[0];
-    for (size_t i = 1; i < count; ++i) out[i] = u[i] - u[i - 1];
-    std::memset(sums + count, 0, 4 * sizeof(u16));
+    // These are -u, plus 1.
+    for (size_t i = 0, end = round_up(count, 32); i < end; ++i) sums[i] = mod3(sums[i] + 1);
+    sums[-1] = 1;
+    for (size_t i = 0; i < count; ++i) out[i] = sums[i] - sums[i - 1];
   }
 
   // Zero if m is one that encapsulation could have drawn.
@@ -152,8 +158,13 @@ class Polynomials {
   // Byte 4 of the product is the sum of digit k times 3^k, and no lower byte carries.
   void pack3(const Buffer<u8>& digits, u8* __restrict out) const {
     const u8* from = digits;
+    u64 places = 0x0103091b51;
+    __asm__("" : "+r"(places));  // Or it becomes a long chain of shifts and additions.
+#pragma GCC unroll 4
     for (size_t j = 0, count = ternary_size; j < count; ++j) {
-      out[j] = load<u64>(from + 5 * j) * 0x0103091b51 >> 32;
+      u64 five = load<u64>(from + 5 * j);
+      __asm__("" : "+r"(five));  // No vector unit here multiplies 64 bits.
+      out[j] = five * places >> 32;
     }
   }
 
@@ -186,7 +197,8 @@ class Polynomials {
  private:
   Parameters set_;
   Packer packer_;
-  Buffer<u16> wide_, sums_;
+  Buffer<u16> wide_;
+  Buffer<u8> sums_;
 };
 
 }  // namespace ntru::kem

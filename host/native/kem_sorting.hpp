@@ -12,7 +12,7 @@ class Shuffler {
 
   // Of `count` coefficients, weight / 2 become 1 and as many become 2.
   Shuffler(size_t count, size_t weight)
-      : count_(count), weight_(weight), network_(count), bytes_(kWays * 4 * count) {}
+      : count_(count), weight_(weight), network_(count), bytes_(kWays * 4 * count), tags_(count / 16) {}
 
   // Takes `count` fields of 30 bits.
   void assign(size_t way, const u8* coins) {
@@ -22,11 +22,18 @@ class Shuffler {
   void run() {
     make_keys();
     network_.sort();
+    gather_tags();
   }
 
+  // `out` has slack.
   void digits(size_t way, u8* __restrict out) const {
-    const Keys* keys = network_.keys();
-    for (size_t i = 0, count = count_; i < count; ++i) out[i] = keys[i][way] & 3;
+    const Words* tags = tags_;
+    for (size_t i = 0, count = count_; i < count; i += 16, ++tags) {
+      const u64 low = (*tags)[way], both = low | low >> 2 << 32;
+      store(out + i, both & 0x0303030303030303);
+      store(out + i + 8, both >> 4 & 0x0303030303030303);
+    }
+    std::memset(out + count_, 0, 16);
   }
 
  private:
@@ -54,9 +61,21 @@ class Shuffler {
     for (size_t i = 0, weight = weight_; i < weight; ++i) keys[i] |= i < weight / 2 ? 1 : 2;
   }
 
+  // Tag 4 j + b of every 16 goes to bit 2 j of byte b.
+  void gather_tags() {
+    const Keys* keys = network_.keys();
+    for (size_t word = 0; 16 * word < count_; ++word, keys += 16) {
+      Words tags = {};
+#pragma GCC unroll 16
+      for (int i = 0; i < 16; ++i) tags |= (Words(keys[i]) & 3) << (i % 4 * 8 + i / 4 * 2);
+      tags_[word] = tags;
+    }
+  }
+
   size_t count_, weight_;
   SortingNetwork network_;
   Buffer<u8> bytes_;
+  Buffer<Words> tags_;
 };
 
 // The same for one polynomial, which is spread over the lanes.

@@ -23,7 +23,8 @@ class SortingNetwork {
     while (size < count_) size *= 2;
     // The padding sorts last, and so never moves.
     for (size_t i = count_; i < size; ++i) keys_[i] = Keys{} + INT32_MAX;
-    for (size_t block = 2, layers = 1; block <= size; block *= 2, ++layers) {
+    sort_eights();
+    for (size_t block = 16, layers = 4; block <= size; block *= 2, ++layers) {
       // The first pass takes the odd layers, so that every later one has three.
       const size_t first = (layers - 1) % 3 + 1;
       if (first == 1) pass<1, true>(block);
@@ -90,6 +91,17 @@ class SortingNetwork {
     const Keys a = low, b = high;
     low = a < b ? a : b;
     high = a < b ? b : a;
+  }
+
+  // Batcher's 19 comparisons, in one pass over memory.
+  void sort_eights() {
+    static constexpr u8 kPairs[19][2] = {{0, 1}, {2, 3}, {4, 5}, {6, 7}, {0, 2}, {1, 3}, {4, 6},
+                                         {5, 7}, {1, 2}, {5, 6}, {0, 4}, {1, 5}, {2, 6}, {3, 7},
+                                         {2, 4}, {3, 5}, {1, 2}, {3, 4}, {5, 6}};
+    for (Keys *keys = keys_, *end = keys + count_; keys < end; keys += 8) {
+#pragma GCC unroll 19
+      for (const auto& pair : kPairs) order(keys[pair[0]], keys[pair[1]]);
+    }
   }
 
   // The first kLayers layers of merging each block, in registers. With kMirror the block is two

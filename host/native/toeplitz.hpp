@@ -17,36 +17,45 @@ inline Vector in_every_lane(Vector own) { return own; }
 
 inline constexpr Vector kZeros[16] = {};
 
-// y = start + matrix x, with every sum in a register.
-template <int kLeaf, typename Entry>
-__attribute__((noinline)) void leaf(const Entry* matrix, const Vector* start, const Vector* x,
-                                    Vector* y) {
-  Vector sums[kLeaf];
+// Rows kFirst to kEnd of y = start + matrix x, with every sum in a register.
+template <int kLeaf, int kFirst, int kEnd, typename Entry>
+__attribute__((always_inline)) inline void leaf_rows(const Entry* matrix, const Vector* start,
+                                                     const Vector* x, Vector* y) {
+  constexpr int kRows = kEnd - kFirst;
+  constexpr int kHeld = kRows > 11 ? 2 : kRows > 7 ? 3 : 5;  // Diagonals that each load of x serves.
+  Vector sums[kRows];
 #pragma GCC unroll 16
-  for (int k = 0; k < kLeaf; ++k) sums[k] = start[k];
-  // Where registers allow, each load of x serves two diagonals.
-  constexpr int kHeld = kLeaf <= 12 ? 2 : 1;
+  for (int k = 0; k < kRows; ++k) sums[k] = start[kFirst + k];
 #pragma GCC unroll 32
-  for (int first = 1 - kLeaf; first < kLeaf; first += kHeld) {
+  for (int first = 1 - kLeaf; first < kRows; first += kHeld) {
     Vector entries[kHeld] = {};
-#pragma GCC unroll 2
+#pragma GCC unroll 8
     for (int i = 0; i < kHeld; ++i) {
-      if (first + i < kLeaf) entries[i] = in_every_lane(matrix[first + i + kLeaf - 1]);
+      if (first + i < kRows) entries[i] = in_every_lane(matrix[kFirst + first + i + kLeaf - 1]);
     }
     __asm__("" : "+r"(x));  // Or the compiler hoists every x and spills the sums.
 #pragma GCC unroll 16
     for (int j = 0; j < kLeaf; ++j) {
-#pragma GCC unroll 2
+#pragma GCC unroll 8
       for (int i = 0; i < kHeld; ++i) {
         const int k = j + first + i;
-        if (k < 0 || k >= kLeaf) continue;
+        if (k < 0 || k >= kRows) continue;
         sums[k] += entries[i] * x[j];
         toom::keep_in_register(sums[k]);
       }
     }
   }
 #pragma GCC unroll 16
-  for (int k = 0; k < kLeaf; ++k) y[k] = sums[k];
+  for (int k = 0; k < kRows; ++k) y[kFirst + k] = sums[k];
+}
+
+// y = start + matrix x.
+template <int kLeaf, typename Entry>
+__attribute__((noinline)) void leaf(const Entry* matrix, const Vector* start, const Vector* x,
+                                    Vector* y) {
+  constexpr int kMiddle = kLeaf <= 11 ? kLeaf : (kLeaf + 1) / 2;
+  leaf_rows<kLeaf, 0, kMiddle>(matrix, start, x, y);
+  if constexpr (kMiddle < kLeaf) leaf_rows<kLeaf, kMiddle, kLeaf>(matrix, start, x, y);
 }
 
 }  // namespace lanes
