@@ -6,6 +6,7 @@
 
 using namespace ntru::kem;
 using ntru::size_t;
+using ntru::u16;
 using ntru::u8;
 
 NTRU_EXPORT_SIZE(Parameters, Parameters)
@@ -40,22 +41,23 @@ NTRU_EXPORT int ntru_stretch(u8* seed, size_t count, BytesOut coins) {
   return ntru::guarded([&] { ntru::Coins::stretch(seed, count * coins.width, coins.data); });
 }
 
-// In both, `key` is one row that gets f, fp, hq and s, end to end.
-NTRU_EXPORT int ntru_generate_one(const Parameters& set, u8* seed, Out h, Out key) {
+// Single calls take bare addresses, since describing a matrix costs Python a microsecond.
+NTRU_EXPORT int ntru_generate_one(const Parameters& set, u8* seed, u8* public_key, u16* key) {
   return ntru::guarded([&] {
-    const size_t n = set.n, size = set.coins_size();
-    const ntru::Buffer<u8> coins(size + kSecretSize);
-    ntru::Coins::stretch(seed, size + kSecretSize, coins);
-    std::memcpy(key.data + 3 * n, coins + size, kSecretSize);
-    return generate(set, 1, {coins, 0, 0}, h, key, {key.data + n, 0, n}, {key.data + 2 * n, 0, n});
+    const ntru::Buffer<u8> coins(set.coins_size() + kSecretSize);
+    ntru::Coins::stretch(seed, set.coins_size() + kSecretSize, coins);
+    return generate_one(set, coins, public_key, key);
   });
 }
 
-NTRU_EXPORT int ntru_read_private(const Parameters& set, const u8* data, Out h, Out key) {
-  return ntru::guarded([&] { return read_private(set, data, h.data, key.data); });
+NTRU_EXPORT int ntru_read_private(const Parameters& set, const u8* data, u8* public_key, u16* key) {
+  return ntru::guarded([&] { return read_private(set, data, public_key, key); });
 }
 
-// Single calls take bare strings, since describing a matrix costs Python a microsecond.
+NTRU_EXPORT int ntru_write_private(const Parameters& set, const PrivateKeys& key, u8* data) {
+  return ntru::guarded([&] { write_private(set, key, data); });
+}
+
 NTRU_EXPORT int ntru_encapsulate_one(const Parameters& set, const u8* key, u8* seed, u8* ciphertext,
                                      u8* secret) {
   return ntru::guarded([&] {

@@ -97,31 +97,45 @@ inline int generate(const Parameters& set, size_t count, BytesIn coins, Out h, O
   return fault;
 }
 
-// As `read_private` in ntru_accel/_operations/kem/key_formats.py. `key` gets f, fp, hq and s, end
-// to end. Returns 1 if they do not agree.
-inline int read_private(const Parameters& set, const u8* data, u16* h, u16* key) {
+// Makes one key from its coins and s. `key` gets f, fp, hq and s, end to end.
+inline int generate_one(const Parameters& set, const u8* coins, u8* public_key, u16* key) {
+  const size_t n = set.n;
+  const Matrix h(1, n);
+  const int fault =
+      generate(set, 1, {coins, 0, 0}, h, {key, 0, n}, {key + n, 0, n}, {key + 2 * n, 0, n});
+  std::memcpy(key + 3 * n, coins + set.coins_size(), kSecretSize);
+  Polynomials(set).packq(h[0], public_key);
+  return fault;
+}
+
+inline void write_private(const Parameters& set, const PrivateKeys& key, u8* data) {
+  const size_t size = ceil_div(set.n - 1, 5);
+  pack3(set, 1, key.f, {data, 0, 0});
+  pack3(set, 1, key.fp, {data + size, 0, 0});
+  packq(set, 1, key.hq, {data + 2 * size, 0, 0});
+  std::memcpy(data + 2 * size + packed_size(set.n - 1, set.bits), key.s[0], kSecretSize);
+}
+
+// As `read_private` in ntru_accel/_operations/kem/key_formats.py, with the results of
+// `generate_one`. Returns 1 if the parts of the key do not agree.
+inline int read_private(const Parameters& set, const u8* data, u8* public_key, u16* key) {
   const size_t n = set.n;
   Polynomials ring(set);
   RowProducts products(set, 1);
   Inverter inverter(set, products);
-  const Matrix work(1, n);
-  const Buffer<u8> digits(n), packed(ring.ternary_size);
-  u16* const a = work[0];
-  u16 error = 0;
-  const auto read_ternary = [&](const u8* bytes, u16* out) {
-    ring.unpack3(bytes, out);
-    ring.narrow(out, digits);
-    ring.pack3(digits, packed);
-    for (size_t i = 0; i < ring.ternary_size; ++i) error |= packed[i] ^ bytes[i];
-  };
-  u16 *f = key, *fp = f + n, *hq = fp + n;
-  const u8* dense = data + 2 * ring.ternary_size;
-  read_ternary(data, f);
-  read_ternary(data + ring.ternary_size, fp);
-  ring.unpackq(dense, hq);
+  const Matrix work(1, n), public_h(1, n);
+  u16 *f = key, *fp = f + n, *hq = fp + n, *a = work[0], *h = public_h[0];
+  const size_t size = 2 * ring.ternary_size + ring.dense_size;
+  ring.unpack3(data, f);
+  ring.unpack3(data + ring.ternary_size, fp);
+  ring.unpackq(data + 2 * ring.ternary_size, hq);
   hq[n - 1] = 0;
-  error |= ring.spare_bits(dense);
-  std::memcpy(hq + n, dense + ring.dense_size, kSecretSize);
+  std::memcpy(hq + n, data + size, kSecretSize);
+
+  u16 error = 0;
+  const Buffer<u8> again(size + kSecretSize);
+  write_private(set, {{f, 0, n}, {fp, 0, n}, {hq, 0, n}, {data + size, 0, 0}}, again);
+  for (size_t i = 0; i < size; ++i) error |= again[i] ^ data[i];
 
   inverter.multiply(Inverter::kThree, {f, 0, n}, {fp, 0, n}, 1, work);
   a[0] -= 1;
@@ -132,6 +146,7 @@ inline int read_private(const Parameters& set, const u8* data, u16* h, u16* key)
   u16 sum = 0;
   for (size_t i = 0; i < n; ++i) sum += a[i];
   ring.subtract(a, u32(sum) * odd_inverse(n), h);
+  ring.packq(h, public_key);
 
   // h f is 3 g, and for HRSS times x - 1, whose sign does not matter here.
   products.multiply(h, f, a);

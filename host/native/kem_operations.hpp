@@ -7,11 +7,6 @@
 
 namespace ntru::kem {
 
-struct PrivateKeys {
-  Rows<const u16> f, fp, hq;
-  Rows<const u8> s;
-};
-
 // `keys` are packed. Returns 1 if any r is zero.
 inline int encapsulate(const Parameters& set, size_t count, BytesIn keys, BytesIn coins,
                        BytesOut ciphertexts, BytesOut secrets) {

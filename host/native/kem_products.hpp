@@ -8,6 +8,11 @@
 
 namespace ntru::kem {
 
+struct PrivateKeys {
+  Rows<const u16> f, fp, hq;
+  Rows<const u8> s;
+};
+
 // Polynomials, each with slack.
 class Matrix {
  public:

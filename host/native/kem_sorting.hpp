@@ -12,7 +12,11 @@ class Shuffler {
 
   // Of `count` coefficients, weight / 2 become 1 and as many become 2.
   Shuffler(size_t count, size_t weight)
-      : count_(count), weight_(weight), network_(count), bytes_(kWays * 4 * count), tags_(count / 16) {}
+      : count_(count),
+        weight_(weight),
+        network_(count),
+        bytes_(kWays * 4 * count),
+        tags_(count / 16) {}
 
   // Takes `count` fields of 30 bits.
   void assign(size_t way, const u8* coins) {

@@ -22,7 +22,9 @@ template <int kLeaf, int kFirst, int kEnd, typename Entry>
 __attribute__((always_inline)) inline void leaf_rows(const Entry* matrix, const Vector* start,
                                                      const Vector* x, Vector* y) {
   constexpr int kRows = kEnd - kFirst;
-  constexpr int kHeld = kRows > 11 ? 2 : kRows > 7 ? 3 : 5;  // Diagonals that each load of x serves.
+  constexpr int kHeld = kRows > 11  ? 2
+                        : kRows > 7 ? 3
+                                    : 5;  // Diagonals that each load of x serves.
   Vector sums[kRows];
 #pragma GCC unroll 16
   for (int k = 0; k < kRows; ++k) sums[k] = start[kFirst + k];

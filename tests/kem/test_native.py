@@ -1,21 +1,25 @@
 """The native code under Valgrind and the sanitizers, and on ARM, against the NumPy model."""
 
+import functools
+import re
 import struct
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 
 import ntru_accel as na
 from ntru_accel import kem
 from ntru_accel._operations.kem.model import Steps
+from ntru_accel._operations.kem.operations import Decapsulation, Encapsulation, KeyGeneration
 from ntru_accel._operations.kem.parameters import set_named
-from ntru_accel._operations.product import Centre, Product
+from ntru_accel._runtime import Call
 from ntru_accel._support.paths import NATIVE
 from ntru_accel._tools import native
 from ntru_accel._tools.programs import Tool, on_path
-from support import multiply, require
+from support import require
 
 MODEL = na.open("numpy")
 HERE = native.best_instructions()[1]
@@ -30,15 +34,23 @@ BUILDS = {
     "arm64": ("aarch64-linux-gnu-g++", ["-static"], ["qemu-aarch64"]),
     "arm32": ("arm-linux-gnueabihf-g++", ["-static", "-mfpu=neon"], ["qemu-arm"]),
 }
+NEON = {"arm64": r"v\d+\.(?:16b|8h|4s|2d)", "arm32": r"q\d"}
+HOT = {
+    "lanes::leaf<": "v?mla",
+    "DenseProduct::Leaves::multiply<": "v?mla",
+    "keccak::permute<": "v?bic",
+    "Coins::next_group": "v?eor",
+    "ntru::kem::": "[sv]min",  # The sort, wherever it was inlined.
+}
 
 
 def tool(name):
     return Tool(name, "run .ci/install-system-tools", lambda: on_path(name))
 
 
-def calls_of(parameters, rng):
+def steps_of(parameters, rng):
     """Yield a name, inputs and the model's outputs. Nine rows leave some vector lanes empty."""
-    steps, q = Steps(parameters), parameters.q
+    steps = Steps(parameters)
 
     def step(name, *inputs):
         outputs = getattr(steps, name)(*inputs)
@@ -47,7 +59,7 @@ def calls_of(parameters, rng):
         return outputs
 
     coins = rng.integers(0, 256, (9, parameters.coins_size), np.uint8)
-    f, _, _ = yield from step("sample_keys", coins[:1])
+    yield from step("sample_keys", coins[:1])
     r, lifted, _ = yield from step("sample_messages", coins)
     (packed,) = yield from step("pack3", r)
     yield from step("unpack3", packed)
@@ -59,43 +71,111 @@ def calls_of(parameters, rng):
     yield from step("remove_messages", c, m)
     blinding = np.vstack([r[:5], dense[5:]])
     yield from step("choose_secrets", blinding, m, ciphertexts, coins[0, :32])
-    for name, rows, centre in (("product", c[:1], None), ("product_mod3", c, Centre.HALF_NEGATIVE)):
-        yield name, (f[0], rows), (multiply(MODEL, Product.checked(f[0], rows, q, centre=centre)),)
 
 
-@pytest.fixture(scope="module")
-def recording():
-    """What replay.cpp reads, and what it must write for each call."""
-    script, expected, rng = b"", [], np.random.default_rng(8)
+def modelled(kind, parameters, count, **operands):
+    with Call(MODEL) as scheduler:
+        return scheduler.run(kind(parameters=parameters, count=count, **operands))
+
+
+def batches_of(parameters, rng):
+    """31 rows fill all the lanes of a group, and then leave one empty."""
+    keys, size = 31 if parameters.n == 509 else 3, parameters.coins_size
+    coins = rng.integers(0, 256, (keys, size + 32), np.uint8)
+    h, f, fp, hq, s = modelled(KeyGeneration, parameters, keys, coins=coins)
+    yield "generate", (coins[:, :size],), (h, f, fp, hq)
+    for rows, count in ((slice(None), keys), (0, 31)):  # A key for each row, and then one for all.
+        coins = rng.integers(0, 256, (count, size), np.uint8)
+        sent = modelled(Encapsulation, parameters, count, h=h[rows], coins=coins)
+        yield "encapsulate", (coins, Steps(parameters).packq(h)[rows]), sent
+        ciphertexts = sent[0].copy()
+        ciphertexts[::2, 5] ^= 4
+        key = {"f": f[rows], "fp": fp[rows], "hq": hq[rows], "s": s[rows]}
+        opened = modelled(
+            Decapsulation, parameters, count, h=h[rows], ciphertexts=ciphertexts, **key
+        )
+        yield "decapsulate", (ciphertexts, *key.values()), opened
+
+
+def stretched(seed, size, lanes):
+    """OpenSSL's ChaCha20, in the order of coins.hpp."""
+    cipher = Cipher(algorithms.ChaCha20(seed.tobytes(), bytes(16)), None)
+    words = np.frombuffer(cipher.encryptor().update(bytes(8192)), np.uint32).reshape(-1, lanes, 16)
+    return words.transpose(0, 2, 1).copy().view(np.uint8).reshape(1, -1)[:, :size]
+
+
+def single_calls_of(parameters, rng, lanes):
+    seed, steps = rng.integers(0, 256, 32, np.uint8).view(Seed), Steps(parameters)
+    coins = stretched(seed, parameters.coins_size + 32, lanes)
+    yield "stretch", (seed,), (coins,)
+    h, f, fp, hq, s = modelled(KeyGeneration, parameters, 1, coins=coins)
+    public, whole = steps.packq(h), np.hstack([f, fp, hq, s.copy().view(np.uint16)])
+    yield "generate_one", (seed,), (public, whole)
+    private = np.hstack([steps.pack3(f), steps.pack3(fp), steps.packq(hq), s])
+    yield "write_private", (f, fp, hq, s), (private,)
+    yield "read_private", (private,), (public, whole)
+    ciphertext, secret = modelled(Encapsulation, parameters, 1, h=h, coins=coins[:, :-32])
+    yield "encapsulate_one", (public, seed), (ciphertext, secret)
+    yield "decapsulate_one", (f, fp, hq, s, ciphertext), (secret,)
+
+
+class Seed(np.ndarray):
+    """An input that the call must wipe."""
+
+
+def recorded(calls_of, *arguments):
+    """For each call: its name, what replay.cpp reads, and what it must write."""
+    rng = np.random.default_rng(8)
     for parameters in map(set_named, kem.PARAMETER_SETS):
-        for name, inputs, outputs in calls_of(parameters, rng):
+        for name, inputs, outputs in calls_of(parameters, rng, *arguments):
             matrices = [*inputs, *(np.full_like(each, 0xA5) for each in outputs)]
             ring = parameters.n, parameters.bits, parameters.weight
-            script += struct.pack("<16s5I", name.encode(), *ring, len(outputs[0]), len(matrices))
+            script = struct.pack("<16s5I", name.encode(), *ring, len(outputs[0]), len(matrices))
             for matrix in map(np.atleast_2d, matrices):
                 script += struct.pack("<3I", *matrix.shape, matrix.itemsize) + matrix.tobytes()
-            data = b"".join(each.tobytes() for each in (*inputs, *outputs))
-            expected.append((f"{name} of {parameters.name}", data))
-    return script, expected
+            after = [x * 0 if isinstance(x, Seed) else x for x in (*inputs, *outputs)]
+            yield (
+                f"{name} of {parameters.name}",
+                script,
+                b"".join(x.tobytes() for x in after) + b"\0",
+            )
+
+
+@functools.cache
+def recording(*arguments):
+    return list(recorded(*arguments))
+
+
+def check_neon(objdump, program, register):
+    """Each hot function has its typical instruction, on whole vector registers."""
+    listing = subprocess.check_output([objdump, "-dC", program], text=True, timeout=600)
+    functions = [text.partition("\n") for text in listing.split("\n\n")]
+    for name, instruction in HOT.items():
+        pattern = re.compile(rf"\t(?:{instruction})\S*\t{register}")
+        assert any(pattern.search(body) for head, _, body in functions if name in head), name
 
 
 @pytest.mark.parametrize("build", BUILDS)
-def test_every_step_equals_the_model(build, recording, tmp_path):
+def test_every_call_equals_the_model(build, tmp_path):
     compiler, flags, runner = BUILDS[build]
     require(*map(tool, (compiler, *runner[:1])))
     source, program = Path(__file__).with_name("replay.cpp"), tmp_path / "replay"
     tool(compiler).run([*native.FLAGS, *flags, f"-I{NATIVE}", source, "-o", program], deadline=600)
 
-    script, expected = recording
+    lanes = 8 if "-mavx2" in flags else 4
+    calls = recording(steps_of) + recording(batches_of) + recording(single_calls_of, lanes)
+    script = b"".join(script for _, script, _ in calls)
     outcome = subprocess.run([*runner, program], input=script, capture_output=True, timeout=600)
     assert outcome.returncode == 0, outcome.stderr.decode()
     start, wrong = 0, []
-    for call, data in expected:
+    for call, _, data in calls:
         if outcome.stdout[start : start + len(data)] != data:
             wrong.append(call)
         start += len(data)
     assert (wrong, len(outcome.stdout)) == ([], start)
 
+    if build in NEON:
+        check_neon(compiler.replace("g++", "objdump"), program, NEON[build])
     if runner == VALGRIND:
         control = struct.pack("<16s8IB", b"leaky", 0, 0, 0, 1, 1, 1, 1, 1, 7)
         outcome = subprocess.run([*runner, program], input=control, capture_output=True, timeout=60)

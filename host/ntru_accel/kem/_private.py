@@ -10,10 +10,10 @@ from typing import Literal, overload
 
 from .._operations.kem import key_formats, native, operations
 from .._operations.kem.key_formats import Secret
+from .._operations.kem.model import Steps
 from .._operations.kem.operations import any_steps
 from .._operations.kem.parameters import SECRET_SIZE, Parameters, set_named, set_of_key
-from .._operations.operands import Residues
-from .._operations.operation import Operation, follow
+from .._operations.operation import Host, Operation, follow
 from .._operations.packed import Octets, Packed, Strings, checked_batch, rows_of
 from .._operations.randomness import Rng
 from .._runtime import Call, Device, Output, at_once, checked_output, host_of
@@ -36,9 +36,10 @@ class PrivateKey(Key):
     """A key that was imported with no native code, and waits for a device that allows NumPy."""
 
     @classmethod
-    def _of(cls, parameters: Parameters, h: Residues, secret: Secret) -> PrivateKey:
+    def _of(cls, parameters: Parameters, public: bytes, secret: Secret) -> PrivateKey:
         key = cls.__new__(cls)
-        key._parameters, key._secret, key._public = parameters, secret, PublicKey._of(parameters, h)
+        key._parameters, key._secret = parameters, secret
+        key._public = PublicKey._of(parameters, public)
         return key
 
     @classmethod
@@ -74,10 +75,11 @@ class PrivateKey(Key):
 
             if rng is not None:  # It is drawn only once the device has agreed to the work.
                 scheduler.backend.check(chunk_of(slice(0, 0)))
+            packq = any_steps(parameters).packq
             return [
-                cls._of(parameters, h.copy(), Secret.copied(*secret))
-                for chunk in scheduler.batch(count, chunk_of)
-                for h, *secret in zip(*chunk, strict=True)
+                cls._of(parameters, public, Secret.copied(*secret))
+                for h, *parts in scheduler.batch(count, chunk_of)
+                for public, *secret in zip(rows_of(packq(h)), *parts, strict=True)
             ]
 
     @classmethod
@@ -96,19 +98,22 @@ class PrivateKey(Key):
         return key
 
     def _read(self, device: Device | None) -> None:
-        if (data := self._unread) is not None:
-            steps = operations.steps_for(self._parameters, host_of(device))
-            if isinstance(steps, native.NativeSteps):
-                h, self._secret = native.read_private(self._parameters, data)
-            else:
-                with Call(None, allow_variable_time=True) as scheduler:
-                    h, self._secret = follow(key_formats.read_private(steps, data), scheduler.run)
-            self._public = PublicKey._of(self._parameters, h)
-            self._unread = None
+        if (data := self._unread) is None:
+            return
+        parameters = self._parameters
+        if not (pair := host_of(device).native(native.read_private, parameters, data)):
+            with Call(None, allow_variable_time=True) as scheduler:
+                pair = follow(key_formats.read_private(Steps(parameters), data), scheduler.run)
+        self._public, self._secret = PublicKey._of(parameters, pair[0]), pair[1]
+        self._unread = None
 
     def to_bytes(self) -> bytes:
         """The key, unencrypted."""
-        return self._unread or key_formats.private_bytes(any_steps(self._parameters), self._secret)
+        return (
+            self._unread
+            or Host.NATIVE_OR_NUMPY.native(native.write_private, self._parameters, self._prepared)
+            or key_formats.private_bytes(Steps(self._parameters), self._secret)
+        )
 
     def public_key(self) -> PublicKey:
         self._read(None)

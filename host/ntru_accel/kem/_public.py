@@ -23,7 +23,7 @@ from ._results import Encapsulation, EncapsulationArrays, Encapsulations
 class PublicKey(Key):
     """A key that encapsulates. Immutable, so threads may share it."""
 
-    # A key starts with one of these two, and makes the other when it is first needed.
+    # A new key starts as bytes, and a pickled one as residues. Each is made from the other.
     @cached_property
     def _h(self) -> Residues:
         packed = np.frombuffer(self._packed, np.uint8)[np.newaxis]
@@ -35,19 +35,19 @@ class PublicKey(Key):
         return key_formats.public_bytes(any_steps(self._parameters), self._h)
 
     @classmethod
-    def _of(cls, parameters: Parameters, h: Residues) -> PublicKey:
+    def _of(cls, parameters: Parameters, packed: bytes) -> PublicKey:
         key = cls.__new__(cls)
-        key._parameters, key._h = parameters, h
+        key._parameters, key._packed = parameters, packed
         return key
 
     @classmethod
     def from_bytes(cls, data: BytesLike, parameter_set: str | None = None) -> PublicKey:
         """Read a key. Its size tells the set, which must be `parameter_set` if that is given."""
-        key, data = cls.__new__(cls), checked_bytes(data, "the public key")
-        key._parameters, key._packed = set_of_key(len(data), "public", parameter_set), data
-        if fault := key_formats.public_fault(key._parameters, data):
+        data = checked_bytes(data, "the public key")
+        parameters = set_of_key(len(data), "public", parameter_set)
+        if fault := key_formats.public_fault(parameters, data):
             raise InvalidInput(fault)
-        return key
+        return cls._of(parameters, data)
 
     def to_bytes(self) -> bytes:
         return self._packed

@@ -87,8 +87,8 @@ def sound_public_keys(parameters: Parameters, keys: Strings) -> NDArray[np.bool_
     return sound
 
 
-def read_private(steps: Steps, data: bytes) -> Products[tuple[Residues, Secret]]:
-    """Return h, which the key holds only as its inverse, and the key.
+def read_private(steps: Steps, data: bytes) -> Products[tuple[bytes, Secret]]:
+    """Return the packed h, which the key holds only as its inverse, and the key.
 
     A damaged key would give wrong secrets with no error, so its parts must agree.
     """
@@ -124,4 +124,4 @@ def read_private(steps: Steps, data: bytes) -> Products[tuple[Residues, Secret]]
     )
     if not all(checks):
         raise InvalidInput(CORRUPT)
-    return h, key
+    return public_bytes(steps, h), key

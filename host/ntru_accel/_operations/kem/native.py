@@ -14,12 +14,11 @@ from ..._support.errors import Error, InvalidInput, RandomnessError
 from ..._support.wiping import secret_array
 from ..._tools import native
 from ..._tools.native import Rows, reading, writing
-from ..operands import Residues
 from ..operation import Results
 from ..packed import Octets
 from .key_formats import CORRUPT, Secret
 from .model import ZERO_KEY, ZERO_R, Steps
-from .parameters import SECRET_SIZE, Parameters
+from .parameters import PARAMETER_SETS, SECRET_SIZE, Parameters, set_named
 
 _SEED_SIZE = 32
 
@@ -31,7 +30,7 @@ class _Parameters(ctypes.Structure):
 
 
 class PrivateKeys(ctypes.Structure):
-    """`PrivateKeys` of host/native/kem_operations.hpp."""
+    """`PrivateKeys` of host/native/kem_products.hpp."""
 
     _fields_ = tuple((name, Rows) for name in ("f", "fp", "hq", "s"))
     parts: list[Rows]
@@ -59,6 +58,7 @@ _ROWS = _STEPS | _WHOLE
 _FAULTS: dict[str, tuple[type[Error], str]] = {
     "generate": (RandomnessError, ZERO_KEY),
     "generate_one": (RandomnessError, ZERO_KEY),
+    "encapsulate_one": (RandomnessError, ZERO_R),
     "read_private": (InvalidInput, CORRUPT),
     "encapsulate": (RandomnessError, ZERO_R),
 }
@@ -68,23 +68,25 @@ _SIGNATURES: native.Signatures = {
         for step, (inputs, outputs) in _ROWS.items()
     },
     "stretch": (ctypes.c_char_p, ctypes.c_size_t, Rows),
-    "generate_one": (_Parameters, ctypes.c_char_p, Rows, Rows),
-    "read_private": (_Parameters, ctypes.c_char_p, Rows, Rows),
+    "generate_one": (_Parameters, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p),
+    "read_private": (_Parameters, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p),
+    "write_private": (_Parameters, PrivateKeys, ctypes.c_char_p),
     "encapsulate_one": (_Parameters, *[ctypes.c_char_p] * 4),
     "decapsulate_one": (_Parameters, PrivateKeys, *[ctypes.c_char_p] * 2),
 }
 
 
-@functools.cache
-def _described(n: int, bits: int, weight: int) -> _Parameters:
-    return _Parameters(n, bits, weight)
+_DESCRIBED = {
+    each.name: _Parameters(each.n, each.bits, each.weight)
+    for each in map(set_named, PARAMETER_SETS)
+}
 
 
 class NativeSteps(Steps):
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(parameters)
         self._library = native.library("kem", _SIGNATURES)
-        self._parameters = _described(parameters.n, parameters.bits, parameters.weight)
+        self._parameters = _DESCRIBED[parameters.name]
         self._kinds: dict[str, tuple[type[np.generic], int]] = {
             "polynomial": (np.uint16, parameters.n),
             "coins": (np.uint8, parameters.coins_size),
@@ -119,36 +121,27 @@ for _step in _STEPS:  # Each takes the place of the model's method of that name.
     setattr(NativeSteps, _step, functools.partialmethod(NativeSteps.call, _step))
 
 
-def generate_one(parameters: Parameters) -> tuple[Residues, Secret]:
-    return _key_from("generate_one", parameters, os.urandom(_SEED_SIZE))
+# Single calls. Each string must have the size that its set gives it.
 
 
-def read_private(parameters: Parameters, data: bytes) -> tuple[Residues, Secret]:
-    """As in `key_formats`. `data` must have the set's size."""
-    return _key_from("read_private", parameters, data)
+def generate_one(parameters: Parameters) -> tuple[bytes, Secret]:
+    """Return the packed public key, and the private key."""
+    return _key_pair("generate_one", parameters, os.urandom(_SEED_SIZE))
 
 
-def _key_from(step: str, parameters: Parameters, source: bytes) -> tuple[Residues, Secret]:
-    h, parts = np.empty(parameters.n, np.uint16), Secret.room(parameters.n)
-    rows = [writing(each, np.uint16, each.shape) for each in (h, parts)]
-    described = _described(parameters.n, parameters.bits, parameters.weight)
-    if fault := native.library("kem", _SIGNATURES).call(step, described, source, *rows):
-        raise _failure(step, fault)
-    return h, Secret.within(parts)
+def read_private(parameters: Parameters, data: bytes) -> tuple[bytes, Secret]:
+    """As in `key_formats`."""
+    return _key_pair("read_private", parameters, data)
 
 
-def encapsulate_one(parameters: Parameters, key: bytes) -> tuple[bytes, bytes]:
-    """`key` must have the set's size."""
-    function = native.library("kem", _SIGNATURES).functions["encapsulate_one"]
-    described = _described(parameters.n, parameters.bits, parameters.weight)
-    ciphertext, secret = bytes(parameters.dense_size), bytes(SECRET_SIZE)
-    if fault := function(described, key, os.urandom(_SEED_SIZE), ciphertext, secret):
-        raise _failure("encapsulate", fault)
-    return ciphertext, secret
+def _key_pair(step: str, parameters: Parameters, source: bytes) -> tuple[bytes, Secret]:
+    public, room = bytes(parameters.dense_size), Secret.room(parameters.n)
+    _call(step, parameters, source, public, room.ctypes.data)
+    return public, Secret.within(room)
 
 
 def prepared(parameters: Parameters, secret: Secret) -> PrivateKeys:
-    """What `decapsulate_one` needs. It holds no secret but by its address."""
+    """A private key for the calls below. It holds no secret but by its address."""
     parts = [reading(x, np.uint16, (parameters.n,)) for x in (secret.f, secret.fp, secret.hq)]
     parts.append(reading(secret.s, np.uint8, (SECRET_SIZE,)))
     key = PrivateKeys(*parts)
@@ -156,16 +149,30 @@ def prepared(parameters: Parameters, secret: Secret) -> PrivateKeys:
     return key
 
 
+def write_private(parameters: Parameters, key: PrivateKeys) -> bytes:
+    _call("write_private", parameters, key, data := bytes(parameters.private_key_size))
+    return data
+
+
+def encapsulate_one(parameters: Parameters, key: bytes) -> tuple[bytes, bytes]:
+    ciphertext, secret = bytes(parameters.dense_size), bytes(SECRET_SIZE)
+    _call("encapsulate_one", parameters, key, os.urandom(_SEED_SIZE), ciphertext, secret)
+    return ciphertext, secret
+
+
 def decapsulate_one(parameters: Parameters, key: PrivateKeys, ciphertext: bytes) -> bytes:
-    """`ciphertext` must have the set's size."""
-    function = native.library("kem", _SIGNATURES).functions["decapsulate_one"]
-    described = _described(parameters.n, parameters.bits, parameters.weight)
-    secret = bytes(SECRET_SIZE)
-    if function(described, key, ciphertext, secret):
-        raise MemoryError
+    _call("decapsulate_one", parameters, key, ciphertext, secret := bytes(SECRET_SIZE))
     return secret
 
 
+def _call(step: str, parameters: Parameters, *arguments: object) -> None:
+    function = native.library("kem", _SIGNATURES).functions[step]
+    if fault := function(_DESCRIBED[parameters.name], *arguments):
+        raise _failure(step, fault)
+
+
 def _failure(step: str, fault: int) -> Exception:
+    if fault < 0:
+        return MemoryError()
     kind, text = _FAULTS[step]
-    return MemoryError() if fault < 0 else kind(text)
+    return kind(text)
