@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 import ntru_accel as na
 from ntru_accel import kem
@@ -39,7 +39,7 @@ HOT = {
     "lanes::leaf<": "v?mla",
     "DenseProduct::Leaves::multiply<": "v?mla",
     "keccak::permute<": "v?bic",
-    "Coins::next_group": "v?eor",
+    "ChaCha20::next_group": "v?eor",
     "ntru::kem::": "[sv]min",  # The sort, wherever it was inlined.
 }
 
@@ -97,16 +97,21 @@ def batches_of(parameters, rng):
         yield "decapsulate", (ciphertexts, *key.values()), opened
 
 
-def stretched(seed, size, lanes):
-    """OpenSSL's ChaCha20, in the order of coins.hpp."""
-    cipher = Cipher(algorithms.ChaCha20(seed.tobytes(), bytes(16)), None)
-    words = np.frombuffer(cipher.encryptor().update(bytes(8192)), np.uint32).reshape(-1, lanes, 16)
-    return words.transpose(0, 2, 1).copy().view(np.uint8).reshape(1, -1)[:, :size]
+def stretched(seed, size, has_avx2):
+    """By OpenSSL, with the cipher and in the order of coins.hpp."""
+    if has_avx2 and "aes" in native.processor_fact("flags").split():
+        counters = b"".join(number.to_bytes(16, "little") for number in range(512))
+        data = Cipher(algorithms.AES(seed.tobytes()), modes.ECB()).encryptor().update(counters)
+    else:
+        cipher = Cipher(algorithms.ChaCha20(seed.tobytes(), bytes(16)), None)
+        words = np.frombuffer(cipher.encryptor().update(bytes(8192)), np.uint32)
+        data = words.reshape(-1, 8 if has_avx2 else 4, 16).transpose(0, 2, 1).tobytes()
+    return np.frombuffer(data, np.uint8)[np.newaxis, :size]
 
 
-def single_calls_of(parameters, rng, lanes):
+def single_calls_of(parameters, rng, has_avx2):
     seed, steps = rng.integers(0, 256, 32, np.uint8).view(Seed), Steps(parameters)
-    coins = stretched(seed, parameters.coins_size + 32, lanes)
+    coins = stretched(seed, parameters.coins_size + 32, has_avx2)
     yield "stretch", (seed,), (coins,)
     h, f, fp, hq, s = modelled(KeyGeneration, parameters, 1, coins=coins)
     public, whole = steps.packq(h), np.hstack([f, fp, hq, s.copy().view(np.uint16)])
@@ -162,8 +167,8 @@ def test_every_call_equals_the_model(build, tmp_path):
     source, program = Path(__file__).with_name("replay.cpp"), tmp_path / "replay"
     tool(compiler).run([*native.FLAGS, *flags, f"-I{NATIVE}", source, "-o", program], deadline=600)
 
-    lanes = 8 if "-mavx2" in flags else 4
-    calls = recording(steps_of) + recording(batches_of) + recording(single_calls_of, lanes)
+    calls = recording(steps_of) + recording(batches_of)
+    calls += recording(single_calls_of, "-mavx2" in flags)
     script = b"".join(script for _, script, _ in calls)
     outcome = subprocess.run([*runner, program], input=script, capture_output=True, timeout=600)
     assert outcome.returncode == 0, outcome.stderr.decode()

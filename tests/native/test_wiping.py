@@ -138,6 +138,38 @@ def test_no_shared_secret_or_kem_key_stays(tmp_path):
     assert not [secret for secret in parts + sent.secrets[::10] if secret in memory]
 
 
+def test_no_kem_call_leaves_what_it_made(tmp_path):
+    work = """
+    keys = [kem.PrivateKey.generate(name) for name in ("ntruhrss701", "ntruhps2048677")]
+    keys += kem.PrivateKey.generate_batch("ntruhrss701", 30, device=device)
+    publics = [key.public_key() for key in keys]
+    ciphertext, secret = publics[0].encapsulate()
+    stored = [key.to_bytes() for key in keys]
+    sent = kem.encapsulate_to(publics[2:] * 20, device=device, output="array")
+    opened = keys[2].decapsulate_batch(sent.ciphertexts[::30], device=device, output="array")
+    again = kem.PrivateKey.from_bytes(stored[0]).decapsulate(ciphertext)
+    with open("made", "wb", buffering=0) as file:
+        for data in stored:
+            file.write(memoryview(data)[:32]), file.write(memoryview(data)[-32:])
+        for key in keys:
+            file.write(key._secret.f[100:228]), file.write(key._secret.hq[100:116])
+        file.write(secret), file.write(sent.secrets[:40])
+    forget([secret, again, *stored])
+    """
+
+    def found(mode):
+        memory, made = memory_after(work, CPU, tmp_path, mode), (tmp_path / "made").read_bytes()
+        sizes = [32] * 64 + [256, 32] * 32 + [32] * 41
+        ends = np.cumsum(sizes).tolist()
+        assert ends[-1] == len(made)
+        return [
+            end for size, end in zip(sizes, ends, strict=True) if made[end - size : end] in memory
+        ]
+
+    assert not found("wiping")
+    assert found("leaky")
+
+
 @pytest.mark.parametrize("width", [8, 50_000])
 def test_an_array_lasts_as_long_as_any_view_of_it(width):
     array = secret_array((4, width), np.uint16)
