@@ -7,7 +7,7 @@ import ctypes
 import numpy as np
 
 from .._operations.kem.native import NativeSteps as KemSteps
-from .._operations.kem.operations import KemOperation
+from .._operations.kem.operations import KemOperation, KeyGeneration
 from .._operations.operands import Residues, factors_of
 from .._operations.operation import Host, Operation, Results
 from .._operations.product import Centre, Product, arrays_of
@@ -24,7 +24,7 @@ _CALL_ADDITIONS = 1 << 27
 # What loading and storing a coefficient costs, in additions.
 _ROW_OVERHEAD = 32
 _MAX_THREADS = 1024
-_KEM_CHUNK = 512  # Of items that take one product: a few milliseconds.
+_KEM_CHUNK, _KEY_CHUNK = 512, 128  # Each is a few milliseconds.
 _LONG_BATCH = 64  # In chunks, for each thread after the first.
 
 _CENTRES = {None: 0, Centre.HALF_POSITIVE: 1, Centre.HALF_NEGATIVE: 2}
@@ -76,8 +76,10 @@ class CpuBackend(Backend):
             # Longer chunks spend less in Python, while shorter ones let the threads end together.
             is_long = count >= _LONG_BATCH * self.chunk * (self.threads - 1)
             return 2 * self.chunk if is_long else self.chunk
+        if isinstance(operation, KemOperation):
+            return _KEY_CHUNK if isinstance(operation, KeyGeneration) else _KEM_CHUNK
         if not isinstance(operation, Product):
-            return _KEM_CHUNK if isinstance(operation, KemOperation) else self.chunk
+            return self.chunk
         factors = factors_of(operation.r)
         terms = sum(factor.weight for factor in factors) if factors else operation.n
         return max(1, _CALL_ADDITIONS // (operation.n * (terms + _ROW_OVERHEAD)))

@@ -174,7 +174,7 @@ class PrivateKey(Key):
             self._read(device)
 
             def chunk_of(rows: slice) -> Operation:
-                data = Packed.of(batch[rows], self.ciphertext_size).data
+                data = Packed.of(batch[rows], self.ciphertext_size, public=True).data
                 return operations.Decapsulation(
                     count=len(data),
                     parameters=self._parameters,

@@ -103,7 +103,7 @@ def encapsulate_to(
             scheduler,
             parameters,
             len(good),
-            lambda rows: Packed.of(good[rows], parameters.dense_size).data,
+            lambda rows: Packed.of(good[rows], parameters.dense_size, public=True).data,
             rng,
             output,
         )
