@@ -10,7 +10,7 @@ import multiprocessing
 import re
 import sys
 import time
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -67,13 +67,22 @@ def single_calls(name):
     return {operation: (partial(repeat, call), CALLS) for operation, call in calls.items()}
 
 
-def to_many_keys(name, count, output="array"):
-    """As one of `operations`. The keys are BATCH different ones, as a list of their bytes."""
+@cache
+def many_keys(name):
+    """The bytes of BATCH different public keys."""
     keys = kem.PrivateKey.generate_batch(name, BATCH)
     raw = [key.public_key().to_bytes() for key in keys]
     ciphertexts, secrets = kem.encapsulate_to(raw)
     assert list(map(kem.PrivateKey.decapsulate, keys, ciphertexts)) == secrets
-    return partial(kem.encapsulate_to, raw * (count // BATCH), output=output), count
+    return raw
+
+
+def to_many_keys(name, count, output="array"):
+    """As one of `operations`. For arrays, the keys are a matrix too."""
+    keys = many_keys(name) * (count // BATCH)
+    if output == "array":
+        keys = np.frombuffer(b"".join(keys), np.uint8).reshape(count, -1)
+    return partial(kem.encapsulate_to, keys, output=output), count
 
 
 def java_turn(ask, name, operation):
@@ -139,6 +148,7 @@ def against_others(options):
                 ("`encapsulate_batch`, arrays", "encapsulate", arrays["encapsulate"]),
                 ("`encapsulate_batch`, lists", "encapsulate", lists["encapsulate"]),
                 ("`encapsulate_to`, arrays", "encapsulate", to_many_keys(name, BATCH)),
+                ("`encapsulate_to`, lists", "encapsulate", to_many_keys(name, BATCH, "list")),
                 ("`decapsulate_batch`, arrays", "decapsulate", arrays["decapsulate"]),
                 ("`decapsulate_batch`, lists", "decapsulate", lists["decapsulate"]),
                 ("`generate_batch`", "keygen", arrays["keygen"]),

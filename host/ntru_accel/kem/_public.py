@@ -63,7 +63,7 @@ class PublicKey(Key):
         return Encapsulation(ciphertext, secret)
 
     def _encapsulate_one(self) -> tuple[Encapsulation, int]:
-        sent = Encapsulation(*native.encapsulate_one(self._parameters, self._packed))
+        sent = tuple.__new__(Encapsulation, native.encapsulate_one(self._parameters, self._packed))
         return sent, operations.Encapsulation.products_each
 
     @overload

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hmac
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,14 +77,18 @@ def public_fault(parameters: Parameters, data: bytes) -> str | None:
 def sound_public_keys(parameters: Parameters, keys: Strings) -> NDArray[np.bool_]:
     """Which have the right size, and no fault."""
     size, bits = parameters.dense_size, parameters.bits
-    if isinstance(keys, list):
-        verdicts = (len(key) == size and not public_fault(parameters, key) for key in keys)
+    places = 0, bits, size - 1  # These three bytes clear nearly every key.
+    if not isinstance(keys, list) and keys.shape[1] == size:
+        first, ninth, last = (keys[:, place] for place in places)
+    elif isinstance(keys, list) and set(map(len, keys)) == {size}:
+        columns = (bytes(map(itemgetter(place), keys)) for place in places)
+        first, ninth, last = (np.frombuffer(column, np.uint8) for column in columns)
+    else:
+        verdicts = (len(key) == size and not public_fault(parameters, bytes(key)) for key in keys)
         return np.fromiter(verdicts, np.bool_, len(keys))
-    if keys.shape[1] != size:
-        return np.zeros(len(keys), np.bool_)
-    sound: NDArray[np.bool_] = keys[:, -1] <= 0xFF >> parameters.spare_bits
-    for row in np.flatnonzero(sound & (keys[:, 0] == keys[:, bits])).tolist():
-        sound[row] = not public_fault(parameters, keys[row].tobytes())
+    sound: NDArray[np.bool_] = last <= 0xFF >> parameters.spare_bits
+    for row in np.flatnonzero(sound & (first == ninth)).tolist():
+        sound[row] = not public_fault(parameters, bytes(keys[row]))
     return sound
 
 

@@ -156,7 +156,12 @@ def write_private(parameters: Parameters, key: PrivateKeys) -> bytes:
 
 def encapsulate_one(parameters: Parameters, key: bytes) -> tuple[bytes, bytes]:
     ciphertext, secret = bytes(parameters.dense_size), bytes(SECRET_SIZE)
-    _call("encapsulate_one", parameters, key, os.urandom(_SEED_SIZE), ciphertext, secret)
+    # As `_call`, which would add a twentieth to this, the shortest.
+    function = native.library("kem", _SIGNATURES).functions["encapsulate_one"]
+    if fault := function(
+        _DESCRIBED[parameters.name], key, os.urandom(_SEED_SIZE), ciphertext, secret
+    ):
+        raise _failure("encapsulate_one", fault)
     return ciphertext, secret
 
 
