@@ -229,7 +229,7 @@ def _from_file(stem: str, table: dict[str, Any]) -> Board:
     needed = [f.name for f in dataclasses.fields(Board) if f.default is dataclasses.MISSING]
     if missing := [key for key in needed if key not in values]:
         raise InvalidInput(
-            f"{' and '.join(missing)} {'are' if missing[1:] else 'is'} missing: give every key, or "
+            f"{', '.join(missing)} {'are' if missing[1:] else 'is'} missing: give every key, or "
             'start from a shipped board with a line such as like = "pynq-z2"'
         )
     return Board(**values)

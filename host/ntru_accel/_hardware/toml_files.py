@@ -6,6 +6,7 @@ import difflib
 import re
 import reprlib
 import sys
+import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -24,6 +25,7 @@ _MAX_FILE_BYTES = 1 << 16
 # These files have next to no nesting, and TOML's time and memory grow with its square.
 _MOST_NESTING = 100
 _LONGEST_WORD = 100
+_PASTED = "[`\u00a0\u200b\u2018\u2019\u201c\u201d]"
 # A string that is left open matches too, so that no character is scanned twice.
 _STRING_OR_COMMENT = re.compile(
     r'''"""(?:\\.?|[^\\])*?(?:"{3,5}|\Z)|"(?:\\.?|[^"\\\n])*"?'''
@@ -59,6 +61,11 @@ def table_in(data: bytes) -> dict[str, Any]:
     if "\0" in text:  # It may be a key, of which TOML's complaint would quote a byte.
         raise InvalidInput("this is not text; save it as UTF-8")
     bare = _STRING_OR_COMMENT.sub(" ", text)
+    if pasted := re.search(_PASTED, bare):
+        raise InvalidInput(
+            f"it has a {unicodedata.name(pasted[0]).lower()} outside quotes, as text copied from a "
+            "document often does: type that line again"
+        )
     if sum(map(bare.count, ".[{")) > _MOST_NESTING:
         raise InvalidInput(
             f"over the limit of {_MOST_NESTING} dots and brackets; write lines such as key = 64"
