@@ -28,11 +28,13 @@ def framed(product, slots, body):
     return Writer(product, slots).frame([Columns(1, [np.ravel(part) for part in body])])
 
 
-def whole_operations(overlay, key, lengths, decrypting, rng):
+def whole_operations(overlay, key, lengths, decrypting, rng, *, key_each=False):
     """A batch for an SVES overlay, of random messages with these lengths."""
     suite, public = key._suite, key.public_key()
     messages = [rng.bytes(length) for length in lengths]
     shared = {"count": len(messages), "suite": suite, "h": public._h}
+    if key_each:
+        shared["h"] = random_dense(rng, len(public._h), len(messages)).astype(np.uint16) % 2048
     if decrypting:
         ciphertexts = Packed.of(public.encrypt_batch(messages, rng=rng), suite.ciphertext_size)
         operation = Decryption(**shared, f=key._secret, ciphertexts=ciphertexts)

@@ -36,6 +36,13 @@ void set_field(Word& word, int low, unsigned long long value) {
   word.range(low + Width - 1, low) = value;
 }
 
+/// A whole value of at most 64 bits. Past 32, an ap_uint does not convert by itself.
+template <int Width>
+unsigned long long bits_of(const ap_uint<Width>& value) {
+  NTRU_INLINE
+  return value.range(Width - 1, 0).to_uint64();
+}
+
 template <class Word>
 bool get_bit(const Word& word, int position) {
   NTRU_INLINE

@@ -95,24 +95,53 @@ class Fork {
   Latched<Settings> settings_;
 };
 
-/// Passes values on, and their `Low` lowest bits beside them.
-template <int Bits, int Low>
-struct LowBitsTap {
+/// Deals whole operations: the first of every `Count` goes one way, and the others the other.
+template <class Token, int Count>
+class Deal {
+ public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Item<Bits>>& in, Out<Item<Bits>>& all, Out<Item<Low>>& low_bits) {
+  void step(In<Token>& in, Out<Token>& first, Out<Token>& others) {
     NTRU_INLINE
-    Item<Bits> item;
-    if (!in.read_nb(item)) return;
-    Item<Low> low;
-    low.value = item.value;
-    low.last = item.last;
-    low.end = item.end;
-    all.write(item);
-    low_bits.write(low);
-    done = item.end;
+    Token token;
+    if (!in.read_nb(token)) return;
+    if (token.end || turn_ == 0) first.write(token);
+    if (token.end || turn_ != 0) others.write(token);
+    if (token.last) turn_ = turn_ == Count - 1 ? 0 : int(turn_) + 1;
+    done = token.end;
   }
+
+ private:
+  UpTo<Count - 1> turn_ = 0;
+};
+
+/// Puts what `Deal` dealt back in order.
+template <class Token, int Count>
+class Collect {
+ public:
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<Token>& first, In<Token>& others, Out<Token>& out) {
+    NTRU_INLINE
+    // After one end token, the other channel holds only its own.
+    Token from_first;
+    Token token;
+    const bool got_first = (turn_ == 0) != ending_ && first.read_nb(from_first);
+    const bool got_other = (turn_ != 0) != ending_ && others.read_nb(token);
+    if (!got_first && !got_other) return;
+    if (turn_ == 0 && !ending_) token = from_first;
+    token.end = token.end || ending_;
+    if (!token.end || ending_) out.write(token);
+    if (token.last && !token.end) turn_ = turn_ == Count - 1 ? 0 : int(turn_) + 1;
+    done = ending_;
+    ending_ = token.end;
+  }
+
+ private:
+  UpTo<Count - 1> turn_ = 0;
+  bool ending_ = false;
 };
 
 }  // namespace ntru

@@ -72,7 +72,7 @@ ap_uint<Width> select_field(const Word& word, unsigned choice) {
 
 /// Sets that field. In a register this takes only clock enables.
 template <int Width, int Count, class Word>
-void put_field(Word& word, int choice, unsigned value) {
+void put_field(Word& word, int choice, unsigned long long value) {
   NTRU_INLINE
   for (int index = 0; index < Count; ++index) {
     NTRU_UNROLL

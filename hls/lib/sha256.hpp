@@ -1,8 +1,14 @@
-// SHA-256 (FIPS 180-4), a round a clock: 67 clocks a block.
+// SHA-256 (FIPS 180-4), a round a clock: 70 clocks a block.
+//
+// Between blocks the state turns over, two words a clock: the old one shifts out through two
+// adders while the new one shifts in. So nothing is 256 bits wide but flip-flops.
+//
+//   step      0          1          2 .. 65   66 .. 69
+//   schedule  word 0     word 1 ...
+//   state     stands     last shift rounds    turns over, (d, h) first
 #pragma once
 
-#include "select.hpp"
-#include "streams.hpp"
+#include "sha_blocks.hpp"
 
 namespace ntru {
 
@@ -23,71 +29,6 @@ struct RoundConstants : RomShape<32, 64, RamKind::kLut> {
   static constexpr unsigned at(int row) { return kRoundConstants[row]; }
 };
 
-constexpr int kBlockBytes = 64;
-constexpr int kDigestBytes = 32;
-
-/// What to do with a block. With no flag set, it goes on from the block before.
-struct BlockPlan {
-  bool opens = false;      // start from the initial state
-  bool uses_kept = false;  // see Kept
-  bool keep = false;       // keep the state after it
-  bool emit = false;       // send that state as a digest
-  bool last = false;       // which is the operation's last
-};
-
-/// A word of a padded message. Only the plan of a block's first word counts.
-struct HashWord {
-  ap_uint<32> word = 0;
-  BlockPlan plan;
-  bool end = false;
-};
-
-/// What a block that `uses_kept` does with the kept state.
-enum class Kept {
-  kPrefix,  // It starts from there, so that messages with a common start hash it once.
-  kDigest,  // It has that digest as its first half, so that a hash can be hashed with no feedback.
-};
-
-enum class DigestOrder { kForward, kLastByteFirst };
-
-/// The index of the last block of a message of `length` bytes, once it is padded.
-inline unsigned last_block_of(unsigned length) {
-  NTRU_INLINE
-  return (length + 8) / kBlockBytes;
-}
-
-/// The padding at `position` of a message shorter than 8,192 bytes; zero within the message.
-inline Byte padding_at(unsigned position, unsigned length) {
-  NTRU_INLINE
-  const bool in_last_block = position / kBlockBytes == last_block_of(length);
-  const unsigned offset = position % kBlockBytes;
-  if (position == length) return 0x80;
-  if (in_last_block && offset == kBlockBytes - 2) return length >> 5;
-  if (in_last_block && offset == kBlockBytes - 1) return length << 3;
-  return 0;
-}
-
-/// Joins a block's bytes into big-endian words.
-class WordBuilder {
- public:
-  void step(Out<HashWord>& words, bool valid, Byte byte, const BlockPlan& plan, bool end) {
-    NTRU_INLINE
-    HashWord word;
-    word.word = unsigned(earlier_) << 8 | unsigned(byte);
-    word.plan = plan;
-    word.end = end;
-    if (end || (valid && count_ == 3)) words.write(word);
-    if (!valid) return;
-    earlier_ = word.word;
-    count_ = count_ + 1;
-  }
-
- private:
-  ap_uint<24> earlier_ = 0;
-  ap_uint<2> count_ = 0;
-};
-
-template <Kept Use, DigestOrder Order = DigestOrder::kForward>
 class Sha256 {
  public:
   using Ram = RoundConstants;
@@ -97,43 +38,51 @@ class Sha256 {
     NTRU_INLINE
     NTRU_REGISTERS(schedule_)
     NTRU_REGISTERS(working_)
-    NTRU_REGISTERS(entry_state_)
-    NTRU_REGISTERS(exit_state_)
+    NTRU_REGISTERS(entry_)
     NTRU_REGISTERS(kept_)
     clear(schedule_);
-    clear(working_);
-    clear(entry_state_);
-    clear(exit_state_);
-    clear(kept_);
+    plan_.restarts = true;
   }
 
-  void step(Rom<RoundConstants>& constants, In<HashWord>& words, Out<Item<8>>& digests) {
+  void step(Rom<RoundConstants>& constants, In<HashWord>& words, Out<DigestPair>& digests) {
     NTRU_INLINE
-    emit(digests);
-
-    // Step t makes schedule word t, step t + 1 adds its constant, and step t + 2 is round t.
-    const bool wants_word = step_ < 16;
+    const bool wants_word = wants_word_;
     const bool moving = !wants_word || word_.ready();
+    DigestPair digest;
+    digest.early = sum_.early;
+    digest.late = sum_.late;
+    digest.last = plan_.last && step_ == kLastStep;
+    digest.end = wants_word && word_.ended();
+    if (digest.end || (turning_ && plan_.emit)) digests.write(digest);
+    done = digest.end;
+
+    // The pair of the kept or initial state that is due: 0 upwards in a message, else 3 downwards.
+    const unsigned due = turning_ ? kLastStep - unsigned(step_) : unsigned(step_);
+    const Pair kept = select_element<4>(kept_, due);
+    const Pair loaded = entry_[0];
+    const Word next_h = working_[2].late;
+    turn(due, kept);
+    if (moving && !opening_) shift_in(working_, loading_ ? loaded : round());
     if (moving) {
-      if (step_ == 0) plan_ = word_.token.plan;
-      if (step_ == kLastStep) close();
-      const Word next_h = step_ == 1 ? working_[7] : working_[6];
-      if (step_ == 0) {
-        open();
-      } else if (step_ != 1) {
-        round();
-      }
       prepared_ = unsigned(next_h) + unsigned(schedule_[0]) + unsigned(constant_);
       constant_ = constants[ap_uint<6>(step_)];
-      shift_in(schedule_, wants_word ? message_word() : expanded_word());
-      step_ = step_ == kLastStep ? 0 : int(step_) + 1;
+      shift_in(schedule_, wants_word ? message_word(kept) : expanded_word());
+      if (wants_word) plan_ = word_.token.plan;
+      advance();
     }
     word_.refill(words, wants_word && moving);
   }
 
  private:
   using Word = ap_uint<32>;
-  static constexpr int kLastStep = 66;
+  static constexpr unsigned kLastRound = 65;
+  static constexpr unsigned kLastStep = 69;
+
+  /// Words i and 4 + i of a state, which move together.
+  struct Pair {
+    Word early = 0;
+    Word late = 0;
+  };
 
   /// ROTR(a) xor ROTR(b), as every sigma function has them.
   static unsigned mix(unsigned value, int a, int b) {
@@ -141,11 +90,10 @@ class Sha256 {
     return rotate_left(value, 32 - a) ^ rotate_left(value, 32 - b);
   }
 
-  Word message_word() const {
+  Word message_word(const Pair& kept) const {
     NTRU_INLINE
-    if (Use == Kept::kDigest && plan_.uses_kept && step_ < 8)
-      return select_element<8>(kept_, step_);
-    return word_.token.word;
+    if (!word_.token.kept) return word_.token.word;
+    return get_bit(step_, 2) ? kept.late : kept.early;
   }
 
   Word expanded_word() const {
@@ -156,73 +104,66 @@ class Sha256 {
            (mix(early, 7, 18) ^ early >> 3) + unsigned(schedule_[15]);
   }
 
-  void open() {
+  /// The new a and e.
+  Pair round() const {
     NTRU_INLINE
-    const bool resumes = Use == Kept::kPrefix && plan_.uses_kept;
-    for (int i = 0; i < 8; ++i) {
-      NTRU_UNROLL
-      const Word earlier = resumes ? kept_[i] : exit_state_[i];
-      entry_state_[i] = plan_.opens ? Word(kInitialState[i]) : earlier;
-      working_[i] = entry_state_[i];
-    }
-  }
-
-  void round() {
-    NTRU_INLINE
-    const unsigned a = unsigned(working_[0]);
-    const unsigned b = unsigned(working_[1]);
-    const unsigned c = unsigned(working_[2]);
-    const unsigned e = unsigned(working_[4]);
-    const unsigned choice = (e & unsigned(working_[5])) ^ (~e & unsigned(working_[6]));
+    const unsigned a = unsigned(working_[0].early);
+    const unsigned b = unsigned(working_[1].early);
+    const unsigned c = unsigned(working_[2].early);
+    const unsigned e = unsigned(working_[0].late);
+    const unsigned choice = (e & unsigned(working_[1].late)) ^ (~e & unsigned(working_[2].late));
     const unsigned majority = (a & b) ^ (a & c) ^ (b & c);
     const unsigned t1 = unsigned(prepared_) + (mix(e, 6, 11) ^ rotate_left(e, 32 - 25)) + choice;
     const unsigned t2 = (mix(a, 2, 13) ^ rotate_left(a, 32 - 22)) + majority;
-    shift_in(working_, Word(t1 + t2));
-    working_[4] = unsigned(working_[4]) + t1;
+    Pair next;
+    next.early = t1 + t2;
+    next.late = unsigned(working_[3].early) + t1;
+    return next;
   }
 
-  void close() {
+  /// The sum is taken a place and a step early, from (c, g), so that it has a register.
+  void turn(unsigned due, const Pair& kept) {
     NTRU_INLINE
-    for (int i = 0; i < 8; ++i) {
-      NTRU_UNROLL
-      exit_state_[i] = unsigned(entry_state_[i]) + unsigned(working_[i]);
-      if (plan_.keep) kept_[i] = exit_state_[i];
-    }
-    emitting_ = plan_.emit;
-    emitting_last_ = plan_.last;
+    Pair initial;
+    initial.early =
+        mux4(due, kInitialState[0], kInitialState[1], kInitialState[2], kInitialState[3]);
+    initial.late =
+        mux4(due, kInitialState[4], kInitialState[5], kInitialState[6], kInitialState[7]);
+    const Pair sum = sum_;
+    sum_.early = unsigned(working_[2].early) + unsigned(entry_[3].early);
+    sum_.late = unsigned(working_[2].late) + unsigned(entry_[3].late);
+    if (turning_ && plan_.keep) shift_in(kept_, sum);
+    if (summing_) shift_in(entry_, plan_.restarts ? initial : plan_.resumes ? kept : sum);
   }
 
-  /// A digest leaves in 32 steps, long before the next block can close.
-  void emit(Out<Item<8>>& digests) {
+  /// Each of these flags enables hundreds of flip-flops, so each is a register.
+  void advance() {
     NTRU_INLINE
-    done = word_.ended() && step_ == 0 && !emitting_;
-    if (!emitting_ && !done) return;
-    const unsigned index =
-        unsigned(sent_) ^ (Order == DigestOrder::kForward ? 0U : kDigestBytes - 1U);
-    Item<8> item;
-    item.value = select_field<8, 4>(select_element<8>(exit_state_, index / 4), index ^ 3U);
-    item.last = emitting_last_ && sent_ == kDigestBytes - 1;
-    item.end = done;
-    digests.write(item);
-    emitting_ = sent_ != kDigestBytes - 1;
-    sent_ = sent_ + 1;
+    const bool closing = step_ == kLastStep;
+    loading_ = summing_ || opening_;
+    turning_ = summing_ && !closing;
+    summing_ = turning_ || step_ == kLastRound - 1;
+    wants_word_ = closing || step_ < 15;
+    opening_ = closing;
+    step_ = closing ? 0 : int(step_) + 1;
   }
 
   Held<HashWord> word_;
-  UpTo<kLastStep> step_ = 0;
   BlockPlan plan_;
+  UpTo<kLastStep> step_ = kLastRound + 1;
+  bool opening_ = false;     // step 0
+  bool wants_word_ = false;  // 0 to 15
+  bool summing_ = true;      // 65 to 69
+  bool turning_ = true;      // 66 to 69
+  bool loading_ = true;      // 66 to 1
 
   Word schedule_[16];  // newest first
   Word constant_ = 0;
   Word prepared_ = 0;  // h + K + W of the next round
-  Word working_[8];    // a to h
-  Word entry_state_[8];
-  Word exit_state_[8];
-  Word kept_[8];
-
-  bool emitting_ = false;
-  bool emitting_last_ = false;
-  UpTo<kDigestBytes - 1> sent_ = 0;
+  Pair working_[4];    // (a, e) to (d, h)
+  Pair entry_[4];      // the state before the block
+  Pair kept_[4];
+  Pair sum_;
 };
 
 }  // namespace ntru

@@ -36,6 +36,29 @@ bool ends_call(const Once<Item<Bits>>& item) {
   return item.last;
 }
 
+/// Counts off runs of 2 to 2,047 values. A register says which is the last.
+class Tally {
+ public:
+  bool at_last() const {
+    NTRU_INLINE
+    return at_last_;
+  }
+  bool is_at(int index) const {
+    NTRU_INLINE
+    return next_ == index + 2;
+  }
+  void advance(unsigned length) {
+    NTRU_INLINE
+    const bool wrapping = at_last_;
+    at_last_ = !wrapping && next_ == length;
+    next_ = wrapping ? 2 : int(next_) + 1;
+  }
+
+ private:
+  ap_uint<11> next_ = 2;  // The number of the value after this one, counted from 1.
+  bool at_last_ = false;
+};
+
 /// The head of a channel.
 template <class Token>
 struct Held {

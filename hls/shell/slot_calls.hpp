@@ -1,4 +1,5 @@
-// The framing of calls that are one stream of 16-bit slots, with no regard for word boundaries.
+// The framing of calls that are one stream of chunks, with no regard for word boundaries. A chunk
+// is `Design::kChunkSlots` slots of 16 bits, at most four.
 //
 // Zeros fill the last word of such a stream, and the END word follows.
 #pragma once
@@ -8,10 +9,11 @@
 
 namespace ntru {
 
-using Slot = Item<protocol::kSlotBits>;
+template <class Design>
+using Chunk = Item<Design::kChunkSlots * protocol::kSlotBits>;
 
-/// Cuts a call into slots if `Design::is_slot_call` holds for its first opcode, and passes any
-/// other on. The slots' end token is flawed if the checksum is wrong, or the last word does not
+/// Cuts a call into chunks if `Design::is_slot_call` holds for its first opcode, and passes any
+/// other on. The chunks' end token is flawed if the checksum is wrong, or the last word does not
 /// hold one.
 template <class Design>
 class CallRouter {
@@ -19,47 +21,49 @@ class CallRouter {
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Beat<Design>>& commands, Out<Beat<Design>>& words, Out<Slot>& slots) {
+  void step(In<Beat<Design>>& commands, Out<Beat<Design>>& words, Out<Chunk<Design>>& chunks) {
     NTRU_INLINE
     const Beat<Design>& beat = beat_.token;
-    const bool passing = beat_.present && decided_ && (beat.end || !in_slots_);
-    const bool cutting = beat_.ready() && in_slots_;
-    const bool at_last_slot = slot_ == Design::kSlots - 1;
+    const bool passing = beat_.present && decided_ && (beat.end || !in_chunks_);
+    const bool cutting = beat_.ready() && in_chunks_;
+    const bool at_last_chunk = chunk_ == kChunks - 1;
 
-    Slot slot;
-    slot.value = select_field<protocol::kSlotBits, Design::kSlots>(beat.word, slot_);
-    slot.flawed = !checksum_.is_zero() || !closed_;
-    slot.end = passing && !slots_ended_;
-    if (cutting || slot.end) slots.write(slot);
+    Chunk<Design> chunk;
+    chunk.value = select_field<Design::kBusBits / kChunks, kChunks>(beat.word, chunk_);
+    chunk.flawed = !checksum_.is_zero() || !closed_;
+    chunk.end = passing && !chunks_ended_;
+    if (cutting || chunk.end) chunks.write(chunk);
     if (passing) words.write(beat);
-    slots_ended_ = slots_ended_ || slot.end;
+    chunks_ended_ = chunks_ended_ || chunk.end;
     done = passing && beat.end;
 
-    if (cutting) slot_ = slot_ + 1;
+    if (cutting) chunk_ = at_last_chunk ? 0 : int(chunk_) + 1;
     const int opcode = protocol::Operation::get(beat.word);
-    if (cutting && at_last_slot) {
+    if (cutting && at_last_chunk) {
       checksum_.add(beat.word);
       closed_ = opcode == protocol::kEnd;
     }
     if (beat_.present && !decided_) {
-      in_slots_ = !beat.end && Design::is_slot_call(opcode);
+      in_chunks_ = !beat.end && Design::is_slot_call(opcode);
       decided_ = true;
     }
-    beat_.refill(commands, passing || (cutting && at_last_slot));
+    beat_.refill(commands, passing || (cutting && at_last_chunk));
   }
 
  private:
+  static constexpr int kChunks = Design::kSlots / Design::kChunkSlots;
+
   Held<Beat<Design>> beat_;
   bool decided_ = false;
-  bool in_slots_ = false;
-  bool slots_ended_ = false;
+  bool in_chunks_ = false;
+  bool chunks_ended_ = false;
   bool closed_ = false;
-  UpTo<Design::kSlots - 1> slot_ = 0;
+  UpTo<kChunks - 1> chunk_ = 0;
   RunningChecksum<Design::kBusBits> checksum_;
 };
 
-/// A part of the parser of such a call, which shows it each slot that it takes.
-template <int Slots>
+/// A part of the parser of such a call, which shows it each chunk that it takes.
+template <class Design>
 class SlotEnvelope {
  public:
   void fail(protocol::Status fault) {
@@ -72,22 +76,25 @@ class SlotEnvelope {
     NTRU_INLINE
     if (ended && !in_trailer) fail(protocol::kTruncated);
     if (ended || !in_trailer) return;
-    if (trailer_slots_ == 2 * Slots - 1) fail(protocol::kTrailingWords);
-    trailer_slots_ = trailer_slots_ + 1;
+    if (trailer_chunks_ == 2 * kChunks - 1) fail(protocol::kTrailingWords);
+    trailer_chunks_ = trailer_chunks_ + 1;
   }
 
-  StatusCode verdict(const Slot& end_token) const {
+  StatusCode verdict(const Chunk<Design>& end_token) const {
     NTRU_INLINE
-    return status_.verdict(trailer_slots_ >= Slots, !end_token.flawed);
+    return status_.verdict(trailer_chunks_ >= kChunks, !end_token.flawed);
   }
 
  private:
+  static constexpr int kChunks = Design::kSlots / Design::kChunkSlots;
+
   CallStatus status_;
-  UpTo<2 * Slots - 1> trailer_slots_ = 0;
+  UpTo<2 * kChunks - 1> trailer_chunks_ = 0;
 };
 
-/// Makes result words of slots.
+/// Makes result words of chunks.
 template <class Design>
-using SlotPacker = WordPacker<protocol::kSlotBits, Design::kSlots, Beat<Design>>;
+using ChunkPacker = WordPacker<Design::kChunkSlots * protocol::kSlotBits,
+                               Design::kSlots / Design::kChunkSlots, Beat<Design>>;
 
 }  // namespace ntru

@@ -37,6 +37,9 @@ def sound_calls(overlay, rng):
         key = sves.PrivateKey.generate("EES443EP1", rng=random.Random(0))
         for decrypting in (False, True):
             sound.append(whole_operations(overlay, key, [5, 9], decrypting, rng).call(slice(2)))
+        key = sves.PrivateKey.generate("EES443EP1", dialect="reference", rng=random.Random(0))
+        each = whole_operations(overlay, key, [5, 9], False, rng, key_each=True)
+        sound.append(each.call(slice(2)))
     return sound
 
 

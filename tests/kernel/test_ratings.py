@@ -1,26 +1,21 @@
 """What engines say that operations cost, against the emulator and the netlist."""
 
-import json
-
 import numpy as np
 import pytest
-from benchmarks.deep_channels import deep_channels
 
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._flows import emulator
 from ntru_accel._hardware import engine_of
 from ntru_accel._hardware.counting import DEEP_CHANNEL_WORDS
-from ntru_accel._hardware.engines.sves import DEEP_CHANNELS
+from ntru_accel._hardware.engines.sves.area import deep_channels
 from ntru_accel._operations.packed import Packed
 from ntru_accel._operations.sves.operations import Decryption, Encryption
-from ntru_accel._tools.programs import CLANG
 from streams import exchange
-from support import require
 
 
-def sample(kind, name, count, rng):
-    key = sves.PrivateKey.generate(name, rng=rng)
+def sample(kind, name, count, rng, dialect="libntru"):
+    key = sves.PrivateKey.generate(name, dialect=dialect, rng=rng)
     suite = key._suite
     shared = {"count": count, "suite": suite, "h": key.public_key()._h}
     if kind is Decryption:
@@ -32,18 +27,30 @@ def sample(kind, name, count, rng):
 
 
 @pytest.mark.parametrize("kind", [Encryption, Decryption])
-@pytest.mark.parametrize("name", ["EES443EP1", "EES593EP1", "EES677EP1", "EES887EP1"])
-def test_whole_operations(kind, name, rng):
-    operation = sample(kind, name, 32, rng)
-    with na.open("emu", "sves-64") as device:
+@pytest.mark.parametrize(
+    ("overlay", "name", "dialect"),
+    [
+        ("sves-64", "EES443EP1", "libntru"),
+        ("sves-64", "EES593EP1", "reference"),
+        ("sves-64", "EES677EP1", "libntru"),
+        ("sves-z2", "EES443EP1", "reference"),
+        ("sves-z2", "EES587EP1", "libntru"),
+        ("sves-z2", "EES677EP1", "libntru"),
+        ("sves-z2", "EES887EP1", "reference"),
+    ],
+)
+def test_whole_operations(kind, overlay, name, dialect, rng):
+    operation = sample(kind, name, 36, rng, dialect)
+    with na.open("emu", overlay) as device:
         engine = engine_of(device.overlay)
-        short, long = (engine.batch(operation).call(slice(0, rows)) for rows in (24, 32))
-        clocks = (exchange(device, long).cycles - exchange(device, short).cycles) / 8
+        one, short, long = (engine.batch(operation).call(slice(0, rows)) for rows in (1, 24, 36))
+        clocks = (exchange(device, long).cycles - exchange(device, short).cycles) / 12
+        assert exchange(device, one).cycles == pytest.approx(engine.latency(operation), rel=0.1)
     rating = engine.rate(operation)
     assert rating.whole
     assert rating.floor <= clocks == pytest.approx(rating.clocks, rel=0.02)
-    assert 8 * rating.bytes_in == long.commands.nbytes - short.commands.nbytes
-    assert 8 * rating.bytes_out == 16 * (long.result_words - short.result_words)
+    assert 12 * rating.bytes_in == long.commands.nbytes - short.commands.nbytes
+    assert 12 * rating.bytes_out == 16 * (long.result_words - short.result_words)
 
 
 @pytest.mark.parametrize(("kind", "products"), [(Encryption, 1), (Decryption, 2)])
@@ -56,10 +63,12 @@ def test_an_operation_that_is_not_taken_whole_costs_its_products(kind, products,
     assert rating.clocks == pytest.approx(rating.floor, rel=0.03)
 
 
-def test_the_area_model_has_the_sves_graphs_channels():
-    require(CLANG)
-    stored = json.loads(DEEP_CHANNELS.read_text())
-    assert stored == deep_channels(), "run benchmarks/deep_channels.py"
+@pytest.mark.parametrize("name", ["sves-64", "sves-z2"])
+def test_the_area_model_has_the_depths_of_the_sves_graphs_channels(name):
+    overlay = na.Overlay.load(name)
+    depths = [each["depth"] for each in emulator.netlist(overlay)["channels"] if each["depth"] > 64]
+    counted = [DEEP_CHANNEL_WORDS, *(rows for rows, _ in deep_channels(engine_of(overlay)))]
+    assert sorted(depths) == sorted(counted)
 
 
 @pytest.mark.parametrize("name", ["sparse-16", "rotor-251-s4", "mac-701"])

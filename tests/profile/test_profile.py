@@ -85,11 +85,11 @@ def test_area_and_the_critical_path_go_to_the_right_stage(planted):
     assert len(found.plot().axes) == 3
 
 
-# The cycle model's slowest terms: five clocks for each candidate index, and the product.
+# The cycle model's slowest terms: the mask's seven hash blocks, and the product.
 @pytest.mark.parametrize(
     ("name", "clocks", "limiting"),
     [
-        ("EES443EP1", 715, ["indices/duplicates"]),
+        ("EES443EP1", 490, ["masking/mask/hashes/sha256"]),
         ("EES1171EP1", 4028, ["public_product/engine/sequencer", "public_product/engine/datapath"]),
     ],
 )

@@ -5,58 +5,64 @@
 // flawed.
 #pragma once
 
-#include "../../lib/sha256.hpp"
-#include "tokens.hpp"
+#include "expansion.hpp"
 
 namespace ntru {
 namespace sves {
 
 constexpr int kTritsInByte = 5;
+constexpr unsigned kTritByteLimit = 243;
 
-/// The blocks to hash, a byte a clock.
-class MaskSeedBuilder {
+/// A byte below the limit, or one of the marks that close an operation. Nine bits fill a block RAM.
+struct TritByte {
+  static constexpr unsigned kEnough = 254;
+  static constexpr unsigned kRanOut = 255;
+
+  Byte value = 0;
+  bool end = false;
+};
+
+/// Passes R on, and packs it modulo 4.
+template <class Design>
+class MaskSeeder {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<Item<8>>& low_bytes, Out<HashWord>& words) {
+  void step(In<Suite>& suite, In<Residues<Design>>& blinded, Out<Residues<Design>>& copies,
+            Out<SeedByte>& seeds) {
     NTRU_INLINE
-    if (!suite_.arrived(suite)) return;
-    const unsigned length = expanding_ ? kDigestBytes + 2U : unsigned(suite_.n + 3) / 4;
-    const bool wants_byte = !expanding_ && !padding_;
-    const bool moving = !wants_byte || byte_.ready();
+    Residues<Design> run;
+    if (!suite_.arrived(suite) || !blinded.read_nb(run)) return;
+    copies.write(run);
+    done = run.end;
 
-    BlockPlan plan;
-    plan.opens = position_ < kBlockBytes;
-    plan.uses_kept = expanding_;
-    plan.keep = !expanding_;
-    plan.emit = expanding_;
-    plan.last = counter_ + 1 == suite_.mask_blocks;
-    Byte byte = wants_byte ? byte_.token.value : padding_at(position_, length);
-    if (expanding_ && position_ == kDigestBytes + 1) byte = counter_;  // It is big-endian.
-    done = wants_byte && byte_.ended();
-    builder_.step(words, moving, byte, plan, done);
-
-    if (wants_byte && moving) padding_ = byte_.token.last;
-    if (unsigned(position_) == last_block_of(length) * kBlockBytes + kBlockBytes - 1) {
-      counter_ = expanding_ && !plan.last ? int(counter_) + 1 : 0;
-      expanding_ = !(expanding_ && plan.last);
-      padding_ = false;
-      position_ = 0;
-    } else if (moving) {
-      position_ = position_ + 1;
+    SeedByte byte;
+    for (int place = 0; place < 4; ++place) {
+      NTRU_UNROLL
+      const int lane = place % kValues;
+      ap_uint<2> low = get_field<2>(run.value, lane * kQBits);
+      if (!is_live<Design>(lane, run.last, suite_) || place / kValues > part_) low = 0;
+      if (place / kValues < part_) low = get_field<2>(earlier_, 2 * place);
+      set_field<2>(earlier_, 2 * place, low);
+      set_field<2>(reversed_, 6 - 2 * place, low);
     }
-    byte_.refill(low_bytes, wants_byte && moving);
+    byte.value = suite_.reference ? reversed_ : earlier_;
+    byte.last = run.last;
+    byte.end = run.end;
+    const bool whole = part_ == kParts - 1 || run.last || run.end;
+    if (whole) seeds.write(byte);
+    part_ = whole ? 0 : int(part_) + 1;
   }
 
  private:
+  static constexpr int kValues = Design::kValues;
+  static constexpr int kParts = 4 / kValues;  // runs in a byte
+
   Configuration suite_;
-  Held<Item<8>> byte_;
-  bool padding_ = false;
-  bool expanding_ = false;  // Z is known.
-  ap_uint<10> position_ = 0;
-  UpTo<kMaxMaskBlocks> counter_ = 0;
-  WordBuilder builder_;
+  UpTo<kParts - 1> part_ = 0;
+  Byte earlier_ = 0;
+  Byte reversed_ = 0;
 };
 
 /// Passes on the first bytes below 243, and signals once it has seen all of an operation's digests.
@@ -65,99 +71,166 @@ class ByteFilter {
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<Item<8>>& digests, Out<Item<8>>& accepted, Out<Signal>& complete) {
+  void step(In<Suite>& suite, In<DigestByte>& digests, Out<TritByte>& accepted,
+            Out<Signal>& complete) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
+    const bool closing = scanned_;
     const bool wanting = trits_ < suite_.n;
-    Item<8> byte;
-    const bool got = !scanned_ && digests.read_nb(byte);
+    DigestByte byte;
+    const bool got = !closing && digests.read_nb(byte);
     done = got && byte.end;
-    byte.end = done;
 
-    // If the digests ran out, anything will do to make up the count.
-    const bool passing = wanting && (scanned_ || (got && byte.value < 243));
-    if (scanned_) byte.value = 0;
-    if (passing || done) accepted.write(byte);
-    if (passing) trits_ = trits_ + kTritsInByte;
-
-    const bool closing = scanned_ && !wanting;
+    const bool passing = got && wanting && byte.value < kTritByteLimit;
+    TritByte kept;
+    kept.value = !closing ? unsigned(byte.value) : TritByte::kEnough + unsigned(wanting);
+    kept.end = done;
     Signal signal;
-    signal.flawed = ran_out_;
     signal.end = done;
+    if (passing || closing || done) accepted.write(kept);
     if (closing || done) complete.write(signal);
+
+    if (passing) trits_ = trits_ + kTritsInByte;
     if (closing) trits_ = 0;
-    ran_out_ = scanned_ && wanting;
-    scanned_ = ran_out_ || (got && byte.last);
+    scanned_ = got && byte.last;
   }
 
  private:
   Configuration suite_;
   ap_uint<11> trits_ = 0;
   bool scanned_ = false;
-  bool ran_out_ = false;
 };
 
-/// Cuts accepted bytes into N trits. It starts on the signal, whose time is fixed.
+/// A byte's five digits, two bits each.
+struct TritTable : RomShape<2 * kTritsInByte, 256, RamKind::kLut> {
+  static constexpr unsigned at(int row) {
+    unsigned digits = 0;
+    for (int place = 0; place < kTritsInByte; ++place, row /= 3) digits |= row % 3 << 2 * place;
+    return digits;
+  }
+};
+
+/// Turns accepted bytes into trits. It starts on the signal, whose time is fixed.
 class TritDecoder {
+ public:
+  using Ram = TritTable;
+  bool done = false;
+
+  void step(Rom<TritTable>& table, In<Signal>& complete, In<TritByte>& accepted,
+            Out<Item<2 * kTritsInByte>>& trits) {
+    NTRU_INLINE
+    Item<2 * kTritsInByte> item;
+    item.value = digits_;
+    item.last = mark_ >= TritByte::kEnough;
+    item.flawed = mark_ == TritByte::kRanOut;
+    item.end = ended_;
+    if (staged_) trits.write(item);
+    done = ended_;
+
+    staged_ = signal_.present && byte_.present;
+    if (staged_) {
+      digits_ = table[byte_.token.value];
+      mark_ = byte_.token.value;
+      ended_ = byte_.token.end;
+    }
+    signal_.refill(complete, staged_ && mark_ >= TritByte::kEnough);
+    byte_.refill(accepted, staged_);
+  }
+
+ private:
+  Held<Signal> signal_;
+  Held<TritByte> byte_;
+  bool staged_ = false;
+  bool ended_ = false;
+  Byte mark_ = 0;
+  TritTable::Word digits_ = 0;
+};
+
+/// From R to the mask's trits, and R beside them. `accepted` holds more operations than `complete`
+/// can count, so it never fills, and the filter's pace cannot depend on data.
+template <class Design>
+void mask_generator(Channel<Suite>& suite, Channel<Residues<Design>>& blinded,
+                    Channel<Residues<Design>>& copies, Channel<Trits<Design>>& mask) {
+  using Hashes = Team<ForMask<Design>, Design::kHashCores, Design::kWithSha1>;
+  using Regrouper = Gearbox<2 * kTritsInByte, 2 * Design::kValues, RunCount>;
+  NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_seeder, 4);
+  NTRU_CHANNEL(Suite, for_hashes, 4);
+  NTRU_CHANNEL(Suite, for_reader, 4);
+  NTRU_CHANNEL(Suite, for_filter, 4);
+  NTRU_CHANNEL(Suite, for_regrouper, 4);
+  NTRU_CHANNEL(SeedByte, seeds, 4);
+  NTRU_CHANNEL(DigestPair, digests, 8);
+  NTRU_CHANNEL(DigestByte, bytes, 4);
+  NTRU_CHANNEL(TritByte, accepted, 2048);
+  NTRU_CHANNEL(Signal, complete, 4);
+  NTRU_CHANNEL(Item<2 * kTritsInByte>, digits, 4);
+
+  NTRU_STAGE(settings, SuiteFanOut<5>, suite, for_seeder, for_hashes, for_reader, for_filter,
+             for_regrouper);
+  NTRU_STAGE(seeder, MaskSeeder<Design>, for_seeder, blinded, copies, seeds);
+  NTRU_GRAPH(hashes, Hashes::hash_team, for_hashes, seeds, digests);
+  NTRU_STAGE(reader, DigestReader<ForMask<Design>>, for_reader, digests, bytes);
+  NTRU_STAGE(filter, ByteFilter, for_filter, bytes, accepted, complete);
+  NTRU_STAGE(trits, TritDecoder, complete, accepted, digits);
+  NTRU_STAGE(regrouper, Regrouper, for_regrouper, digits, mask);
+}
+
+/// Passes the masked text on, flawed if any trit is rarer in it than dm0.
+template <class Design>
+class BalanceCheck {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<Signal>& complete, In<Item<8>>& accepted, Out<Item<2>>& trits) {
+  BalanceCheck() {
+    NTRU_INLINE
+    NTRU_REGISTERS(shares_)
+    NTRU_REGISTERS(counts_)
+    clear(shares_);
+    clear(counts_);
+  }
+
+  void step(In<Suite>& suite, In<Trits<Design>>& in, Out<Trits<Design>>& out) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
-    const bool cutting = signal_.present && byte_.present;
-    const unsigned value = byte_.token.value;
-    const unsigned third = value * 171 >> 9;  // Exact for a byte.
-
-    Item<2> trit;
-    trit.value = value + third;  // -3 is 1 modulo 4.
-    trit.last = index_ + 1 == suite_.n;
-    trit.flawed = signal_.token.flawed;
-    trit.end = byte_.token.end;
-    const bool byte_spent = trit.last || digit_ == kTritsInByte - 1;
-    if (cutting) {
-      trits.write(trit);
-      byte_.token.value = third;
-      digit_ = byte_spent ? 0 : int(digit_) + 1;
-      index_ = trit.last ? 0 : int(index_) + 1;
+    Trits<Design> leaving = counted_.token;
+    // The counts start again in the step after an operation's last run, which has no run.
+    const bool closing = counted_.present && leaving.last;
+    for (int trit = 0; trit < 3; ++trit) {
+      NTRU_UNROLL
+      if (counts_[trit] < suite_.dm0) leaving.flawed = true;
+      counts_[trit] = closing ? 0 : int(counts_[trit] + shares_[trit]);
     }
-    done = cutting && trit.end;
-    byte_.refill(accepted, cutting && byte_spent);
-    signal_.refill(complete, cutting && trit.last);
+    if (counted_.present) out.write(leaving);
+    done = counted_.ended();
+    counted_ = shared_;
+
+    shared_.present = !(counted_.present && counted_.token.last) && in.read_nb(shared_.token);
+    for (int trit = 0; trit < 3; ++trit) {
+      NTRU_UNROLL
+      shares_[trit] = shared_.present ? share_of(trit) : 0;
+    }
   }
 
  private:
+  int share_of(int trit) const {
+    NTRU_INLINE
+    int share = 0;
+    for (int lane = 0; lane < Design::kValues; ++lane) {
+      NTRU_UNROLL
+      const bool live = is_live<Design>(lane, shared_.token.last, suite_);
+      share += int(live && get_field<2>(shared_.token.value, 2 * lane) == trit);
+    }
+    return share;
+  }
+
   Configuration suite_;
-  Held<Signal> signal_;
-  Held<Item<8>> byte_;
-  UpTo<kTritsInByte - 1> digit_ = 0;
-  ap_uint<11> index_ = 0;
+  Held<Trits<Design>> shared_;
+  UpTo<Design::kValues> shares_[3];
+  Held<Trits<Design>> counted_;
+  ap_uint<11> counts_[3];
 };
-
-/// From R modulo 4 to the mask's trits. `accepted` holds more operations than `complete` can count,
-/// so it never fills, and the filter's pace cannot depend on data.
-inline void mask_generator(Channel<Suite>& suite, Channel<Item<2>>& low_bits,
-                           Channel<Item<2>>& mask) {
-  using Packer = Gearbox<2, 8, LowByteCount>;
-  NTRU_DATAFLOW
-  NTRU_CHANNEL(Suite, for_packer, 4);
-  NTRU_CHANNEL(Suite, for_seed, 4);
-  NTRU_CHANNEL(Suite, for_filter, 4);
-  NTRU_CHANNEL(Suite, for_trits, 4);
-  NTRU_CHANNEL(Item<8>, low_bytes, 512);
-  NTRU_CHANNEL(HashWord, blocks, 32);
-  NTRU_CHANNEL(Item<8>, digests, 4);
-  NTRU_CHANNEL(Item<8>, accepted, 2048);
-  NTRU_CHANNEL(Signal, complete, 4);
-
-  NTRU_STAGE(settings, SuiteFanOut<4>, suite, for_packer, for_seed, for_filter, for_trits);
-  NTRU_STAGE(packer, Packer, for_packer, low_bits, low_bytes);
-  NTRU_STAGE(seed, MaskSeedBuilder, for_seed, low_bytes, blocks);
-  NTRU_STAGE(hash, Sha256<Kept::kDigest>, blocks, digests);
-  NTRU_STAGE(filter, ByteFilter, for_filter, digests, accepted, complete);
-  NTRU_STAGE(trits, TritDecoder, for_trits, complete, accepted, mask);
-}
 
 }  // namespace sves
 }  // namespace ntru

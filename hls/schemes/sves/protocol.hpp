@@ -10,6 +10,15 @@ inline namespace sves {
 enum Engine {
   kSves = 3,
 };
+enum Identity {
+  kValues = 9,
+  kHashCores = 10,
+  kHashes = 11,
+};
+enum Hashes {
+  kSha256 = 1,
+  kBoth = 2,
+};
 
 enum Opcode {
   kEncrypt = 7,  // a whole call of SVES operations: see Setting
@@ -32,6 +41,10 @@ enum Setting {
   kLastCounter = 10,
   kIndexBlocks = 11,
   kMaskBlocks = 12,
+  kHBytes = 13,  // Protocol 1 has none from here on.
+  kIsReference = 14,
+  kIsSha1 = 15,
+  kKeyEach = 16,
 };
 
 }  // namespace sves

@@ -4,14 +4,16 @@
 // gives so many that running out is out of the question; if it happened, the list would be flawed.
 #pragma once
 
-#include "../../lib/sha256.hpp"
-#include "tokens.hpp"
+#include "expansion.hpp"
 
 namespace ntru {
 namespace sves {
 
-/// Numbers the draws of a call from 1.
-using Stamp = UpTo<kMaxOperations*(kMaxIndexBlocks* kDigestBytes + 1)>;
+/// Numbers the draws of a call from 1. A draw has more than 8 bits.
+using Stamp = UpTo<kMaxOperations*(kMaxIndexBlocks* kSha256Bytes + 1)>;
+
+/// The draws before this many are in the RAM, and can be read.
+constexpr int kRecentDraws = NTRU_RAM_DISTANCE;
 
 struct Draw {
   ap_uint<kMaxIndexBits> position = 0;
@@ -22,7 +24,8 @@ struct Draw {
 
 struct StampedDraw {
   Draw draw;
-  Stamp previous = 0;  // the latest draw of the same position, or 0
+  ap_uint<kRecentDraws> recent = 0;  // Bit i: the draw i + 1 before had the same position.
+  Stamp previous = 0;                // If none had: the latest draw that did, or 0.
 };
 
 inline bool ends_call(const StampedDraw& stamped) {
@@ -30,8 +33,70 @@ inline bool ends_call(const StampedDraw& stamped) {
   return stamped.draw.end;
 }
 
-/// Cuts the bits into values, highest first, rejects those that would be biased, and reduces the
-/// others modulo N.
+/// Cuts the digests into values of c bits, highest first, taking a byte a clock.
+///
+/// libntru puts each digest after its initial ones on top of the bits that are left, fewer than c.
+/// So those are held back, and follow that digest a bit a clock.
+class DrawCutter {
+ public:
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<Suite>& suite, In<DigestByte>& digests, Out<Draw>& draws) {
+    NTRU_INLINE
+    if (!suite_.arrived(suite)) return;
+    const unsigned c = suite_.index_bits;
+    Draw draw;
+    draw.position = unsigned(bits_) >> unsigned(level_) % 8;
+    draw.usable = level_ >= kFull;
+    draw.last = phase_ == kClosed && last_;
+    draw.end = ended_;
+    if (draw.usable || draw.last || draw.end) draws.write(draw);
+    done = ended_;
+
+    // At most 7 bits are left after a draw, so there is always room for more.
+    const unsigned level = draw.usable ? unsigned(level_) - c : unsigned(level_);
+    level_ = level;
+    DigestByte byte;
+    if (phase_ == kReading && digests.read_nb(byte)) {
+      bits_ = unsigned(bits_) << 8 | unsigned(byte.value);
+      level_ = level + 8;
+      last_ = byte.last;
+      ended_ = byte.end;
+      if (byte.closes) phase_ = kRestoring;
+    } else if (phase_ == kRestoring && held_count_ != 0) {
+      held_count_ = held_count_ - 1;
+      bits_ = unsigned(bits_) << 1 | (unsigned(held_) >> unsigned(held_count_) & 1U);
+      level_ = level + 1;
+    } else if (phase_ == kRestoring) {
+      phase_ = kClosed;
+    } else if (phase_ != kReading) {
+      const bool opening = phase_ == kOpening || last_;
+      const bool refilling = !opening && !suite_.reference && digests_ >= suite_.last_counter;
+      held_ = bits_;
+      if (refilling) held_count_ = unsigned(level_) + c - kFull;
+      if (opening || refilling) level_ = kFull - c;
+      digests_ = opening ? 0 : int(digests_) + 1;
+      phase_ = kReading;
+    }
+  }
+
+ private:
+  static constexpr unsigned kFull = 16;
+  enum Phase { kOpening, kReading, kRestoring, kClosed };
+
+  Configuration suite_;
+  UpTo<kClosed> phase_ = kOpening;
+  ap_uint<kMaxIndexBits + 7> bits_ = 0;
+  ap_uint<5> level_ = 0;  // kFull + unread bits - c
+  ap_uint<kMaxIndexBits - 1> held_ = 0;
+  UpTo<kMaxIndexBits - 1> held_count_ = 0;
+  UpTo<kMaxIndexBlocks> digests_ = 0;
+  bool last_ = false;
+  bool ended_ = false;
+};
+
+/// Rejects the values that would be biased, and reduces the others modulo N.
 class IndexSampler {
  public:
   using Ram = NoRam;
@@ -44,135 +109,135 @@ class IndexSampler {
     clear(valid_);
   }
 
-  void step(In<Suite>& suite, In<Item<8>>& digests, Out<Draw>& draws) {
+  void step(In<Suite>& suite, In<Draw>& values, Out<Draw>& draws) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
     Draw leaving = line_[kQuotientBits];
     leaving.usable = leaving.usable && leaving.position < suite_.n;
     if (valid_[kQuotientBits]) draws.write(leaving);
-    done = leaving.end;
+    done = valid_[kQuotientBits] && leaving.end;
 
     line_[0].usable = line_[0].usable && line_[0].position < suite_.index_limit;
     for (int i = 0; i < kQuotientBits; ++i) {
       NTRU_UNROLL
-      const unsigned multiple = unsigned(suite_.n) << (kQuotientBits - 1 - i);
-      const unsigned value = line_[i].position;
-      if (value >= multiple) line_[i].position = value - multiple;
+      const ap_uint<16> rest = line_[i].position - (unsigned(suite_.n) << (kQuotientBits - 1 - i));
+      if (!get_bit(rest, 15)) line_[i].position = rest;
     }
 
     Draw draw;
-    const UpTo<7> spare = filled_ - suite_.index_bits;
-    draw.position = unsigned(bits_) >> unsigned(spare) & ((1U << unsigned(suite_.index_bits)) - 1);
-    draw.usable = filled_ >= suite_.index_bits && filled_ != 0;
-    draw.last = !draw.usable && spent_;
-    Item<8> byte;
-    if (draw.usable) {
-      filled_ = spare;
-    } else if (draw.last) {
-      filled_ = 0;
-      spent_ = false;
-    } else if (digests.read_nb(byte)) {
-      bits_ = unsigned(bits_) << 8 | unsigned(byte.value);
-      filled_ = filled_ + 8;
-      spent_ = byte.last;
-      draw.end = byte.end;
-    }
+    shift_in(valid_, values.read_nb(draw));
+    draw.position = unsigned(draw.position) & ((1U << unsigned(suite_.index_bits)) - 1);
     shift_in(line_, draw);
-    shift_in(valid_, draw.usable || draw.last || draw.end);
   }
 
  private:
   static constexpr int kQuotientBits = 4;  // In every set, 2^c is under 16 N.
 
   Configuration suite_;
-  ap_uint<kMaxIndexBits + 7> bits_ = 0;
-  UpTo<kMaxIndexBits + 7> filled_ = 0;
-  bool spent_ = false;
   Draw line_[kQuotientBits + 1];
   bool valid_[kQuotientBits + 1];
 };
 
-/// Looks up when each position was last drawn. A table of stamps, unlike one of flags, needs no
-/// clearing between factors, so what is written never depends on what was read.
-template <class Engine>
+/// Looks up when each position was last drawn, a draw a clock. A table of stamps, unlike one of
+/// flags, needs no clearing between factors, so what is written never depends on what was read.
+template <class Design>
 class DuplicateFinder {
  public:
-  using Ram = RamShape<Stamp, 1, Engine::kMaxN, RamKind::kBlock>;
+  using Ram = RamShape<Stamp, 1, Design::kMaxN, RamKind::kBlock>;
   bool done = false;
+
+  DuplicateFinder() {
+    NTRU_INLINE
+    NTRU_REGISTERS(history_)
+  }
 
   void step(Banks<Ram>& ram, In<Suite>& suite, In<Draw>& draws, Out<StampedDraw>& stamped_draws) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
-    const Draw& next = next_.token;
-    const bool clearing = cleared_ != suite_.n;
-    const bool looking = next_.present && !clearing && settled_.expired() && pace_.expired();
-    const bool repeats = draw_.usable && draw_.position == next.position;
-
     StampedDraw stamped;
-    stamped.draw = draw_;
-    stamped.previous = repeated_ ? stamp_ : previous_;
+    stamped.draw = looked_up_;
+    stamped.recent = looked_up_recent_;
+    stamped.previous = previous_;
     if (looked_) stamped_draws.write(stamped);
-    done = looked_ && draw_.end;
+    done = looked_ && looked_up_.end;
 
-    if (looking && next.usable && !repeats) previous_ = ram[0][Position(next.position)];
-    if (looked_) stamp_ = stamp_ + 1;
-    if (clearing || (looked_ && draw_.usable)) {
-      ram[0][clearing ? Position(cleared_) : Position(draw_.position)] = stamp_;
-    }
+    const Draw next = history_[0];
+    if (compared_ && next.usable && recent_ == 0) previous_ = ram[0][Position(next.position)];
+    if (clearing_ || (looked_ && looked_up_.usable)) ram[0][Position(looked_up_.position)] = stamp_;
 
-    if (clearing) cleared_ = cleared_ + 1;
-    if (looking) {
-      repeated_ = repeats;
-      draw_ = next;
+    // While the table is cleared, the register of the write's row counts.
+    const bool is_open = settled_.expired() && !clearing_;
+    settled_.step(clearing_);
+    if (clearing_) {
+      looked_up_.position = looked_up_.position + 1;
+      clearing_ = looked_up_.position < suite_.n && looked_up_.position != Design::kMaxN;
+    } else if (compared_) {
+      looked_up_ = next;
+      looked_up_recent_ = recent_;
+      stamp_ = stamp_ + 1;
     }
-    looked_ = looking;
-    settled_.step(clearing);
-    pace_.step(looking);
-    next_.refill(draws, looking);
+    looked_ = compared_;
+
+    Draw draw;
+    compared_ = is_open && draws.read_nb(draw);
+    if (compared_) compare(draw);
   }
 
  private:
-  using Position = typename Engine::Position;
+  using Position = typename Design::Position;
+
+  void compare(Draw draw) {
+    NTRU_INLINE
+    draw.position = Position(draw.position);
+    for (int age = 0; age < kRecentDraws; ++age) {
+      NTRU_UNROLL
+      set_field<1>(recent_, age, history_[age].usable && history_[age].position == draw.position);
+    }
+    shift_in(history_, draw);
+  }
 
   Configuration suite_;
-  ap_uint<11> cleared_ = 0;
+  bool clearing_ = true;
   Timer<NTRU_RAM_DISTANCE> settled_;
-  // A draw is written a step after its look-up. At this pace only the draw just before can be too
-  // fresh to read, and `repeats` covers that one.
-  Timer<NTRU_RAM_DISTANCE / 2> pace_;
 
-  Held<Draw> next_;
+  bool compared_ = false;
+  Draw history_[kRecentDraws];  // newest first
+  ap_uint<kRecentDraws> recent_ = 0;
+
   bool looked_ = false;
-  Draw draw_;
-  bool repeated_ = false;
+  Draw looked_up_;
+  ap_uint<kRecentDraws> looked_up_recent_ = 0;
   Stamp previous_ = 0;
-  Stamp stamp_ = 0;  // of the latest draw that was written
+  Stamp stamp_ = 0;  // of that draw
 };
 
 /// Fills each factor with the first positions that are new to it.
-template <class Engine>
+template <class Design>
 class IndexSelector {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Suite>& suite, In<StampedDraw>& stamped_draws, Out<Piece<Engine>>& lists,
-            Out<Signal>& complete, Out<Signal>& flaws) {
+  void step(In<Suite>& suite, In<StampedDraw>& stamped_draws, Out<Entry<Design>>& fronts,
+            Out<Entry<Design>>& backs, Out<Signal>& complete, Out<Signal>& flaws) {
     NTRU_INLINE
     if (!suite_.arrived(suite)) return;
-    StampedDraw stamped;
-    const bool got = !scanned_ && stamped_draws.read_nb(stamped);
-    const Draw& draw = stamped.draw;
-    done = got && draw.end;
-    if (got) stamp_ = stamp_ + 1;
+    const Draw draw = next_.token.draw;
+    const bool taking = next_.present && !scanned_;
+    done = taking && draw.end;
 
+    // The stamp's verdict counts once the factor is older than the recent draws. By then it has
+    // been made against the right factor.
+    const bool repeats = (unsigned(next_.token.recent) & unsigned(in_factor_)) != 0 ||
+                         (get_bit(in_factor_, kRecentDraws - 1) && stamped_in_factor_);
     // If the draws ran out, skips make up the count.
-    const bool is_new = got && draw.usable && stamped.previous <= before_factor_;
-    const bool picking = wanting_ && (scanned_ || is_new);
+    const bool picking = wanting_ && (scanned_ || (taking && draw.usable && !repeats));
     const bool closing = scanned_ && !wanting_;
-    Piece<Engine> piece = cursor_.piece(suite_, scanned_ ? int(Engine::kSkip) : int(draw.position));
-    piece.end = done;
-    if (picking || done) lists.write(piece);
+    const int position = scanned_ ? int(Design::kSkip) : int(draw.position);
+    Entry<Design> entry = cursor_.entry(suite_, position, !suite_.reference);
+    entry.end = done;
+    if (done || (picking && cursor_.in_front(suite_))) fronts.write(entry);
+    if (done || (picking && !cursor_.in_front(suite_))) backs.write(entry);
 
     Signal signal;
     signal.flawed = ran_out_;
@@ -182,9 +247,19 @@ class IndexSelector {
       flaws.write(signal);
     }
 
+    if (!next_.present || taking) {
+      next_.present = stamped_draws.read_nb(next_.token);
+      stamped_in_factor_ = next_.token.previous > before_factor_;
+    }
+    if (opens_factor_) before_factor_ = stamp_;
+    opens_factor_ = taking && (draw.last || (picking && cursor_.closes_factor()));
+    if (taking) {
+      in_factor_ = opens_factor_ ? 0U : unsigned(in_factor_) << 1 | 1U;
+      stamp_ = stamp_ + 1;
+    }
+
     ran_out_ = scanned_ && wanting_;
-    scanned_ = ran_out_ || (got && draw.last);
-    if (closing || (picking && cursor_.closes_factor(suite_))) before_factor_ = stamp_;
+    scanned_ = ran_out_ || (taking && draw.last);
     if (closing) wanting_ = true;
     if (picking) {
       wanting_ = !cursor_.closes_polynomial(suite_);
@@ -194,33 +269,47 @@ class IndexSelector {
 
  private:
   Configuration suite_;
-  ListCursor<Engine> cursor_;
-  Stamp stamp_ = 0;
+  Held<StampedDraw> next_;
+  bool stamped_in_factor_ = false;
+
+  ListCursor<Design> cursor_;
+  Stamp stamp_ = 0;  // of the latest draw taken
+  bool opens_factor_ = false;
   Stamp before_factor_ = 0;
+  ap_uint<kRecentDraws> in_factor_ = 0;  // Which recent draws were made for this factor.
   bool wanting_ = true;
   bool scanned_ = false;
   bool ran_out_ = false;
 };
 
-/// From the seed's blocks to the lists of r, and a signal at a fixed time after each.
+/// From seeds to the lists of r, and a signal at a fixed time after each.
 template <class Design>
-void index_generator(Channel<Suite>& suite, Channel<HashWord>& blocks,
-                     Channel<Piece<Design>>& lists, Channel<Signal>& complete,
-                     Channel<Signal>& flaws) {
-  using Hash = Sha256<Kept::kPrefix, DigestOrder::kLastByteFirst>;
+void index_generator(Channel<Suite>& suite, Channel<SeedByte>& seeds,
+                     Channel<Entry<Design>>& fronts, Channel<Entry<Design>>& backs,
+                     Channel<Signal>& complete, Channel<Signal>& flaws) {
+  using Hashes = Team<ForIndices<Design>, Design::kHashCores, Design::kWithSha1>;
   NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_hashes, 4);
+  NTRU_CHANNEL(Suite, for_reader, 4);
+  NTRU_CHANNEL(Suite, for_cutter, 4);
   NTRU_CHANNEL(Suite, for_sampler, 4);
   NTRU_CHANNEL(Suite, for_duplicates, 4);
   NTRU_CHANNEL(Suite, for_selector, 4);
-  NTRU_CHANNEL(Item<8>, digests, 512);
+  NTRU_CHANNEL(DigestPair, digests, 8);
+  NTRU_CHANNEL(DigestByte, bytes, 4);
+  NTRU_CHANNEL(Draw, values, 4);
   NTRU_CHANNEL(Draw, draws, 4);
   NTRU_CHANNEL(StampedDraw, stamped_draws, 4);
 
-  NTRU_STAGE(settings, SuiteFanOut<3>, suite, for_sampler, for_duplicates, for_selector);
-  NTRU_STAGE(hash, Hash, blocks, digests);
-  NTRU_STAGE(sampler, IndexSampler, for_sampler, digests, draws);
+  NTRU_STAGE(settings, SuiteFanOut<6>, suite, for_hashes, for_reader, for_cutter, for_sampler,
+             for_duplicates, for_selector);
+  NTRU_GRAPH(hashes, Hashes::hash_team, for_hashes, seeds, digests);
+  NTRU_STAGE(reader, DigestReader<ForIndices<Design>>, for_reader, digests, bytes);
+  NTRU_STAGE(cutter, DrawCutter, for_cutter, bytes, values);
+  NTRU_STAGE(sampler, IndexSampler, for_sampler, values, draws);
   NTRU_STAGE(duplicates, DuplicateFinder<Design>, for_duplicates, draws, stamped_draws);
-  NTRU_STAGE(selector, IndexSelector<Design>, for_selector, stamped_draws, lists, complete, flaws);
+  NTRU_STAGE(selector, IndexSelector<Design>, for_selector, stamped_draws, fronts, backs, complete,
+             flaws);
 }
 
 }  // namespace sves

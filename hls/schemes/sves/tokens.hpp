@@ -1,36 +1,56 @@
 // What travels between the stages of the SVES overlay.
+//
+// A polynomial moves as runs of `Design::kValues` coefficients, lowest first. N is odd, so the last
+// run always has lanes to spare.
 #pragma once
 
 #include "../../lib/routing.hpp"
+#include "../../lib/sha_blocks.hpp"
 #include "../../shell/slot_calls.hpp"
 #include "point.hpp"
 
 namespace ntru {
 namespace sves {
 
-using Count = ap_uint<12>;
+template <class Design>
+using Residues = Item<Design::kValues * kQBits>;
+template <class Design>
+using Trits = Item<Design::kValues * 2>;
+/// Three bits of the padded text for each pair of trits.
+template <class Design>
+using Groups = Item<Design::kValues / 2 * 3>;
+/// Of a list, as the engine takes it.
+template <class Design>
+using Entry = Item<Design::kEntryBits>;
 
-/// A call's parameter set, checked, and the sizes that follow from it.
+/// A call's parameter set and dialect, checked, and the sizes that follow from them.
 struct Suite {
   bool whole = false;  // If not, the call is one of plain products.
   bool decrypting = false;
+  bool reference = false;  // the dialect
+  bool sha1 = false;
+  bool key_each = false;  // Every operation has a public key of its own.
   ap_uint<11> n = 0;
-  Byte d1 = 0;  // Each factor has d entries of either sign. A ternary set has only d3.
-  Byte d2 = 0;
-  Byte d3 = 0;
+  UpTo<kMaxFactorD> d1 = 0;  // Each factor has d entries of either sign. A ternary set has only d3.
+  UpTo<kMaxFactorD> d2 = 0;
+  UpTo<kMaxD> d3 = 0;
   ap_uint<11> dm0 = 0;
-  UpTo<kMaxBBytes> b_bytes = 0;
+  UpTo<kMaxSeedPart> b_bytes = 0;
+  UpTo<kMaxSeedPart> h_bytes = 0;  // in the seed
   UpTo<kMaxIndexBits> index_bits = 0;
   UpTo<(1 << kMaxIndexBits)> index_limit = 0;
-  Byte last_counter = 0;
+  UpTo<kMaxIndexBlocks> last_counter = 0;
   UpTo<kMaxIndexBlocks> index_blocks = 0;
   UpTo<kMaxMaskBlocks> mask_blocks = 0;
 
-  UpTo<kMaxListEntries> entries = 0;
-  Count dense_values = 0;  // N, continued as the engine wants
+  bool product_form = false;
+  ap_uint<10> runs = 0;
+  Byte continued_runs = 0;  // What the engine wants from the last run on.
   ap_uint<9> text_bytes = 0;
   ap_uint<9> max_length = 0;
-  ap_uint<11> ciphertext_slots = 0;
+  ap_uint<3> last_seed_block = 0;  // of the longest message
+  ap_uint<10> ciphertext_chunks = 0;
+  ap_uint<7> message_chunks = 0;
 };
 
 inline bool ends_call(const Suite& /*suite*/) {
@@ -40,11 +60,30 @@ inline bool ends_call(const Suite& /*suite*/) {
 
 using Configuration = Latched<Suite>;
 
-/// Each graph has one of these, which copies the suite to those of its parts that need it. A level
-/// of them delays the suite by two clocks, which the arrival of the key hides from every stage but
-/// `seed`: that one reads the constants, which come first.
+/// Each graph has one of these, which copies the suite to those of its parts that need it.
+/// Synthesis keeps only the fields that a part reads.
 template <int Count>
 using SuiteFanOut = Broadcast<Suite, Count>;
+
+/// Whether a lane of a run holds one of the N coefficients.
+template <class Design>
+bool is_live(int lane, bool in_last_run, const Suite& suite) {
+  NTRU_INLINE
+  return !in_last_run || unsigned(lane) < (unsigned(suite.n) | 1U) % Design::kValues;
+}
+
+/// Modulo 3, by a table that fits one LUT a bit.
+inline unsigned trit_sum(unsigned a, unsigned b) {
+  NTRU_INLINE
+  constexpr unsigned kSums = 0x120924;  // A byte for each a, and in it two bits for each b.
+  return kSums >> (8 * a | 2 * b) & 3U;
+}
+
+/// What a trit of the masked text adds to R, modulo q.
+inline unsigned lifted(unsigned trit, const Suite& suite) {
+  NTRU_INLINE
+  return trit == 2 && suite.reference ? (1U << kQBits) - 1 : trit;
+}
 
 // What the library's stages need to know of a suite.
 struct OfSuite {
@@ -58,24 +97,42 @@ struct IsWhole : OfSuite {
   }
 };
 
-struct CoefficientCount : OfSuite {
-  static unsigned of(const Suite& suite) {
+struct IsDecrypting : OfSuite {
+  static bool of(const Suite& suite) {
     NTRU_INLINE
-    return suite.n;
+    return suite.decrypting;
   }
 };
 
-struct TritPairCount : OfSuite {
-  static unsigned of(const Suite& suite) {
+struct IsSha1 : OfSuite {
+  static bool of(const Suite& suite) {
     NTRU_INLINE
-    return unsigned(suite.n + 1) / 2;
+    return suite.sha1;
   }
 };
 
-struct LowByteCount : OfSuite {
+struct HasKeyEach : OfSuite {
+  static bool of(const Suite& suite) {
+    NTRU_INLINE
+    return suite.key_each;
+  }
+};
+
+/// The reference dialect packs every field, and fills every byte, from its highest bit.
+template <int FromField, int ToField>
+struct DialectOrder {
+  static constexpr int kFromField = FromField;
+  static constexpr int kToField = ToField;
+  static bool of(const Suite& suite) {
+    NTRU_INLINE
+    return suite.reference;
+  }
+};
+
+struct RunCount : OfSuite {
   static unsigned of(const Suite& suite) {
     NTRU_INLINE
-    return unsigned(suite.n + 3) / 4;
+    return suite.runs;
   }
 };
 
@@ -86,86 +143,72 @@ struct TextByteCount : OfSuite {
   }
 };
 
-struct MessageSlotCount : OfSuite {
+struct MessageChunkCount : OfSuite {
   static unsigned of(const Suite& suite) {
     NTRU_INLINE
-    return unsigned(suite.text_bytes - suite.b_bytes + 1) / 2;
+    return suite.message_chunks;
   }
 };
 
-struct CiphertextSlotCount : OfSuite {
+struct CiphertextChunkCount : OfSuite {
   static unsigned of(const Suite& suite) {
     NTRU_INLINE
-    return suite.ciphertext_slots;
+    return suite.ciphertext_chunks;
   }
 };
 
-/// One coefficient or list entry for an engine. Neither flag marks an entry of a product's list.
-template <class Engine>
-struct Piece {
-  ap_uint<Engine::kPayloadSlotBits> value = 0;
-  bool dense = false;
-  bool factor = false;
-  bool last = false;  // of its payload
-  bool end = false;
-};
-
-template <class Engine>
-bool ends_call(const Once<Piece<Engine>>& piece) {
-  NTRU_INLINE
-  return piece.last && !piece.factor;
-}
-
-/// The place in a small polynomial's lists: for each factor, its -1 entries and then its +1
-/// entries.
-template <class Engine>
+/// The place in a small polynomial, whose factors each have two halves of opposite signs.
+///
+/// An engine takes it as two lists. The *front* is r1, and a ternary set has none. The *back* is
+/// r2, which multiplies the intermediate, and then r3.
+template <class Design>
 class ListCursor {
  public:
-  bool closes_factor(const Suite& suite) const {
+  bool in_front(const Suite& suite) const {
     NTRU_INLINE
-    return positive_ && closes_half(suite);
+    return factor(suite) == 0;
+  }
+  bool closes_factor() const {
+    NTRU_INLINE
+    return second_half_ && closes_half_;
   }
   bool closes_polynomial(const Suite& suite) const {
     NTRU_INLINE
-    return closes_factor(suite) && factor(suite) == 2;
+    return closes_factor() && factor(suite) == 2;
   }
 
-  /// r1 is a list of its own. r2, which multiplies the intermediate, shares one with r3.
-  Piece<Engine> piece(const Suite& suite, typename Engine::Position position) const {
+  Entry<Design> entry(const Suite& suite, typename Design::Position position,
+                      bool minus_first) const {
     NTRU_INLINE
-    Piece<Engine> piece;
-    piece.value = position;
-    set_field<1>(piece.value, Engine::kPositionBits, factor(suite) == 1);
-    set_field<1>(piece.value, Engine::kPositionBits + 1, !positive_);
-    piece.factor = factor(suite) == 0;
-    piece.last = closes_factor(suite) && factor(suite) != 1;
-    return piece;
+    Entry<Design> entry;
+    entry.value = position;
+    set_field<1>(entry.value, Design::kPositionBits, factor(suite) == 1);
+    set_field<1>(entry.value, Design::kPositionBits + 1, second_half_ != minus_first);
+    entry.last = closes_factor() && factor(suite) != 1;
+    return entry;
   }
 
+  /// Every d is at least 2.
   void advance(const Suite& suite) {
     NTRU_INLINE
-    if (!closes_half(suite)) {
-      ordinal_ = ordinal_ + 1;
-      return;
-    }
-    if (positive_) factor_ = factor(suite) == 2 ? 0U : factor(suite) + 1;
-    positive_ = !positive_;
-    ordinal_ = 1;
+    const bool closing = closes_half_;
+    const unsigned d = mux4<unsigned>(factor(suite), suite.d1, suite.d2, suite.d3, suite.d3);
+    if (closes_factor()) factor_ = factor(suite) == 2 ? 0U : factor(suite) + 1;
+    if (closing) second_half_ = !second_half_;
+    closes_half_ = !closing && next_ == d;
+    next_ = closing ? 2 : int(next_) + 1;
   }
 
  private:
   unsigned factor(const Suite& suite) const {
     NTRU_INLINE
-    return suite.d1 == 0 ? 2U : unsigned(factor_);
-  }
-  bool closes_half(const Suite& suite) const {
-    NTRU_INLINE
-    return ordinal_ == mux4(factor(suite), suite.d1, suite.d2, suite.d3, suite.d3);
+    return suite.product_form ? unsigned(factor_) : 2U;
   }
 
   ap_uint<2> factor_ = 0;
-  bool positive_ = false;
-  Byte ordinal_ = 1;
+  bool second_half_ = false;
+  bool closes_half_ = false;
+  UpTo<kMaxD + 1> next_ = 2;  // The number in its half of the entry after this one.
 };
 
 }  // namespace sves

@@ -1,6 +1,4 @@
-// The first half of decryption: from F*e to a candidate for the padded text.
-//
-// Nothing is checked here. The candidate is encrypted again, and only that verdict counts.
+// The first half of decryption: from F*e to R and a candidate for the padded text.
 #pragma once
 
 #include "../../lib/mod3.hpp"
@@ -9,7 +7,9 @@
 namespace ntru {
 namespace sves {
 
-/// m' = e + 3 F*e, centred, modulo 3; and R = e - m' modulo 4, which is all that the mask needs.
+/// m' = e + 3 F*e, centred, modulo 3; and R = e - m'. It flaws m' if the ciphertext's spare bits,
+/// which lie in the spare lanes, are not zero.
+template <class Design>
 class CentredReducer {
  public:
   using Ram = NoRam;
@@ -18,101 +18,144 @@ class CentredReducer {
   CentredReducer() {
     NTRU_INLINE
     NTRU_REGISTERS(line_)
+    NTRU_REGISTERS(lanes_)
   }
 
-  void step(In<Item<kQBits>>& products, In<Item<kQBits>>& ciphertexts, Out<Item<2>>& masked,
-            Out<Item<2>>& low_bits) {
+  void step(In<Suite>& suite, In<Residues<Design>>& products, In<Residues<Design>>& ciphertexts,
+            Out<Trits<Design>>& masked, Out<Residues<Design>>& blinded) {
     NTRU_INLINE
-    Item<2> trit = line_[1].low_bits;
-    Item<2> low = trit;
-    trit.value = Mod3ByTable::finish(partial_, centring_);
-    low.value = low.value - trit.value;
-    if (line_[1].valid) {
-      masked.write(trit);
-      low_bits.write(low);
+    if (!suite_.arrived(suite)) return;
+    const Residues<Design> e = line_[2].token;
+    Residues<Design> r = e;
+    Trits<Design> trits;
+    trits.last = e.last;
+    trits.end = e.end;
+    for (int index = 0; index < Design::kValues; ++index) {
+      NTRU_UNROLL
+      Lane& lane = lanes_[index];
+      const unsigned coefficient = get_field<kQBits>(e.value, index * kQBits);
+      set_field<2>(trits.value, 2 * index, lane.trit);
+      set_field<kQBits>(r.value, index * kQBits, coefficient - lifted(lane.trit, suite_));
+      if (!is_live<Design>(index, e.last, suite_) && coefficient != 0) trits.flawed = true;
+      advance(lane, index);
     }
-    done = line_[1].valid && trit.end;
+    if (line_[2].present) {
+      masked.write(trits);
+      blinded.write(r);
+    }
+    done = line_[2].ended();
 
-    constexpr int kHalf = 1 << (kQBits - 1);
-    partial_ = Mod3ByTable::shrink(unsigned(residue_));
-    centring_ = residue_ > kHalf ? 1 : 0;  // -q is 1 modulo 3.
-    residue_ = unsigned(e_.token.value) + 3 * unsigned(product_.token.value);
-
-    Tag tag;
-    tag.valid = product_.present && e_.present;
-    tag.low_bits.value = e_.token.value;
-    tag.low_bits.last = e_.token.last;
-    tag.low_bits.end = e_.token.end;
-    shift_in(line_, tag);
-    product_.refill(products, tag.valid);
-    e_.refill(ciphertexts, tag.valid);
+    Held<Residues<Design>> entering = e_;
+    entering.present = product_.present && e_.present;
+    shift_in(line_, entering);
+    product_.refill(products, entering.present);
+    e_.refill(ciphertexts, entering.present);
   }
 
  private:
-  struct Tag {
-    bool valid = false;
-    Item<2> low_bits;  // of e
+  struct Lane {
+    ap_uint<kQBits> residue = 0;
+    Mod3ByTable::Partial partial = 0;
+    ap_uint<2> centring = 0;
+    ap_uint<2> trit = 0;
   };
 
-  Held<Item<kQBits>> product_;
-  Held<Item<kQBits>> e_;
-  Tag line_[2];
-  ap_uint<kQBits> residue_ = 0;
-  Mod3ByTable::Partial partial_ = 0;
-  ap_uint<2> centring_ = 0;
+  void advance(Lane& lane, int index) const {
+    NTRU_INLINE
+    lane.trit = Mod3ByTable::finish(lane.partial, lane.centring);
+    lane.partial = Mod3ByTable::shrink(unsigned(lane.residue));
+    // Only libntru keeps q/2 positive. -q is 1 modulo 3.
+    constexpr int kHalf = 1 << (kQBits - 1);
+    lane.centring = lane.residue >= kHalf && (suite_.reference || lane.residue != kHalf) ? 1 : 0;
+    lane.residue = unsigned(get_field<kQBits>(e_.token.value, index * kQBits)) +
+                   3 * unsigned(get_field<kQBits>(product_.token.value, index * kQBits));
+  }
+
+  Configuration suite_;
+  Held<Residues<Design>> product_;
+  Held<Residues<Design>> e_;
+  Held<Residues<Design>> line_[3];
+  Lane lanes_[Design::kValues];
 };
 
-/// t = m' - mask modulo 3, and three bits for each two trits. The pair (2, 2) has no three bits; it
-/// gives 0, which encrypts to something else.
+/// t = m' - mask modulo 3, and three bits for each two trits. The text is flawed if a pair is
+/// (2, 2), which has no three bits, or if the odd last trit is not zero.
+template <class Design>
 class Unmasker {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<Item<2>>& masked, In<Item<2>>& masks, Out<Item<3>>& groups) {
+  void step(In<Suite>& suite, In<Trits<Design>>& masked, In<Trits<Design>>& masks,
+            Out<Groups<Design>>& groups) {
     NTRU_INLINE
-    const bool moving = masked_.present && mask_.present;
-    const Item<2>& item = masked_.token;
-    const int difference = item.value - mask_.token.value;
-    const ap_uint<2> trit = difference < 0 ? difference + 3 : difference;
-
-    Item<3> group;
-    group.value = has_first_ ? 3 * int(first_) + int(trit) : 0;
-    group.last = item.last;
-    group.end = item.end;
-    if (moving && (has_first_ || item.last || item.end)) groups.write(group);
-    done = moving && item.end;
-    if (moving) {
-      first_ = trit;
-      has_first_ = !has_first_ && !item.last;
+    if (!suite_.arrived(suite)) return;
+    const Trits<Design>& run = masked_.token;
+    Groups<Design> group;
+    group.last = run.last;
+    group.flawed = flawed_ || (run.last && (run.flawed || mask_.token.flawed));
+    group.end = run.end;
+    for (int pair = 0; pair < Design::kValues / 2; ++pair) {
+      NTRU_UNROLL
+      const unsigned first = trit(2 * pair);
+      const unsigned second = trit(2 * pair + 1);
+      if (is_live<Design>(2 * pair + 1, run.last, suite_)) {
+        set_field<3>(group.value, 3 * pair, 3 * first + second);
+        if (first == 2 && second == 2) group.flawed = true;
+      } else if (is_live<Design>(2 * pair, run.last, suite_) && first != 0) {
+        group.flawed = true;
+      }
     }
+
+    const bool moving = masked_.present && mask_.present;
+    if (moving) {
+      groups.write(group);
+      flawed_ = group.flawed && !run.last;
+    }
+    done = moving && run.end;
     masked_.refill(masked, moving);
     mask_.refill(masks, moving);
   }
 
  private:
-  Held<Item<2>> masked_;
-  Held<Item<2>> mask_;
-  bool has_first_ = false;
-  ap_uint<2> first_ = 0;
+  unsigned trit(int lane) const {
+    NTRU_INLINE
+    const unsigned masked = get_field<2>(masked_.token.value, 2 * lane);
+    const unsigned mask = get_field<2>(mask_.token.value, 2 * lane);
+    return trit_sum(masked, (mask & 1U) << 1 | mask >> 1);  // Swapping its bits negates a trit.
+  }
+
+  Configuration suite_;
+  Held<Trits<Design>> masked_;
+  Held<Trits<Design>> mask_;
+  bool flawed_ = false;
 };
 
-/// From F*e and e to the candidate's bytes.
-inline void unmasking_graph(Channel<Suite>& suite, Channel<Item<kQBits>>& products,
-                            Channel<Item<kQBits>>& ciphertexts, Channel<Item<8>>& candidates) {
-  using Packer = Gearbox<3, 8, TextByteCount>;
+/// From F*e and e to R and the candidate's bytes.
+template <class Design>
+void unmasking_graph(Channel<Suite>& suite, Channel<Residues<Design>>& products,
+                     Channel<Residues<Design>>& ciphertexts, Channel<Item<8>>& candidates,
+                     Channel<Residues<Design>>& recovered) {
+  using Packer = Gearbox<Design::kValues / 2 * 3, 8, TextByteCount, DialectOrder<3, 8>>;
   NTRU_DATAFLOW
+  NTRU_CHANNEL(Suite, for_reducer, 4);
+  NTRU_CHANNEL(Suite, for_balance, 4);
   NTRU_CHANNEL(Suite, for_mask, 4);
+  NTRU_CHANNEL(Suite, for_unmasker, 4);
   NTRU_CHANNEL(Suite, for_packer, 4);
-  NTRU_CHANNEL(Item<2>, masked, 4096);
-  NTRU_CHANNEL(Item<2>, low_bits, 4);
-  NTRU_CHANNEL(Item<2>, trits, 4);
-  NTRU_CHANNEL(Item<3>, groups, 4);
+  NTRU_CHANNEL(Trits<Design>, uncounted, 4);
+  NTRU_CHANNEL(Trits<Design>, masked, Design::kTwoRings);
+  NTRU_CHANNEL(Residues<Design>, blinded, 4);
+  NTRU_CHANNEL(Trits<Design>, trits, 4);
+  NTRU_CHANNEL(Groups<Design>, groups, 4);
 
-  NTRU_STAGE(settings, SuiteFanOut<2>, suite, for_mask, for_packer);
-  NTRU_STAGE(reducer, CentredReducer, products, ciphertexts, masked, low_bits);
-  NTRU_GRAPH(mask, mask_generator, for_mask, low_bits, trits);
-  NTRU_STAGE(unmasker, Unmasker, masked, trits, groups);
+  NTRU_STAGE(settings, SuiteFanOut<5>, suite, for_reducer, for_balance, for_mask, for_unmasker,
+             for_packer);
+  NTRU_STAGE(reducer, CentredReducer<Design>, for_reducer, products, ciphertexts, uncounted,
+             blinded);
+  NTRU_STAGE(balance, BalanceCheck<Design>, for_balance, uncounted, masked);
+  NTRU_GRAPH(mask, mask_generator<Design>, for_mask, blinded, recovered, trits);
+  NTRU_STAGE(unmasker, Unmasker<Design>, for_unmasker, masked, trits, groups);
   NTRU_STAGE(packer, Packer, for_packer, groups, candidates);
 }
 

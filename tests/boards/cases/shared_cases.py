@@ -61,8 +61,7 @@ def test_sves_gives_the_bytes_of_the_model(rig, overlay, dialect):
     damaged = bytes([on_board[0][0] ^ 0x10]) + on_board[0][1:]
     decrypted = key.decrypt_batch([*on_board, damaged], device=device, errors="none")
     assert decrypted == [*messages, None]
-    is_whole = (overlay, dialect) == ("sves-64", "libntru")
-    assert device.last_run.path == ("whole" if is_whole else "products")
+    assert device.last_run.path == ("whole" if overlay == "sves-64" else "products")
 
 
 def test_results_are_ordinary_arrays_that_outlive_the_device(device, rng):

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import functools
-import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeGuard
 
 import numpy as np
@@ -18,18 +15,16 @@ from ...._operations.sves.operations import Decryption, Encryption
 from ...._operations.sves.parameters import LIBNTRU, Suite, set_named
 from ...boards import Area
 from ...calls import Batch
-from ...counting import bram18
+from ...counting import fewest_lanes
 from ...engine import Choices, Rating, modelled, setting
 from ..sparse import SparseEngine
+from .area import scheme_parts
 from .commands import Records
-from .timing import whole_clocks
+from .timing import Clocks
 
 _EXAMPLE_SET = "EES443EP1"  # The smallest, because co-simulation is slow.
 _MIN_N = 256
-_STAGE_RAMS = ((512, 15), (512, 8), (2048, 23))  # Rows and bits, outside the two engines.
-
-DEEP_CHANNELS = Path(__file__).with_name("deep_channels.json")
-"""The rows and bits of each, as benchmarks/deep_channels.py finds them in the netlist."""
+_MOST_LANES = 192
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,21 +36,39 @@ class SvesEngine(SparseEngine):
     operations_at_once = 4096  # The host's work is only copying.
 
     coefficient_bits: int = setting((11,), 11, tag="-bits{}")
-    lanes: int = setting(range(4, 193), tag="-{}")
+    lanes: int = setting(range(4, _MOST_LANES + 1), tag="-{}")
     taps: int = setting((1, 2), 1, tag="x{}")
     max_n: int = setting(range(_MIN_N, 2041), 1499, tag="-n{}")
+    values: int = setting((2, 4), 2, tag="-values{}")
+    hash_cores: int = setting(range(1, 5), 1, tag="-cores{}")
+    hashes: str = setting(("sha256", "both"), "sha256", tag="-hashes{}")
+
+    def identity(self) -> dict[str, int | str]:
+        """A build of protocol 1 lacks the last three settings, and stands for their defaults."""
+        answer = super().identity()
+        if self.protocol_version == 1:
+            later = ("values", "hash_cores", "hashes")
+            answer |= {key: 0 for key in later if answer[key] == getattr(SvesEngine, key)}
+        return answer
+
+    @property
+    def chunk_slots(self) -> int:
+        return 1 if self.protocol_version == 1 else self.values
+
+    def operand_length(self, n: int) -> int:
+        """Of a polynomial that is continued for an engine."""
+        return self.words(n) * self.slots + self.lanes
 
     def takes(self, operation: Operation) -> bool:
         return self._runs_whole(operation) or super().takes(operation)
 
     def _runs_whole(self, operation: Operation) -> TypeGuard[Encryption | Decryption]:
-        return (
-            isinstance(operation, Encryption | Decryption)
-            and operation.h.ndim == 1
-            and operation.suite.dialect == LIBNTRU
-            and operation.suite.parameters.hash_name == "sha256"
-            and _MIN_N <= operation.suite.parameters.n <= self.max_n
-        )
+        if not isinstance(operation, Encryption | Decryption):
+            return False
+        suite, parameters = operation.suite, operation.suite.parameters
+        if self.protocol_version == 1 and (suite.dialect != LIBNTRU or operation.h.ndim == 2):
+            return False
+        return self.hashes in (parameters.hash_name, "both") and parameters.n <= self.max_n
 
     def batch(self, operation: Operation) -> Batch:
         return Records(self, operation) if self._runs_whole(operation) else super().batch(operation)
@@ -64,16 +77,18 @@ class SvesEngine(SparseEngine):
         if not self._runs_whole(operation):
             return super().rate(operation)
         records, parameters = Records(self, operation), operation.suite.parameters
-        length = (
-            int(operation.messages.lengths.max()) if isinstance(operation, Encryption) else None
-        )
         return Rating(
-            whole_clocks(self, operation.suite, length),
+            Clocks(self, operation).steady(),
             self.floor(parameters.n, [2 * d for d in parameters.d]),  # Each product has an engine.
-            2 * records.record_slots,
+            2 * records.row_slots,
             2 * records.result_slots,
             whole=True,
         )
+
+    def latency(self, operation: Operation) -> float:
+        if not self._runs_whole(operation):
+            return super().latency(operation)
+        return Clocks(self, operation).latency()
 
     def examples(self) -> Iterator[Operation]:
         """Also an encryption, and the decryption of its ciphertext and of a damaged copy."""
@@ -92,23 +107,21 @@ class SvesEngine(SparseEngine):
     def cpp_design(self) -> str:
         return (
             f"sves::Design<{self.lanes}, {self.taps}, {self.bus_bits}, {self.max_n}, "
-            f"RamKind::k{self.ram.capitalize()}>"
+            f"RamKind::k{self.ram.capitalize()}, {self.values}, {self.hash_cores}, "
+            f"{str(self.hashes == 'both').lower()}>"
         )
 
     @classmethod
     def sweep_axes(cls, n: int, q: int) -> dict[str, Choices]:
-        # Its other stages move a value a clock, so more lanes than these gain little.
-        return {"lanes": [16, 32, 64], "max_n": [max(n, cls.max_n)]}
+        return {
+            "lanes": sorted({16, 32, 64} | fewest_lanes(n, _MOST_LANES, [8])),
+            "max_n": [max(n, cls.max_n)],
+            "values": [2, 4],
+            "hash_cores": [1, 2, 3],
+        }
 
     def area_parts(self, family: str) -> dict[str, Area]:
         parts = super().area_parts(family)
         for name in ("lanes", "ram"):
             parts[name] = Area(*(2 * amount for amount in parts[name]))
-        lists = bram18(2 * (1 << self.max_n.bit_length()) // self.slots, 13 * self.slots)
-        memories = lists + sum(bram18(*shape) for shape in (*_STAGE_RAMS, *_deep_channels()))
-        return {**parts, "scheme": Area(lut=10_500, ff=11_000, bram18=memories, dsp=0)}
-
-
-@functools.cache
-def _deep_channels() -> list[list[int]]:
-    return list(json.loads(DEEP_CHANNELS.read_text(encoding="utf-8")).values())
+        return parts | scheme_parts(self)

@@ -1,11 +1,26 @@
-// SHA-256 and its padding alone. A command is one byte of a padded message: its value
+// A hash, its padding and its digests alone. The test defines HASH and kDigestSize.
+//
+// A command is one byte of a padded message: its value
 // (zero in the padding), its position and the message's length. A result is one byte of a digest.
+#include "lib/sha1.hpp"
 #include "lib/sha256.hpp"
 #include "shell/tokens.hpp"
 
 namespace ntru {
 
 struct Design : Sizes<512, 16, 8> {};
+
+struct Forwards {
+  using Settings = WordCount;
+  static unsigned size(const WordCount& /*count*/) {
+    NTRU_INLINE
+    return kDigestSize;
+  }
+  static bool backwards(const WordCount& /*count*/) {
+    NTRU_INLINE
+    return false;
+  }
+};
 
 struct Padder {
   using Ram = NoRam;
@@ -18,11 +33,11 @@ struct Padder {
     const bool got = commands.read_nb(beat);
     const unsigned position = get_field<16>(beat.word, 64);
     const unsigned length = get_field<16>(beat.word, 128);
-    BlockPlan plan;
-    plan.opens = position < kBlockBytes;
-    plan.emit = position / kBlockBytes == last_block_of(length);
-    done = got && beat.end;
-    builder.step(words, got, get_field<8>(beat.word, 0) | padding_at(position, length), plan, done);
+    HashWord flags;
+    flags.plan.emit = flags.plan.restarts = position / kBlockBytes == last_block_of(length);
+    flags.end = done = got && beat.end;
+    const Byte padding = padding_at(position, length, flags.plan.emit);
+    builder.step(words, got, get_field<8>(beat.word, 0) | padding, flags);
   }
 };
 
@@ -30,11 +45,9 @@ struct Reporter {
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<WordCount>& result_count, In<Item<8>>& digests, Out<Beat<Design>>& results) {
+  void step(In<DigestByte>& digests, Out<Beat<Design>>& results) {
     NTRU_INLINE
-    WordCount unused;
-    result_count.read_nb(unused);
-    Item<8> item;
+    DigestByte item;
     if (!digests.read_nb(item)) return;
     Beat<Design> beat;
     set_field<8>(beat.word, 0, item.value);
@@ -47,10 +60,12 @@ template <class>
 void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
            Channel<Beat<Design>>& results) {
   NTRU_CHANNEL(HashWord, words, 32);
-  NTRU_CHANNEL(Item<8>, digests, 4);
+  NTRU_CHANNEL(DigestPair, pairs, 4);
+  NTRU_CHANNEL(DigestByte, digests, 4);
   NTRU_STAGE(padder, Padder, commands, words);
-  NTRU_STAGE(hash, Sha256<Kept::kDigest>, words, digests);
-  NTRU_STAGE(reporter, Reporter, result_count, digests, results);
+  NTRU_STAGE(hash, HASH, words, pairs);
+  NTRU_STAGE(reader, DigestReader<Forwards>, result_count, pairs, digests);
+  NTRU_STAGE(reporter, Reporter, digests, results);
 }
 
 }  // namespace ntru
