@@ -28,7 +28,7 @@ struct Design : Sizes<kWordBits, N, QBits> {
   static constexpr int kWeight = Weight;
   static constexpr bool kHrss = Weight == 0;
   static constexpr int kFolds = Folds;
-  static constexpr int kGroup = N < 64 ? 4 : 16;
+  static constexpr int kGroup = N < 64 ? 8 : 16;
 
   static constexpr int kDenseBytes = ceil_div(QBits * (N - 1), 8);
   static constexpr int kDenseWords = ceil_div(kDenseBytes, kWordBytes);
