@@ -41,6 +41,12 @@ NTRU_EXPORT int ntru_stretch(u8* seed, size_t count, BytesOut coins) {
   return ntru::guarded([&] { ntru::Coins::stretch(seed, count * coins.width, coins.data); });
 }
 
+NTRU_EXPORT int ntru_encapsulate_by_seed(const Parameters& set, size_t count, u8* seed,
+                                         BytesIn keys, BytesOut ciphertexts, BytesOut secrets) {
+  return ntru::guarded(
+      [&] { return encapsulate(set, count, keys, {set, count, seed}, ciphertexts, secrets); });
+}
+
 // Single calls take bare addresses, since describing a matrix costs Python a microsecond.
 NTRU_EXPORT int ntru_generate_one(const Parameters& set, u8* seed, u8* public_key, u16* key) {
   return ntru::guarded([&] {
@@ -61,9 +67,7 @@ NTRU_EXPORT int ntru_write_private(const Parameters& set, const PrivateKeys& key
 NTRU_EXPORT int ntru_encapsulate_one(const Parameters& set, const u8* key, u8* seed, u8* ciphertext,
                                      u8* secret) {
   return ntru::guarded([&] {
-    const ntru::Buffer<u8> coins(set.coins_size());
-    ntru::Coins::stretch(seed, set.coins_size(), coins);
-    return encapsulate(set, 1, {key, 0, 0}, {coins, 0, 0}, {ciphertext, 0, 0}, {secret, 0, 0});
+    return encapsulate(set, 1, {key, 0, 0}, {set, 1, seed}, {ciphertext, 0, 0}, {secret, 0, 0});
   });
 }
 

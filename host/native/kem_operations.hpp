@@ -3,12 +3,38 @@
 // cache.
 #pragma once
 
+#include "coins.hpp"
 #include "kem_products.hpp"
 
 namespace ntru::kem {
 
+// Each row's coins, as they are given or from a seed.
+class CoinSource {
+ public:
+  CoinSource(BytesIn given) : given_(given) {}
+  CoinSource(const Parameters& set, size_t count, u8* seed)
+      : given_{nullptr, 0, set.coins_size()}, seed_(seed), count_(count) {
+    drawn_.emplace(fewer(count, kLanes) * given_.width + ciphers::kSeedSize);
+  }
+
+  // Groups go in order. Each but the last also draws the seed of the next.
+  Rows<const u8> group(size_t first, size_t ways) {
+    if (!drawn_) return from(given_, first);
+    const size_t size = ways * given_.width;
+    Coins::stretch(seed_, size + (first + ways < count_ ? ciphers::kSeedSize : 0), *drawn_);
+    seed_ = *drawn_ + size;
+    return {*drawn_, std::ptrdiff_t(given_.width), given_.width};
+  }
+
+ private:
+  Rows<const u8> given_;
+  u8* seed_ = nullptr;
+  size_t count_ = 0;
+  std::optional<Buffer<u8>> drawn_;
+};
+
 // `keys` are packed. Returns 1 if any r is zero.
-inline int encapsulate(const Parameters& set, size_t count, BytesIn keys, BytesIn coins,
+inline int encapsulate(const Parameters& set, size_t count, BytesIn keys, CoinSource coins,
                        BytesOut ciphertexts, BytesOut secrets) {
   const size_t n = set.n, most = fewer(count, kLanes);
   Polynomials ring(set);
@@ -19,7 +45,7 @@ inline int encapsulate(const Parameters& set, size_t count, BytesIn keys, BytesI
   int fault = 0;
   in_groups(count, kLanes, [&](size_t first, size_t ways) {
     if (keys.stride) unpackq(set, ways, from(keys, first), h);
-    sample_messages(set, ways, from(coins, first), r, lifted, from(secrets, first));
+    sample_messages(set, ways, coins.group(first, ways), r, lifted, from(secrets, first));
     for (size_t way = 0; way < ways; ++way) fault |= ring.is_zero(r[way]);
     key.multiply(products, 0, ways, r);
     for (size_t way = 0; way < ways; ++way) {

@@ -67,6 +67,7 @@ int replay(const std::string& name, const Parameters& set, size_t count, Argumen
   const auto at = [m](int place) { return m[place].start<u8>(); };
   const auto key = [m] { return PrivateKeys{m[0], m[1], m[2], m[3]}; };
   if (name == "stretch") return ntru_stretch(at(0), 1, m[1]);
+  if (name == "by_seed") return ntru_encapsulate_by_seed(set, count, at(0), m[1], m[2], m[3]);
   if (name == "generate_one") return ntru_generate_one(set, at(0), at(1), m[2].start<u16>());
   if (name == "read_private") return ntru_read_private(set, at(0), at(1), m[2].start<u16>());
   if (name == "write_private") return ntru_write_private(set, key(), at(4));

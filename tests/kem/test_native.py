@@ -100,11 +100,11 @@ def batches_of(parameters, rng):
 def stretched(seed, size, has_avx2):
     """By OpenSSL, with the cipher and in the order of coins.hpp."""
     if has_avx2 and "aes" in native.processor_fact("flags").split():
-        counters = b"".join(number.to_bytes(16, "little") for number in range(512))
+        counters = b"".join(number.to_bytes(16, "little") for number in range(size // 16 + 1))
         data = Cipher(algorithms.AES(seed.tobytes()), modes.ECB()).encryptor().update(counters)
     else:
         cipher = Cipher(algorithms.ChaCha20(seed.tobytes(), bytes(16)), None)
-        words = np.frombuffer(cipher.encryptor().update(bytes(8192)), np.uint32)
+        words = np.frombuffer(cipher.encryptor().update(bytes(size + -size % 512)), np.uint32)
         data = words.reshape(-1, 8 if has_avx2 else 4, 16).transpose(0, 2, 1).tobytes()
     return np.frombuffer(data, np.uint8)[np.newaxis, :size]
 
@@ -122,6 +122,13 @@ def single_calls_of(parameters, rng, has_avx2):
     ciphertext, secret = modelled(Encapsulation, parameters, 1, h=h, coins=coins[:, :-32])
     yield "encapsulate_one", (public, seed), (ciphertext, secret)
     yield "decapsulate_one", (f, fp, hq, s, ciphertext), (secret,)
+
+    # A group's coins end in the seed of the next.
+    group, size = 16 if has_avx2 else 8, parameters.coins_size
+    first = stretched(seed, group * size + 32, has_avx2)
+    coins = np.hstack([first[:, :-32], stretched(first[0, -32:], 2 * size, has_avx2)])
+    sent = modelled(Encapsulation, parameters, group + 2, h=h[0], coins=coins.reshape(-1, size))
+    yield "by_seed", (seed, public), sent
 
 
 class Seed(np.ndarray):

@@ -73,16 +73,19 @@ class CpuBackend(Backend):
 
     def chunk_size(self, operation: Operation, count: int) -> int:
         if isinstance(operation, Encryption | Decryption):
-            # Longer chunks spend less in Python, while shorter ones let the threads end together.
-            is_long = count >= _LONG_BATCH * self.chunk * (self.threads - 1)
-            return 2 * self.chunk if is_long else self.chunk
+            return self._lengthened(self.chunk, count)
         if isinstance(operation, KemOperation):
-            return _KEY_CHUNK if isinstance(operation, KeyGeneration) else _KEM_CHUNK
+            size = _KEY_CHUNK if isinstance(operation, KeyGeneration) else _KEM_CHUNK
+            return self._lengthened(size, count)
         if not isinstance(operation, Product):
             return self.chunk
         factors = factors_of(operation.r)
         terms = sum(factor.weight for factor in factors) if factors else operation.n
         return max(1, _CALL_ADDITIONS // (operation.n * (terms + _ROW_OVERHEAD)))
+
+    def _lengthened(self, size: int, count: int) -> int:
+        """Longer chunks spend less in Python, while shorter ones let the threads end together."""
+        return 2 * size if count >= _LONG_BATCH * size * (self.threads - 1) else size
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
         if isinstance(operation, Encryption | Decryption):

@@ -53,14 +53,21 @@ def encapsulated(
     count = checked_count(count, parameters.dense_size + SECRET_SIZE + overhead)
     coins = coins_from(rng, parameters.coins_size)
 
+    backend, nothing = scheduler.backend, keys(slice(0, 0))
+    sample = operations.Encapsulation(count=0, parameters=parameters, h=nothing)
+    backend.check(sample)  # An rng is drawn only once the device has agreed to the work.
+    backend_draws = backend.is_native and backend.takes(sample)
+
     def chunk_of(rows: slice) -> Operation:
         size = rows.stop - rows.start
         return operations.Encapsulation(
-            count=size, parameters=parameters, h=keys(rows), coins=coins(size)
+            count=size,
+            parameters=parameters,
+            h=keys(rows),
+            coins=coins(size),
+            backend_draws=backend_draws,
         )
 
-    if rng is not None:  # It is drawn only once the device has agreed to the work.
-        scheduler.backend.check(chunk_of(slice(0, 0)))
     if output == "array":
         return EncapsulationArrays(*scheduler.gather(count, chunk_of))
     sent = Encapsulations([], [])

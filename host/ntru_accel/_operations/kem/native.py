@@ -55,11 +55,10 @@ _WHOLE = {
     "decapsulate": (["dense", *["polynomial"] * 3, "secret"], ["secret"]),
 }
 _ROWS = _STEPS | _WHOLE
+# By the first word of a function's name.
 _FAULTS: dict[str, tuple[type[Error], str]] = {
     "generate": (RandomnessError, ZERO_KEY),
-    "generate_one": (RandomnessError, ZERO_KEY),
-    "encapsulate_one": (RandomnessError, ZERO_R),
-    "read_private": (InvalidInput, CORRUPT),
+    "read": (InvalidInput, CORRUPT),
     "encapsulate": (RandomnessError, ZERO_R),
 }
 _SIGNATURES: native.Signatures = {
@@ -68,6 +67,7 @@ _SIGNATURES: native.Signatures = {
         for step, (inputs, outputs) in _ROWS.items()
     },
     "stretch": (ctypes.c_char_p, ctypes.c_size_t, Rows),
+    "encapsulate_by_seed": (_Parameters, ctypes.c_size_t, ctypes.c_char_p, Rows, Rows, Rows),
     "generate_one": (_Parameters, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p),
     "read_private": (_Parameters, ctypes.c_char_p, ctypes.c_char_p, ctypes.c_void_p),
     "write_private": (_Parameters, PrivateKeys, ctypes.c_char_p),
@@ -108,6 +108,16 @@ class NativeSteps(Steps):
         if fault := self._library.call(step, self._parameters, count, *rows):
             raise _failure(step, fault)
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def encapsulate_by_seed(self, keys: Octets, ciphertexts: Octets, secrets: Octets) -> None:
+        """With fresh coins, which never leave the processor's cache."""
+        count, size = len(secrets), self.parameters.dense_size
+        rows = (
+            reading(keys, np.uint8, (count, size)),
+            writing(ciphertexts, np.uint8, (count, size)),
+            writing(secrets, np.uint8, (count, SECRET_SIZE)),
+        )
+        _call("encapsulate_by_seed", self.parameters, count, os.urandom(_SEED_SIZE), *rows)
 
     def fresh_coins(self, count: int, size: int) -> Octets:
         """Taking every byte from the operating system would cost more than an encapsulation."""
@@ -179,5 +189,5 @@ def _call(step: str, parameters: Parameters, *arguments: object) -> None:
 def _failure(step: str, fault: int) -> Exception:
     if fault < 0:
         return MemoryError()
-    kind, text = _FAULTS[step]
+    kind, text = _FAULTS[step.partition("_")[0]]
     return kind(text)

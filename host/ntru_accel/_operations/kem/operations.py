@@ -113,6 +113,8 @@ class Encapsulation(KemOperation):
     """Residues or, as `uint8`, the packed keys that a caller gave for each row."""
     coins: Octets | None = None
     """Without them, whoever runs it draws from its own system."""
+    backend_draws: bool = False
+    """Whether missing coins are left to `execute`, which then needs no matrix of them."""
 
     @property
     def layout(self) -> Layout:
@@ -123,9 +125,9 @@ class Encapsulation(KemOperation):
         return 1536  # Coins take up to 6 kB each.
 
     def attempts(self, attempt: Attempt) -> Recipe:
-        coins = self.coins
-        if coins is None:
-            coins = any_steps(self.parameters).fresh_coins(self.count, self.parameters.coins_size)
+        if self.coins is not None or self.backend_draws:
+            return (yield from attempt(self))
+        coins = any_steps(self.parameters).fresh_coins(self.count, self.parameters.coins_size)
         return (yield from attempt(dataclasses.replace(self, coins=coins)))
 
     def recipe(self, host: Host) -> Recipe:
@@ -139,9 +141,11 @@ class Encapsulation(KemOperation):
         return steps.packq(c), secrets
 
     def run_natively(self, steps: NativeSteps) -> Results:
-        assert self.coins is not None
         room = self.room()
-        steps.call("encapsulate", self.coins, self.packed_h(steps), into=room)
+        if self.coins is None:
+            steps.encapsulate_by_seed(self.packed_h(steps), *room)
+        else:
+            steps.call("encapsulate", self.coins, self.packed_h(steps), into=room)
         return room
 
     def packed_h(self, steps: Steps) -> Octets:
