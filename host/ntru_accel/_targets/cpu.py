@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import math
 
 import numpy as np
 
@@ -24,7 +25,7 @@ _CALL_ADDITIONS = 1 << 27
 # What loading and storing a coefficient costs, in additions.
 _ROW_OVERHEAD = 32
 _MAX_THREADS = 1024
-_KEM_CHUNK, _KEY_CHUNK = 512, 128  # Each is a few milliseconds.
+_KEM_CHUNK, _KEY_CHUNK = 1536, 384  # Each is some milliseconds, and under 4 MB of results.
 _LONG_BATCH = 64  # In chunks, for each thread after the first.
 
 _CENTRES = {None: 0, Centre.HALF_POSITIVE: 1, Centre.HALF_NEGATIVE: 2}
@@ -73,19 +74,19 @@ class CpuBackend(Backend):
 
     def chunk_size(self, operation: Operation, count: int) -> int:
         if isinstance(operation, Encryption | Decryption):
-            return self._lengthened(self.chunk, count)
+            # Longer chunks spend less in Python, while shorter ones let the threads end together.
+            is_long = count >= _LONG_BATCH * self.chunk * (self.threads - 1)
+            return 2 * self.chunk if is_long else self.chunk
         if isinstance(operation, KemOperation):
-            size = _KEY_CHUNK if isinstance(operation, KeyGeneration) else _KEM_CHUNK
-            return self._lengthened(size, count)
+            most = _KEY_CHUNK if isinstance(operation, KeyGeneration) else _KEM_CHUNK
+            # Equal shares in whole vectors, each long enough to repay starting a thread.
+            shares = self.threads * max(1, math.ceil(count / (most * self.threads)))
+            return min(most, max(most // 6, 16 * math.ceil(count / (16 * shares))))
         if not isinstance(operation, Product):
             return self.chunk
         factors = factors_of(operation.r)
         terms = sum(factor.weight for factor in factors) if factors else operation.n
         return max(1, _CALL_ADDITIONS // (operation.n * (terms + _ROW_OVERHEAD)))
-
-    def _lengthened(self, size: int, count: int) -> int:
-        """Longer chunks spend less in Python, while shorter ones let the threads end together."""
-        return 2 * size if count >= _LONG_BATCH * size * (self.threads - 1) else size
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
         if isinstance(operation, Encryption | Decryption):
