@@ -57,7 +57,7 @@ def test_steady_clocks_for_ees743ep1(device, rng, kind, dialect):
     assert (large - small) / 36 == {"sves-64": 910, "sves-z2": 326}[device.overlay.name]
 
 
-@pytest.mark.parametrize(("kind", "clocks"), [("encrypt", 2312), ("decrypt", 3261)])
+@pytest.mark.parametrize(("kind", "clocks"), [("encrypt", 2316), ("decrypt", 3265)])
 def test_the_clocks_of_one_operation_for_ees443ep1(rng, kind, clocks):
     device = na.open("emu", "sves-64")
     assert run(device, batch_of(device, key_for("EES443EP1"), [32], kind, rng))[2] == clocks
@@ -156,6 +156,27 @@ def test_bad_settings_are_refused(device, rng, setting, value):
     batch = whole_operations(device.overlay, key_for("EES443EP1"), [5], True, rng)
     batch.settings[setting] = value
     assert calls.status_of(exchange(device, batch.call(slice(1))).results) == "bad_ring"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_no_setting_can_hang_a_call(device, rng, kind):
+    batch = batch_of(device, key_for("EES443EP1"), [5], kind, rng)
+    sound = batch.call(slice(1))
+    for slot in range(1, len(batch.settings)):
+        for value in (0, 1, 2, 16, 0xFFFF):
+            commands = sound.commands.copy()
+            commands.flat[slot] = value
+            call = calls.Call(calls.seal(commands), sound.result_words, 10 * sound.clock_bound)
+            assert calls.status_of(exchange(device, call).results) is not None
+
+
+@pytest.mark.parametrize("ram", ["block", "lut"])
+@pytest.mark.parametrize("bus_bits", [64, 128, 256, 512])
+@pytest.mark.parametrize("max_n", [256, 743, 1499, 2040])
+def test_the_engines_have_the_pages_that_the_dispatcher_uses(max_n, bus_bits, ram):
+    layout = SvesEngine(lanes=32, max_n=max_n, bus_bits=bus_bits, ram=ram).layout
+    assert layout.pages(min(max_n, 768)) == 5
+    assert layout.pages(max_n) >= 2
 
 
 def test_the_last_word_must_be_an_end(device, rng):

@@ -22,7 +22,14 @@ SHA256_SETS = [parameters.name for parameters in SETS if parameters.hash_name ==
 
 # Unlike the shipped overlays in all that it can be.
 WITH_SHA1 = na.Overlay.create(
-    engine="sves", lanes=32, taps=2, bus_bits=64, values=4, hash_cores=2, hashes="both"
+    engine="sves",
+    lanes=32,
+    taps=2,
+    bus_bits=64,
+    values=4,
+    index_cores=1,
+    mask_cores=2,
+    hashes="both",
 )
 REFILLING_SEED = 18205  # Its first b, with the key and the message below, needs a 32nd digest.
 
@@ -101,7 +108,7 @@ def test_every_message_length(name, dialect, key_for, emu, rng):
 
 
 @pytest.mark.parametrize("name", ["EES761EP1", "EES743EP1"])
-def test_every_message_length_on_a_team_of_hashes(name, dialect, key_for, with_sha1, rng):
+def test_every_message_length_with_either_hash(name, dialect, key_for, with_sha1, rng):
     check_every_length(key_for(name, dialect), with_sha1, rng)
 
 

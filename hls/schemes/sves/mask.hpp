@@ -37,7 +37,7 @@ class MaskSeeder {
     copies.write(run);
     done = run.end;
 
-    SeedByte byte;
+    Byte reversed = 0;
     for (int place = 0; place < 4; ++place) {
       NTRU_UNROLL
       const int lane = place % kValues;
@@ -45,9 +45,10 @@ class MaskSeeder {
       if (!is_live<Design>(lane, run.last, suite_) || place / kValues > part_) low = 0;
       if (place / kValues < part_) low = get_field<2>(earlier_, 2 * place);
       set_field<2>(earlier_, 2 * place, low);
-      set_field<2>(reversed_, 6 - 2 * place, low);
+      set_field<2>(reversed, 6 - 2 * place, low);
     }
-    byte.value = suite_.reference ? reversed_ : earlier_;
+    SeedByte byte;
+    byte.value = suite_.reference ? reversed : earlier_;
     byte.last = run.last;
     byte.end = run.end;
     const bool whole = part_ == kParts - 1 || run.last || run.end;
@@ -62,7 +63,6 @@ class MaskSeeder {
   Configuration suite_;
   UpTo<kParts - 1> part_ = 0;
   Byte earlier_ = 0;
-  Byte reversed_ = 0;
 };
 
 /// Passes on the first bytes below 243, and signals once it has seen all of an operation's digests.
@@ -151,7 +151,7 @@ class TritDecoder {
 template <class Design>
 void mask_generator(Channel<Suite>& suite, Channel<Residues<Design>>& blinded,
                     Channel<Residues<Design>>& copies, Channel<Trits<Design>>& mask) {
-  using Hashes = Team<ForMask<Design>, Design::kHashCores, Design::kWithSha1>;
+  using Hashes = Team<ForMask<Design>, Design::kMaskCores, Design::kWithSha1>;
   using Regrouper = Gearbox<2 * kTritsInByte, 2 * Design::kValues, RunCount>;
   NTRU_DATAFLOW
   NTRU_CHANNEL(Suite, for_seeder, 4);

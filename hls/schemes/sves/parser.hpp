@@ -77,6 +77,7 @@ class SuiteReader {
   /// The limits that bind several settings together.
   void check() {
     NTRU_INLINE
+    if (is_bad) suite.index_bits = kMaxIndexBits;  // With none, draws would need no digests.
     const bool fits_product_form =
         suite.d1 >= 2 && suite.d2 >= 2 && suite.d3 <= kMaxFactorD && suite.n <= kMaxProductFormN;
     if (suite.product_form ? !fits_product_form : suite.d2 != 0) is_bad = true;

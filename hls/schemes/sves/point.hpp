@@ -23,11 +23,12 @@ constexpr int kMinN = 256;
 
 /// The first five arguments are those of both sparse engines.
 ///
-/// \tparam Values     coefficients a clock outside the engines, and slots in a chunk of a call
-/// \tparam HashCores  in each of the three teams: one for r, and one for each mask
-/// \tparam WithSha1   whether each SHA-256 core has a SHA-1 core beside it
-template <int Lanes, int Taps, int BusBits, int MaxN, RamKind Storage, int Values, int HashCores,
-          bool WithSha1>
+/// \tparam Values      coefficients a clock outside the engines, and slots in a chunk of a call
+/// \tparam IndexCores  hash cores in the team for r
+/// \tparam MaskCores   in each of the two teams for masks
+/// \tparam WithSha1    whether each SHA-256 core has a SHA-1 core beside it
+template <int Lanes, int Taps, int BusBits, int MaxN, RamKind Storage, int Values, int IndexCores,
+          int MaskCores, bool WithSha1>
 struct Design : sparse::Design<Lanes, Taps, BusBits, MaxN, kQBits, Storage> {
   using Engine = sparse::Design<Lanes, Taps, BusBits, MaxN, kQBits, Storage>;
   static_assert(MaxN >= kMinN && MaxN <= 2040, "the graph's channels hold whole operations");
@@ -38,7 +39,8 @@ struct Design : sparse::Design<Lanes, Taps, BusBits, MaxN, kQBits, Storage> {
 
   static constexpr int kValues = Values;
   static constexpr int kChunkSlots = Values;
-  static constexpr int kHashCores = HashCores;
+  static constexpr int kIndexCores = IndexCores;
+  static constexpr int kMaskCores = MaskCores;
   static constexpr bool kWithSha1 = WithSha1;
 
   // The depths of channels that depend on the design; graph.hpp gives the rule.
@@ -58,8 +60,10 @@ struct Design : sparse::Design<Lanes, Taps, BusBits, MaxN, kQBits, Storage> {
         return protocol::kSves;
       case protocol::kValues:
         return Values;
-      case protocol::kHashCores:
-        return HashCores;
+      case protocol::kIndexCores:
+        return IndexCores;
+      case protocol::kMaskCores:
+        return MaskCores;
       case protocol::kHashes:
         return WithSha1 ? protocol::kBoth : protocol::kSha256;
       default:

@@ -12,8 +12,9 @@ enum Engine {
 };
 enum Identity {
   kValues = 9,
-  kHashCores = 10,
-  kHashes = 11,
+  kIndexCores = 10,
+  kMaskCores = 11,
+  kHashes = 12,
 };
 enum Hashes {
   kSha256 = 1,

@@ -287,7 +287,7 @@ template <class Design>
 void index_generator(Channel<Suite>& suite, Channel<SeedByte>& seeds,
                      Channel<Entry<Design>>& fronts, Channel<Entry<Design>>& backs,
                      Channel<Signal>& complete, Channel<Signal>& flaws) {
-  using Hashes = Team<ForIndices<Design>, Design::kHashCores, Design::kWithSha1>;
+  using Hashes = Team<ForIndices<Design>, Design::kIndexCores, Design::kWithSha1>;
   NTRU_DATAFLOW
   NTRU_CHANNEL(Suite, for_hashes, 4);
   NTRU_CHANNEL(Suite, for_reader, 4);

@@ -40,14 +40,15 @@ class SvesEngine(SparseEngine):
     taps: int = setting((1, 2), 1, tag="x{}")
     max_n: int = setting(range(_MIN_N, 2041), 1499, tag="-n{}")
     values: int = setting((2, 4), 2, tag="-values{}")
-    hash_cores: int = setting(range(1, 5), 1, tag="-cores{}")
+    index_cores: int = setting(range(1, 5), 2, tag="-index{}")
+    mask_cores: int = setting(range(1, 5), 1, tag="-mask{}")
     hashes: str = setting(("sha256", "both"), "sha256", tag="-hashes{}")
 
     def identity(self) -> dict[str, int | str]:
-        """A build of protocol 1 lacks the last three settings, and stands for their defaults."""
+        """A build of protocol 1 lacks the last four settings, and stands for their defaults."""
         answer = super().identity()
         if self.protocol_version == 1:
-            later = ("values", "hash_cores", "hashes")
+            later = ("values", "index_cores", "mask_cores", "hashes")
             answer |= {key: 0 for key in later if answer[key] == getattr(SvesEngine, key)}
         return answer
 
@@ -107,8 +108,8 @@ class SvesEngine(SparseEngine):
     def cpp_design(self) -> str:
         return (
             f"sves::Design<{self.lanes}, {self.taps}, {self.bus_bits}, {self.max_n}, "
-            f"RamKind::k{self.ram.capitalize()}, {self.values}, {self.hash_cores}, "
-            f"{str(self.hashes == 'both').lower()}>"
+            f"RamKind::k{self.ram.capitalize()}, {self.values}, {self.index_cores}, "
+            f"{self.mask_cores}, {str(self.hashes == 'both').lower()}>"
         )
 
     @classmethod
@@ -117,7 +118,8 @@ class SvesEngine(SparseEngine):
             "lanes": sorted({16, 32, 64} | fewest_lanes(n, _MOST_LANES, [8])),
             "max_n": [max(n, cls.max_n)],
             "values": [2, 4],
-            "hash_cores": [1, 2, 3],
+            "index_cores": [1, 2, 3],
+            "mask_cores": [1, 2, 3],
         }
 
     def area_parts(self, family: str) -> dict[str, Area]:

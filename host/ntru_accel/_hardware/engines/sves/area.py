@@ -11,7 +11,6 @@ from ...counting import bram18, logic
 if TYPE_CHECKING:
     from . import SvesEngine
 
-_TEAMS = 3  # of hashes
 _STAMP_BITS = 23
 
 
@@ -19,7 +18,7 @@ def deep_channels(engine: SvesEngine) -> list[tuple[int, int]]:
     """The rows of those in block RAM, and the bits that their readers use."""
     values, entry = engine.values, engine.max_n.bit_length() + 2
     run, ring = values * Q_BITS + 2, 2048 // values
-    waiting_digests = [(256, 66)] * engine.hash_cores if engine.hash_cores > 1 else []
+    waiting_digests = [(256, 66)] * engine.index_cores if engine.index_cores > 1 else []
     return [
         (256 * values, run),  # keys
         (2 * ring, run),  # ciphertexts
@@ -34,7 +33,7 @@ def deep_channels(engine: SvesEngine) -> list[tuple[int, int]]:
 
 
 def scheme_parts(engine: SvesEngine) -> dict[str, Area]:
-    cores, values = _TEAMS * engine.hash_cores, engine.values
+    cores, values = engine.index_cores + 2 * engine.mask_cores, engine.values
     position_bits = engine.max_n.bit_length()
     second_lists = 2 * (1 << position_bits) // engine.slots, (position_bits + 2) * engine.slots
     memories = [second_lists, (engine.max_n, _STAMP_BITS), *deep_channels(engine)]

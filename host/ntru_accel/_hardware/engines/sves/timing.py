@@ -68,7 +68,8 @@ class Clocks:
             dispatch,
             self._runs + 1,
             self._assembly,
-            max(self._index_hashing, self._mask_hashing) / engine.hash_cores,
+            self._index_hashing / engine.index_cores,
+            self._mask_hashing / engine.mask_cores,
             digests * (self._hash.digest_bytes + _READER_CLOCKS),
         )
 
