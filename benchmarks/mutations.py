@@ -27,6 +27,65 @@ class Fault(NamedTuple):
     """What the build must say, for a fault that it should refuse."""
 
 
+SVES_FAULTS = [  # By the tests that should catch them.
+    (
+        "tests/kernel/test_sves_commands.py",
+        "sves-64 and (verdict or refill or hang)",
+        [
+            (
+                "a rejected message leaves the chip",
+                "release.hpp",
+                " && !(failed_ && suite_.decrypting)",
+                "",
+            ),
+            (
+                "a short seed is hashed sooner",
+                "expansion.hpp",
+                "hides_length() ? int(",
+                "false ? int(",
+            ),
+            (
+                "a tail of one block is hashed sooner",
+                "expansion.hpp",
+                "idle_blocks_ = 1;",
+                "idle_blocks_ = 0;",
+            ),
+            (
+                "a refill holds no bits back",
+                "sampler.hpp",
+                "!suite_.reference && digests_ >=",
+                "false && digests_ >=",
+            ),
+            (
+                "a call with c = 0 draws indices",
+                "parser.hpp",
+                "if (is_bad) suite.index_bits = kMaxIndexBits;",
+                "",
+            ),
+        ],
+    ),
+    (
+        "tests/sves/test_whole_operations.py",
+        "emu and sves-64 and (each_check or each_row)",
+        [
+            ("decryption compares nothing with R", "masking.hpp", "comparing && differs", "false"),
+            (
+                "a ciphertext's spare bits are ignored",
+                "unmasking.hpp",
+                "&& coefficient != 0",
+                "&& false",
+            ),
+            ("the last trit is not checked", "unmasking.hpp", "&& first != 0", "&& false"),
+            (
+                "a back multiplies the next row's key",
+                "dispatcher.hpp",
+                "lags ? lagging",
+                "lags ? unsigned(operand_)",
+            ),
+        ],
+    ),
+]
+
 FAULTS = [
     Fault(
         "an intermediate is read one step too soon",
@@ -132,13 +191,18 @@ FAULTS = [
         "tests/kernel/test_sort.py",
         "17",
     ),
+    *(
+        Fault(name, f"hls/schemes/sves/{file}", right, wrong, tests, keyword)
+        for tests, keyword, faults in SVES_FAULTS
+        for name, file, right, wrong in faults
+    ),
     Fault(
-        "a rejected message leaves the chip",
-        "hls/schemes/sves/check.hpp",
-        "releasing && !failed_",
-        "releasing",
-        "tests/kernel/test_sves_commands.py",
-        "verdict and 443",
+        "SHA-1 changes its constant a round late",
+        "hls/lib/sha1.hpp",
+        "step == 40 ||",
+        "step == 41 ||",
+        "tests/kernel/test_sha.py",
+        "sha1",
     ),
     *(
         Fault(
@@ -150,14 +214,6 @@ FAULTS = [
             f"shipped and {overlay}",
         )
         for overlay in ("rotor-251-s4", "mac-701", "sves-64")
-    ),
-    Fault(
-        "a port takes the first factor of a private key for all of it",
-        "hls/schemes/sves/tokens.hpp",
-        "return piece.last && !piece.factor;",
-        "return piece.last;",
-        "tests/kernel/test_overlap.py",
-        "shipped and sves-64",
     ),
     Fault(
         "words may follow END",
@@ -173,29 +229,21 @@ FAULTS = [
         " || !closed_;",
         ";",
         "tests/kernel/test_sves_commands.py",
-        "last_word",
-    ),
-    Fault(
-        "the seed builder reads its constants a clock late",
-        "hls/schemes/sves/seed.hpp",
-        "const Source& leaving",
-        "if (message_end_ == 0) return void(message_end_ = 1);\n    const Source& leaving",
-        "tests/kernel/test_sves_commands.py",
-        "one_operation",
+        "last_word and sves-64",
     ),
     Fault(
         "a gearbox keeps an operation's surplus bits",
         "hls/lib/packing.hpp",
-        "at_last ? 0U : unsigned(bits_) >> To",
-        "unsigned(bits_) >> To",
+        "at_last ? kUnits : int(spent_units_) + kToUnits",
+        "int(spent_units_) + kToUnits",
         "tests/kernel/test_library.py",
         "gearbox",
     ),
     Fault(
-        "a packer pads with the word before",
+        "a packer does not pad with zeros",
         "hls/lib/packing.hpp",
-        "if (full_) word_ = 0;",
-        "",
+        "ended_ ? 0ULL : bits_of(item.value)",
+        "ended_ ? 1ULL : bits_of(item.value)",
         "tests/kernel/test_library.py",
         "words_fill",
     ),

@@ -1,5 +1,6 @@
 """Prints the whole-operation tables of docs/performance.md: clocks, and the host's time."""
 
+import itertools
 import math
 import os
 import sys
@@ -13,43 +14,56 @@ from ntru_accel import sves
 from ntru_accel._runtime import backend_of
 from ntru_accel._targets.driver import Reply
 
+OVERLAYS = ["sves-64", "sves-z2"]
 SETS = ["EES443EP1", "EES743EP1", "EES1171EP1"]
+OPERATIONS = ["encrypt", "decrypt", "encrypt_to"]
 BATCH = 16384
-TURNS = 25
+TURNS = 15
 TARGET_RATIO = 5
 
 
-def operations(name, count):
-    key = sves.PrivateKey.generate(name)
+def operations(name, count, dialect="libntru"):
+    key = sves.PrivateKey.generate(name, dialect=dialect)
     public, messages = key.public_key(), [os.urandom(32) for _ in range(count)]
     ciphertexts = public.encrypt_batch(messages)
     return {
         "encrypt": partial(public.encrypt_batch, messages),
         "decrypt": partial(key.decrypt_batch, ciphertexts),
+        "encrypt_to": partial(sves.encrypt_to, [public.to_bytes()] * count, messages, name),
     }
 
 
-def steady_clocks(device, name, operation):
+def clocks(device, name, dialect, operation, count):
     """The least of three tries, since an encryption that is sent again adds a call."""
-    cycles = {}
-    for count in (20, 60):
-        cycles[count] = math.inf
-        for _ in range(3):
-            operations(name, count)[operation](device=device)
-            cycles[count] = min(cycles[count], device.last_run.cycles)
-    return (cycles[60] - cycles[20]) / 40
+    cycles = math.inf
+    for _ in range(3):
+        operations(name, count, dialect)[operation](device=device)
+        cycles = min(cycles, device.last_run.cycles)
+    return cycles
+
+
+def print_clocks(target):
+    headings = "Overlay", "Set", "Dialect", "Encrypt", "Decrypt", "A key each", "One alone"
+    with table(*headings) as row:
+        for overlay, name, dialect in itertools.product(OVERLAYS, SETS, sves.DIALECTS):
+            with na.open(target, overlay) as device:
+                of = partial(clocks, device, name, dialect)
+                steady = [(of(each, 36) - of(each, 24)) / 12 for each in OPERATIONS]
+                alone = f"{of('encrypt', 1):,} / {of('decrypt', 1):,}"
+            row(f"`{overlay}`", name, dialect, *(f"{each:,.0f}" for each in steady), alone)
 
 
 def instant_overlay():
     """It emulates each size of call once, and from then on repeats that answer at once."""
-    device = na.open("emu", "sves-64")
+    device = na.open("emu", "sves-z2")
     emulate, answers = backend_of(device).transport.exchange, {}
 
     def exchange(calls):
         for call in calls:
-            if call.result_words not in answers:
-                (answers[call.result_words],) = emulate([call])
-            yield Reply(answers[call.result_words].results, None)
+            size = len(call.commands), call.result_words
+            if size not in answers:
+                (answers[size],) = emulate([call])
+            yield Reply(answers[size].results, None)
 
     backend_of(device).transport.exchange = exchange
     return device
@@ -66,19 +80,22 @@ def host_seconds(work, devices):
     return best
 
 
-def main():
-    with na.open("rtl", "sves-64") as device, table("Set", "Encrypt (rtl)", "Decrypt (rtl)") as row:
-        for name in SETS:
-            row(name, *(f"{steady_clocks(device, name, op):,.0f}" for op in ("encrypt", "decrypt")))
-
-    ratios = []
-    with table("EES743EP1", "`cpu`, µs", "Host of `sves-64`, µs", "Ratio") as row:
+def print_host_times():
+    ratios, devices = [], [na.open("cpu", threads=1), instant_overlay()]
+    with table("EES743EP1", "Output", "`cpu`, µs", "Host of `sves-z2`, µs", "Ratio") as row:
         for operation, work in operations("EES743EP1", BATCH).items():
-            alone, helped = host_seconds(work, [na.open("cpu", threads=1), instant_overlay()])
-            ratios.append(alone / helped)
-            row(operation, f"{alone * 1e6:.2f}", f"{helped * 1e6:.2f}", f"{ratios[-1]:.1f}")
-    if min(ratios) < TARGET_RATIO:
+            for output in ("list", "array"):
+                alone, helped = host_seconds(partial(work, output=output), devices)
+                ratios.append(alone / helped)
+                times = f"{alone * 1e6:.2f}", f"{helped * 1e6:.2f}"
+                row(operation, output, *times, f"{ratios[-1]:.1f}")
+    if min(ratios[:4]) < TARGET_RATIO:  # With a key each, checking the keys is most of the work.
         sys.exit(f"the host's time is over 1/{TARGET_RATIO} of target cpu's")
+
+
+def main():
+    print_clocks("rtl")
+    print_host_times()
 
 
 if __name__ == "__main__":

@@ -38,23 +38,16 @@ struct Repeated<Token, 0, Copies...> {
 template <class Token, int Count>
 using Broadcast = typename Repeated<Token, Count>::Stage;
 
-/// Overload this to merge channels of two types.
-template <class Token>
-void convert(const Token& from, Token& to) {
-  NTRU_INLINE
-  to = from;
-}
-
 /// Joins two channels, of which only one carries anything in a call.
-template <class First, class Token = First>
+template <class Token>
 class Merge {
  public:
   using Ram = NoRam;
   bool done = false;
 
-  void step(In<First>& first, In<Token>& second, Out<Token>& out) {
+  void step(In<Token>& first, In<Token>& second, Out<Token>& out) {
     NTRU_INLINE
-    First from_first;
+    Token from_first;
     Token token;
     const bool got_first = first.read_nb(from_first);
     const bool got_second = second.read_nb(token);
@@ -65,7 +58,7 @@ class Merge {
     // Of the two end tokens, only the later goes on.
     const bool sending_first = got_first && (!from_first.end || done);
     const bool sending_second = got_second && (!token.end || done);
-    if (sending_first) convert(from_first, token);
+    if (sending_first) token = from_first;
     if (sending_first || sending_second) out.write(token);
   }
 

@@ -23,19 +23,6 @@ struct Signal {
   bool end = false;
 };
 
-/// A value of a sequence that comes once in a call, and so has no end token after it.
-template <class Value>
-struct Once : Value {
-  Once() { NTRU_INLINE }
-  Once(const Value& value) : Value(value) { NTRU_INLINE }
-};
-
-template <int Bits>
-bool ends_call(const Once<Item<Bits>>& item) {
-  NTRU_INLINE
-  return item.last;
-}
-
 /// Counts off runs of 2 to 2,047 values. A register says which is the last.
 class Tally {
  public:

@@ -104,7 +104,7 @@ def test_encryption_clocks_depend_on_no_message_b_or_key(device, rng, name, kind
 @pytest.mark.parametrize(
     ("name", "initial"), [("EES743EP1", 1), ("EES677EP1", 3), ("EES887EP1", 2)]
 )
-def test_digests_after_the_initial_ones_go_on_top_of_the_bits_left(device, rng, name, initial):
+def test_a_refill_goes_on_top_of_the_bits_left(device, rng, name, initial):
     """With so few initial digests, every operation needs many refills."""
     suite = Suite(dataclasses.replace(set_named(name), index_blocks=initial), LIBNTRU)
     messages = Packed.of([rng.bytes(length) for length in (0, 9, 60)], suite.max_message_size)
