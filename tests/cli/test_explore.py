@@ -48,6 +48,12 @@ def test_it_compares_boards_among_them_ones_own(cli):
     assert "both name mine.toml" in cli.fails("explore --board mine.toml --best mine.toml")
 
 
+def test_it_also_prints_the_points_that_need_no_host(cli):
+    output = cli.succeeds("explore ntruhrss701 --operation encapsulate --axis engine=rotor,kem")
+    assert "| kem-701 " in output.partition("that run it whole")[2]
+    assert output.endswith("which leaves work to the host.\n")
+
+
 def test_papers_prints_the_comparison(cli):
     assert cli.succeeds("explore --papers") == f"{explore.projections()}\n"
 

@@ -16,8 +16,8 @@ from sweeps import AXES, LANES
     [
         ("EES743EP1", "product", {"sparse", "mac", "sves"}, set()),
         ("EES743EP1", "decrypt", {"sparse", "mac", "sves"}, {"sves"}),
-        ("ntruhrss701", "encapsulate", {"sparse", "rotor", "mac"}, set()),
-        ("ntruhrss701", "decapsulate", {"mac"}, set()),
+        ("ntruhrss701", "encapsulate", {"sparse", "rotor", "mac", "kem"}, {"kem"}),
+        ("ntruhrss701", "decapsulate", {"mac", "kem"}, {"kem"}),
     ],
 )
 def test_a_sweep_has_one_unit_and_every_point_can_run_it(workload, operation, engines, whole):
@@ -35,6 +35,12 @@ def test_the_kem_is_rated_by_decapsulations_unless_told():
     assert explore.sweep("NTRUHRSS701", axes={"engine": "mac"}).operation == "decapsulate"
 
 
+def test_the_kems_front_has_a_small_folded_point_and_its_best_runs_whole():
+    sweep = explore.sweep("ntruhrss701")
+    assert any(p.whole and p.overlay.folds > 1 and p.lut <= 15_000 for p in sweep.front)
+    assert sweep.best.whole
+
+
 def test_an_overlay_that_only_multiplies_is_rated_by_the_products_needed():
     def clocks(operation):
         return explore.sweep("ntruhrss701", operation=operation, axes={"engine": "mac"})["mac-701"]
@@ -47,7 +53,7 @@ def test_whole_leaves_out_what_needs_the_host():
     every = explore.sweep(operation="encrypt", axes=axes)
     only = explore.sweep(operation="encrypt", axes=axes, whole=True)
     assert set(only.points) == {point for point in every.points if point.whole}
-    assert only.best == every.best_whole
+    assert only.front == every.whole_front
     with pytest.raises(na.Unsupported, match="sparse: it runs only its products"):
         explore.sweep(operation="encrypt", axes={"engine": "sparse"}, whole=True)
 
@@ -91,6 +97,7 @@ def test_each_operations_clocks_are_stored_apart(tools, file):
         ("sparse-64", "EES743EP1", "product", "743/22+22+30/one"),
         ("sparse-64", "EES743EP1", "encrypt", "EES743EP1/encrypt"),
         ("mac-701", "ntruhrss701", "decapsulate", "ntruhrss701/decapsulate"),
+        ("kem-701", "ntruhrss701", "decapsulate", "ntruhrss701/decapsulate/whole"),
         ("rotor-509", "ntruhps2048509", "encapsulate", "ntruhps2048509/encapsulate"),
     ],
 )

@@ -118,7 +118,8 @@ def _print_cost(device: Device, name: str, operation: str) -> str:
         floor: float = rate(engine_of(overlay), kind_named(workload, operation), workload).floor
         floor, clocks = floor / overlay.compute_units, run.cycles / _BATCH
         figures = [f"{clocks:,.0f}", f"{floor:,.0f}", f"{clocks / floor:.2f}"]
-    labels = name, ", ".join(map(str, workload.weights)), operation
+    weights = "-" if name in kem.PARAMETER_SETS else ", ".join(map(str, workload.weights))
+    labels = name, weights, operation
     path = "-" if device.overlay is None else run.path
     print(_COST_ROW.format(*labels, *figures, run.origin, path), flush=True)
     return path

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import dataclasses
 import functools
 import os
 import warnings
@@ -143,6 +144,9 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
 def _print(sweep: Sweep, allow_variable_time: bool) -> None:
     points = sweep.points
     print(sweep.table(), end="\n\n")
+    if not set(whole := sweep.whole_front) <= set(sweep.front):
+        title = "The front of the points that run it whole, which --whole chooses from"
+        print(dataclasses.replace(sweep.table(whole), title=title, notes=()), end="\n\n")
     confirmed = sum(point.confirmed for point in points)
     print(f"The front of {len(points):,} points, {confirmed} of which rest on RTL and Yosys.")
     if not allow_variable_time and (count := sum(not point.constant_time for point in points)):
@@ -171,13 +175,9 @@ def _export(study: Sweep | Comparison, arguments: argparse.Namespace) -> None:
 
 
 def _name_the_best(sweep: Sweep, path: Path | None) -> None:
-    best, whole = sweep.best, sweep.best_whole
-    print(f"Best that fits: {best.name}.")
-    if whole is not None and not best.whole:
-        rate = f"{whole.operations_per_second:,.0f} a second"
-        print(
-            f"It leaves work to the host. The best that does not (--whole): {whole.name}, {rate}."
-        )
+    best = sweep.best
+    is_partial = sweep.operation != "product" and not best.whole
+    print(f"Best that fits: {best.name}{', which leaves work to the host' * is_partial}.")
     if path is not None:
         made_with = ", ".join(" ".join(each) for each in sweep.versions.items())
         description = (

@@ -23,7 +23,7 @@ from .options import Commands, add_command, add_device_options, open_device
 _JSON_VERSION = 1
 _USUAL_SETS = ("EES443EP1", "EES743EP1", "EES1171EP1")
 _MAX_BATCH = 1 << 16
-_USUAL_BATCH, _SLOW_BATCH = 2048, 8
+_USUAL_BATCH, _SLOW_BATCH, _SIMULATED_KEM_BATCH = 2048, 8, 16
 
 _ROW = "  {:<12}{:<10}{:<10}{:>14}{:>12}{:>10}{:>16}"
 _WHOLE_ROW = "  {:<17}{:<13}{:<9}{:>15}{:>14}{:>10}"
@@ -59,7 +59,8 @@ def register(commands: Commands) -> None:
         "--batch",
         type=int,
         default=_USUAL_BATCH,
-        help=f"operations in a timed batch (default: %(default)s; at most {_SLOW_BATCH} on bits)",
+        help=f"operations in a timed batch (default: %(default)s; at most {_SLOW_BATCH} on bits, "
+        f"and {_SIMULATED_KEM_BATCH} for a KEM overlay on another simulator)",
     )
     parser.add_argument(
         "--step-clock",
@@ -94,6 +95,8 @@ def _run(arguments: argparse.Namespace) -> None:
         if arguments.step_clock:
             clock_limit.board_of(device)
         batch = min(arguments.batch, _SLOW_BATCH) if products.is_slow(device) else arguments.batch
+        if backend.is_simulator and not products.takes_products(device):
+            batch = min(batch, _SIMULATED_KEM_BATCH)
 
         timings: list[_Timing] = []
         whole_timings: list[_WholeTiming] = []

@@ -157,11 +157,12 @@ class Sweep:
     @property
     def front(self) -> tuple[Point, ...]:
         """The points that no smaller one matches, from small to large. Not all of them fit."""
-        candidates = self._candidates()
-        fitting = front(point for point in candidates if point.fits)
-        # SLRs may refuse a point of a smaller share, which must not hide one that fits.
-        edge = fitting[-1].share if fitting else 0
-        return front([*fitting, *(p for p in candidates if not p.fits and p.share > edge)])
+        return _front_of(self._candidates())
+
+    @property
+    def whole_front(self) -> tuple[Point, ...]:
+        """The front among the points that run the operation whole."""
+        return _front_of([point for point in self._candidates() if point.whole])
 
     @property
     def best(self) -> Point:
@@ -169,11 +170,6 @@ class Sweep:
         if (best := self._best()) is None:
             raise Unsupported(self._why_no_best())
         return best
-
-    @property
-    def best_whole(self) -> Point | None:
-        """The best of the points that run the operation whole, if any of them fits."""
-        return best_of(point for point in self._candidates() if point.whole)
 
     def __getitem__(self, name: str) -> Point:
         for point in self.points:
@@ -327,6 +323,13 @@ class Sweep:
     def _rate(self, core: Overlay, failure: str | None = None) -> None:
         record = self._known.current.get(core)
         self._points[core] = tuple(self._setting.points(core, self._unit_counts, record, failure))
+
+
+def _front_of(points: list[Point]) -> tuple[Point, ...]:
+    fitting = front(point for point in points if point.fits)
+    # SLRs may refuse a point of a smaller share, which must not hide one that fits.
+    edge = fitting[-1].share if fitting else 0
+    return front([*fitting, *(point for point in points if not point.fits and point.share > edge)])
 
 
 def _listed(points: object) -> list[Point]:
