@@ -58,6 +58,10 @@ class Encryption(SvesOperation):
     def layout(self) -> Layout:
         return (np.uint8, self.suite.ciphertext_size), (np.bool_,)
 
+    @property
+    def largest_share(self) -> int:
+        return 2048 if self.h.ndim == 2 else super().largest_share  # A key takes up to 3 kB.
+
     def attempts(self, attempt: Attempt, draw: Draw | None = None) -> Recipe:
         if self.bs is not None:
             return (yield from attempt(self))
