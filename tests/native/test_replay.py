@@ -118,7 +118,7 @@ def test_on_arm(name):
 
 # A function for each kind of work: both products, hashing, sampling and packing.
 VECTORISED = ("lanes::leaf<", "DenseProduct::Leaves::multiply<", "sha1<true, unsigned int __vector",
-              "LaneSteps::blinding_indices", "LaneMasks::generate", "::pack_runs<")  # fmt: skip
+              "LaneIndices::|blinding_indices", "LaneMasks::generate", "::pack_runs<")  # fmt: skip
 
 
 @pytest.mark.parametrize("name", list(EMULATED)[1:])
@@ -130,12 +130,11 @@ def test_the_compiler_uses_neon_just_where_there_is_some(name):
     functions = re.findall(r"^\w+ <(.*ntru::.*)>:\n((?:.+\n)+)", listing, re.MULTILINE)
     shares = {}
     for part in VECTORISED:
-        code = "".join(body for title, body in functions if part in title)
+        code = "".join(body for title, body in functions if re.search(part, title))
         vectors = re.findall(
             r"\t(?:\w+\t(?:q\d|\{?v\d)|v\w+(?:\.\w+)?\t(?:q\d|\{d\d+-d\d+\}, \[))", code
         )
         shares[part] = round(len(vectors) / max(1, code.count("\n")), 2)
-    print(shares)
     assert max(shares.values()) == 0 if name == "arm32 without" else min(shares.values()) > 0.15
 
 

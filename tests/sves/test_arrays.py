@@ -76,7 +76,7 @@ def test_arrays_hold_what_lists_do(target, key_for, rng):
 def test_a_failure_on_one_thread_stops_the_others(failure, key_for, monkeypatch):
     monkeypatch.setattr(Backend, "chunk", 16)
     public, messages = key_for("EES743EP1").public_key(), np.zeros((8000, 1), np.uint8)
-    device, calls, threads = na.open("cpu", threads=3), itertools.count(), threading.active_count()
+    device, calls = na.open("cpu", threads=3), itertools.count()
     public.encrypt_batch(messages[:800], device=device, output="array")
     assert 800 <= device.last_run.products < 820
     execute = CpuBackend.execute
@@ -91,7 +91,6 @@ def test_a_failure_on_one_thread_stops_the_others(failure, key_for, monkeypatch)
         public.encrypt_batch(messages, device=device, output="array")
     assert next(calls) < 100
     assert device.last_run is None
-    assert threading.active_count() <= threads
 
 
 def test_arrays_raise_for_a_rejection_as_lists_do(key_for):

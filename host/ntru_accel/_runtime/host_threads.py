@@ -114,9 +114,23 @@ def side_by_side(threads: int, chunks: Iterator[Operation], run: Callable[[Opera
             ended.set()
         return total
 
-    with Threads(threads, "ntru-accel") as others:
-        try:
-            shares = [others.submit(work) for _ in range(threads - 1)]
-            return work() + sum(share.result() for share in shares)
-        finally:
-            ended.set()
+    others = Threads(threads, "ntru-accel")
+    try:
+        shares = [others.submit(work) for _ in range(threads - 1)]
+        total = work() + sum(share.result() for share in shares)
+    except BaseException:
+        ended.set()
+        others.shutdown()
+        raise
+    others.shutdown(wait=False)  # They are idle, and on a busy machine a wait takes milliseconds.
+    return total
+
+
+def tapering(count: int, usual: int, threads: int) -> Iterator[slice]:
+    """Cut rows for `side_by_side`: long chunks cost least, and short ones let it end evenly."""
+    start, size = 0, 2 * usual
+    while start < count:
+        while size > max(1, usual // 4) and count - start < 2 * threads * size:
+            size //= 2
+        yield slice(start, min(start + size, count))
+        start += size

@@ -16,7 +16,7 @@ from .._operations.operation import Operation, Recipe, Results, filled, follow
 from .._operations.packed import expect_strings
 from .._operations.product import Product
 from .._targets.backend import Backend, Cost, Executor
-from .host_threads import HostThreads, side_by_side
+from .host_threads import HostThreads, side_by_side, tapering
 
 
 class Scheduler:
@@ -65,6 +65,8 @@ class Scheduler:
         size, chunks = self._cut(sample, count, placed)
         if count > size and self.backend.is_native:
             threads = min(self.backend.threads, math.ceil(count / size))
+            if threads > 1:
+                chunks = map(placed, tapering(count, size, threads))
             self.cost.products += side_by_side(threads, chunks, self._in_place)
             return room
         return filled(room, map(self._alone, chunks) if count <= size else self._in_order(chunks))
