@@ -264,9 +264,11 @@ void check_decryption() {
         revealed(ntru_decrypt_one(given.suite, packed_h.data(), row<u16>(given.secret),
                                   &given.ciphertexts[i * given.size], message.data()));
     reveal(message);
-    if (!faults[i]) std::memcpy(expected.data(), &messages[i * width], width);
-    expect(message == expected && length == (faults[i] ? sves::kRejected : lengths[i]),
-           "wrong single decryption");
+    // With no branch on the verdict, since this program's branches are traced too.
+    const int accepted = mask_if<int>(!faults[i]);
+    for (size_t k = 0; k < width; ++k) expected[k] = messages[i * width + k] & accepted;
+    const int right_length = (lengths[i] & accepted) | (sves::kRejected & ~accepted);
+    expect(message == expected && length == right_length, "wrong single decryption");
   }
 }
 
