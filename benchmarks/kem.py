@@ -266,7 +266,7 @@ def targets(options):
     headings = "Set", "Operation", "Target", "A second", "Host", "Products"
     with table(*headings, *(f"of which {x}" for x in parts), title=title) as row:
         for name in SETS:
-            for operation, (work, _) in list(operations(name, count).items())[:2]:
+            for operation, (work, _) in list(operations(name, count, output="list").items())[:2]:
                 for label, device in devices.items():
                     samples = []
                     for _ in range(max(2, options.turns // 6)):

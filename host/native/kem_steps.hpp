@@ -39,7 +39,7 @@ class Sampler {
     const size_t ways = fewer(count_ - (row - way), Shuffler::kWays);
     ring.sample_iid(coins_[row], first);
     if (!set_.weight) return ring.sample_iid(coins_[row] + split, second);
-    if (ways < Shuffler::kFewest)
+    if (!shuffler_ || ways < Shuffler::kFewest)
       return shuffle_one(split, set_.weight, coins_[row] + split, second);
     if (way == 0) {
       for (size_t i = 0; i < ways; ++i) shuffler_->assign(i, coins_[row + i] + split);
