@@ -118,6 +118,14 @@ def test_a_key_for_each_row_equals_single_calls(target, clients, raw):
         device.close()
 
 
+def test_a_key_for_each_row_runs_whole_on_the_overlay():
+    keys = [key.public_key().to_bytes() for key in kem.PrivateKey.generate_batch("ntruhrss701", 3)]
+    with na.open("emu", "kem-701") as device:
+        sent = kem.encapsulate_to(keys, device=device, rng=random.Random(7))
+        assert device.last_run.path == "whole"
+    assert sent == kem.encapsulate_to(keys, rng=random.Random(7))
+
+
 def test_every_form_of_keys_is_taken_and_left_unchanged(clients, raw, monkeypatch):
     monkeypatch.setattr("ntru_accel._targets.cpu._KEM_CHUNK", 16)
     expected = kem.encapsulate_to(raw, rng=random.Random(5))
