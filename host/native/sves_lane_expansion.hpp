@@ -74,7 +74,8 @@ class LaneIndices {
     for (size_t j = 0; j < initial; ++j) write_reversed(after - 1 - j, string_ + j * words_);
     for (size_t bits = 16 * words_ * initial, done = 0, next = after;; ++next) {
       const size_t count = draw(bits, done), read = count * suite_.c;
-      if ((done += count) == suite_.index_draws) return;
+      done += count;
+      if (done == suite_.index_draws) return;
       const Vector left = lanes::field_at<true>(string_, read, 15) << 1;
       write_reversed(next, string_);
       string_[words_] = left;

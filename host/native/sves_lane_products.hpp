@@ -1,5 +1,5 @@
 // SVES's two products for a group of operations. They are dense, and so constant-time, unless the
-// caller has allowed secret indices to address memory.
+// caller has allowed secret indices to address memory. The dense ones need a vector unit.
 #pragma once
 
 #include <optional>
@@ -64,11 +64,11 @@ class Blinder {
  public:
   Blinder(const Suite& suite, const Rows<const u16>& h, bool variable_time)
       : suite_(suite), h_(h), coefficients_(suite.n, suite.weight(), suite.factors > 1), r_(suite) {
-    if (variable_time || !kHasVectorUnit) {  // With no vector unit, only variable time comes here.
+    if (variable_time) {
       sparse_.emplace(suite.n);
-    } else if (h.stride) {
+    } else if (kHasVectorUnit && h.stride) {
       own_keys_.emplace(suite.n, kQ);
-    } else {
+    } else if (kHasVectorUnit) {
       one_key_.emplace(h.data, suite.n, kQ);
     }
   }
@@ -80,12 +80,14 @@ class Blinder {
       to_lanes(h_.from(first), ways, suite_.n, own_keys_->h());
       return dense(indices, *own_keys_);
     }
+    if (!sparse_) __builtin_trap();
+    SparseProducts& sparse = *sparse_;
     r_.assign(indices);
     for (size_t way = 0; way < ways; ++way) {
-      if (!way || h_.stride) sparse_->use(h_[first + way]);
-      sparse_->multiply(r_[way], way);
+      if (!way || h_.stride) sparse.use(h_[first + way]);
+      sparse.multiply(r_[way], way);
     }
-    return sparse_->products(ways);
+    return sparse.products(ways);
   }
 
  private:
@@ -118,9 +120,9 @@ class Unblinder {
  public:
   Unblinder(const Suite& suite, const u16* secret, bool variable_time)
       : n_(suite.n), secret_(suite.small(secret, false)), f_(n_), e_(variable_time ? n_ : 0) {
-    if (variable_time || !kHasVectorUnit) {  // With no vector unit, only variable time comes here.
+    if (variable_time) {
       sparse_.emplace(n_);
-    } else {
+    } else if (kHasVectorUnit) {
       Coefficients(n_, suite.weight()).write(secret_, f_);
       dense_.emplace(f_, n_, kQ);
     }
@@ -131,12 +133,14 @@ class Unblinder {
 
   Shifted multiply(size_t ways) {
     if (kHasVectorUnit && dense_) return {dense_->multiply(), dense_->lost_bits()};
-    from_lanes(e_, kLanes, n_, sparse_->rows());
+    if (!sparse_) __builtin_trap();
+    SparseProducts& sparse = *sparse_;
+    from_lanes(e_, kLanes, n_, sparse.rows());
     for (size_t way = 0; way < ways; ++way) {
-      sparse_->use(sparse_->rows()[way]);
-      sparse_->multiply(secret_, way);
+      sparse.use(sparse.rows()[way]);
+      sparse.multiply(secret_, way);
     }
-    return sparse_->products(ways);
+    return sparse.products(ways);
   }
 
  private:
