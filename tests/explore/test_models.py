@@ -64,8 +64,8 @@ def test_the_shipped_overlays_keep_to_their_budgets():
     def area(name):
         return current(name).areas["xc7"]
 
-    assert area("sves-64").lut <= 22_000
-    assert area("sves-64").bram18 <= 120
+    assert area("sves-64").lut <= 18_500
+    assert area("sves-64").bram18 <= 96
     # Chip-clocks: clocks with a new key each time, times the largest share of a PYNQ-Z2.
     shares = np.divide(area("rotor-509"), board_named("pynq-z2").capacity)
     assert current("rotor-509").clocks["509/254/each"] * shares.max() <= 80

@@ -98,6 +98,8 @@ def test_each_operations_clocks_are_stored_apart(tools, file):
         ("sparse-64", "EES743EP1", "encrypt", "EES743EP1/encrypt"),
         ("mac-701", "ntruhrss701", "decapsulate", "ntruhrss701/decapsulate"),
         ("kem-701", "ntruhrss701", "decapsulate", "ntruhrss701/decapsulate/whole"),
+        ("sves-64", "EES743EP1", "encrypt", "EES743EP1/whole"),
+        ("sves-64", "EES743EP1", "decrypt", "EES743EP1/decrypt/whole"),
         ("rotor-509", "ntruhps2048509", "encapsulate", "ntruhps2048509/encapsulate"),
     ],
 )
