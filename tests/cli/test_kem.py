@@ -81,7 +81,8 @@ def test_bench_times_both_operations(cli):
         ("cpu", "decapsulate"),
         ("emu", "encapsulate"),
     ]
-    assert "shares one key" in cli.fails("bench ntruhrss701 --key-per-operation")
+    refused = "bench ntruhrss701 --key-per-operation --operation encapsulate"
+    assert "choose from convolve" in cli.fails(refused)
 
 
 def test_bad_input_loses_nothing(cli, key):
