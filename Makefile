@@ -50,6 +50,8 @@ benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/perfor
 	$(BIN)/python benchmarks/sves_overlay.py
 	$(BIN)/python benchmarks/stage_profile.py
 	$(BIN)/python benchmarks/axi_shell.py
+	$(BIN)/python benchmarks/host_feed.py
+	$(BIN)/python benchmarks/host_feed.py --arm
 
 host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
 	$(BIN)/python benchmarks/host.py

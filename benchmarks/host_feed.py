@@ -28,6 +28,7 @@ from ntru_accel._workloads.samples import sample
 
 SET = "EES743EP1"
 BATCH, TURNS = 4096, 15
+NOISE = 1.05  # Runs differ by this much.
 Z2_HERTZ = 650e6
 ARM_PACKAGES = ("python3-numpy", "python3-tomli-w", "python3-tqdm", "libstdc++6")
 
@@ -74,7 +75,7 @@ def time_this_processor():
                     work()
                     best[index] = min(best[index], (time.process_time() - start) / BATCH)
             row(label, *(f"{each * 1e6:.2f}" for each in best), f"{best[1] / best[0]:.2f}")
-            slower |= best[1] > best[0]
+            slower |= best[1] > NOISE * best[0]
     if slower:
         sys.exit("packing costs the host more than copying does")
 

@@ -60,18 +60,12 @@ class Stream {
 
  private:
   template <typename Work>
-  __attribute__((always_inline)) void each_row(size_t count, Work work) {
+  void each_row(size_t count, Work work) {
     size_t index = 0;
     if constexpr (!std::is_integral_v<Width>) {
-      for (; offset_ == 0 && index < count; index += kSlotBits) {
+      for (; offset_ == 0 && index + kSlotBits <= count; index += kSlotBits) {
 #pragma GCC unroll 16
-        for (size_t row = 0; row < kSlotBits; ++row) {
-          if (index + row == count) {
-            offset_ = row * width_ % kSlotBits;
-            return;
-          }
-          work(index + row, row * width_ % kSlotBits);
-        }
+        for (size_t row = 0; row < kSlotBits; ++row) work(index + row, row * width_ % kSlotBits);
       }
     }
     for (; index < count; ++index) {
@@ -90,9 +84,9 @@ template <size_t Value>
 using Constant = std::integral_constant<size_t, Value>;
 
 /// Calls `work` with an empty stream. Every SVES set's messages and residues have code of their own
-/// on the default bus.
+/// on the default bus. Unless all is inlined, the open word lives in memory.
 template <typename Work>
-void with_stream(size_t slots, size_t width, Work work) {
+__attribute__((flatten)) void with_stream(size_t slots, size_t width, Work work) {
   if (slots == 8 && width == 2) return work(Stream<8, Constant<2>>({}));
   if (slots == 8 && width == 11) return work(Stream<8, Constant<11>>({}));
   if (slots == 4) return work(Stream<4, size_t>(width));
@@ -140,6 +134,7 @@ bool are_small(size_t count, size_t q, Rows<const u16> polynomials) {
   u16 seen = 0;
   for (size_t item = 0; item < count; ++item) {
     const u16* polynomial = polynomials[item];
+#pragma GCC unroll 4
     for (size_t k = 0; k < polynomials.width; ++k) seen |= u16(polynomial[k] + 1);
   }
   return (seen & (q - 1)) < 4;

@@ -58,16 +58,16 @@ class ProductEngine(Engine):
         return (int(np.max(np.count_nonzero(r, axis=-1), initial=0)),)
 
     def prepared(self, product: Product) -> Product:
-        """Reduce its operands modulo q, and find whether an addend that is no secret is small."""
+        """Make it ready to encode, and find whether an addend that is no secret is small."""
         add = product.add
-        if add is None or not self.packs:
+        if not self.packs:
             return product.reduced()
         is_small = product.small_addend or (
-            not product.secret and columns.are_small(add, product.q)
+            add is not None and not product.secret and columns.are_small(add, product.q)
         )
-        # Packing reduces the addend, which saves a copy of it.
-        reduced = dataclasses.replace(product, add=None).reduced()
-        return dataclasses.replace(reduced, add=add, small_addend=is_small)
+        # Packing reduces h and the addend, which saves a copy of each.
+        r = reduced_multiplier(product.r, product.q, product.secret)
+        return dataclasses.replace(product, r=r, small_addend=is_small)
 
     def writer(self, product: Product) -> Writer:
         return Writer(product, self.slots, Widths.narrowest(product) if self.packs else Widths())

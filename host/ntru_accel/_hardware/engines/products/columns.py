@@ -7,9 +7,7 @@ fields at 16 bits, and only ratings, bench vectors and `encode` come to it.
 from __future__ import annotations
 
 import ctypes
-import dataclasses
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -38,26 +36,20 @@ def word_count(length: int, slots: int, width: int) -> int:
     return ceil_div(ceil_div(length, slots) * width, SLOT_BITS)
 
 
-@dataclass(frozen=True, repr=False, eq=False)
 class Fields:
     """A block of a command that is packed only as it is written into its place.
 
     Each row of `polynomials` continues periodically up to `length`, and zeros fill the rest.
     """
 
-    polynomials: Residues
-    length: int
-    slots: int
-    width: int
-
     ndim = 2
 
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.polynomials), self.slots * word_count(self.length, self.slots, self.width)
+    def __init__(self, polynomials: Residues, length: int, slots: int, width: int) -> None:
+        self.polynomials, self.length, self.slots, self.width = polynomials, length, slots, width
+        self.shape = len(polynomials), slots * word_count(length, slots, width)
 
     def __getitem__(self, rows: slice) -> Fields:
-        return dataclasses.replace(self, polynomials=self.polynomials[rows])
+        return Fields(self.polynomials[rows], self.length, self.slots, self.width)
 
     def packed(self) -> Words:
         self.write(words := secret_array(self.shape, np.uint16))
