@@ -13,7 +13,7 @@ AMD_HEADERS := hls4ml==1.3.1
 
 CPP_FILES = $(shell find hls host tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points mutations system-tools open-flow shipped-builds planted-bits clean
+.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points timing-proof mutations system-tools open-flow shipped-builds planted-bits clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -91,6 +91,9 @@ shipped-builds: $(VENV)/test.stamp open-flow ## Rebuild the shipped bitstreams a
 planted-bits: $(VENV)/test.stamp open-flow ## Flip bits of sparse-16, and check that the proof refuses each
 	$(BIN)/ntru-accel build sparse-16 --board pynq-z2 --flow open
 	$(BIN)/python benchmarks/planted_bits.py build/sparse-16-pynq-z2/sparse-16.bit
+
+timing-proof: $(VENV)/test.stamp system-tools ## Prove of shipped overlays that no secret changes a handshake
+	$(BIN)/python benchmarks/timing_proof.py
 
 mutations: $(VENV)/test.stamp system-tools ## Plant faults, and check that the tests catch each
 	$(BIN)/python benchmarks/mutations.py
