@@ -5,18 +5,13 @@ digests.json holds SHA-256 values of what the NTRU team's reference code gives: 
 four damaged ciphertexts with their secrets.
 """
 
-import hashlib
-import json
 import os
-from pathlib import Path
 
 import pytest
 
 import ntru_accel as na
+from kem_cases import DIGESTS, check_damaged_record
 from nist_kat import file_digest, record_from, seeds
-from ntru_accel import kem
-
-DIGESTS = json.loads(Path(__file__).with_name("digests.json").read_text())
 
 
 @pytest.fixture(params=["numpy", "cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -38,18 +33,4 @@ def test_records_have_the_published_digests(name, device):
 
 
 def test_damaged_ciphertexts_give_the_reference_codes_secrets(name, device):
-    record = record_from(name, seeds(1)[0], None)
-    good, size = record["ct"], len(record["ct"])
-    damaged = [
-        bytes([good[0] ^ 1]) + good[1:],
-        good[:-1] + bytes([good[-1] ^ 0x80]),
-        bytes(size),
-        b"\xff" * size,
-    ]
-    key = kem.PrivateKey.from_bytes(record["sk"], name)
-    secrets = key.decapsulate_batch([*damaged, good] * 4, device=device)
-    assert secrets == [*secrets[:4], record["ss"]] * 4
-    pairs = b"".join(
-        ciphertext + secret for ciphertext, secret in zip(damaged, secrets[:4], strict=True)
-    )
-    assert hashlib.sha256(pairs).hexdigest() == DIGESTS[name]["damaged"]
+    check_damaged_record(name, device)

@@ -105,13 +105,15 @@ def test_a_projects_bench_passes_and_gives_the_emulators_words(name, top, tmp_pa
     assert run([])[0] == 1
 
 
-@pytest.mark.parametrize("name", ["rotor-251-s4", "rotor-509", "mac-701", "sves-64"])
+@pytest.mark.parametrize("name", ["rotor-251-s4", "rotor-509", "mac-701", "sves-64", "kem-701", "kem-677"])
 def test_the_bench_of_every_other_engine_passes(name, tmp_path):
     overlay = na.Overlay.load(name)
     if overlay.engine == "mac":  # AMD's types are too slow for its largest ring.
         overlay = with_settings(overlay, lanes=16, max_n=67)
     if name == "rotor-509":
         overlay = with_settings(overlay, n=37)
+    if name == "kem-677":  # It has the sort, and now also the stages that fold.
+        overlay = with_settings(overlay, parameter_set="ntruhps2048509", folds=4)
     unit, bench = tmp_path / "unit.cpp", tmp_path / "bench"
     sources = project_sources(overlay, "memory-mapped", tmp_path)
     unit.write_text("".join(f'#include "src/{source.name}"\n' for source in sources))

@@ -1,10 +1,12 @@
 // The KEM overlay's stage graph. Vitis, the emulator and the RTL top all take it from here.
 //
-//           .-> blinding -- r --.            .-- r h -> ciphertext -- c ------------.
-//           +-- h, or f and c --+-> product -+              ^ lift(m)               v
-//    input -+-> message --------------------------------- --'            .----> output
-//           |                                '-- a -> recovery -> check -'          ^
-//           '-- s and c ---------------------> hashing <- r and m, drawn or recovered
+//            .-> message ---- lift(m) ------------.
+//            +-> blinding - r -.                  v
+//            |                 v     .- r h -> ciphertext ------------.
+//    input --+- h, or f, c -> product                                 +--> output
+//            |                       '- f c -> recovery -> check -----+
+//            |                                    | r, m (or as drawn)|
+//            '- s, c --------------------------> hashing -------------'
 //
 // Each stage passes an operation on in about N clocks, so up to five are under way together.
 #pragma once
@@ -19,26 +21,20 @@
 namespace ntru {
 namespace kem {
 
-/// The depths of the channels that run beside the filters.
-template <class Design>
-struct Depths {
-  static constexpr int kDense = depth_for(1, Design::kDenseWords);
-  static constexpr int kCoins = depth_for(1, Design::kMessageCoinWords);
-  static constexpr int kK = depth_for(2, Design::kOctets);
-  static constexpr int kHq = depth_for(3, Design::kOctets);
-  static constexpr int kFAndG = depth_for(4, Design::kOctets);
-  static constexpr int kRejections = depth_for(3, kSecretWords + Design::kDenseWords);
-  static constexpr int kLowCiphertexts = depth_for(2, Design::kN);
-  static constexpr int kA = depth_for(3, Design::kN);
-};
-
 template <class Design>
 void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
            Channel<Beat<Design>>& results) {
-  using Depth = Depths<Design>;
   using Coefficient = Item<Design::kQBits>;
   using ModeFanOut = Broadcast<Mode, 4>;
   using ProductFork = Fork<Coefficient, Decapsulating>;
+  constexpr int kDenseDepth = depth_for(1, Design::kDenseWords);
+  constexpr int kCoinsDepth = depth_for(1, Design::kMessageCoinWords);
+  constexpr int kKDepth = depth_for(2, Design::kOctets);
+  constexpr int kHqDepth = depth_for(3, Design::kOctets);
+  constexpr int kFAndGDepth = depth_for(4, Design::kOctets);
+  constexpr int kRejectionsDepth = depth_for(3, kSecretWords + Design::kDenseWords);
+  constexpr int kLowCiphertextsDepth = depth_for(2, Design::kN);
+  constexpr int kADepth = depth_for(3, Design::kN);
   NTRU_DATAFLOW
 
   // Once a call.
@@ -50,13 +46,13 @@ void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
   NTRU_CHANNEL(StatusCode, verdict, 4);
 
   // Both operations.
-  NTRU_CHANNEL(Word, dense, Depth::kDense);
+  NTRU_CHANNEL(Word, dense, kDenseDepth);
   NTRU_CHANNEL(Coefficient, products, 4);
   NTRU_CHANNEL(Word, digests, 32);
 
   // Encapsulation.
   NTRU_CHANNEL(Word, blinding_coins, 4);
-  NTRU_CHANNEL(Word, message_coins, Depth::kCoins);
+  NTRU_CHANNEL(Word, message_coins, kCoinsDepth);
   NTRU_CHANNEL(Octet<2>, r, 4);
   NTRU_CHANNEL(Trit, drawn_r, 4);
   NTRU_CHANNEL(Trit, drawn_m, 4);
@@ -67,13 +63,13 @@ void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
 
   // Decapsulation.
   NTRU_CHANNEL(Octet<2>, f, 4);
-  NTRU_CHANNEL(Octet<2>, k, Depth::kK);
-  NTRU_CHANNEL(Octet<2>, hq, Depth::kHq);
-  NTRU_CHANNEL(Octet<4>, f_and_g, Depth::kFAndG);
-  NTRU_CHANNEL(Sha3Word, rejections, Depth::kRejections);
-  NTRU_CHANNEL(Item<2>, low_ciphertexts, Depth::kLowCiphertexts);
+  NTRU_CHANNEL(Octet<2>, k, kKDepth);
+  NTRU_CHANNEL(Octet<2>, hq, kHqDepth);
+  NTRU_CHANNEL(Octet<4>, f_and_g, kFAndGDepth);
+  NTRU_CHANNEL(Sha3Word, rejections, kRejectionsDepth);
+  NTRU_CHANNEL(Item<2>, low_ciphertexts, kLowCiphertextsDepth);
   NTRU_CHANNEL(Coefficient, a, 4);
-  NTRU_CHANNEL(Coefficient, waiting_a, Depth::kA);
+  NTRU_CHANNEL(Coefficient, waiting_a, kADepth);
   NTRU_CHANNEL(Trit, recovered_m, 4);
   NTRU_CHANNEL(Trit, recovered_r, 4);
   NTRU_CHANNEL(Item<4>, u_and_r, 4);

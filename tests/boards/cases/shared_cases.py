@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from fabric import PATIENCE, with_units
 
+import kem_cases
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._cli import main
@@ -62,6 +63,15 @@ def test_sves_gives_the_bytes_of_the_model(rig, overlay, dialect):
     decrypted = key.decrypt_batch([*on_board, damaged], device=device, errors="none")
     assert decrypted == [*messages, None]
     assert device.last_run.path == ("whole" if overlay == "sves-64" else "products")
+
+
+@pytest.mark.parametrize("overlay", ["kem-701", "kem-677"])
+def test_the_whole_kem_gives_the_known_answers_and_rejections(rig, overlay, rng):
+    rig.build(overlay)
+    device = rig.open(overlay)
+    kem_cases.check_known_answers(device)
+    kem_cases.check_rejections(device, rng)
+    assert (device.last_run.path, device.last_run.origin) == ("whole", rig.origin)
 
 
 def test_results_are_ordinary_arrays_that_outlive_the_device(device, rng):

@@ -19,7 +19,7 @@ from ...._operations.kem.operations import (
 from ...._operations.kem.parameters import PARAMETER_SETS, SECRET_SIZE, Parameters, set_named
 from ...._operations.operation import Host, Operation
 from ...._operations.product import Product
-from ...._support.errors import Unsupported
+from ...._support.errors import InvalidInput, Unsupported
 from ...boards import Area
 from ...calls import Batch
 from ...counting import ceil_div
@@ -28,6 +28,7 @@ from . import area
 from .area import GROUP
 from .commands import WORD_BYTES, Records, Sizes, has_key_each
 
+_MOST_LANES = 1024
 _PASSING_CLOCKS = 130  # Of one operation, through the small stages and its last hash.
 
 
@@ -47,6 +48,11 @@ class KemEngine(Engine):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "coefficient_bits", self.parameters.bits)
+        if self.filter_lanes > _MOST_LANES:
+            raise InvalidInput(
+                f"{self.parameter_set} needs folds of at least 2: "
+                f"Vitis builds no filter of over {_MOST_LANES:,} lanes"
+            )
 
     @property
     def parameters(self) -> Parameters:
@@ -83,7 +89,9 @@ class KemEngine(Engine):
     def limit(self, operation: Operation) -> str | None:
         if self.takes(operation):
             return None
-        return "makes no keys" if isinstance(operation, KeyGeneration) else self._only
+        if isinstance(operation, KeyGeneration):
+            return "makes no keys: give no device, and the host makes them"
+        return self._only
 
     def product_limit(self, product: Product) -> str:
         return self._only
@@ -95,7 +103,8 @@ class KemEngine(Engine):
     def changes_for(self, operation: Operation) -> dict[str, int | str]:
         if not isinstance(operation, KemOperation):
             return {}
-        return {"parameter_set": operation.parameters.name}
+        folds = max(self.folds, ceil_div(operation.parameters.n, _MOST_LANES))
+        return {"parameter_set": operation.parameters.name, "folds": folds}
 
     def check_host(self, operation: Operation, host: Host) -> None:
         if isinstance(operation, Decapsulation):

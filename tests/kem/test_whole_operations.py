@@ -1,0 +1,155 @@
+"""The KEM's own overlays, through the public calls: answers, clocks and refusals."""
+
+import functools
+import random
+
+import numpy as np
+import pytest
+
+import kem_cases
+import ntru_accel as na
+from ntru_accel import kem
+from ntru_accel._hardware import engine_of
+from ntru_accel._runtime import backend_of
+from ntru_accel._tools.programs import CLANG, VERILATOR
+from support import require
+
+SHIPPED = ["kem-701", "kem-677"]
+LATENCIES = {"kem-701": (1737, 3761), "kem-677": (1772, 3644)}
+
+
+def overlay_for(name):
+    """The shipped sets as they ship. Of the others, one is whole and three are folded."""
+    folds = {"ntruhps4096821": 3, "ntruhps40961229": 2, "ntruhrss1373": 2}.get(name, 1)
+    return na.Overlay.create(engine="kem", parameter_set=name, folds=folds)
+
+
+def clocks_of(device, key, count):
+    """To encapsulate so many, and to decapsulate them."""
+    sent = key.public_key().encapsulate_batch(count, device=device)
+    sending = device.last_run.cycles
+    assert key.decapsulate_batch(sent.ciphertexts, device=device) == sent.secrets
+    return np.array([sending, device.last_run.cycles])
+
+
+def test_known_answers_and_rejections_of_every_set(name, rng):
+    with na.open("emu", overlay_for(name)) as device:
+        kem_cases.check_known_answers(device)
+        kem_cases.check_rejections(device, rng)
+        assert device.last_run.path == "whole"
+
+
+@pytest.mark.parametrize("overlay", SHIPPED)
+def test_rtl_gives_them_too_in_the_emulators_clocks(overlay, key_of, rng):
+    require(CLANG, VERILATOR)
+    with na.open("rtl", overlay) as device:
+        kem_cases.check_known_answers(device)
+        kem_cases.check_rejections(device, rng)
+        key = key_of(device.overlay.parameter_set)
+        assert tuple(clocks_of(device, key, 1)) == LATENCIES[overlay]
+    emu, rtl = (na.open(target, overlay, stalls=0.9, seed=3) for target in ("emu", "rtl"))
+    assert clocks_of(emu, key, 6).tolist() == clocks_of(rtl, key, 6).tolist()
+
+
+def test_an_operation_starts_every_n_and_15_clocks_of_each_pass(name, key_of):
+    key, engine = key_of(name), engine_of(overlay_for(name))
+    pace = engine.folds * (engine.largest_n + 15)
+    with na.open("emu", overlay_for(name)) as device:
+        alone = clocks_of(device, key, 1)
+        assert (clocks_of(device, key, 12) - alone).tolist() == [11 * pace] * 2
+        kem.encapsulate_to([key.public_key()] * 12, device=device)
+        assert device.last_run.cycles == alone[0] + 11 * pace
+    for example, clocks in zip(engine.examples(), alone, strict=True):
+        assert engine.rate(example).clocks == pace
+        assert engine.latency(example) == pytest.approx(clocks, rel=0.03)
+
+
+def test_no_schedule_deadlocks_or_changes_a_result(name, key_of):
+    key = key_of(name)
+    with na.open("emu", overlay_for(name), stalls=0.85, seed=5) as device:
+        transport = backend_of(device).transport
+        transport.added_latency, transport.halve_depths = 1, True
+        sent = key.public_key().encapsulate_batch(9, device=device, rng=random.Random(1))
+        assert sent == key.public_key().encapsulate_batch(9, rng=random.Random(1))
+        assert key.decapsulate_batch(sent.ciphertexts, device=device) == sent.secrets
+
+
+@pytest.mark.parametrize("stalls", [0, 0.9])
+@pytest.mark.parametrize("overlay", SHIPPED)
+def test_clocks_follow_no_key_coin_or_verdict(overlay, stalls, rng):
+    def clocks(work):
+        with na.open("emu", overlay, stalls=stalls, seed=1) as device:
+            work(device=device)
+            return device.last_run.cycles
+
+    receiving, sending = set(), set()
+    for key in kem_cases.known_keys(na.Overlay.load(overlay).parameter_set)[1][:2]:
+        good, bad = kem_cases.crafted(key, rng)
+        for batch in (good, bad[:4], bad[-4:], [rng.bytes(key.ciphertext_size) for _ in good]):
+            receiving.add(clocks(functools.partial(key.decapsulate_batch, list(batch))))
+        for source in (rng.bytes, lambda size: bytes(sorted(rng.bytes(size)))):
+            sending.add(
+                clocks(functools.partial(key.public_key().encapsulate_batch, 3, rng=source))
+            )
+    assert len(receiving) == len(sending) == 1
+
+
+@pytest.mark.parametrize("place", [None, 0, 699])
+def test_only_an_r_of_zeros_is_refused(place, key_of, rng):
+    public = key_of("ntruhrss701").public_key()
+    trits = np.arange(1400) == place
+    coins = [rng.bytes(1400), (3 * rng.integers(85, size=1400) + trits).astype(np.uint8).tobytes()]
+
+    def encapsulate(device):
+        left = iter(coins)
+        return public.encapsulate_batch(2, device=device, rng=lambda size: next(left))
+
+    with na.open("emu", "kem-701") as device:
+        if place is None:
+            with pytest.raises(
+                na.RandomnessError, match="rng is not random: it gave an r of zeros"
+            ):
+                encapsulate(device)
+        else:
+            assert encapsulate(device) == encapsulate(None)
+
+
+def test_what_it_does_not_hold_is_refused_with_a_remedy(key_of):
+    only = "overlay kem-701 only encapsulates and decapsulates with ntruhrss701"
+    with na.open("emu", "kem-701") as device:
+        backend_of(device).execute = None
+        with pytest.raises(na.Unsupported, match=r"makes no keys: give no device.* mac-701 can"):
+            kem.PrivateKey.generate("ntruhrss701", device=device)
+        with pytest.raises(na.Unsupported, match=f"{only}; overlay kem-677 can run this"):
+            key_of("ntruhps2048677").public_key().encapsulate(device=device)
+        with pytest.raises(na.Unsupported, match=r'file with .*"ntruhrss1373", folds = 2 can'):
+            key_of("ntruhrss1373").decapsulate(bytes(2401), device=device)
+    with na.open("emu", "kem-701") as device, pytest.raises(na.Unsupported, match="sparse-16 can"):
+        device.convolve([1, 2, 3], na.Sparse([1], []), 8)
+
+
+def test_the_two_largest_sets_must_fold():
+    with pytest.raises(na.InvalidInput, match="ntruhrss1373 needs folds of at least 2"):
+        na.Overlay.create(engine="kem", parameter_set="ntruhrss1373")
+
+
+def test_numpy_derives_a_key_only_where_it_is_allowed(key_of, monkeypatch):
+    key = key_of("ntruhrss701")
+    sent = key.public_key().encapsulate()
+    monkeypatch.setenv("NTRU_ACCEL_NATIVE", "off")
+    with na.open("emu", "kem-701") as device:
+        with pytest.raises(na.Unsupported, match="allow_variable_time"):
+            key.decapsulate(sent.ciphertext, device=device)
+        assert key.public_key().encapsulate(device=device) != sent
+    with na.open("emu", "kem-701", allow_variable_time=True) as device:
+        assert key.decapsulate(sent.ciphertext, device=device) == sent.secret
+
+
+def test_units_and_pools_share_a_batch(key_of):
+    key = key_of("ntruhps2048677")
+    twice = na.Overlay.load("kem-677").replace(compute_units=2)
+    with na.pool([na.open("emu", twice), na.open("emu", "kem-677")]) as pool:
+        sent = key.public_key().encapsulate_batch(7, device=pool)
+        assert key.decapsulate_batch(sent.ciphertexts, device=pool) == sent.secrets
+        assert pool.last_run.path == "whole"
+    assert key.decapsulate_batch(sent.ciphertexts) == sent.secrets
