@@ -68,7 +68,8 @@ class FilterLanes {
       NTRU_UNROLL
       Section& section = sections_[index];
       const Section& before = sections_[index == 0 ? 0 : index - 1];
-      section.group.step(section.held, section.line, index == 0 ? Sum(0) : before.group.sum());
+      const Sum entering = index == 0 ? Sum(0) : before.group.sum();
+      section.group.step(section.held, section.line, entering, index * kSize);
       section.line = section.on_head ? head : tail;
       if (section.loading) load(section);
       section.loading = gathered && !section.on_head && (index == 0 || before.on_head);

@@ -102,7 +102,9 @@ class LaneGroup : public Lane {
     return sums_[Size - 1];
   }
 
-  void step(const ap_uint<Lane::kHeldBits> (&held)[Size], unsigned line, Sum entering) {
+  /// The last argument, a constant, counts the lanes that `entering` has been through.
+  void step(const ap_uint<Lane::kHeldBits> (&held)[Size], unsigned line, Sum entering,
+            int /*lanes_before*/) {
     NTRU_INLINE
     shift_in(sums_, entering);
     for (int lane = 0; lane < Size; ++lane) {

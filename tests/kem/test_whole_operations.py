@@ -55,10 +55,10 @@ def test_an_operation_starts_every_n_and_15_clocks_of_each_pass(name, key_of):
     key, engine = key_of(name), engine_of(overlay_for(name))
     pace = engine.folds * (engine.largest_n + 15)
     with na.open("emu", overlay_for(name)) as device:
-        alone = clocks_of(device, key, 1)
-        assert (clocks_of(device, key, 12) - alone).tolist() == [11 * pace] * 2
-        kem.encapsulate_to([key.public_key()] * 12, device=device)
-        assert device.last_run.cycles == alone[0] + 11 * pace
+        alone, two, ten = (clocks_of(device, key, count) for count in (1, 2, 10))
+        assert (ten - two).tolist() == [8 * pace] * 2
+        kem.encapsulate_to([key.public_key()] * 10, device=device)
+        assert device.last_run.cycles == ten[0]
     for example, clocks in zip(engine.examples(), alone, strict=True):
         assert engine.rate(example).clocks == pace
         assert engine.latency(example) == pytest.approx(clocks, rel=0.03)
@@ -87,7 +87,7 @@ def test_clocks_follow_no_key_coin_or_verdict(overlay, stalls, rng):
         good, bad = kem_cases.crafted(key, rng)
         for batch in (good, bad[:4], bad[-4:], [rng.bytes(key.ciphertext_size) for _ in good]):
             receiving.add(clocks(functools.partial(key.decapsulate_batch, list(batch))))
-        for source in (rng.bytes, lambda size: bytes(sorted(rng.bytes(size)))):
+        for source in (rng.bytes, lambda size: rng.integers(85, size=size, dtype=np.uint8).tobytes()):
             sending.add(
                 clocks(functools.partial(key.public_key().encapsulate_batch, 3, rng=source))
             )

@@ -9,13 +9,23 @@
 namespace ntru {
 namespace kem {
 
+/// The bits that a sum of up to `most`, a constant below 2^16, can have.
+///
+/// Yosys would find the others to be zero by itself, but needs a pass over the whole design for
+/// each register in a row.
+inline unsigned bits_of(int most) {
+  NTRU_INLINE
+  unsigned mask = unsigned(most) | unsigned(most) >> 1;
+  mask |= mask >> 2;
+  mask |= mask >> 4;
+  return mask | mask >> 8;
+}
+
 /// A short row of lanes that adds ternary products. Each adds its product plus one, so that no sum
 /// is negative and a lane has only the bits that its place needs.
 template <int Size>
 class Tally {
  public:
-  static_assert(Size <= 8, "a lane's mask spreads over five bits");
-
   Tally() {
     NTRU_INLINE
     NTRU_REGISTERS(sums_)
@@ -36,9 +46,7 @@ class Tally {
       NTRU_UNROLL
       const unsigned product = trit_product(unsigned(held[first + lane]) >> low & 3U, trit);
       const unsigned term = (product & 1U) << 1 | (~(product | product >> 1) & 1U);
-      const unsigned terms = unsigned(lane) + 1;
-      const unsigned mask = terms << 1 | terms | terms >> 1 | terms >> 2 | 1U;
-      sums_[lane] = plus(sums_[lane], term) & mask;
+      sums_[lane] = plus(sums_[lane], term) & bits_of(2 * (lane + 1));
     }
   }
 
@@ -90,10 +98,15 @@ class CheckGroup {
     return passing_[Size - 1];
   }
 
-  void step(const ap_uint<4> (&held)[Size], unsigned line, Sum entering) {
+  void step(const ap_uint<4> (&held)[Size], unsigned line, Sum entering, int lanes_before) {
     NTRU_INLINE
     shift_in(passing_, entering);
-    passing_[Size - 1] = add(passing_[Size - 1], own_);
+    for (int place = 0; place < Size; ++place) {
+      NTRU_UNROLL
+      passing_[place] = unsigned(passing_[place]) & bits_of(kMostOfALane * lanes_before);
+    }
+    passing_[Size - 1] =
+        unsigned(add(passing_[Size - 1], own_)) & bits_of(kMostOfALane * (lanes_before + Size));
     own_ = unsigned(uf_) + 3 * unsigned(rg_);
     uf_ = lower_uf_.sum() + upper_uf_.sum();
     rg_ = lower_rg_.sum() + upper_rg_.sum();
@@ -108,6 +121,7 @@ class CheckGroup {
 
  private:
   static constexpr int kHalf = Size / 2;
+  static constexpr int kMostOfALane = 2 * kSurplus;
 
   ap_uint<4> lines_[kHalf];
   Tally<kHalf> lower_uf_;
@@ -116,7 +130,7 @@ class CheckGroup {
   Tally<kHalf> upper_rg_;
   UpTo<2 * Size> uf_ = 0;
   UpTo<2 * Size> rg_ = 0;
-  UpTo<8 * Size> own_ = 0;
+  UpTo<kMostOfALane * Size> own_ = 0;
   Sum passing_[Size];
 };
 
