@@ -48,6 +48,7 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
 	$(BIN)/python benchmarks/sparse_engine.py
 	$(BIN)/python benchmarks/sves_overlay.py
+	$(BIN)/python benchmarks/kem_overlay.py
 	$(BIN)/python benchmarks/stage_profile.py
 	$(BIN)/python benchmarks/axi_shell.py
 	$(BIN)/python benchmarks/host_feed.py

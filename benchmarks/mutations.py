@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = "host/ntru_accel"
+KEM_TESTS = "tests/kem/test_whole_operations.py"
 TESTS_FAILED = 1  # pytest's status; any other means that they did not run.
 
 
@@ -203,6 +204,46 @@ FAULTS = [
         "step == 41 ||",
         "tests/kernel/test_sha.py",
         "sha1",
+    ),
+    *(
+        Fault(name, f"hls/schemes/kem/{file}", right, wrong, KEM_TESTS, keyword)
+        for name, file, right, wrong, keyword in [
+            (
+                "the KEM's check skips a coefficient",
+                "check.hpp",
+                "compared_ = started_ || !Design::kHrss;",
+                "compared_ = started_ && !v.last;",
+                "every_set and 701",
+            ),
+            (
+                "a ciphertext's spare bits are ignored",
+                "dense.hpp",
+                "residue.flawed = spare_bits_set_;",
+                "",
+                "every_set and 701",
+            ),
+            (
+                "any weight of m passes",
+                "recovery.hpp",
+                "(ones_ != kHalf || minus_ones_ != kHalf)",
+                "ones_ != minus_ones_",
+                "every_set and 677",
+            ),
+            (
+                "a rejection takes a clock more",
+                "check.hpp",
+                "if (waiting) return;",
+                "if (waiting || (differs && !flaw.flawed)) return;",
+                "verdict and 701",
+            ),
+            (
+                "a channel beside the filters is too short",
+                "graph.hpp",
+                "depth_for(3, Design::kN)",
+                "depth_for(1, Design::kN)",
+                "deadlocks and 701",
+            ),
+        ]
     ),
     *(
         Fault(

@@ -11,10 +11,13 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 
 import ntru_accel as na
+from kem_cases import decapsulation
 from ntru_accel import kem
+from ntru_accel._operations.kem import filter_keys
 from ntru_accel._operations.kem.model import Steps
 from ntru_accel._operations.kem.operations import Decapsulation, Encapsulation, KeyGeneration
 from ntru_accel._operations.kem.parameters import set_named
+from ntru_accel._operations.operation import Host
 from ntru_accel._runtime import Call
 from ntru_accel._support.paths import NATIVE
 from ntru_accel._tools import native
@@ -206,3 +209,21 @@ def test_dense_batches_with_one_h_for_every_leaf_and_tail(choice, monkeypatch, r
         circulant = h[(np.arange(n) - np.arange(n)[:, None]) % n].astype(float)
         expected = ((r @ circulant).astype(np.int64) + add) % q  # Exact: sums stay below 2^45.
         np.testing.assert_array_equal(device.convolve(h, r, q, add), expected)
+
+
+@pytest.mark.parametrize("build", BUILDS)
+def test_an_overlays_key_equals_the_model(build, key_of, tmp_path):
+    compiler, flags, runner = BUILDS[build]
+    require(*map(tool, (compiler, *runner[:1])))
+    source, program = Path(__file__).with_name("filter_keys.cpp"), tmp_path / "derive"
+    tool(compiler).run([*native.FLAGS, *flags, f"-I{NATIVE}", source, "-o", program], deadline=600)
+    for name in ("ntruhps2048509", "ntruhrss701"):
+        each = decapsulation([key_of(name)], [b""])
+        command = [*runner, program, str(each.parameters.n), str(int(each.parameters.is_hrss))]
+        parts = np.array([each.h, each.f, each.fp, each.hq]).tobytes()
+        outcome = subprocess.run(command, input=parts, capture_output=True, timeout=60)
+        assert outcome.returncode == 0, outcome.stderr.decode()
+        assert outcome.stdout == filter_keys.derive(each, Host.NUMPY).tobytes()
+    if build == "constant-time":
+        outcome = subprocess.run([*command, "leaky"], input=parts, capture_output=True, timeout=60)
+        assert b"depends on uninitialised" in outcome.stderr

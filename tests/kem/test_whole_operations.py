@@ -87,7 +87,10 @@ def test_clocks_follow_no_key_coin_or_verdict(overlay, stalls, rng):
         good, bad = kem_cases.crafted(key, rng)
         for batch in (good, bad[:4], bad[-4:], [rng.bytes(key.ciphertext_size) for _ in good]):
             receiving.add(clocks(functools.partial(key.decapsulate_batch, list(batch))))
-        for source in (rng.bytes, lambda size: rng.integers(85, size=size, dtype=np.uint8).tobytes()):
+        for source in (
+            rng.bytes,
+            lambda size: rng.integers(85, size=size, dtype=np.uint8).tobytes(),
+        ):
             sending.add(
                 clocks(functools.partial(key.public_key().encapsulate_batch, 3, rng=source))
             )

@@ -105,7 +105,9 @@ def test_a_projects_bench_passes_and_gives_the_emulators_words(name, top, tmp_pa
     assert run([])[0] == 1
 
 
-@pytest.mark.parametrize("name", ["rotor-251-s4", "rotor-509", "mac-701", "sves-64", "kem-701", "kem-677"])
+@pytest.mark.parametrize(
+    "name", ["rotor-251-s4", "rotor-509", "mac-701", "sves-64", "kem-701", "kem-677"]
+)
 def test_the_bench_of_every_other_engine_passes(name, tmp_path):
     overlay = na.Overlay.load(name)
     if overlay.engine == "mac":  # AMD's types are too slow for its largest ring.

@@ -5,9 +5,12 @@ import re
 
 import pytest
 
+from kem_cases import decapsulation
 from native.test_wiping import memory_after
-from ntru_accel import sves
+from ntru_accel import kem, sves
 from ntru_accel._hardware.engines.products.commands import entry_blocks
+from ntru_accel._operations.kem import filter_keys
+from ntru_accel._operations.operation import Host
 
 COUNT, SIZE = 40, 60
 WORK = f"""
@@ -37,4 +40,25 @@ def test_no_plaintext_or_key_stays(overlay, tmp_path):
         return [len(re.findall(pattern, memory, re.DOTALL)) for pattern in patterns]
 
     assert copies("wiping") == [0] * len(patterns)
+    assert any(copies("leaky"))
+
+
+def test_no_key_or_shared_secret_of_the_kem_stays(tmp_path):
+    key = kem.PrivateKey.generate("ntruhrss701", rng=random.Random(3))
+    sent = key.public_key().encapsulate_batch(8)
+    (tmp_path / "key").write_bytes(key.to_bytes())
+    (tmp_path / "sealed").write_bytes(b"".join(sent.ciphertexts))
+    work = """
+    data = read("key")
+    key = kem.PrivateKey.from_bytes(data)
+    forget([data, *key.decapsulate_batch(lines("sealed", [1138] * 8), device=device)])
+"""
+    derived = filter_keys.derive(decapsulation([key], sent.ciphertexts), Host.NATIVE).tobytes()
+    secrets = [derived[100:132], key.to_bytes()[-32:], *sent.secrets]
+
+    def copies(mode):
+        memory = memory_after(work, 'na.open("emu", "kem-701")', tmp_path, mode)
+        return [memory.count(secret) for secret in secrets]
+
+    assert copies("wiping") == [0] * len(secrets)
     assert any(copies("leaky"))

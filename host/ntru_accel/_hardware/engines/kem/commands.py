@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...._operations.kem import filter_keys
+from ...._operations.kem.model import ZERO_R
 from ...._operations.kem.operations import Decapsulation, Encapsulation
 from ...._operations.kem.parameters import SECRET_SIZE, Parameters
 from ...._operations.operation import Host, Results
@@ -95,7 +96,7 @@ class Records:
     def take(self, rows: slice, results: Words) -> None:
         records = results.view(np.uint8).reshape(-1, self._sizes.result)
         if isinstance(self._operation, Encapsulation) and records[:, -WORD_BYTES].any():
-            raise RandomnessError("rng is not random: it gave an r of zeros")
+            raise RandomnessError(ZERO_R)
         for matrix, part in zip(self.results, self._parts(records), strict=True):
             matrix[rows] = part
 
