@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._operations.operation import Results
 from .._support.errors import DeviceError
@@ -63,12 +64,10 @@ class Batch(Protocol):
 def seal(commands: Words) -> Words:
     """Set the checksum in the last word, in place. hls/shell/checksum.hpp defines the sum."""
     groups = commands.view(np.uint32)
-    # Words a multiple of 32 apart are rotated alike, so they are folded together first.
-    odd = len(groups) % 32
+    # Words a multiple of 32 apart are rotated alike, so they are folded together first. NumPy
+    # folds long rows several times faster than short ones.
+    folded = _folded(_folded(groups, 1024) if len(groups) > 8192 else groups, 32)
     columns = groups.shape[1]
-    folded = secret_array((32, columns), np.uint32)  # Of a short call, it is a copy.
-    np.bitwise_xor.reduce(groups[odd:].reshape(-1, 32, columns), axis=0, initial=0, out=folded)
-    folded[32 - odd :] ^= groups[:odd]
 
     words_after = np.arange(32)[::-1, np.newaxis]
     index = SHELL.fields["checksum"].low // 32
@@ -79,6 +78,15 @@ def seal(commands: Words) -> Words:
     shifted = np.bitwise_xor.reduce(wide, axis=None)
     groups[-1, index] ^= np.uint32((int(shifted) ^ int(shifted) >> 32) & 0xFFFFFFFF)
     return commands
+
+
+def _folded(groups: NDArray[np.uint32], rows: int) -> NDArray[np.uint32]:
+    """The XOR of all rows that are a multiple of `rows` apart. The last stays last."""
+    odd, columns = len(groups) % rows, groups.shape[1]
+    folded = secret_array((rows, columns), np.uint32)  # Of a short call, it is a copy.
+    np.bitwise_xor.reduce(groups[odd:].reshape(-1, rows, columns), axis=0, initial=0, out=folded)
+    folded[rows - odd :] ^= groups[:odd]
+    return folded
 
 
 def status_of(results: Words) -> str | None:

@@ -19,7 +19,8 @@ from ...counting import ceil_div
 from ...protocol import WireFormat
 
 WORD_BYTES = 8
-MOST_IN_A_CALL = 1024  # Ctrl-C is seen between calls, and a call's buffers stay in the cache.
+MOST_IN_A_CALL = 2048  # Ctrl-C is seen between calls.
+_CALL_BYTES = 1 << 22  # `secret_array` keeps the pages of no larger array for the next call.
 _IN_FLIGHT = 6  # Filling the pipeline takes less time than this many operations.
 
 
@@ -63,11 +64,10 @@ class Records:
         self._keys = self._key_records()
 
     def most_in_a_call(self, call_bytes: int | None) -> int:
-        if call_bytes is None:
-            return MOST_IN_A_CALL
         key, data, result = self._sizes
+        room = min(call_bytes or _CALL_BYTES, _CALL_BYTES)
         each = max(data + key * self._key_each, result)
-        return min(MOST_IN_A_CALL, (call_bytes - key - 2 * WORD_BYTES) // each)
+        return min(MOST_IN_A_CALL, (room - key - 2 * WORD_BYTES) // each)
 
     def call(self, rows: slice) -> Call:
         operation, (key, data, result) = self._operation, self._sizes
