@@ -15,7 +15,7 @@ from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import require
 
 SHIPPED = ["kem-701", "kem-677"]
-LATENCIES = {"kem-701": (1737, 3761), "kem-677": (1772, 3644)}
+LATENCIES = {"kem-701": (1737, 3761), "kem-677": (1757, 3670)}
 
 
 def overlay_for(name):
