@@ -112,7 +112,7 @@ def test_without_a_manifest_the_design_says_what_it_is(bare):
             device.load("sparse-16", bitstream=bare)
 
 
-@pytest.mark.parametrize("name", ["sparse-64", "rotor-251-s4", "mac-701", "sves-64"])
+@pytest.mark.parametrize("name", ["sparse-64", "rotor-251-s4", "mac-701", "sves-64", "kem-677"])
 def test_every_engines_identity_gives_its_overlay(name):
     overlay = shipped_overlays()[name]
     with na.open("emu", overlay) as device:

@@ -29,7 +29,8 @@ from .area import GROUP
 from .commands import WORD_BYTES, Records, Sizes, has_key_each
 
 _MOST_LANES = 1024
-_PASSING_CLOCKS = 130  # Of one operation, through the small stages and its last hash.
+_PASSING_CLOCKS = 165  # Of one operation, through the small stages and its last hash.
+_HASH_CLOCKS = 65
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,10 +126,13 @@ class KemEngine(Engine):
 
     def latency(self, operation: Operation) -> float:
         """Each filter's results begin once its lanes are full, in its last pass."""
-        n, decapsulating = self.parameters.n, isinstance(operation, Decapsulation)
-        ahead = Sizes.of(self.parameters, decapsulating=decapsulating).key + n * (not decapsulating)
-        product = (self.passes - 1) * self.clocks_each // self.passes + self.filter_lanes
-        return ahead // WORD_BYTES + (4 if decapsulating else 1) * product + n + _PASSING_CLOCKS
+        parameters, n = self.parameters, self.parameters.n
+        product = (self.passes - 1) * (n + GROUP - 1) + self.filter_lanes
+        if isinstance(operation, Decapsulation):
+            return n // WORD_BYTES + 4 * product + n + _PASSING_CLOCKS
+        ahead = (parameters.dense_size + n) // WORD_BYTES
+        # The sort gives m only as fast as the ciphertext takes it, and so the hash ends later.
+        return ahead + product + n + _PASSING_CLOCKS - _HASH_CLOCKS * parameters.is_hrss
 
     def rate_product(self, product: Product) -> Rating:
         raise Unsupported(self._only)
