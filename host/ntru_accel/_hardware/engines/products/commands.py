@@ -42,7 +42,7 @@ class Columns:
 
     @property
     def size(self) -> int:
-        return self.count * sum([block.shape[-1] for block in self.blocks])
+        return self.count * sum([int(block.shape[-1]) for block in self.blocks])
 
     def write(self, out: Words) -> None:
         if not self.count:
