@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ...._operations.operands import Residues, factors_of
 from ...._operations.operation import Results
 from ...._operations.packed import ABSENT, Octets, Packed
-from ...._operations.packing import pack
+from ...._operations.packing import BitOrder, pack
 from ...._operations.sves.operations import Decryption, Encryption
 from ...._operations.sves.parameters import Q_BITS, REFERENCE
 from ...._support.wiping import secret_array
@@ -150,7 +151,8 @@ class Records:
         """The seed's constants a byte a slot, and then h, continued periodically."""
         suite, parameters = self._operation.suite, self._operation.suite.parameters
         oid, size = np.frombuffer(parameters.oid, np.uint8), parameters.db // 8
-        start = pack(h[..., : ceil_div(8 * size, Q_BITS)], Q_BITS, suite.dialect.bit_order)
+        head, order = h[..., : ceil_div(8 * size, Q_BITS)], suite.dialect.bit_order
+        start = pack(head, Q_BITS, order) if h.ndim == 2 else _packed(head.tobytes(), order)
         _fill(room[..., : self._constant_slots], oid, start[..., :size])
         margin = self._key_slots - self._constant_slots - parameters.n
         _fill(room[..., self._constant_slots :], h, h[..., :margin])
@@ -163,6 +165,11 @@ class Records:
             assert operation.bs is not None
             messages = operation.messages
             _fill(room, operation.bs[rows], messages.lengths[rows, np.newaxis], messages.data[rows])
+
+
+@functools.lru_cache(maxsize=8)  # For one short row, NumPy's calls cost as much as 200 messages.
+def _packed(coefficients: bytes, order: BitOrder) -> Octets:
+    return pack(np.frombuffer(coefficients, np.uint16), Q_BITS, order)
 
 
 def _fill(room: NDArray[Any], *parts: NDArray[Any]) -> None:
