@@ -1,7 +1,7 @@
 // A hash, its padding and its digests alone. The test defines HASH and kDigestSize.
 //
-// A command is one byte of a padded message: its value
-// (zero in the padding), its position and the message's length. A result is one byte of a digest.
+// A command is one byte of a padded message: its value (zero in the padding), its position and the
+// message's length. A result is one byte of a digest.
 #include "lib/sha1.hpp"
 #include "lib/sha256.hpp"
 #include "shell/tokens.hpp"
@@ -11,14 +11,27 @@ namespace ntru {
 struct Design : Sizes<512, 16, 8> {};
 
 struct Forwards {
-  using Settings = WordCount;
-  static unsigned size(const WordCount& /*count*/) {
+  using Settings = Signal;
+  static unsigned size(const Signal& /*settings*/) {
     NTRU_INLINE
     return kDigestSize;
   }
-  static bool backwards(const WordCount& /*count*/) {
+  static bool backwards(const Signal& /*settings*/) {
     NTRU_INLINE
     return false;
+  }
+};
+
+struct Starter {
+  using Ram = NoRam;
+  bool done = false;
+
+  void step(In<WordCount>& result_count, Out<Signal>& settings) {
+    NTRU_INLINE
+    WordCount unused;
+    Signal signal;
+    signal.end = done = result_count.read_nb(unused);
+    if (done) settings.write(signal);
   }
 };
 
@@ -59,12 +72,14 @@ struct Reporter {
 template <class>
 void graph(Channel<Beat<Design>>& commands, Channel<WordCount>& result_count,
            Channel<Beat<Design>>& results) {
+  NTRU_CHANNEL(Signal, settings, 4);
   NTRU_CHANNEL(HashWord, words, 32);
   NTRU_CHANNEL(DigestPair, pairs, 4);
   NTRU_CHANNEL(DigestByte, digests, 4);
+  NTRU_STAGE(starter, Starter, result_count, settings);
   NTRU_STAGE(padder, Padder, commands, words);
   NTRU_STAGE(hash, HASH, words, pairs);
-  NTRU_STAGE(reader, DigestReader<Forwards>, result_count, pairs, digests);
+  NTRU_STAGE(reader, DigestReader<Forwards>, settings, pairs, digests);
   NTRU_STAGE(reporter, Reporter, digests, results);
 }
 
