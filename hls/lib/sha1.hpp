@@ -96,7 +96,7 @@ class Sha1 {
     sum_ = unsigned(working_[3]) + unsigned(entry_[4]);
     if (step_ == kLastRound + 1) fifth_ = sum;
     if (turning && plan_.keep) shift_in(kept_, sum);
-    if (step_ >= kLastRound)
+    if (unsigned(step_) >= kLastRound)
       shift_in(entry_, plan_.restarts ? initial : plan_.resumes ? kept : sum);
   }
 

@@ -37,7 +37,7 @@ class Tally {
   void advance(unsigned length) {
     NTRU_INLINE
     const bool wrapping = at_last_;
-    at_last_ = !wrapping && next_ == length;
+    at_last_ = !wrapping && unsigned(next_) == length;
     next_ = wrapping ? 2 : int(next_) + 1;
   }
 

@@ -85,7 +85,7 @@ class Dispatcher {
     const bool lags = phase_ == kBack && suite_.product_form;
     // A ternary set's operands may be so large that the engine holds only two.
     const unsigned highest = suite_.product_form ? 2 : 1;
-    const unsigned next = operand_ >= highest ? 0U : unsigned(operand_) + 1;
+    const unsigned next = unsigned(operand_) >= highest ? 0U : unsigned(operand_) + 1;
     const unsigned lagging = back_intermediate_ ? odd_operand_ : even_operand_;
     const unsigned half = in_front ? unsigned(suite_.d1) : unsigned(suite_.d2 + suite_.d3);
 

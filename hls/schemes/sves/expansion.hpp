@@ -112,7 +112,7 @@ class BlockBuilder {
   void stage() {
     NTRU_INLINE
     const bool real = !Use::kLengthVaries || idle_blocks_ == 0;
-    const bool in_last_block = block() == last_block_;
+    const bool in_last_block = block() == unsigned(last_block_);
     staged_ = phase_ == kHashing;
     from_ram_ = staged_ && !expanding_ && position_ < seed_end_;
     literal_ =
@@ -125,13 +125,13 @@ class BlockBuilder {
     plan.last = at_last_digest_;
     plan.resumes = rewinds && has_prefix_ && !(plan.emit && plan.last);
     plan.restarts = rewinds && !plan.resumes;
-    flags_.kept = expanding_ && position_ < Use::size(suite_);
+    flags_.kept = expanding_ && unsigned(position_) < Use::size(suite_);
     flags_.end = phase_ == kEnding;
   }
 
   void advance() {
     NTRU_INLINE
-    at_last_digest_ = digests_ + 1 == Use::digests(suite_);
+    at_last_digest_ = unsigned(digests_) + 1 == Use::digests(suite_);
     if (phase_ == kWaiting) {
       if (ended_) phase_ = kEnding;
       if (loaded_) open();
@@ -169,7 +169,7 @@ class BlockBuilder {
     if (Use::kLengthVaries && idle_blocks_ != 0) {
       idle_blocks_ = idle_blocks_ - 1;
       position_ = block() * kBlockBytes;
-    } else if (block() != last_block_) {
+    } else if (block() != unsigned(last_block_)) {
       has_prefix_ = has_prefix_ || (is_direct() && flags_.plan.keep);
       position_ = position_ + 1;
     } else if (!is_direct() && !expanding_) {
@@ -180,7 +180,7 @@ class BlockBuilder {
       position_ = 0;
     } else {
       // The seed's rest, the counter and the padding take one block or two.
-      if (is_direct() && hides_length() && last_block_ == prefix_blocks()) idle_blocks_ = 1;
+      if (is_direct() && hides_length() && block() == prefix_blocks()) idle_blocks_ = 1;
       position_ = is_direct() ? prefix_blocks() * kBlockBytes : 0U;
       const bool descending = is_direct() && digests_ < suite_.last_counter;
       digests_ = digests_ + 1;

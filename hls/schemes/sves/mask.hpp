@@ -11,12 +11,12 @@ namespace ntru {
 namespace sves {
 
 constexpr int kTritsInByte = 5;
-constexpr unsigned kTritByteLimit = 243;
+constexpr int kTritByteLimit = 243;
 
 /// A byte below the limit, or one of the marks that close an operation. Nine bits fill a block RAM.
 struct TritByte {
-  static constexpr unsigned kEnough = 254;
-  static constexpr unsigned kRanOut = 255;
+  static constexpr int kEnough = 254;
+  static constexpr int kRanOut = 255;
 
   Byte value = 0;
   bool end = false;
@@ -83,7 +83,7 @@ class ByteFilter {
 
     const bool passing = got && wanting && byte.value < kTritByteLimit;
     TritByte kept;
-    kept.value = !closing ? unsigned(byte.value) : TritByte::kEnough + unsigned(wanting);
+    kept.value = closing ? TritByte::kEnough + int(wanting) : int(byte.value);
     kept.end = done;
     Signal signal;
     signal.end = done;

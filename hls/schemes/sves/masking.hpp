@@ -60,9 +60,10 @@ class Sealer {
       NTRU_UNROLL
       const bool live = is_live<Design>(lane, e.last, suite_);
       const unsigned r = get_field<kQBits>(r_.token.value, lane * kQBits);
+      const unsigned other = get_field<kQBits>(again_.token.value, lane * kQBits);
       const unsigned sum = r + lifted(get_field<2>(masked_.token.value, 2 * lane), suite_);
       set_field<kQBits>(e.value, lane * kQBits, live ? sum : 0U);
-      if (live && r != get_field<kQBits>(again_.token.value, lane * kQBits)) differs = true;
+      if (live && r != other) differs = true;
     }
     Signal outcome;
     outcome.flawed = failed_;

@@ -48,7 +48,7 @@ class DrawCutter {
     const unsigned c = suite_.index_bits;
     Draw draw;
     draw.position = unsigned(bits_) >> unsigned(level_) % 8;
-    draw.usable = level_ >= kFull;
+    draw.usable = unsigned(level_) >= kFull;
     draw.last = phase_ == kClosed && last_;
     draw.end = ended_;
     if (draw.usable || draw.last || draw.end) draws.write(draw);

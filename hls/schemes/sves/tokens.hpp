@@ -195,7 +195,7 @@ class ListCursor {
     const unsigned d = mux4<unsigned>(factor(suite), suite.d1, suite.d2, suite.d3, suite.d3);
     if (closes_factor()) factor_ = factor(suite) == 2 ? 0U : factor(suite) + 1;
     if (closing) second_half_ = !second_half_;
-    closes_half_ = !closing && next_ == d;
+    closes_half_ = !closing && unsigned(next_) == d;
     next_ = closing ? 2 : int(next_) + 1;
   }
 
