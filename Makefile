@@ -13,7 +13,7 @@ AMD_HEADERS := hls4ml==1.3.1
 
 CPP_FILES = $(shell find hls host tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points timing-proof mutations system-tools open-flow shipped-builds planted-bits clean
+.PHONY: help run bitstream test lint format figures benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points timing-proof mutations system-tools open-flow shipped-builds planted-bits clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -45,7 +45,10 @@ format: $(VENV)/lint.stamp ## Rewrite the code in the project's style
 	$(BIN)/ruff format .
 	$(BIN)/clang-format -i $(CPP_FILES)
 
-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/performance.md
+figures: $(VENV)/base.stamp ## Write docs/figures.md from what the benchmarks saved with SAVE_FIGURES=1
+	$(BIN)/python benchmarks/figures.py
+
+benchmark: $(VENV)/test.stamp system-tools ## Measure the overlays' clocks, and their hosts' time
 	$(BIN)/python benchmarks/sparse_engine.py
 	$(BIN)/python benchmarks/sves_overlay.py
 	$(BIN)/python benchmarks/kem_overlay.py
@@ -54,13 +57,13 @@ benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/perfor
 	$(BIN)/python benchmarks/host_feed.py
 	$(BIN)/python benchmarks/host_feed.py --arm
 
-host-benchmark: $(VENV)/test.stamp system-tools ## Measure the figures in docs/host.md
+host-benchmark: $(VENV)/test.stamp system-tools ## Time NTRUEncrypt on the processor
 	$(BIN)/python benchmarks/host.py
 
-kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Measure the figures in docs/kem.md, passing on BENCHMARK_FLAGS
+kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Time the KEM, passing on BENCHMARK_FLAGS
 	$(BIN)/python benchmarks/kem.py $(BENCHMARK_FLAGS)
 
-pool-benchmark: $(VENV)/test.stamp ## Measure the figures in docs/pool.md
+pool-benchmark: $(VENV)/test.stamp ## Time pools
 	$(BIN)/python benchmarks/pool.py
 
 soak: $(VENV)/test.stamp system-tools ## Run ten million random operations and 100,000 corrupt streams

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/host.md: whole SVES operations on 32-byte messages.
+"""Times whole SVES operations on 32-byte messages.
 
 Whatever is compared takes turns within one run, and the best turn of each counts.
 """
@@ -21,7 +21,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from tables import report
+from tables import processor, report
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import ntru_accel as na
@@ -30,7 +30,6 @@ from ntru_accel import sves
 from ntru_accel._hardware.boards import boards
 from ntru_accel._runtime import backend_of
 from ntru_accel._targets.driver import Reply
-from ntru_accel._tools import native
 
 SETS = ["EES401EP1", "EES743EP1", "EES1171EP1"]
 OVERLAYS = {"sparse-64": "pynq-z2", "sparse-256x2": "u250"}
@@ -39,11 +38,9 @@ BATCH = 4096
 
 
 def machine():
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
-        f"{processor[1] if processor else platform.machine()}, {native.usable_cores()} cores, "
-        f"{backend_of(na.open('cpu')).instructions}, Python {platform.python_version()}, "
-        f"load average {os.getloadavg()[0]:.1f}"
+        f"{processor()}, {backend_of(na.open('cpu')).instructions}, "
+        f"Python {platform.python_version()}, load average {os.getloadavg()[0]:.1f}"
     )
 
 
@@ -168,7 +165,12 @@ def batches(options):
                 yield name, operation, *figures, *libntru_columns(options, best, "array")
 
     headings = ["Set", "Operation", "Lists", "Arrays", *libntru_columns(options)]
-    report(f"Microseconds an operation on one core, in batches of {BATCH:,}", headings, rows())
+    report(
+        f"Microseconds an operation on one core, in batches of {BATCH:,}",
+        headings,
+        rows(),
+        figure="Batches",
+    )
 
 
 def single_calls(options):
@@ -193,7 +195,12 @@ def single_calls(options):
                 yield name, operation, microseconds(best["cpu"]), *theirs
 
     headings = ["Set", "Call", "`cpu`", *libntru_columns(options)]
-    report("Microseconds for a single call, with no device named", headings, rows())
+    report(
+        "Microseconds for a single call, with no device named",
+        headings,
+        rows(),
+        figure="Single calls",
+    )
 
 
 def many_keys(options):
@@ -214,7 +221,12 @@ def many_keys(options):
                 yield name, f"{output}s", *figures, *libntru_columns(options, best, "each")
 
     headings = ["Set", "Form", "One key", "A key each", "Times as long", *libntru_columns(options)]
-    report(f"Microseconds an encryption, to {BATCH:,} keys given as bytes", headings, rows())
+    report(
+        f"Microseconds an encryption, to {BATCH:,} keys given as bytes",
+        headings,
+        rows(),
+        figure="A key for each message",
+    )
 
 
 def long_batches(options):
@@ -262,7 +274,7 @@ def threads(options):
 
     headings = ["1 thread", "2 threads", "Ratio", "Ratio of the control"]
     title = f"Operations a second on `cpu`, by wall time, in arrays of {count:,}"
-    report(title, ["Set", "Operation", *headings], rows())
+    report(title, ["Set", "Operation", *headings], rows(), figure="Threads")
 
 
 def split(device, work, turns, clock=time.thread_time):
@@ -343,7 +355,12 @@ def targets(options):
                     yield name, label, *cells(on_overlay(device, megahertz, x) for x in chunk)
 
     headings = ["Set", "Target", "Encrypt/s", "Decrypt/s", "Scheme, µs", "Wire, µs", "Products, µs"]
-    report("Rates, and where the time of an encryption / a decryption goes", headings, rows())
+    report(
+        "Rates, and where the time of an encryption / a decryption goes",
+        headings,
+        rows(),
+        figure="Where the time goes",
+    )
 
 
 def command_line(options):

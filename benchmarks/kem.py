@@ -1,4 +1,4 @@
-"""Prints the tables of docs/kem.md.
+"""Times the KEM.
 
 Whatever is compared takes turns within one run, and the best turn of each counts.
 """
@@ -139,7 +139,9 @@ def against_others(options):
             print(f"\nLeft out: {bouncy_castle.REMEDY}")
         title = "Microseconds an operation on one core, by thread CPU time"
         theirs = (x for other in others for x in (other, "Ratio"))
-        row = stack.enter_context(table("Set", "Call", "`cpu`", *theirs, title=title))
+        row = stack.enter_context(
+            table("Set", "Call", "`cpu`", *theirs, title=title, figure="Against other code")
+        )
         for name in SETS:
             arrays, lists = operations(name, BATCH), operations(name, BATCH, output="list")
             singles = single_calls(name)
@@ -185,7 +187,12 @@ def every_set(options):
         return " / ".join(map(microseconds, best_of(max(1, turns), contenders).values()))
 
     with table(
-        "Set", "`cpu`, batched", "`cpu`, one a call", "`numpy`, batched", title=title
+        "Set",
+        "`cpu`, batched",
+        "`cpu`, one a call",
+        "`numpy`, batched",
+        title=title,
+        figure="Every set",
     ) as row:
         for name in kem.PARAMETER_SETS:
             row(
@@ -208,7 +215,9 @@ def array_calls(name, count):
 def threads(options):
     devices = [na.open("cpu", threads=count) for count in (1, 2)]
     title = f"Operations a second by wall time, in arrays of {8 * BATCH:,}"
-    with table("Set", "Call", "1 thread", "2 threads", "Ratio", title=title) as row:
+    with table(
+        "Set", "Call", "1 thread", "2 threads", "Ratio", title=title, figure="The KEM on threads"
+    ) as row:
         for name in SETS:
             for call, (work, count) in array_calls(name, 8 * BATCH).items():
                 turns = {
@@ -283,7 +292,10 @@ def overlay(options):
     megahertz = boards()["pynq-z2"].clock_mhz
     title = "ntruhrss701 on mac-701 (origin: emu), in batches of 16"
     headings = "Operation", "Products", "Clocks", f"Projected a second at {megahertz:g} MHz"
-    with na.open("emu", overlay="mac-701") as device, table(*headings, title=title) as row:
+    with (
+        na.open("emu", overlay="mac-701") as device,
+        table(*headings, title=title, figure="The KEM's products on `mac-701`") as row,
+    ):
         for operation, (work, count) in operations("ntruhrss701", 16, 16).items():
             work(device=device)
             run = device.last_run

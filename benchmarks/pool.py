@@ -1,4 +1,4 @@
-"""Two `cpu` workers of one thread against one: the table of docs/pool.md."""
+"""Two `cpu` workers of one thread against one."""
 
 import argparse
 import os
@@ -59,7 +59,12 @@ def main():
         return na.pool(na.open("cpu", threads=1) for _ in range(workers))
 
     with table(
-        "Pool", "Operation", "One worker, a second", "Two workers, a second", "Ratio"
+        "Pool",
+        "Operation",
+        "One worker, a second",
+        "Two workers, a second",
+        "Ratio",
+        figure="Two workers against one",
     ) as row:
         with local(1) as one, local(2) as two:
             compare(row, "`pool`", one, two, **sizes)

@@ -10,7 +10,7 @@ import pytest
 from ntru_accel._hardware import engine_of, shipped_overlays
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 NEED_HARDWARE = {"boards.md", "gpu.md"}
 
 
@@ -40,7 +40,8 @@ def test_links(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
+    paths = (page.relative_to(ROOT) for page in PAGES[1:])
+    assert [path for path in paths if f"({path})" not in prose(PAGES[0])] == []
 
 
 @pytest.mark.parametrize(
