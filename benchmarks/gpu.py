@@ -1,5 +1,6 @@
-"""The tables of docs/gpu.md. Name some of kernels, transfers and rsa to measure only those."""
+"""The tables of docs/gpu.md. Name some of schemes, kernels, transfers and rsa for only those."""
 
+import functools
 import statistics
 import sys
 import time
@@ -12,6 +13,7 @@ from cupy.cuda import cublas, runtime
 from tables import report
 
 import ntru_accel as na
+from ntru_accel import kem, sves
 from ntru_accel._operations.product import Centre, Product, arrays_of
 from ntru_accel._runtime import Call
 from ntru_accel.explore import Workload
@@ -75,14 +77,14 @@ def rate(product, runs=7, **options):
         return product.count / seconds(lambda: multiply(device, product), runs)
 
 
-def resident(workload, keys):
+def resident(workload, keys, addend=np.int16):
     n, q, batch = workload.n, workload.q, RESIDENT_BATCH
     m = random_on_gpu(q, batch, n)
     if keys == "decryption":
         secret = multiplier(workload, ())
         return Product.checked(m, secret, q, m, triple=True, centre=Centre.HALF_POSITIVE)
     h = random_on_gpu(q, n) if keys == "one key" else random_on_gpu(q, batch, n)
-    return Product.checked(h, multiplier(workload, (batch,)), q, m)
+    return Product.checked(h, multiplier(workload, (batch,)), q, m.astype(addend))
 
 
 def shared_memory_floor(workload):
@@ -149,20 +151,66 @@ def kernels():
         for keys in ("one key", "a key each", "decryption"):
             product = resident(workload, keys)
             sparse = rate(product, kernel="sparse")
+            narrow = keys != "decryption" and rate(
+                resident(workload, keys, np.int8), kernel="sparse"
+            )
             naive = plain and rate(product, 1, kernel="naive")
-            tensor = plain and keys != "a key each" and rate(product, kernel="tensor")
+            tensor = plain and rate(product, kernel="tensor")
             rates = [f"{x / 1e6:.1f}" if x else "" for x in (naive, tensor, sparse, floor)]
-            shape = f"{workload.n}, {'+'.join(map(str, workload.weights))}"
-            rows.append([shape, keys, *rates, f"{sparse / floor:.0%}"])
+            shares = [f"{x / floor:.0%}" if x else "" for x in (sparse, narrow)]
+            rows.append(
+                [f"{workload.n}, {'+'.join(map(str, workload.weights))}", keys, *rates, *shares]
+            )
             if (name, keys) == ("NTRU1171", "one key"):
                 ours = tensor
-    headings = ("N, weight", "Form", "naive", "tensor", "sparse", "Floor", "sparse / floor")
+    headings = (
+        "N, weight",
+        "Form",
+        "naive",
+        "tensor",
+        "sparse",
+        "Floor",
+        "sparse / floor",
+        "With int8",
+    )
     show("Million operations a second, data on the GPU", headings, rows)
 
     names = ("bare", "then a fused reduction", "then reduced by array operations")
     rates = {f"cuBLAS, {name}": x for name, x in zip(names, cublas_rates(1171), strict=True)}
     rows = [[name, f"{x / 1e6:.1f}", f"{ours / x:.2f}x"] for name, x in rates.items()]
     show("N = 1171, weight 212, one key", ("Baseline", "Million op/s", "tensor / baseline"), rows)
+
+
+def scheme_rates(gpu, name, place):
+    """To send and to receive, in millions a second, with the arrays on the GPU or pinned."""
+    how = {"device": gpu, "output": "device" if place is cp.asarray else "array"}
+    some = slice(None, None, 1021)
+    if name in kem.PARAMETER_SETS:
+        key = kem.PrivateKey.generate(name)
+        send = functools.partial(key.public_key().encapsulate_batch, RESIDENT_BATCH, **how)
+        ciphertexts, expected = (place(cp.asarray(part)) for part in send())
+        receive = functools.partial(key.decapsulate_batch, ciphertexts, **how)
+        found, on_cpu = receive(), key.decapsulate_batch(cp.asnumpy(ciphertexts[some]))
+    else:
+        key = sves.PrivateKey.generate(name)
+        expected = place(random_on_gpu(256, RESIDENT_BATCH, 32).astype(np.uint8))
+        send = functools.partial(key.public_key().encrypt_batch, expected, **how)
+        receive = functools.partial(key.decrypt_batch, ciphertexts := send(), **how)
+        found, on_cpu = receive().data[:, :32], key.decrypt_batch(cp.asnumpy(ciphertexts[some]))
+    assert (found == expected).all()
+    assert on_cpu == [row.tobytes() for row in cp.asnumpy(expected[some])]
+    return [f"{RESIDENT_BATCH / seconds(work) / 1e6:.1f}" for work in (send, receive)]
+
+
+def schemes():
+    names = "EES443EP1", "EES743EP1", "EES1171EP1", "EES1499EP1", *kem.PARAMETER_SETS
+    with na.open("cuda") as gpu:
+        rows = [
+            [name, *scheme_rates(gpu, name, cp.asarray), *scheme_rates(gpu, name, pinned)]
+            for name in names
+        ]
+    headings = ("Set", "Send, on the GPU", "Receive, on the GPU", "Send, host", "Receive, host")
+    show("Million whole operations a second", headings, rows)
 
 
 def pcie_rates(source, sink):
@@ -263,7 +311,7 @@ def against_rsa():
 
 
 if __name__ == "__main__":
-    parts = {"kernels": kernels, "transfers": transfers, "rsa": against_rsa}
+    parts = {"schemes": schemes, "kernels": kernels, "transfers": transfers, "rsa": against_rsa}
     cp.random.seed(1)
     for part in sys.argv[1:] or parts:
         parts[part]()

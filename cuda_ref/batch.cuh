@@ -1,68 +1,34 @@
-// What the NTRU kernels share. The host compiles each of them for one N and one shape of operands.
+// What the kernels for products share. The host compiles each for one N and one shape of operands.
 // Coefficients wrap at 2^16, which every q divides, so one mask at the end reduces them.
 #pragma once
 
-using u16 = unsigned short;
-using u32 = unsigned int;
-using i64 = long long;
+#include "warp.cuh"
 
-constexpr int kN = NTRU_N;
 constexpr int kFactors = NTRU_FACTORS;  // 0: r is coefficients. 1: index lists. 3: r1*r2 + r3.
 constexpr bool kKeyPerOperation = NTRU_KEY_PER_OPERATION;
 constexpr bool kCentred = NTRU_CENTRED;  // Whether results are centred and reduced modulo 3.
-constexpr int kLanes = 32;
+constexpr bool kSecretIndices = NTRU_SECRET_INDICES;
+using Addend = NTRU_ADDEND;
 
-__host__ __device__ constexpr int round_up(int value, int step) {
-  return (value + step - 1) / step * step;
-}
-
-// A row for each operation. With a pitch of 0, they all have the same.
-struct Rows {
-  const u16* data;
-  i64 pitch;
-  i64 width;
-
-  __device__ const u16* row(i64 operation) const { return data + operation * pitch; }
-};
-
-// The argument of every kernel, as `Batch.words` in kernels.py lays it out.
-struct Batch {
-  Rows h;
-  Rows add;   // Its data is null where there is no addend.
-  Rows r[6];  // The coefficients, or the +1 and then the -1 indices of each factor.
-  u16* results;
-  int* bad_index;  // Set to 1 by an index of N or more. The host then discards the results.
-  i64 count;
+struct Batch : Chunk<> {
+  Rows<const u16> h;
+  Rows<const Addend> add;
+  Rows<const u16> r[6];  // The coefficients, or the +1 and then the -1 indices of each factor.
+  Rows<u16> results;
   i64 q;
   i64 scale;    // Of r*h: 1, or 3 for decryption.
   i64 highest;  // The highest residue that centres to itself.
 };
 
-// Each kernel defines `launch_shape`, which the host reads from the module.
-struct LaunchShape {
-  int threads;
-  int operations;  // That a block works on at a time. It strides over the rest.
-  int shared_bytes;
-};
-
-template <typename Layout>
-__device__ Layout& shared_memory() {
-  extern __shared__ uint4 memory[];
-  return *reinterpret_cast<Layout*>(memory);
-}
-
-__device__ inline int lane() { return threadIdx.x % kLanes; }
-__device__ inline int warp() { return threadIdx.x / kLanes; }
-
-// Has a warp start a row on its way to the L2 cache, a line of 64 elements to each lane.
-__device__ inline void prefetch(const Rows& rows, i64 operation) {
-  if (64 * lane() < rows.width)
-    asm("prefetch.global.L2 [%0];" ::"l"(rows.row(operation) + 64 * lane()));
+// Has a warp start the addend on its way to the L2 cache, a line to each lane.
+__device__ inline void prefetch_addend(const Batch& batch, i64 operation) {
+  const int start = 128 / sizeof(Addend) * lane();
+  if (start < batch.add.width) asm("prefetch.global.L2 [%0];" ::"l"(batch.add.row(operation) + start));
 }
 
 __device__ inline int checked_index(const Batch& batch, u32 index) {
   if (index < kN) return index;
-  *batch.bad_index = 1;
+  *batch.failed = 1;
   return 0;
 }
 
@@ -75,24 +41,15 @@ __device__ inline u16 reduced(const Batch& batch, u32 product, u32 addend) {
   return kCentred ? (value > highest ? value + 2 * q : value) % 3 : value;
 }
 
-// The `expand` functions have a warp write a polynomial to shared memory, padded with zeros.
-constexpr int kPadded = round_up(kN, kLanes);
+// The `expand` functions have a warp write a polynomial to shared memory.
+inline constexpr int kPadded = round_up(kN, kLanes);
 
-__device__ inline void expand(const Rows& coefficients, i64 operation, int* out) {
-  const u16* row = coefficients.row(operation) + lane();
-#pragma unroll
-  for (int i = 0; i < kPadded; i += kLanes) {
-    out[i + lane()] = i + lane() < kN ? __ldg(row + i) : 0;
-  }
-  __syncwarp();
-}
-
-__device__ inline void expand_lists(const Batch& batch, i64 operation, int* out) {
-  for (int i = lane(); i < kPadded; i += kLanes) out[i] = 0;
-  __syncwarp();
+__device__ inline void expand_lists(const Batch& batch, const Rows<const u16>* signs, i64 operation,
+                                    int* out) {
+  in_lanes<kN>([&](int i) { out[i] = 0; });
   constexpr int kGroup = 8;  // Loads in flight.
-  const int plus = batch.r[0].width, weight = plus + batch.r[1].width;
-  const u16* lists[] = {batch.r[0].row(operation), batch.r[1].row(operation)};
+  const int plus = signs[0].width, weight = plus + signs[1].width;
+  const u16* lists[] = {signs[0].row(operation), signs[1].row(operation)};
   for (int first = lane(); first < weight; first += kGroup * kLanes) {
     u32 indices[kGroup];
 #pragma unroll
@@ -107,6 +64,15 @@ __device__ inline void expand_lists(const Batch& batch, i64 operation, int* out)
   __syncwarp();
 }
 
-__device__ inline void expand_r(const Batch& batch, i64 operation, int* out) {
-  kFactors == 0 ? expand(batch.r[0], operation, out) : expand_lists(batch, operation, out);
+// Of a factor, or of all of r where that is coefficients.
+__device__ inline void expand(const Batch& batch, int factor, i64 operation, int* out) {
+  const Rows<const u16>* signs = &batch.r[2 * factor];
+  __syncwarp();
+  if (kFactors == 0) {
+    in_lanes<kN>([&](int i) { out[i] = __ldg(signs[0].row(operation) + i); });
+  } else if (kSecretIndices) {
+    expand_secretly(signs, operation, [&](int i, int value) { out[i] = value; });
+  } else {
+    expand_lists(batch, signs, operation, out);
+  }
 }

@@ -15,23 +15,24 @@ struct Polynomial {
 };
 
 // For an odd N, the last pair's high half is coefficient 0 again.
-__device__ inline Polynomial load(const Rows& rows, i64 operation) {
-  const u16* row = rows.row(operation);
-  const u16* mine = row + lane();
+template <typename T>
+__device__ Polynomial load(const Rows<const T>& rows, i64 operation) {
+  const T* row = rows.row(operation);
+  const T* mine = row + lane();
   Polynomial result = {};
 #pragma unroll
   for (int k = 0; k < kWordsPerLane; ++k) {
     const int i = k * kLanes;
     if (i + lane() >= kHalf) break;
     const u32 high = __ldg(i + lane() + kHalf < kN ? mine + i + kHalf : row);
-    result.words[k] = __ldg(mine + i) | high << 16;
+    result.words[k] = __byte_perm(__ldg(mine + i), high, 0x5410);
   }
   return result;
 }
 
 __device__ inline void finish(const Batch& batch, i64 operation, const Polynomial& product) {
   const Polynomial addend = batch.add.data != nullptr ? load(batch.add, operation) : Polynomial{};
-  u16* mine = batch.results + operation * kN + lane();
+  u16* mine = batch.results.row(operation) + lane();
 #pragma unroll
   for (int k = 0; k < kWordsPerLane; ++k) {
     const int i = k * kLanes;
@@ -68,7 +69,7 @@ class Rotations {
 };
 
 // As many warps to a block, up to 4, as fit the 48 KB of shared memory that every GPU gives it.
-__host__ __device__ constexpr int warps_for(int bytes_each) {
+constexpr int warps_for(int bytes_each) {
   const int fitting = (48 * 1024 - (kKeyPerOperation ? 0 : sizeof(Rotations))) /
                       (bytes_each + (kKeyPerOperation ? sizeof(Rotations) : 1));
   return fitting < 4 ? fitting : 4;
@@ -83,7 +84,7 @@ __device__ void for_each_operation(const Batch& batch, Rotations* keys, Multiply
     __syncthreads();
   }
   for (i64 i = blockIdx.x * kWarps + warp(); i < batch.count; i += gridDim.x * kWarps) {
-    prefetch(batch.add, i);
+    prefetch_addend(batch, i);
     if (kKeyPerOperation) h.store(load(batch.h, i));
     finish(batch, i, multiply(i, h));
   }

@@ -10,7 +10,7 @@ struct Shared {
   Rotations intermediates[kProductForm ? kWarps : 1];
 };
 
-extern "C" __device__ const LaunchShape launch_shape{
+extern "C" __device__ const LaunchShape convolve_shape{
     kWarps * kLanes, kWarps, sizeof(Shared) - (kProductForm ? 0 : sizeof(Rotations))};
 
 // An index list, which a warp loads 32 at a time and ahead of their use.

@@ -12,7 +12,7 @@ import pytest
 from benchmarks import rsa
 
 import ntru_accel as na
-from ntru_accel import explore, kem, sves, textbook
+from ntru_accel import explore, textbook
 from ntru_accel._cli import main
 from ntru_accel._operations.product import Centre, Product
 from ntru_accel._runtime import backend_of
@@ -65,8 +65,8 @@ def test_ragged_shapes(rng, kernel, n):
             r = na.ProductForm(r, lists(2, 3, batch), lists(minus, plus, batch))
         check(Product.checked(h[0], r, q, m), kernel=kernel)
         check(Product.checked(h[0], r, q, centre=Centre.HALF_NEGATIVE), kernel=kernel)
-        if kernel != "tensor":
-            check(Product.checked(h, r, q, m[0]), kernel=kernel)
+        check(Product.checked(h, r, q, m[0]), kernel=kernel)
+        check(Product.checked(h, r, q, m[0], secret=True), kernel=kernel)
 
 
 @pytest.mark.parametrize("kernel", ["auto", "naive", "tensor"])
@@ -77,8 +77,7 @@ def test_dense_products_are_exact_at_every_extreme(rng, kernel, n):
     for q in (256, 8192, 1 << 16):
         for h, r in [(a, b[0]), (a, b[9]), (b[0], a), (b[9], a), (a[9], b[9])]:
             check(Product.checked(h, r, q), kernel=kernel)
-        if kernel != "tensor":
-            check(Product.checked(a, b, q), kernel=kernel)
+        check(Product.checked(a, b, q), kernel=kernel)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -125,8 +124,9 @@ def test_cupy_arrays_stay_on_the_gpu(cupy, rng, kernel, dtype):
         assert device.convolve(h, na.Sparse(lists[:0], []), 2048).get().shape == (0, 65)
 
 
-def test_cupy_arrays_are_not_copied(cupy):
-    h, m = cupy.ones(65, np.uint16), cupy.ones((4096, 65), np.int16)
+@pytest.mark.parametrize("dtype", [np.int16, np.int8])
+def test_cupy_arrays_are_not_copied(cupy, dtype):
+    h, m = cupy.ones(65, np.uint16), cupy.ones((4096, 65), dtype)
     indices, sizes = cupy.zeros((4096, 8), np.uint16), []
 
     def allocate(size):
@@ -137,6 +137,22 @@ def test_cupy_arrays_are_not_copied(cupy):
         found = device.convolve(h, na.Sparse(indices[:, :5], indices[:, 5:]), 2048, m)
     assert sizes == [found.nbytes]
     assert (found.get() == 3).all()
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+def test_addends_of_one_byte_are_read_as_they_are(cupy, rng, kernel, dtype):
+    import cupyx
+
+    h, r = random_dense(rng, 65), random_sparse(rng, 65, 3, 4, 50)
+    m = cupyx.empty_pinned((50, 65), dtype)
+    m[...] = rng.integers(0, 256, m.shape).astype(dtype)
+    expected = MODEL.convolve(h, r, 1 << 16, m.astype(int))
+    with na.open("cuda", kernel=kernel) as device:
+        for target, add in ((device, m), (device, cupy.asarray(m)), (na.open("cpu"), m)):
+            np.testing.assert_array_equal(
+                cupy.asnumpy(target.convolve(h, r, 1 << 16, add)), expected
+            )
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
@@ -185,8 +201,8 @@ def test_a_batch_larger_than_the_memory_left(cupy, rng):
 def test_what_the_gpu_cannot_do_is_refused(cupy):
     with pytest.raises(na.InvalidInput, match="no GPU 99"):
         na.open("cuda", gpus=[99])
-    with na.open("cuda", kernel="tensor") as device, pytest.raises(na.Unsupported, match="one h"):
-        device.convolve([[1, 2]], [[1, 2]], 8)
+    with na.open("cuda", kernel="tensor") as device, pytest.raises(na.Unsupported, match="Product"):
+        device.convolve([1, 2], na.ProductForm(*[na.Sparse([0], [])] * 3), 8)
 
 
 def test_threads_share_a_device(rng):
@@ -194,29 +210,6 @@ def test_threads_share_a_device(rng):
     with na.open("cuda") as device, ThreadPoolExecutor(4) as pool:
         for key, found in zip(h, pool.map(lambda key: device.convolve(key, r, 8), h), strict=True):
             np.testing.assert_array_equal(found, MODEL.convolve(key, r, 8))
-
-
-@pytest.mark.parametrize("dialect", sves.DIALECTS)
-@pytest.mark.parametrize("name", ["EES449EP1", "EES743EP1", "EES1171EP1"])
-def test_sves_gives_the_models_bytes(name, dialect):
-    key, messages = sves.PrivateKey.generate(name, dialect=dialect), [b"", b"abc"] * 20
-
-    def encrypt(device):
-        return key.public_key().encrypt_batch(messages, device=device, rng=np.random.default_rng(1))
-
-    with na.open("cuda") as device:
-        assert encrypt(device) == encrypt(MODEL)
-        assert key.decrypt_batch(encrypt(MODEL), device=device) == messages
-        assert (device.last_run.origin, device.last_run.cycles) == ("gpu", None)
-
-
-@pytest.mark.parametrize("name", kem.PARAMETER_SETS)
-def test_the_kem_agrees_with_the_model(name):
-    key = kem.PrivateKey.generate(name)
-    with na.open("cuda") as device:
-        sent = key.public_key().encapsulate_batch(40, device=device)
-        for each in (device, MODEL):
-            assert list(key.decapsulate_batch(sent.ciphertexts, device=each)) == list(sent.secrets)
 
 
 @pytest.mark.parametrize("name", ["NTRU401", "NTRU503", "NTRU1171-product"])

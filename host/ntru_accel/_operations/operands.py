@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._support.errors import InvalidInput
-from .._support.wiping import secret_copy
+from .._support.wiping import secret_array, secret_copy
 
 Integers: TypeAlias = "NDArray[np.integer[Any]]"
 Residues: TypeAlias = "NDArray[np.uint16]"
 
 MAX_N = 1 << 16
+ONLY_CUDA = "only target cuda takes CuPy arrays: use it, or call .get() on them"
+
+_Value = TypeVar("_Value")
 
 
 def integer_array(value: ArrayLike, name: str) -> Integers:
@@ -30,6 +33,18 @@ def integer_array(value: ArrayLike, name: str) -> Integers:
 def on_gpu(value: object) -> bool:
     """Whether `value` is a CuPy array. Its owner has imported CuPy, so this never does."""
     return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
+
+
+def to_host(value: _Value) -> _Value:
+    """Download a CuPy array, into memory that is wiped. Anything else stays as it is."""
+    if not on_gpu(value):
+        return value
+    array: Any = value
+    whole = array if array.flags.c_contiguous else array.copy()
+    downloaded: _Value = whole.get(out=secret_array(array.shape, array.dtype))
+    if whole is not array:
+        whole.fill(0)
+    return downloaded
 
 
 def in_gpu_reach(array: Integers) -> bool:

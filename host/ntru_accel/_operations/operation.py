@@ -69,6 +69,10 @@ class Operation:
     """No overlay with a variable time may then run it, and its results are wiped."""
     into: Results | None = None
     """Where its results should go."""
+    backend_draws: bool = False
+    """Whether missing coins are left to `execute`, which then needs no matrix of them."""
+    stays_on_gpu: bool = False
+    """Whether its results should be CuPy arrays."""
 
     @property
     def layout(self) -> Layout:

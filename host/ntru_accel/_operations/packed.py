@@ -6,14 +6,15 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._support.byte_strings import checked_bytes
-from .._support.errors import InvalidInput
+from .._support.errors import InvalidInput, Unsupported
 from .._support.wiping import secret_array, secret_copy
+from .operands import ONLY_CUDA, on_gpu, to_host
 
 Octets: TypeAlias = "NDArray[np.uint8]"
 Strings: TypeAlias = "list[bytes] | Octets"
@@ -56,10 +57,19 @@ class Packed:
             data = _matrix(strings, width)
         return cls(data, np.full(count, min(size, width + 1), np.int32))
 
+    @classmethod
+    def borrowed(cls, matrix: Octets) -> Packed:
+        """With no copy and no padding, for a GPU that takes the operation whole."""
+        return cls(matrix, np.broadcast_to(np.int32(matrix.shape[1]), len(matrix)))
+
     def __len__(self) -> int:
         return len(self.lengths)
 
     def take(self, rows: NDArray[np.intp]) -> Packed:
+        if on_gpu(self.data):
+            data = to_host(picked := self.data[rows])
+            picked.fill(0)
+            return Packed(data, self.lengths[rows])
         data = secret_array((len(rows), self.data.shape[1]), np.uint8)
         for place, row in enumerate(rows.tolist()):  # Indexing would copy by way of plain memory.
             data[place] = self.data[row]
@@ -110,11 +120,20 @@ def _matrix(strings: list[bytes], width: int) -> Octets:
     return rows.view(np.uint8).reshape(len(strings), width)
 
 
-def checked_batch(items: object, noun: str, fixed_size: int | None = None) -> Strings:
+def checked_batch(
+    items: object, noun: str, fixed_size: int | None = None, *, gpu: bool = False
+) -> Strings:
     """Take in a whole batch: a `uint8` matrix, or any iterable of byte strings.
 
-    `fixed_size` is the size that each should have, if there is one.
+    `fixed_size` is the size that each should have, if there is one. With `gpu`, the matrix may be
+    CuPy's.
     """
+    if gpu and on_gpu(items):
+        resident = cast(Octets, items)
+        if resident.ndim != 2 or resident.dtype != np.uint8:
+            found = f"{resident.dtype} of shape {resident.shape}"
+            raise InvalidInput(f"a CuPy array of {noun}s must be a uint8 matrix, not {found}")
+        return resident
     if (matrix := _as_matrix(items, noun, fixed_size)) is not None:
         return matrix
     if isinstance(items, list | tuple) and set(map(type, items)) <= {bytes}:
@@ -150,6 +169,8 @@ def _gathered(strings: Iterator[bytes], size: int) -> Iterator[Strings]:
 
 
 def _as_matrix(items: object, noun: str, fixed_size: int | None) -> Octets | None:
+    if on_gpu(items):
+        raise Unsupported(f"{ONLY_CUDA}; streams and public keys take none")
     if not isinstance(items, np.ndarray):
         return None
     if np.ma.is_masked(items):

@@ -6,7 +6,7 @@ import dataclasses
 import enum
 import sys
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from .._support.integers import checked_integer
 from .._support.wiping import secret_like
 from .operands import (
     MAX_N,
+    ONLY_CUDA,
     ProductForm,
     Residues,
     Small,
@@ -52,7 +53,8 @@ class Product(Operation):
     is sent all N entries. `small_addend` states that the addend lies in -1..2, as a message does.
 
     Checking reads no coefficient. A 16-bit array stays the caller's own, with its strides, with
-    any bits above q, and on the GPU if it was there. `reduced` gives plain residues.
+    any bits above q, and on the GPU if it was there. So does an 8-bit addend that a GPU can reach,
+    until `on_host`. `reduced` gives plain residues.
     """
 
     kind = "product"
@@ -85,7 +87,7 @@ class Product(Operation):
         dense = operand_array(h, "h")
         n = checked_degree(dense.shape[-1])
         multiplier = checked_multiplier(r, n, q)
-        addend = None if add is None else _residues(add, "add", n, q)
+        addend = None if add is None else _residues(add, "add", n, q, keeps_bytes=True)
         batch = common_batch(
             h=batch_of(dense),
             r=multiplier.batch if isinstance(multiplier, Small) else batch_of(multiplier),
@@ -123,7 +125,9 @@ class Product(Operation):
         if "cupy" not in sys.modules and "cupy.cuda" not in sys.modules:
             return self
         if any(map(on_gpu, self.arrays)):
-            raise Unsupported("only target cuda takes CuPy arrays: use it, or call .get() on them")
+            raise Unsupported(ONLY_CUDA)
+        if self.add is not None and self.add.itemsize == 1:
+            return dataclasses.replace(self, add=self.add.astype(np.uint16)).on_host()
         if not factors_of(self.r) or not any(map(in_gpu_reach, arrays_of(self.r))):
             return self
         # Pinned indices were only borrowed, unchecked.
@@ -188,13 +192,15 @@ def _reduced(array: Residues, q: int, secret: bool) -> Residues:
     return residues
 
 
-def _residues(value: ArrayLike, name: str, n: int, q: int) -> Residues:
+def _residues(value: ArrayLike, name: str, n: int, q: int, keeps_bytes: bool = False) -> Residues:
     array = operand_array(value, name)
     if array.shape[-1] != n:
         raise InvalidInput(f"{name} must have shape ({n},) or (batch, {n}), not {array.shape}")
     # q divides 2^16, so a wrapping cast keeps the residue of negative and large values.
     if array.dtype in (np.uint16, np.int16):
         return array.view(np.uint16)
+    if keeps_bytes and array.itemsize == 1 and in_gpu_reach(array):
+        return cast(Residues, array)
     residues = array.astype(np.uint16, order="C")
     residues &= np.uint16(q - 1)
     return residues

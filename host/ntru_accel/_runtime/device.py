@@ -43,7 +43,7 @@ class Run:
     products: int
     """The number of ring products. One SVES decryption makes two."""
     path: str = "products"
-    """It is "whole" if an overlay ran whole operations, or "products" if the host did the rest."""
+    """It is "whole" if an overlay or a GPU ran whole operations, and otherwise "products"."""
 
     def _repr_html_(self) -> str:
         each = f"{self.cycles / self.products:,.1f}" if self.cycles and self.products else None

@@ -9,20 +9,24 @@ from typing import Any, Literal, TypeAlias, TypeVar, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from .._operations.operands import on_gpu, to_host
 from .._operations.packed import Strings, checked_batch
 from .._support.byte_strings import checked_bytes
-from .._support.errors import InvalidInput
+from .._support.errors import InvalidInput, Unsupported
 from .._support.wiping import secret_array
+from .._targets.backend import Backend
 
-Output: TypeAlias = Literal["list", "array"]
+Output: TypeAlias = Literal["list", "array", "device"]
 Errors: TypeAlias = Literal["raise", "none"]
 Verdicts: TypeAlias = "NDArray[np.bool_]"
 
 _Item = TypeVar("_Item")
 
 
-def checked_output(output: Output) -> Output:
+def checked_output(output: Output, backend: Backend) -> Output:
     _check_word("output", output, get_args(Output))
+    if output == "device" and not backend.takes_gpu_arrays:
+        raise Unsupported(f"output='device' needs target cuda, not {backend.target}: use 'array'")
     return output
 
 
@@ -47,7 +51,7 @@ def key_strings(
     """
     if isinstance(keys, kind):
         raise InvalidInput("public_keys must be a sequence of keys, not one key")
-    is_matrix = isinstance(keys, np.ndarray) and keys.dtype != object
+    is_matrix = (isinstance(keys, np.ndarray) and keys.dtype != object) or on_gpu(keys)
     if is_matrix or isinstance(keys, str | bytes | bytearray | memoryview):
         return checked_batch(keys, "public key", getattr(keys, "itemsize", None))
     if not isinstance(keys, Iterable) or getattr(keys, "ndim", 1) == 0:
@@ -80,6 +84,7 @@ def kept(strings: Strings, valid: Verdicts) -> Strings:
         return strings
     if isinstance(strings, list):
         return list(itertools.compress(strings, valid.tolist()))
+    strings = to_host(strings)
     rows = secret_array((int(valid.sum()), strings.shape[1]), np.uint8)
     for source, place in _runs(valid):  # Indexing would copy by way of plain memory.
         rows[place] = strings[source]
@@ -96,6 +101,7 @@ def with_zero_rows(matrix: NDArray[Any], valid: Verdicts) -> NDArray[Any]:
     """Undo `kept`, with zeros for each row that was left out."""
     if valid.all():
         return matrix
+    matrix = to_host(matrix)
     rows = secret_array((len(valid), *matrix.shape[1:]), matrix.dtype)
     rows[~valid] = 0
     for place, source in _runs(valid):

@@ -16,6 +16,7 @@ from .._operations.operation import Operation, Recipe, Results, filled, follow
 from .._operations.packed import expect_strings
 from .._operations.product import Product
 from .._targets.backend import Backend, Cost, Executor
+from .edge import Output
 from .host_threads import HostThreads, side_by_side, tapering
 
 
@@ -54,9 +55,25 @@ class Scheduler:
         size, chunks = self._cut(sample, count, chunk_of)
         return map(self._alone, chunks) if count <= size else self._in_order(chunks)
 
-    def gather(self, count: int, chunk_of: Callable[[slice], Operation]) -> Results:
+    def gather(self, count: int, chunk_of: Callable[[slice], Operation], output: Output) -> Results:
         """As `batch`, but return whole matrices, into which each chunk's results go directly."""
         sample = chunk_of(slice(0, 0))
+        if not self.runs_on_gpu(sample):
+            return self.delivered(self._gather_on_host(sample, count, chunk_of), output)
+        self.backend.check(sample)
+        whole = chunk_of(slice(0, count))
+        return self._alone(dataclasses.replace(whole, stays_on_gpu=output == "device"))
+
+    def runs_on_gpu(self, operation: Operation) -> bool:
+        """Whether a GPU takes it whole. It then reads arrays where they are, and draws coins."""
+        return self.backend.takes_gpu_arrays and self.backend.takes(operation)
+
+    def delivered(self, results: Results, output: Output) -> Results:
+        return tuple(map(self.backend.to_gpu, results)) if output == "device" else results
+
+    def _gather_on_host(
+        self, sample: Operation, count: int, chunk_of: Callable[[slice], Operation]
+    ) -> Results:
         room = sample.room_to_keep(count)
 
         def placed(rows: slice) -> Operation:

@@ -26,7 +26,7 @@ class Cost:
     def __init__(self) -> None:
         self.products = 0
         self.whole_products = 0
-        """Those that an overlay made within whole operations."""
+        """Those that an overlay or a GPU made within whole operations."""
         self.clocks: defaultdict[str, int] = defaultdict(int)
         """For each member of a pool, and otherwise under ""."""
         self.phases: defaultdict[str, float] = defaultdict(float)
@@ -120,6 +120,10 @@ class Backend(abc.ABC):
     def takes(self, operation: Operation) -> bool:
         """Whether `execute` runs it. Any other is made by its recipe, from products."""
         return isinstance(operation, Product)
+
+    def to_gpu(self, array: Any) -> Any:
+        """The array as CuPy's."""
+        raise Unsupported(f"target {self.target} has no GPU")
 
     def refusal(self, operation: Operation) -> str | None:
         """Say why it cannot run this either way, and what can. None if it can."""

@@ -50,26 +50,27 @@ def encapsulated(
     output: Output,
 ) -> Encapsulations | EncapsulationArrays:
     overhead = 2 * _STRING_BYTES if output == "list" else 0
-    count = checked_count(count, parameters.dense_size + SECRET_SIZE + overhead)
+    size = 0 if output == "device" else parameters.dense_size + SECRET_SIZE + overhead
+    count = checked_count(count, size)
     coins = coins_from(rng, parameters.coins_size)
 
     backend, nothing = scheduler.backend, keys(slice(0, 0))
     sample = operations.Encapsulation(count=0, parameters=parameters, h=nothing)
     backend.check(sample)  # An rng is drawn only once the device has agreed to the work.
-    backend_draws = backend.is_native and backend.takes(sample)
+    backend_draws = (backend.is_native and backend.takes(sample)) or scheduler.runs_on_gpu(sample)
 
     def chunk_of(rows: slice) -> Operation:
-        size = rows.stop - rows.start
+        length = rows.stop - rows.start
         return operations.Encapsulation(
-            count=size,
+            count=length,
             parameters=parameters,
             h=keys(rows),
-            coins=coins(size),
+            coins=coins(length),
             backend_draws=backend_draws,
         )
 
-    if output == "array":
-        return EncapsulationArrays(*scheduler.gather(count, chunk_of))
+    if output != "list":
+        return EncapsulationArrays(*scheduler.gather(count, chunk_of, output))
     sent = Encapsulations([], [])
     for ciphertexts, secrets in scheduler.batch(count, chunk_of):
         sent.ciphertexts.extend(rows_of(ciphertexts))

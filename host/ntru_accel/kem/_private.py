@@ -6,13 +6,14 @@ import contextlib
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 from .._operations.kem import key_formats, native, operations
 from .._operations.kem.key_formats import Secret
 from .._operations.kem.model import Steps
 from .._operations.kem.operations import any_steps
 from .._operations.kem.parameters import SECRET_SIZE, Parameters, set_named, set_of_key
+from .._operations.operands import on_gpu, to_host
 from .._operations.operation import Host, Operation, follow
 from .._operations.packed import Octets, Packed, Strings, checked_batch, rows_of
 from .._operations.randomness import Rng
@@ -159,6 +160,15 @@ class PrivateKey(Key):
         output: Literal["array"],
     ) -> Octets: ...
 
+    @overload
+    def decapsulate_batch(
+        self,
+        ciphertexts: Iterable[BytesLike] | Octets,
+        *,
+        device: Device | None = None,
+        output: Literal["device"],
+    ) -> Any: ...
+
     def decapsulate_batch(
         self,
         ciphertexts: Iterable[BytesLike] | Octets,
@@ -168,8 +178,13 @@ class PrivateKey(Key):
     ) -> list[bytes] | Octets:
         """Return a secret for each ciphertext. All lengths are checked before any work."""
         with Call(device) as scheduler:
-            checked_output(output)
-            batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
+            checked_output(output, scheduler.backend)
+            batch = checked_batch(
+                ciphertexts,
+                "ciphertext",
+                self.ciphertext_size,
+                gpu=scheduler.backend.takes_gpu_arrays,
+            )
             self._check_sizes(batch)
             self._read(device)
 
@@ -183,8 +198,10 @@ class PrivateKey(Key):
                     **vars(self._secret),
                 )
 
-            if output == "array":
-                return scheduler.gather(len(batch), chunk_of)[0]
+            if on_gpu(batch) and not (len(batch) and scheduler.runs_on_gpu(chunk_of(slice(0, 1)))):
+                batch = to_host(batch)
+            if output != "list":
+                return scheduler.gather(len(batch), chunk_of, output)[0]
             results = scheduler.batch(len(batch), chunk_of)
             return list(chain.from_iterable(rows_of(secrets) for (secrets,) in results))
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -86,6 +86,16 @@ class PublicKey(Key):
         output: Literal["array"],
     ) -> EncapsulationArrays: ...
 
+    @overload
+    def encapsulate_batch(
+        self,
+        count: int,
+        *,
+        device: Device | None = None,
+        rng: Rng | None = None,
+        output: Literal["device"],
+    ) -> Any: ...
+
     def encapsulate_batch(
         self,
         count: int,
@@ -102,7 +112,7 @@ class PublicKey(Key):
                 count,
                 lambda rows: self._h,
                 rng,
-                checked_output(output),
+                checked_output(output, scheduler.backend),
             )
 
     def __eq__(self, other: object) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, overload
 
 from .._operations.kem.key_formats import sound_public_keys
 from .._operations.kem.parameters import (
@@ -74,6 +74,18 @@ def encapsulate_to(
 ) -> EncapsulationArrays: ...
 
 
+@overload
+def encapsulate_to(
+    public_keys: PublicKeys,
+    parameter_set: str | None = None,
+    *,
+    device: Device | None = None,
+    rng: Rng | None = None,
+    errors: Errors = "raise",
+    output: Literal["device"],
+) -> Any: ...
+
+
 def encapsulate_to(
     public_keys: PublicKeys,
     parameter_set: str | None = None,
@@ -90,7 +102,7 @@ def encapsulate_to(
     `output="array"` a row that is not `valid`. `rng` gets one request for each good key, in order.
     """
     with Call(device) as scheduler:
-        checked_output(output)
+        checked_output(output, scheduler.backend)
         strings = key_strings(public_keys, PublicKey, checked_errors(errors))
         found = _commonest_set(strings) if parameter_set is None else set_named(parameter_set)
         parameters = found or set_named(PARAMETER_SETS[0])  # With no good key, any will do.
@@ -107,14 +119,14 @@ def encapsulate_to(
             rng,
             output,
         )
-    if errors == "raise":
+    if errors == "raise" or (output != "list" and valid.all()):
         return sent
     if isinstance(sent, Encapsulations):
         return PartialEncapsulations(*(with_gaps(items, valid) for items in sent))
     ciphertexts, secrets = (with_zero_rows(matrix, valid) for matrix in sent)
     # A caller who overlooks `valid` must not end up with a key that everyone knows.
     secrets[~valid] = drawn(os.urandom, len(valid) - len(good), SECRET_SIZE)
-    return EncapsulationArrays(ciphertexts, secrets)
+    return EncapsulationArrays(*scheduler.delivered((ciphertexts, secrets), output))
 
 
 def _commonest_set(keys: Strings) -> Parameters | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,8 +47,7 @@ class EncapsulationArrays(NamedTuple):
     @property
     def valid(self) -> NDArray[np.bool_]:
         """False for a bad key. Its ciphertext is zeros, and its secret is one that nobody has."""
-        valid: NDArray[np.bool_] = np.asarray(self.ciphertexts.any(axis=1))
-        return valid
+        return cast("NDArray[np.bool_]", self.ciphertexts.any(axis=1))
 
     def __repr__(self) -> str:
         return f"<kem.EncapsulationArrays count={len(self.ciphertexts)}>"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from itertools import chain
 
-from .._operations.operands import Residues
+from .._operations.operands import Residues, to_host
 from .._operations.operation import Results, filled, follow, request
 from .._operations.packed import Octets, Packed, Strings, checked_chunks, common_size, rows_of
 from .._operations.randomness import Draw, Rng, checked_source
@@ -39,8 +39,12 @@ def encrypt_batch(
 ) -> list[bytes] | Octets:
     """`h_of` gives the key, or the keys, of some rows. `size` is from `checked_size`."""
 
+    on_gpu = draw is None and _runs_on_gpu(scheduler, suite, h_of)
+    if not on_gpu:
+        messages = to_host(messages)
+
     def chunk_of(rows: slice) -> Encryption:
-        return _encryption(suite, h_of(rows), messages[rows], size)
+        return _encryption(suite, h_of(rows), messages[rows], size, on_gpu=on_gpu)
 
     count = len(messages)
     if draw is not None:
@@ -48,10 +52,10 @@ def encrypt_batch(
         scheduler.backend.check(sample)
         chunks = (chunk_of(slice(start, start + _RNG_CHUNK)) for start in starts)
         results = _drawing(scheduler, chunks, draw)
-        if output == "array":
-            return filled(sample.room_to_keep(count), results)[0]
-    elif output == "array":
-        return scheduler.gather(count, chunk_of)[0]
+        if output != "list":
+            return scheduler.delivered(filled(sample.room_to_keep(count), results), output)[0]
+    elif output != "list":
+        return scheduler.gather(count, chunk_of, output)[0]
     else:
         results = scheduler.batch(count, chunk_of)
     return list(chain.from_iterable(rows_of(ciphertexts) for ciphertexts, _ in results))
@@ -64,9 +68,10 @@ def encrypt_stream(
     call.backend.guard(sample)
     size = call.backend.chunk if draw is None else _RNG_CHUNK
     checked = _until_too_long(suite, checked_chunks(messages, "message", size))
-    chunks = (_encryption(suite, h, chunk) for chunk in checked)
 
     def work(scheduler: Scheduler) -> Iterator[list[bytes]]:
+        on_gpu = draw is None and scheduler.runs_on_gpu(sample)
+        chunks = (_encryption(suite, h, chunk, on_gpu=on_gpu) for chunk in checked)
         if draw is None:
             results = scheduler.stream(chunks)
         else:
@@ -79,10 +84,18 @@ def encrypt_stream(
 
 
 def _encryption(
-    suite: Suite, h: Residues, messages: Strings, size: int | None = None
+    suite: Suite, h: Residues, messages: Strings, size: int | None = None, *, on_gpu: bool = False
 ) -> Encryption:
-    packed = Packed.of(messages, suite.max_message_size, size=size)
-    return Encryption(count=len(packed), suite=suite, h=h, messages=packed)
+    if on_gpu and not isinstance(messages, list):
+        packed = Packed.borrowed(messages)
+    else:
+        packed = Packed.of(messages, suite.max_message_size, size=size)
+    return Encryption(count=len(packed), suite=suite, h=h, messages=packed, backend_draws=on_gpu)
+
+
+def _runs_on_gpu(scheduler: Scheduler, suite: Suite, h_of: Callable[[slice], Residues]) -> bool:
+    has_gpu = scheduler.backend.takes_gpu_arrays
+    return has_gpu and scheduler.runs_on_gpu(_encryption(suite, h_of(slice(0, 0)), []))
 
 
 def _drawing(scheduler: Scheduler, chunks: Iterator[Encryption], draw: Draw) -> Iterator[Results]:

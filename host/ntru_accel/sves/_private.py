@@ -6,11 +6,11 @@ import contextlib
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
-from .._operations.operands import Residues, Small
+from .._operations.operands import Residues, Small, to_host
 from .._operations.packed import ABSENT, Packed, Strings, checked_batch, checked_chunks
 from .._operations.randomness import Rng, checked_source
 from .._operations.sves import key_pairs
@@ -187,6 +187,16 @@ class PrivateKey(Key):
         output: Literal["array"],
     ) -> Rows: ...
 
+    @overload
+    def decrypt_batch(
+        self,
+        ciphertexts: Batch,
+        *,
+        device: Device | None = None,
+        errors: Errors = "raise",
+        output: Literal["device"],
+    ) -> Any: ...
+
     def decrypt_batch(
         self,
         ciphertexts: Batch,
@@ -202,22 +212,25 @@ class PrivateKey(Key):
         those are not valid.
         """
         with Call(device) as scheduler:
-            errors, output = checked_errors(errors), checked_output(output)
-            batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size)
+            errors, output = checked_errors(errors), checked_output(output, scheduler.backend)
+            gpu = scheduler.backend.takes_gpu_arrays
+            batch = checked_batch(ciphertexts, "ciphertext", self.ciphertext_size, gpu=gpu)
             self._read(device)
+            borrowed = gpu and self._is_fit_for_gpu(batch, scheduler)
+            batch = batch if borrowed else to_host(batch)
 
             def chunk_of(rows: slice) -> Decryption:
-                return self._decryption(batch[rows])
+                return self._decryption(batch[rows], borrowed=borrowed)
 
-            if output == "array":
-                opened = Packed(*scheduler.gather(len(batch), chunk_of))
+            if output != "list":
+                opened = Packed(*scheduler.gather(len(batch), chunk_of, output))
             else:
                 results = scheduler.batch(len(batch), chunk_of)
                 messages = list(chain.from_iterable(Packed(*x).strings() for x in results))
-        if output == "array":
+        if output != "list":
             valid = opened.lengths != ABSENT
             if errors == "raise" and not valid.all():
-                raise _rejection(opened.strings())
+                raise _rejection(Packed(to_host(opened.data), to_host(opened.lengths)).strings())
             return Rows(opened.data, np.maximum(opened.lengths, 0, out=opened.lengths), valid)
         if errors == "raise" and not all(messages) and None in messages:  # `all` is quicker.
             raise _rejection(messages)
@@ -260,8 +273,16 @@ class PrivateKey(Key):
 
         return _until_rejection(call.stream(work)) if errors == "raise" else call.stream(work)
 
-    def _decryption(self, ciphertexts: Strings) -> Decryption:
-        packed, h = Packed.of(ciphertexts, self.ciphertext_size, public=True), self._public._h
+    def _is_fit_for_gpu(self, batch: Strings, scheduler: Scheduler) -> bool:
+        is_full = not isinstance(batch, list) and batch.shape[1] == self.ciphertext_size
+        return is_full and scheduler.runs_on_gpu(self._decryption([]))
+
+    def _decryption(self, ciphertexts: Strings, *, borrowed: bool = False) -> Decryption:
+        if borrowed and not isinstance(ciphertexts, list):
+            packed = Packed.borrowed(ciphertexts)
+        else:
+            packed = Packed.of(ciphertexts, self.ciphertext_size, public=True)
+        h = self._public._h
         return Decryption(
             count=len(packed), suite=self._suite, h=h, f=self._secret, ciphertexts=packed
         )

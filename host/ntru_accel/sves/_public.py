@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, overload
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -123,6 +123,16 @@ class PublicKey(Key):
         output: Literal["array"],
     ) -> Octets: ...
 
+    @overload
+    def encrypt_batch(
+        self,
+        messages: Batch,
+        *,
+        device: Device | None = None,
+        rng: Rng | None = None,
+        output: Literal["device"],
+    ) -> Any: ...
+
     def encrypt_batch(
         self,
         messages: Batch,
@@ -137,8 +147,11 @@ class PublicKey(Key):
         `output="array"` returns a `uint8` matrix, with a ciphertext in each row.
         """
         with Call(device) as scheduler:
-            output, draw = checked_output(output), None if rng is None else checked_source(rng)
-            batch = checked_batch(messages, "message")
+            output, draw = (
+                checked_output(output, scheduler.backend),
+                None if rng is None else checked_source(rng),
+            )
+            batch = checked_batch(messages, "message", gpu=scheduler.backend.takes_gpu_arrays)
             size = _encrypting.checked_size(self._suite, batch)
             return _encrypting.encrypt_batch(
                 scheduler, self._suite, lambda _: self._h, batch, size, draw, output

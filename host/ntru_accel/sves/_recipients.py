@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Literal, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,6 +92,19 @@ def encrypt_to(
 ) -> Rows: ...
 
 
+@overload
+def encrypt_to(
+    public_keys: PublicKeys,
+    messages: Batch,
+    parameter_set: str | None = None,
+    *,
+    device: Device | None = None,
+    rng: Rng | None = None,
+    errors: Errors = "raise",
+    output: Literal["device"],
+) -> Any: ...
+
+
 def encrypt_to(
     public_keys: PublicKeys,
     messages: Batch,
@@ -109,10 +122,11 @@ def encrypt_to(
     `output="array"` a row of `Rows` that is not valid.
     """
     with Call(device) as scheduler:
-        errors, output = checked_errors(errors), checked_output(output)
+        errors, output = checked_errors(errors), checked_output(output, scheduler.backend)
         draw = None if rng is None else checked_source(rng)
         keys = _Recipients(public_keys, parameter_set, errors)
-        batch, valid = checked_batch(messages, "message"), keys.valid
+        batch = checked_batch(messages, "message", gpu=scheduler.backend.takes_gpu_arrays)
+        valid = keys.valid
         if len(batch) != len(valid):
             raise InvalidInput(f"there are {len(valid)} public keys for {len(batch)} messages")
         if errors == "raise" and not valid.all():
@@ -131,11 +145,12 @@ def encrypt_to(
                 draw,
                 output,
             )
-    if errors == "raise":
-        return sent
     if isinstance(sent, list):
-        return with_gaps(sent, valid)
-    return Rows(with_zero_rows(sent, valid), np.int32(sent.shape[1]) * valid, valid)
+        return sent if errors == "raise" else with_gaps(sent, valid)
+    if errors == "raise":
+        return scheduler.delivered((sent,), output)[0]
+    rows = with_zero_rows(sent, valid), np.int32(sent.shape[1]) * valid, valid
+    return Rows(*scheduler.delivered(rows, output))
 
 
 class _Recipients:

@@ -113,8 +113,6 @@ class Encapsulation(KemOperation):
     """Residues or, as `uint8`, the packed keys that a caller gave for each row."""
     coins: Octets | None = None
     """Without them, whoever runs it draws from its own system."""
-    backend_draws: bool = False
-    """Whether missing coins are left to `execute`, which then needs no matrix of them."""
 
     @property
     def layout(self) -> Layout:

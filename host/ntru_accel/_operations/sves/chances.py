@@ -12,12 +12,14 @@ from .parameters import ParameterSet
 
 
 @functools.cache
-def index_draws(parameters: ParameterSet, risk: float) -> int:
-    """The draws of c bits that give too few indices with at most that chance."""
+def index_draws(parameters: ParameterSet, risk: float, halves: int | None = None) -> int:
+    """The draws of c bits that give too few indices with at most that chance.
+
+    That is for all of r, or for so many halves of its factors.
+    """
     n, unbiased = parameters.n, parameters.index_limit / (1 << parameters.c)
-    return _tries(
-        [unbiased * (n - taken) / n for d in parameters.d for taken in range(2 * d)], risk
-    )
+    spans = [range(start, start + d) for d in parameters.d for start in (0, d)][:halves]
+    return _tries([unbiased * (n - taken) / n for span in spans for taken in span], risk)
 
 
 @functools.cache

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..._support.errors import RandomnessError
 from ..._support.wiping import secret_array
-from ..operands import Residues, Small, Sparse, from_factors
+from ..operands import Residues, Small, Sparse, from_factors, to_host
 from ..operation import Attempt, Host, Layout, Operation, Recipe, Results
 from ..packed import ABSENT, Octets, Packed
 from ..product import Product
@@ -50,7 +50,7 @@ class Encryption(SvesOperation):
     public_results = (0, 1)
 
     messages: Packed
-    """Of valid lengths, with `max_message_size` columns."""
+    """Of valid lengths, with `max_message_size` columns, or with fewer if they are `borrowed`."""
     bs: Octets | None = None
     """Without them, whoever runs it draws from its own system until every row passes."""
 
@@ -67,22 +67,25 @@ class Encryption(SvesOperation):
             return (yield from attempt(self))
 
         def fresh(h: Residues, messages: Packed, into: Results | None = None) -> Recipe:
-            if draw is None:
+            bs = None
+            if draw is None and not self.backend_draws:
                 bs = secret_array((len(messages), self.suite.b_size), np.uint8)
                 public_steps(self.suite).randomise(bs)
-            else:
+            elif draw is not None:
                 bs = drawn(draw, len(messages), self.suite.b_size)
             return attempt(
-                dataclasses.replace(self, count=len(bs), h=h, messages=messages, bs=bs, into=into)
+                dataclasses.replace(
+                    self, count=len(messages), h=h, messages=messages, bs=bs, into=into
+                )
             )
 
         # Retries overwrite the attempts that fail, so this memory needs no wiping.
-        room = self.into or self.room_to_keep(self.count)
+        room = self.into or (None if self.backend_draws else self.room_to_keep(self.count))
         ciphertexts, passed = yield from fresh(self.h, self.messages, room)
         for _ in range(MAX_ATTEMPTS - 1):
             if passed.all():
                 break
-            failed = np.flatnonzero(~passed)
+            failed = to_host(np.flatnonzero(~passed))
             h = self.h[failed] if self.h.ndim == 2 else self.h
             ciphertexts[failed], passed[failed] = yield from fresh(h, self.messages.take(failed))
         if not passed.all():

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -14,8 +15,8 @@ from ..._support.choices import checked_choice
 from ..._support.errors import InvalidInput, Unsupported
 from ..._support.integers import is_integer
 from ..backend import Backend, Cost
-from . import kernels, runtime
-from .kernels import Batch, Rows, Variant
+from . import products, runtime, schemes
+from .jobs import Job, Program, Rows
 from .pipeline import Pipeline, add_busy_times, finished
 
 _TRANSFERS = ("copy", "zero-copy")
@@ -29,12 +30,12 @@ class CudaBackend(Backend):
         self, kernel: str = "auto", transfer: str = "copy", gpus: Sequence[int] = (0,)
     ) -> None:
         super().__init__("cuda", origin="gpu")
-        self._kernel = checked_choice(kernel, "kernel", ("auto", *kernels.KERNELS))
-        zero_copy = checked_choice(transfer, "transfer", _TRANSFERS) == "zero-copy"
+        self._kernel = checked_choice(kernel, "kernel", ("auto", *products.KERNELS))
+        self._zero_copy = checked_choice(transfer, "transfer", _TRANSFERS) == "zero-copy"
         indices = _gpu_indices(gpus)
         with runtime.own_errors():
             self._gpus = {index: runtime.Gpu(index) for index in dict.fromkeys(indices)}
-            self._pipeline = Pipeline([self._gpus[i] for i in indices], zero_copy=zero_copy)
+            self._pipeline = Pipeline([self._gpus[i] for i in indices])
         self.hardware: str = ", ".join(gpu.name for gpu in self._gpus.values())
 
     def close(self) -> None:
@@ -42,60 +43,110 @@ class CudaBackend(Backend):
             super().close()
             self._pipeline.close()
 
+    def takes(self, operation: Operation) -> bool:
+        if isinstance(operation, Product):
+            return True
+        capable = all(gpu.has_tensor_cores for gpu in self._gpus.values())
+        return capable and schemes.has_kernels(operation)
+
     def refusal(self, operation: Operation) -> str | None:
+        if not isinstance(operation, Product) and self.takes(operation):
+            return None
         product = hardest_product(operation)
-        return kernels.refusal(self._kernel, product.n, product.r)
+        return products.refusal(self._kernel, product.n, product.r)
 
     def execute(self, operation: Operation, cost: Cost) -> Results:
-        assert isinstance(operation, Product)
         self.check(operation)
         with runtime.own_errors():
-            if any(map(on_gpu, operation.arrays)):
-                return (self._execute_in_place(operation, cost),)
-            if operation.count == 0:
-                return operation.room()
-            return (self._pipeline.run(operation, self._variant(operation), cost.phases),)
+            if isinstance(operation, Product):
+                return (self._multiply(operation, cost),)
+            results = self._run_whole(cast(schemes.Whole, operation), cost)
+        cost.whole_products += operation.count * operation.products_each
+        return results
 
-    def _execute_in_place(self, product: Product, cost: Cost) -> Residues:
+    def to_gpu(self, array: Any) -> Any:
+        with runtime.own_errors(), self._home([array]).current():
+            return runtime.cupy().asarray(array)
+
+    def _run_whole(self, operation: schemes.Whole, cost: Cost) -> Results:
+        job = schemes.job(operation)
+        is_resident = operation.stays_on_gpu or any(map(on_gpu, job.operands))
+        home = self._home(job.operands)
+        if operation.count == 0:
+            room = operation.room()
+            return tuple(map(self.to_gpu, room)) if operation.stays_on_gpu else room
+        if not self._runs(job.program):
+            raise Unsupported(f"{operation}: this GPU has too little shared memory; use target cpu")
+        with home.current(), _with_contiguous_rows(job) as job:
+            return self._pipeline.run(job, cost.phases, home=home if is_resident else None)
+
+    def _multiply(self, product: Product, cost: Cost) -> Residues:
+        if any(map(on_gpu, product.arrays)):
+            return self._multiply_in_place(product, cost)
+        if product.count == 0:
+            return product.room()[0]
+        return self._pipeline.run(self._job(product), cost.phases, zero_copy=self._zero_copy)[0]
+
+    def _multiply_in_place(self, product: Product, cost: Cost) -> Residues:
         """Run where the CuPy operands are, after the caller's queued work, and leave it there."""
-        cupy = runtime.cupy()
-        homes = {cast(Any, array).device.id for array in product.arrays if on_gpu(array)}
+        with (gpu := self._home(product.arrays)).current():
+            results: Residues = gpu.empty((product.count, product.n), np.uint16)
+            if product.count:
+                job, stream = self._job(product), gpu.stream(callers=True)
+                gpu.restart_clock()
+                stream.mark("transfer")
+                with _with_contiguous_rows(job.with_operands(runtime.cupy().asarray)) as job:
+                    arrays = [Rows() if a is None else Rows.of(a) for a in (*job.operands, results)]
+                    stream.mark("compute")
+                    stream.launch(job, range(product.count), arrays)
+                    stream.mark("end")
+                    add_busy_times(finished(stream, job), cost.phases)
+        return results
+
+    def _home(self, arrays: Sequence[Any]) -> runtime.Gpu:
+        """The GPU that holds those that are CuPy arrays, or else the first."""
+        homes = {array.device.id for array in arrays if on_gpu(array)}
         if len(homes) > 1 or not homes <= self._gpus.keys():
             raise InvalidInput(
                 f"CuPy operands must be on one GPU of gpus={list(self._gpus)}, not {sorted(homes)}"
             )
-        gpu = self._gpus[homes.pop()]
-        with gpu.current():
-            results = cupy.empty((product.count, product.n), np.uint16)
-            if product.count:
-                variant, stream = self._variant(product), gpu.stream(callers=True)
-                gpu.restart_clock()
-                stream.mark("transfer")
-                arrays = [cupy.asarray(array) for array in product.arrays]
-                arrays = [a if a.strides[-1] == a.itemsize else a.copy() for a in arrays]
-                operands = [
-                    Rows(a.data.ptr, a.strides[0] // a.itemsize if a.ndim == 2 else 0, a.shape[-1])
-                    for a in arrays
-                ]
-                stream.mark("compute")
-                stream.launch(variant, Batch(product, operands, results.data.ptr))
-                stream.mark("end")
-                add_busy_times(finished(stream, product.n), cost.phases)
-        on_the_gpu: Residues = results
-        return on_the_gpu
+        return self._gpus[next(iter(homes or self._gpus))]
 
-    def _variant(self, product: Product) -> Variant:
-        def runs_on(gpu: runtime.Gpu, variant: Variant) -> bool:
+    def _runs(self, program: Program) -> bool:
+        for gpu in self._gpus.values():
             with gpu.current():
-                return gpu.kernel(variant) is not None
+                if gpu.kernels(program) is None:
+                    return False
+        return True
 
-        for variant in kernels.candidates(self._kernel, product):
-            if all(runs_on(gpu, variant) for gpu in self._gpus.values()):
-                return variant
-        raise Unsupported(
-            "kernel tensor needs one h or one r for the whole batch, compute capability 8.0, and "
-            f"the shared memory for N = {product.n}; kernel auto can run this"
+    def _job(self, product: Product) -> Job:
+        choices = products.candidates(
+            self._kernel, product, variable_time=self.allows_variable_time
         )
+        for program in filter(self._runs, choices):
+            return products.job(product, program)
+        raise Unsupported(
+            "kernel tensor needs compute capability 8.0, and the shared memory for "
+            f"N = {product.n}; kernel auto can run this"
+        )
+
+
+@contextlib.contextmanager
+def _with_contiguous_rows(job: Job) -> Iterator[Job]:
+    """Copy each CuPy operand that has gaps within a row, and wipe the copy afterwards."""
+    copies = []
+
+    def contiguous(array: Any) -> Any:
+        if not on_gpu(array) or array.strides[-1] == array.itemsize:
+            return array
+        copies.append(array.copy())
+        return copies[-1]
+
+    try:
+        yield job.with_operands(contiguous)
+    finally:
+        for copy in copies:
+            copy.fill(0)
 
 
 def _gpu_indices(gpus: object) -> list[int]:

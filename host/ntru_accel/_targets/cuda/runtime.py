@@ -6,14 +6,14 @@ import contextlib
 import importlib
 import itertools
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ..._support.errors import BuildError, DeviceError, InvalidInput, MissingTool
-from .kernels import Batch, Variant, source
+from .jobs import FLAGS, Job, Program, Rows, source
 
 _DEADLINE_SECONDS = 120.0
 _SPIN_SECONDS = 0.02  # Until then a wait polls without sleeping, which would add to short calls.
@@ -61,7 +61,7 @@ def own_errors() -> Iterator[None]:
 
 def compiled(file: str, options: tuple[str, ...]) -> Any:
     """A module for the current GPU. CuPy keeps it on disk."""
-    module = cupy().RawModule(code=source(file), options=("-std=c++17", *options))
+    module = cupy().RawModule(code=source(file), options=(*FLAGS, *options))
     try:
         module.compile()
     except cupy().cuda.compiler.CompileException as error:
@@ -93,6 +93,7 @@ class Kernel(NamedTuple):
     threads: int
     operations: int
     shared_bytes: int
+    work_bytes: int
     resident_blocks: int
 
 
@@ -106,7 +107,9 @@ class Gpu:
         self._cupy = cupy()
         self._properties = self._cupy.cuda.runtime.getDeviceProperties(index)
         self.name: str = self._properties["name"].decode()
-        self._kernels: dict[Variant, Kernel | None] = {}
+        capability = 10 * self._properties["major"] + self._properties["minor"]
+        self.has_tensor_cores: bool = capability >= _TENSOR_CAPABILITY
+        self._kernels: dict[Program, list[Kernel] | None] = {}
         self.first_mark: Any = None
 
     def restart_clock(self) -> None:
@@ -133,34 +136,39 @@ class Gpu:
                 return False
         return True
 
-    def kernel(self, variant: Variant) -> Kernel | None:
+    def kernels(self, program: Program) -> list[Kernel] | None:
         """None if this GPU lacks the instructions or the shared memory."""
-        if variant not in self._kernels:
-            self._kernels[variant] = self._load(variant)
-        return self._kernels[variant]
+        if program not in self._kernels:
+            self._kernels[program] = self._load(program)
+        return self._kernels[program]
+
+    def empty(self, shape: tuple[int, ...], dtype: DTypeLike) -> Any:
+        return self._cupy.empty(shape, dtype)
 
     def stream(self, *, callers: bool = False) -> Stream:
         """A new stream, or the one on which the caller's CuPy work is queued."""
         cuda = self._cupy.cuda
         return Stream(self, cuda.get_current_stream() if callers else cuda.Stream())
 
-    def _load(self, variant: Variant) -> Kernel | None:
-        cp, limits = self._cupy, self._properties
-        capability = 10 * limits["major"] + limits["minor"]
-        if variant.kernel == "tensor" and capability < _TENSOR_CAPABILITY:
+    def _load(self, program: Program) -> list[Kernel] | None:
+        if program.needs_tensor_cores and not self.has_tensor_cores:
             return None
-        module = compiled(f"{variant.kernel}.cu", variant.options)
-        shape = cp.ndarray(3, np.int32, module.get_global("launch_shape"))
-        threads, operations, shared_bytes = shape.tolist()
-        if shared_bytes > limits["sharedMemPerBlockOptin"]:
-            return None
-        function = module.get_function("convolve")
-        function.max_dynamic_shared_size_bytes = shared_bytes
-        blocks = cp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
-            function.kernel.ptr, threads, shared_bytes
-        )
-        resident_blocks = blocks * limits["multiProcessorCount"]
-        return Kernel(function, threads, operations, shared_bytes, resident_blocks)
+        cp, limits, kernels = self._cupy, self._properties, []
+        module = compiled(program.file, program.options)
+        for name in program.kernels:
+            shape = cp.ndarray(4, np.int32, module.get_global(f"{name}_shape"))
+            threads, operations, shared_bytes, work_bytes = shape.tolist()
+            if shared_bytes > limits["sharedMemPerBlockOptin"]:
+                return None
+            function = module.get_function(name)
+            function.max_dynamic_shared_size_bytes = shared_bytes
+            blocks = limits["multiProcessorCount"] * (
+                cp.cuda.driver.occupancyMaxActiveBlocksPerMultiprocessor(
+                    function.kernel.ptr, threads, shared_bytes
+                )
+            )
+            kernels.append(Kernel(function, threads, operations, shared_bytes, work_bytes, blocks))
+        return kernels
 
 
 class Stream:
@@ -168,8 +176,8 @@ class Stream:
 
     def __init__(self, gpu: Gpu, stream: Any) -> None:
         self._gpu, self._stream, self._cuda = gpu, stream, cupy().cuda
-        self._bad_index = gpu.allocate_pinned(4)
-        self._bad_index[:] = 0
+        self._failed = gpu.allocate_pinned(4)
+        self._failed[:] = 0
         self._marks: list[tuple[str, Any]] = []
 
     def allocate(self, size: int) -> tuple[object, int]:
@@ -177,8 +185,12 @@ class Stream:
         memory = self._cuda.alloc(size)
         # CuPy's pool hands out a block that the current stream has freed, even while work that
         # uses it is still queued there.
-        self._stream.wait_event(self._cuda.get_current_stream().record())
+        self.follow_caller()
         return memory, memory.ptr
+
+    def follow_caller(self) -> None:
+        """Go on only after the work that is now queued on CuPy's current stream."""
+        self._stream.wait_event(self._cuda.get_current_stream().record())
 
     def mark(self, phase: str) -> None:
         """Count what is queued from here to the next mark as that phase."""
@@ -193,18 +205,20 @@ class Stream:
     def clear(self, address: int, size: int) -> None:
         self._cuda.runtime.memsetAsync(address, 0, size, self._stream.ptr)
 
-    def launch(self, variant: Variant, batch: Batch) -> None:
-        kernel = self._gpu.kernel(variant)
-        assert kernel is not None
-        blocks = min(-(-batch.product.count // kernel.operations), kernel.resident_blocks)
-        argument = by_value(np.array(batch.words(self._bad_index.ctypes.data), np.int64))
+    def launch(self, job: Job, rows: range, arrays: Sequence[Rows], work: int = 0) -> None:
+        kernels = self._gpu.kernels(job.program)
+        assert kernels is not None
+        words = job.words(rows, self._failed.ctypes.data, work, arrays)
+        argument = by_value(np.array(words, np.int64))
         with self._stream:
-            kernel.function(
-                (blocks,), (kernel.threads,), (argument,), shared_mem=kernel.shared_bytes
-            )
+            for kernel in kernels:
+                blocks = min(-(-len(rows) // kernel.operations), kernel.resident_blocks)
+                kernel.function(
+                    (blocks,), (kernel.threads,), (argument,), shared_mem=kernel.shared_bytes
+                )
 
     def wait(self) -> tuple[list[Span], bool]:
-        """Wait for all up to the last mark. Return the phases, and whether an index was bad."""
+        """Wait for all up to the last mark. Return the phases, and whether a kernel failed."""
         start = time.perf_counter()
         while self._marks and not self._has_reached(self._marks[-1][1]):
             waited = time.perf_counter() - start
@@ -216,9 +230,9 @@ class Stream:
         times = [self._cuda.get_elapsed_time(self._gpu.first_mark, at) / 1000 for _, at in marks]
         ends = zip(marks, itertools.pairwise(times), strict=False)
         phases = [Span(phase, start, stop) for (phase, _), (start, stop) in ends]
-        bad_index = bool(self._bad_index[0])
-        self._bad_index[:] = 0
-        return phases, bad_index
+        failed = bool(self._failed[0])
+        self._failed[:] = 0
+        return phases, failed
 
     def _has_reached(self, event: Any) -> bool:
         status = self._cuda.runtime.eventQuery(event.ptr)

@@ -1,0 +1,116 @@
+// A whole product in one warp, on the tensor cores. No branch or address depends on a coefficient.
+// It needs compute capability 8.0.
+//
+// Coefficient i + 16 j of a*b is the sum over k of a[i - k] b[k + 16 j]. That is a matrix product,
+// in which a gives 16 rows and b gives N / 16 columns, so neither need be shared by a batch. Neither
+// matrix is written out: their fragments are windows on the two polynomials.
+//
+// It is exact because it uses integers. A coefficient is low + 256 high, in signed bytes that we
+// call limbs, and modulo 2^16 a product is low low + 256 (low high + high low).
+#pragma once
+
+#include "warp.cuh"
+
+constexpr int kDepth = round_up(kN + 15, 32);  // k runs from 16 - kDepth to 15.
+constexpr int kTiles = ceil_div(kN, 128);      // Of 16 rows and 8 columns.
+
+__device__ inline u8 limb_of(u32 value, int limb) { return limb == 0 ? value : (value + 128) >> 8; }
+
+// The first operand. Its memory must start as zeros, which stay before and after the coefficients.
+template <int kLimbs>
+struct Padded {
+  alignas(16) u8 bytes[kLimbs][16 + kDepth];
+
+  __device__ void set(int i, u32 value) {
+    for (int limb = 0; limb < kLimbs; ++limb) bytes[limb][16 + i] = limb_of(value, limb);
+  }
+
+  __device__ int get(int i) const {
+    const int low = static_cast<i8>(bytes[0][16 + i]);
+    return kLimbs == 1 ? low : low + 256 * bytes[kLimbs - 1][16 + i];
+  }
+};
+
+// The second operand, repeated. Byte y is of coefficient y + 16 - kDepth, modulo N.
+template <int kLimbs>
+struct Periodic {
+  static constexpr int kSize = kDepth + 128 * kTiles;
+  alignas(16) u8 bytes[kLimbs][kSize];
+
+  __device__ void set(int i, u32 value) {
+#pragma unroll 4
+    for (int start = (kDepth - 16) % kN - kN; start < kSize; start += kN) {
+      if (start + i < 0 || start + i >= kSize) continue;
+      for (int limb = 0; limb < kLimbs; ++limb) bytes[limb][start + i] = limb_of(value, limb);
+    }
+  }
+};
+
+// Modulo 2^16. Those from N up hold nothing of use.
+struct Coefficients {
+  alignas(16) u16 values[128 * kTiles + 16];
+
+  __device__ u16& operator[](int i) { return values[i]; }
+  __device__ u16 operator[](int i) const { return values[i]; }
+};
+
+using Sums = int[kTiles][4];
+
+__device__ inline void multiply_tile(const u32 (&left)[4], uint2 right, int (&sum)[4]) {
+  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+r"(sum[0]), "+r"(sum[1]), "+r"(sum[2]), "+r"(sum[3])
+      : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right.x), "r"(right.y));
+}
+
+// Lane 4 g + t has rows g and g + 8 of the left fragment and column g of the right, at eight depths,
+// and columns 2 t and 2 t + 1 of the sums. We take those rows for i = 2 g and 2 g + 1, the depths
+// for 8 t onwards, and column c for j = c / 2 + 4 (c % 2). No access then has a bank conflict.
+__device__ inline void accumulate(const u8* a, const u8* b, Sums& sums) {
+  const int g = lane() / 4, t = lane() % 4, top = kDepth + 1 + 2 * g - 8 * t;
+  const u32* window = reinterpret_cast<const u32*>(a) + top / 4;
+  const u32 even = 0x0123 + 0x1111 * (top % 4), odd = even + 0x1111;  // Four bytes, downwards.
+  const uint2* columns = reinterpret_cast<const uint2*>(b) + t + 2 * (g / 2 + 4 * (g % 2));
+
+  // Four steps further on, a tile needs what the next one has just used, so registers keep that.
+#pragma unroll
+  for (int phase = 0; phase < 4; ++phase) {
+#pragma unroll
+    for (int step = phase; step < kDepth / 32; step += 4) {
+      const u32 high = window[-8 * step], middle = window[-8 * step - 1];
+      const u32 low = window[-8 * step - 2];
+      const u32 left[4] = {__byte_perm(middle, high, even), __byte_perm(middle, high, odd),
+                           __byte_perm(low, middle, even), __byte_perm(low, middle, odd)};
+#pragma unroll
+      for (int tile = 0; tile < kTiles; ++tile) {
+        multiply_tile(left, columns[4 * step + 16 * tile], sums[tile]);
+      }
+    }
+  }
+}
+
+// Without `wide`, the product is right only modulo 256.
+template <int kFirstLimbs, int kSecondLimbs>
+__device__ void multiply(const Padded<kFirstLimbs>& a, const Periodic<kSecondLimbs>& b,
+                         Coefficients& product, bool wide = true) {
+  // The passes are a's high limb, b's high limb, and last the low ones.
+  constexpr int kLast = kFirstLimbs + kSecondLimbs - 2;
+  Sums sums = {};
+#pragma unroll 1
+  for (int pass = wide ? 0 : kLast; pass <= kLast; ++pass) {
+    const bool a_high = kFirstLimbs == 2 && pass == 0, b_high = !a_high && pass != kLast;
+#pragma unroll
+    for (auto& tile : sums) {
+      for (int& sum : tile) sum = pass == kLast ? (sum & 0xff) << 8 : sum;
+    }
+    accumulate(a.bytes[a_high], b.bytes[b_high], sums);
+  }
+
+  u32* pairs = reinterpret_cast<u32*>(product.values) + lane() / 4 + 8 * (lane() % 4);
+#pragma unroll
+  for (int half = 0; half < 2 * kTiles; ++half) {
+    const int* sum = &sums[half / 2][half % 2];
+    pairs[32 * half] = __byte_perm(sum[0], sum[2], 0x5410);
+  }
+  __syncwarp();
+}
