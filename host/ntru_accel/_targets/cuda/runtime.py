@@ -18,6 +18,8 @@ from .jobs import FLAGS, Job, Program, Rows, source
 _DEADLINE_SECONDS = 120.0
 _SPIN_SECONDS = 0.02  # Until then a wait polls without sleeping, which would add to short calls.
 _TENSOR_CAPABILITY = 80
+# Enough to repay loading the key. Blocks that last the whole batch end unevenly, and lose a tenth.
+_STEPS_OF_A_BLOCK = 32
 
 
 def cupy() -> Any:
@@ -212,7 +214,8 @@ class Stream:
         argument = by_value(np.array(words, np.int64))
         with self._stream:
             for kernel in kernels:
-                blocks = min(-(-len(rows) // kernel.operations), kernel.resident_blocks)
+                steps = -(-len(rows) // kernel.operations)
+                blocks = min(steps, max(kernel.resident_blocks, steps // _STEPS_OF_A_BLOCK))
                 kernel.function(
                     (blocks,), (kernel.threads,), (argument,), shared_mem=kernel.shared_bytes
                 )
