@@ -1,4 +1,4 @@
-"""Prints the whole-operation tables of docs/performance.md: clocks, and the host's time."""
+"""The SVES overlays: clocks by dialect and operation, and what is left for the host."""
 
 import itertools
 import math
@@ -18,7 +18,7 @@ OVERLAYS = ["sves-64", "sves-z2"]
 SETS = ["EES443EP1", "EES743EP1", "EES1171EP1"]
 OPERATIONS = ["encrypt", "decrypt", "encrypt_to"]
 BATCH = 16384
-TURNS = 15
+TURNS = 9
 TARGET_RATIO = 5
 
 
@@ -34,19 +34,18 @@ def operations(name, count, dialect="libntru"):
 
 
 def clocks(device, name, dialect, operation, count):
-    """The least of three tries, since an encryption that is sent again adds a call."""
-    cycles = math.inf
-    for _ in range(3):
+    """Of a batch in which no encryption was sent again, which would add a call."""
+    while True:
         operations(name, count, dialect)[operation](device=device)
-        cycles = min(cycles, device.last_run.cycles)
-    return cycles
+        if operation == "decrypt" or device.last_run.products == count:
+            return device.last_run.cycles
 
 
-def print_clocks(target):
+def print_clocks():
     headings = "Overlay", "Set", "Dialect", "Encrypt", "Decrypt", "A key each", "One alone"
-    with table(*headings) as row:
+    with table(*headings, figure="Whole SVES by dialect") as row:
         for overlay, name, dialect in itertools.product(OVERLAYS, SETS, sves.DIALECTS):
-            with na.open(target, overlay) as device:
+            with na.open("emu", overlay) as device:
                 of = partial(clocks, device, name, dialect)
                 steady = [(of(each, 36) - of(each, 24)) / 12 for each in OPERATIONS]
                 alone = f"{of('encrypt', 1):,} / {of('decrypt', 1):,}"
@@ -82,7 +81,8 @@ def host_seconds(work, devices):
 
 def print_host_times():
     ratios, devices = [], [na.open("cpu", threads=1), instant_overlay()]
-    with table("EES743EP1", "Output", "`cpu`, µs", "Host of `sves-z2`, µs", "Ratio") as row:
+    headings = "Operation", "Output", "`cpu`, µs", "Host of `sves-z2`, µs", "Ratio"
+    with table(*headings, figure="The host of an SVES overlay") as row:
         for operation, work in operations("EES743EP1", BATCH).items():
             for output in ("list", "array"):
                 alone, helped = host_seconds(partial(work, output=output), devices)
@@ -94,7 +94,7 @@ def print_host_times():
 
 
 def main():
-    print_clocks("rtl")
+    print_clocks()
     print_host_times()
 
 
