@@ -182,3 +182,15 @@ def test_an_array_lasts_as_long_as_any_view_of_it(width):
 
 def test_a_result_of_convolve_is_an_ordinary_array():
     assert na.open("cpu").convolve(np.ones((2, 5), int), [1, 0, 0, 0, 0], 2048).flags.owndata
+
+
+def test_results_that_find_no_memory_are_refused_and_leave_nothing_to_wipe():
+    program = """if True:
+    import numpy as np, pytest, ntru_accel as na
+    secrets = na.kem.PrivateKey.generate("ntruhps2048509").decapsulate_batch, 699
+    messages = na.sves.PrivateKey.generate("EES443EP1").decrypt_batch, 610
+    for call, width in (secrets, messages):
+        with pytest.raises(na.Error, match="not enough memory"):
+            call(np.broadcast_to(np.uint8(0), (1 << 45, width)), output="array")
+    """
+    subprocess.run([sys.executable, "-c", program], check=True, timeout=600)

@@ -25,8 +25,10 @@ class _Memory(np.ndarray):  # type: ignore[type-arg,unused-ignore]
     """Only `secret_array` makes one, and never a view of it."""
 
     def __del__(self) -> None:
-        self.fill(0)
         block: Any = self.base
+        if block is None and not self.flags.owndata:  # NumPy found no memory, and is giving up.
+            return
+        self.fill(0)
         # `_kept` is None while Python exits.
         if block is not None and _kept and len(_kept[len(block)]) < _KEPT_OF_A_SIZE:
             _kept[len(block)].append(block)
