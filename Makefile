@@ -96,7 +96,7 @@ planted-bits: $(VENV)/test.stamp open-flow ## Flip bits of sparse-16, and check 
 	$(BIN)/ntru-accel build sparse-16 --board pynq-z2 --flow open
 	$(BIN)/python benchmarks/planted_bits.py build/sparse-16-pynq-z2/sparse-16.bit
 
-timing-proof: $(VENV)/test.stamp system-tools ## Prove of shipped overlays that no secret changes a handshake
+timing-proof: $(VENV)/test.stamp system-tools ## Prove of larger kernels that no secret changes a handshake
 	$(BIN)/python benchmarks/timing_proof.py
 
 mutations: $(VENV)/test.stamp system-tools ## Plant faults, and check that the tests catch each
