@@ -69,12 +69,12 @@ pool-benchmark: $(VENV)/test.stamp ## Time pools
 soak: $(VENV)/test.stamp system-tools ## Run ten million random operations and 100,000 corrupt streams
 	$(BIN)/python benchmarks/soak.py $(SOAK_FLAGS)
 
-gpu: $(VENV)/test.stamp ## Test target cuda and measure docs/gpu.md; needs a GPU and compute-sanitizer
+gpu: $(VENV)/test.stamp ## Test and measure target cuda; needs a GPU, compute-sanitizer and Nsight Compute
 	$(BIN)/pip install --quiet --editable '.[cuda]'
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/cuda
-	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/kem -m gpu
+	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/kem tests/sves -m gpu
+	$(BIN)/python benchmarks/gpu_constant_time.py
 	$(BIN)/python benchmarks/gpu.py
-	$(BIN)/python benchmarks/kem.py --only targets
 
 failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
 	$(BIN)/python benchmarks/failure_rates.py

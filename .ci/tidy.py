@@ -11,9 +11,11 @@ from ntru_accel._flows import verilog
 from ntru_accel._flows.design import write_design
 from ntru_accel._flows.xc7 import placement
 from ntru_accel._hardware import Overlay, engine_of, shipped_overlays
+from ntru_accel._operations.kem import parameters as kem
+from ntru_accel._operations.sves import parameters as sves
 from ntru_accel._support.paths import CUDA, HLS
 from ntru_accel._support.paths import NATIVE as HOST
-from ntru_accel._targets.cuda.kernels import Variant
+from ntru_accel._targets.cuda import products, schemes
 from ntru_accel._tools.programs import VERILATOR
 
 CLANG_TIDY = Path(sys.executable).with_name("clang-tidy")
@@ -23,9 +25,16 @@ STAND_INS = Path(__file__).parents[1] / "tests" / "kernel" / "include"
 LOWERED = ["-DNTRU_LOWER", f"-I{HLS / 'dataflow' / 'sim' / 'include'}", "-xc++-header"]
 VITIS = ["-isystem", str(AMD_HEADERS), "-isystem", str(STAND_INS)]
 VITIS += ["-Wno-unknown-pragmas", "-Wno-unused-label"]
-GPU = ["-xcuda", "-std=c++17", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-DRSA_BITS=1024"]
-GPU += ["-nocudainc", "-nocudalib", "-include", str(CUDA.parent / "tests" / "cuda" / "builtins.h")]
-GPU += Variant("", 1171, 1, key_per_operation=False, centred=True, wide_r=False).options
+GPU = ["-xc++", "-std=c++17", "-include", str(CUDA.parent / "tests" / "cuda" / "emulation.hpp")]
+SUITE = sves.Suite(sves.set_named("EES443EP1"), sves.LIBNTRU)
+PROGRAMS = [
+    *(products.program(kernel, 251, 1) for kernel in products.KERNELS),
+    *(schemes.program(kind, SUITE) for kind in ("encrypt", "decrypt")),
+    *(
+        schemes.program(kind, kem.set_named("ntruhps2048509"))
+        for kind in ("encapsulate", "decapsulate")
+    ),
+]
 
 
 def verilated(overlay: Overlay, folder: Path) -> list[str]:
@@ -38,7 +47,10 @@ def verilated(overlay: Overlay, folder: Path) -> list[str]:
 
 
 def jobs(scratch: Path) -> list[tuple[Path, list[str]]]:
-    found = [(kernel, GPU) for kernel in sorted(CUDA.glob("*.cu"))]
+    options = {program.file: program.options for program in PROGRAMS} | {
+        "rsa.cu": ["-DRSA_BITS=1024"]
+    }
+    found = [(kernel, [*GPU, *options[kernel.name]]) for kernel in sorted(CUDA.glob("*.cu"))]
     native = [*sorted(HOST.glob("*.cpp")), HOST.parents[1] / "tests" / "native" / "replay.cpp"]
     found += [(source, ["-std=c++17", f"-I{HOST}"]) for source in native]
     # libstdc++ 12's stable_sort calls a function that it has deprecated itself.

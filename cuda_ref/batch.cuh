@@ -23,7 +23,8 @@ struct Batch : Chunk<> {
 // Has a warp start the addend on its way to the L2 cache, a line to each lane.
 __device__ inline void prefetch_addend(const Batch& batch, i64 operation) {
   const int start = 128 / sizeof(Addend) * lane();
-  if (start < batch.add.width) asm("prefetch.global.L2 [%0];" ::"l"(batch.add.row(operation) + start));
+  if (start < batch.add.width)
+    asm("prefetch.global.L2 [%0];" ::"l"(batch.add.row(operation) + start));
 }
 
 __device__ inline int checked_index(const Batch& batch, u32 index) {

@@ -2,8 +2,8 @@
 // It needs compute capability 8.0.
 //
 // Coefficient i + 16 j of a*b is the sum over k of a[i - k] b[k + 16 j]. That is a matrix product,
-// in which a gives 16 rows and b gives N / 16 columns, so neither need be shared by a batch. Neither
-// matrix is written out: their fragments are windows on the two polynomials.
+// in which a gives 16 rows and b gives N / 16 columns, so neither need be shared by a batch.
+// Neither matrix is written out: their fragments are windows on the two polynomials.
 //
 // It is exact because it uses integers. A coefficient is low + 256 high, in signed bytes that we
 // call limbs, and modulo 2^16 a product is low low + 256 (low high + high low).
@@ -63,9 +63,10 @@ __device__ inline void multiply_tile(const u32 (&left)[4], uint2 right, int (&su
       : "r"(left[0]), "r"(left[1]), "r"(left[2]), "r"(left[3]), "r"(right.x), "r"(right.y));
 }
 
-// Lane 4 g + t has rows g and g + 8 of the left fragment and column g of the right, at eight depths,
-// and columns 2 t and 2 t + 1 of the sums. We take those rows for i = 2 g and 2 g + 1, the depths
-// for 8 t onwards, and column c for j = c / 2 + 4 (c % 2). No access then has a bank conflict.
+// Lane 4 g + t has rows g and g + 8 of the left fragment and column g of the right, at eight
+// depths, and columns 2 t and 2 t + 1 of the sums. We take those rows for i = 2 g and 2 g + 1, the
+// depths for 8 t onwards, and column c for j = c / 2 + 4 (c % 2). No access then has a bank
+// conflict.
 __device__ inline void accumulate(const u8* a, const u8* b, Sums& sums) {
   const int g = lane() / 4, t = lane() % 4, top = kDepth + 1 + 2 * g - 8 * t;
   const u32* window = reinterpret_cast<const u32*>(a) + top / 4;

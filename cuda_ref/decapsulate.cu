@@ -1,4 +1,5 @@
-// The KEM's decapsulation: `decrypt`, with a warp to each operation, and then `hash`, with a thread.
+// The KEM's decapsulation: `decrypt`, with a warp to each operation, and then `hash`, with a
+// thread.
 #include "kem_steps.cuh"
 
 constexpr int kWarps = 4, kThreads = kWarps * kLanes;

@@ -2,7 +2,7 @@
 // polynomials a warp. Every row goes through every step, and docs/sves.md lists the checks.
 #include "sves_steps.cuh"
 
-constexpr u32 kAbsent = ~0U;  // A length of -1.
+constexpr u32 kAbsent = ~0U;      // A length of -1.
 constexpr int kMaskedShift = 11;  // m' lies above R.
 
 struct Batch : Chunk<Work> {
@@ -84,9 +84,8 @@ extern "C" __global__ void __launch_bounds__(kThreads) unmask(const Batch batch)
     });
     faults = __any_sync(kAllLanes, faults);
     if (lane() == 0) work.faults |= faults;
-    in_lanes<Text::kWords>([&](int i) {
-      work.text.words[i] = 4 * i < Groups::kSize ? Groups::word(w.groups, i) : 0;
-    });
+    in_lanes<Text::kWords>(
+        [&](int i) { work.text.words[i] = 4 * i < Groups::kSize ? Groups::word(w.groups, i) : 0; });
   });
 }
 

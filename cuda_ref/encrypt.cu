@@ -1,5 +1,5 @@
-// One attempt at SVES encryption, in four kernels. Hashing takes a thread for each operation, and the
-// steps on polynomials a warp.
+// One attempt at SVES encryption, in four kernels. Hashing takes a thread for each operation, and
+// the steps on polynomials a warp.
 #include "sves_steps.cuh"
 
 struct Batch : Chunk<Work> {

@@ -88,7 +88,8 @@ __device__ inline void sample_fixed_weight(const u32* coins, Digits& m) {
   __syncwarp();
 }
 
-// Calls use(i, coefficient) for lift(m). For HRSS that is (x - 1) u, and -u is a running sum of m + t.
+// Calls use(i, coefficient) for lift(m). For HRSS that is (x - 1) u, and -u is a running sum of m +
+// t.
 template <typename Use>
 __device__ void lift(Digits& m, Use use) {
   if (!kHrss) return in_lanes<kN>([&](int i) { use(i, trit_of(m[i])); });

@@ -24,6 +24,15 @@ struct List {
   }
 };
 
+// A shuffle would take a turn at the port of shared memory, which a reduction does not.
+__device__ inline int broadcast(int value, int from) {
+#if __CUDA_ARCH__ >= 800
+  return __reduce_or_sync(kAllLanes, lane() == from ? value : 0);
+#else
+  return __shfl_sync(kAllLanes, value, from);
+#endif
+}
+
 __device__ inline void add_rotations(const Batch& batch, List list, const Rotations& rotations,
                                      Polynomial& sum) {
   for (int first = 0; first < list.length; first += kLanes) {
@@ -32,7 +41,7 @@ __device__ inline void add_rotations(const Batch& batch, List list, const Rotati
     list.load(first + kLanes);
 #pragma unroll 1
     for (int j = 0; j < count; ++j) {
-      const int shift = __shfl_sync(~0U, mine, j);
+      const int shift = broadcast(mine, j);
 #pragma unroll
       for (int k = 0; k < kWordsPerLane; ++k) {
         sum.words[k] = __vadd2(sum.words[k], rotations.word(shift, k));

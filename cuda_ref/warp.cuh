@@ -15,8 +15,8 @@ inline constexpr u32 kAllLanes = ~0U;
 constexpr int ceil_div(int value, int step) { return (value + step - 1) / step; }
 constexpr int round_up(int value, int step) { return ceil_div(value, step) * step; }
 
-// A row for each operation. With a pitch of 0, they all have the same. An operand that is absent has
-// no data.
+// A row for each operation. With a pitch of 0, they all have the same. An operand that is absent
+// has no data.
 template <typename T>
 struct Rows {
   T* data;

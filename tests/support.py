@@ -23,6 +23,11 @@ SHAPES = {
     "1171 (5,5,5)": (1171, (10, 10, 10)),
 }
 
+REQUIRED_GPU = [pytest.param("cuda", marks=pytest.mark.gpu)] * bool(
+    os.environ.get("NTRU_ACCEL_REQUIRE_GPU")
+)
+"""One more target for a fixture, under `make gpu`."""
+
 
 def unavailable(reason):
     """Skip for want of something installable. In CI and `make gpu` this fails instead."""

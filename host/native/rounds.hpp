@@ -1,6 +1,6 @@
-// The rounds of SHA-1, SHA-256, Keccak and ChaCha20, for the native code and the CUDA kernels alike.
-// So it includes nothing. A `Word` is an unsigned integer, or a vector with a state in each lane.
-// No branch or address depends on a Word.
+// The rounds of SHA-1, SHA-256, Keccak and ChaCha20, for the native code and the CUDA kernels
+// alike. So it includes nothing. A `Word` is an unsigned integer, or a vector with a state in each
+// lane. No branch or address depends on a Word.
 #pragma once
 
 namespace ntru::sha {

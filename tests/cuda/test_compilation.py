@@ -5,17 +5,25 @@ import re
 import pytest
 from benchmarks import rsa
 
+from ntru_accel._operations.kem import parameters as kem
+from ntru_accel._operations.sves.parameters import LIBNTRU, REFERENCE, Suite, set_named
 from ntru_accel._support.paths import CUDA
-from ntru_accel._targets.cuda.kernels import MAX_N, Variant, source
+from ntru_accel._targets.cuda import schemes
+from ntru_accel._targets.cuda.jobs import FLAGS, source
+from ntru_accel._targets.cuda.products import MAX_N, program
 from support import unavailable
 
-VARIANTS = [
-    (Variant("sparse", 1171, 3, False, False, False), 90),
-    (Variant("sparse", MAX_N, 1, True, True, False), 75),
-    (Variant("naive", 401, 1, False, False, False), 90),
-    (Variant("naive", 1, 0, True, True, False), 75),
-    (Variant("tensor", 1171, 1, False, False, False), 90),
-    (Variant("tensor", 509, 0, True, True, True), 80),
+PROGRAMS = [
+    (program("sparse", 1171, 3, addend="int8"), 90),
+    (program("sparse", MAX_N, 1, key_per_operation=True, centred=True), 75),
+    (program("naive", 401, 3, secret_indices=True), 90),
+    (program("naive", 1, 0, key_per_operation=True, centred=True), 75),
+    (program("tensor", 1171, 1), 90),
+    (program("tensor", 509, 0, key_per_operation=True, centred=True, wide_r=True), 80),
+    (schemes.program("encrypt", Suite(set_named("EES743EP1"), LIBNTRU)), 90),
+    (schemes.program("decrypt", Suite(set_named("EES401EP1"), REFERENCE)), 80),
+    (schemes.program("encapsulate", kem.set_named("ntruhps2048677")), 80),
+    (schemes.program("decapsulate", kem.set_named("ntruhrss701")), 90),
 ]
 
 
@@ -26,7 +34,7 @@ def assembler_report(file, options, capability):
         status, program = nvrtc.nvrtcCreateProgram(source(file).encode(), file.encode(), 0, [], [])
     except (ImportError, RuntimeError) as error:
         unavailable(f"no NVRTC ({error}): pip install '.[test]'")
-    flags = ["-std=c++17", f"-arch=sm_{capability}", "--ptxas-options=-v", "--no-cache", *options]
+    flags = [*FLAGS, f"-arch=sm_{capability}", "--ptxas-options=-v", "--no-cache", *options]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
     log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]
     nvrtc.nvrtcGetProgramLog(program, log)
@@ -36,10 +44,17 @@ def assembler_report(file, options, capability):
     return log.decode()
 
 
-@pytest.mark.parametrize(("variant", "capability"), VARIANTS, ids=str)
-def test_ntru_kernels_use_no_local_memory(variant, capability):
-    report = assembler_report(f"{variant.kernel}.cu", variant.options, capability)
-    assert re.findall(r"(\d+) bytes stack frame", report) == ["0"], report
+@pytest.mark.parametrize(
+    ("chosen", "capability"), PROGRAMS, ids=[each.file for each, _ in PROGRAMS]
+)
+def test_no_register_spills_into_memory_that_we_do_not_wipe(chosen, capability):
+    report = assembler_report(chosen.file, chosen.options, capability)
+    pattern = r"properties for (\w+)\n.*?(\d+) bytes stack frame, (\d+) bytes spill"
+    found = {name: (int(stack), int(spilt)) for name, stack, spilt in re.findall(pattern, report)}
+    assert found.keys() == set(chosen.kernels)
+    for name, (stack, spilt) in found.items():
+        assert spilt == 0, report
+        assert stack == 0 or name == "draw_r", report  # It wipes its candidates.
 
 
 def test_the_rsa_kernel_compiles():
@@ -48,5 +63,5 @@ def test_the_rsa_kernel_compiles():
 
 
 def test_no_kernel_is_left_out():
-    compiled = {"rsa", *(variant.kernel for variant, _ in VARIANTS)}
-    assert {path.stem for path in CUDA.glob("*.cu")} == compiled
+    compiled = {"rsa.cu", *(each.file for each, _ in PROGRAMS)}
+    assert {path.name for path in CUDA.glob("*.cu")} == compiled

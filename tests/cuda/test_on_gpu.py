@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -266,23 +267,37 @@ def test_rsa_equals_pow(bits, signed):
             np.testing.assert_array_equal(found, rsa.limbs(expected, bits))
 
 
-@pytest.mark.parametrize(
-    ("tool", "tests"),
-    [
-        ("memcheck", "ragged or extreme or strategies or on_the_gpu or (pow and 1024) or NTRU1171"),
-        ("initcheck", "ragged or strategies"),
-        ("racecheck", "(ragged and (31 or 250)) or (stride and not naive) or (extreme and 5)"),
-        ("synccheck", "(ragged and (31 or 250)) or (extreme and 5)"),
-    ],
-    ids=["memcheck", "initcheck", "racecheck", "synccheck"],
-)
-def test_clean_under_the_sanitizer(tool, tests):
+PRODUCTS, SCHEMES = "cuda/test_on_gpu.py", "cuda/test_schemes_on_gpu.py"
+SANITIZED = [
+    ("memcheck", PRODUCTS, "ragged or extreme or strategies"),
+    ("memcheck", PRODUCTS, "on_the_gpu or one_byte or (pow and 1024) or NTRU1171"),
+    ("memcheck", SCHEMES, "EES743 or EES449 or kem_equals or odd or each_row or chunks"),
+    ("memcheck", "sves/test_known_answers.py", "cuda"),
+    ("memcheck", "sves/test_rejection.py", "cuda"),
+    ("memcheck", "kem/test_known_answers.py", "cuda"),
+    ("memcheck", "kem/test_rejection.py", "cuda"),
+    ("initcheck", PRODUCTS, "ragged or strategies"),
+    ("initcheck", SCHEMES, "EES743 or EES449 or kem_equals"),
+    (
+        "racecheck",
+        PRODUCTS,
+        "(ragged and (31 or 250)) or (stride and not naive) or (extreme and 5)",
+    ),
+    ("racecheck", SCHEMES, "EES443 or (kem_equals and (509 or 701))"),
+    ("synccheck", PRODUCTS, "(ragged and (31 or 250)) or (extreme and 5)"),
+    ("synccheck", SCHEMES, "EES443 or (kem_equals and (509 or 701))"),
+]
+
+
+@pytest.mark.parametrize(("tool", "file", "tests"), SANITIZED)
+def test_clean_under_the_sanitizer(tool, file, tests):
     if shutil.which("compute-sanitizer") is None:
         unavailable("compute-sanitizer is not on PATH: it comes with the CUDA toolkit")
     # Without CuPy's pool, which would hide an access just outside an array.
     script = "import cupy, pytest, sys; cupy.cuda.set_allocator(None); sys.exit(pytest.main())"
     command = ["compute-sanitizer", "--tool", tool, "--error-exitcode=9", sys.executable, "-c"]
-    command += [script, "-q", __file__, "-k", f"({tests}) and not sanitizer"]
+    command += [script, "-q", Path(__file__).parents[1] / file]
+    command += ["-k", f"({tests}) and not sanitizer"]
     environment = {**os.environ, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     run = subprocess.run(command, capture_output=True, text=True, timeout=800, env=environment)
     assert run.returncode == 0, run.stdout[-3000:] + run.stderr[-3000:]
@@ -293,5 +308,5 @@ def test_bench_splits_the_time_into_phases(tmp_path):
     path = tmp_path / "bench.json"
     assert main(["bench", "--target=cuda", "--max-batch=8", f"--json={path}"]) == 0
     rows = json.loads(path.read_text())["measurements"]
-    assert {row["memory"] for row in rows} == {"host", "pinned", "gpu"}
+    assert {row["memory"] for row in rows} == {"host", "array", "pinned", "gpu"}
     assert all(0 < row[key] < row["seconds"] for row in rows for key in ("transfer", "compute"))

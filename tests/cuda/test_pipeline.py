@@ -1,11 +1,8 @@
 """Chunking, sharding and faults, with no GPU: the real driver on a stand-in for CuPy's runtime."""
 
-import contextlib
-import ctypes
 import dataclasses
 import sys
 import types
-import weakref
 
 import numpy as np
 import pytest
@@ -14,7 +11,7 @@ from benchmarks import rsa
 import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._operations.product import Centre, Product
-from ntru_accel._targets.cuda import kernels, pipeline, runtime
+from ntru_accel._targets.cuda import lanes, pipeline, products, runtime
 from support import multiply, random_dense, random_multiplier, random_sparse
 
 MODEL = na.open("numpy")
@@ -22,131 +19,9 @@ N = 50
 STRATEGIES = [{}, {"transfer": "zero-copy"}, {"gpus": [0, 0]}, {"gpus": [1, 0, 2]}]
 
 
-class PinnedMemory(bytearray):
-    pass
-
-
-class Machine:
-    """Memory that GPUs can reach, and a log of what they did."""
-
-    def __init__(self):
-        self.regions = weakref.WeakValueDictionary()  # By (address, GPU), with None for pinned.
-        self.limits = {"gpu": np.inf, "pinned": np.inf}
-        self.launches, self.streams, self.copied = [], [], 0
-        self.current = self.failure = None
-        self.has_tensor_cores = True
-
-    def allocate(self, size, gpu):
-        used = sum(len(memory) for (_, home), memory in self.regions.items() if home == gpu)
-        if used + size > self.limits["pinned" if gpu is None else "gpu"]:
-            raise MemoryError
-        memory = PinnedMemory(b"\xa5" * size)
-        array = np.ndarray(size, np.uint8, memory)
-        self.regions[array.ctypes.data, gpu] = memory
-        return array
-
-    def reaches(self, gpu, address, size):
-        return any(
-            home in (None, gpu) and start <= address and address + size <= start + len(memory)
-            for (start, home), memory in self.regions.items()
-        )
-
-    def pinned(self, array):
-        copy = self.allocate(2 * array.size, None).view(np.uint16).reshape(array.shape)
-        copy[...] = array
-        return copy
-
-
-class Gpu:
-    name = "stand-in"
-
-    def __init__(self, machine, index):
-        self.machine, self.index = machine, index
-
-    @contextlib.contextmanager
-    def current(self):
-        before, self.machine.current = self.machine.current, self.index
-        try:
-            yield
-        finally:
-            self.machine.current = before
-
-    def restart_clock(self):
-        pass
-
-    def allocate_pinned(self, size):
-        return self.machine.allocate(size, None)
-
-    def is_pinned(self, array):
-        return self.machine.reaches(None, array.ctypes.data, array.nbytes)
-
-    def kernel(self, variant):
-        return variant if self.machine.has_tensor_cores or variant.kernel != "tensor" else None
-
-    def stream(self):
-        self.machine.streams.append(Stream(self.machine, self.index))
-        return self.machine.streams[-1]
-
-
-class Stream:
-    """Does its work only when waited for, so a buffer that is reused early spoils a result."""
-
-    def __init__(self, machine, gpu):
-        self.machine, self.gpu, self.queue = machine, gpu, []
-
-    def allocate(self, size):
-        memory = self.machine.allocate(size, self.machine.current)
-        return memory, memory.ctypes.data
-
-    def clear(self, address, size):
-        self.queue.append(lambda: self.at(address, size).fill(0))
-
-    def mark(self, phase):
-        assert self.machine.current == self.gpu
-
-    def copy(self, destination, origin, size):
-        self.machine.copied += size
-        self.queue.append(lambda: np.copyto(self.at(destination, size), self.at(origin, size)))
-
-    def launch(self, variant, batch):
-        self.machine.launches.append((self.gpu, variant.kernel, batch.product.count))
-        words = batch.words(bad_index=0)
-        self.queue.append(lambda: self.convolve(variant, words))
-
-    def wait(self):
-        if self.machine.failure is not None and self.queue:
-            self.machine.failure()
-        while self.queue:
-            self.queue.pop(0)()
-        return [], False
-
-    def at(self, address, size):
-        assert size == 0 or self.machine.reaches(self.gpu, address, size)
-        return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
-
-    def convolve(self, variant, words):
-        results, _, count, q, scale, highest = words[24:]
-
-        def rows(address, pitch, width):
-            flat = self.at(address, 2 * (pitch * (count - 1) + width)).view(np.uint16)
-            return np.lib.stride_tricks.as_strided(flat, (count, width), (2 * pitch, 2)).copy()
-
-        h, add, *lists = (rows(*words[i : i + 3]) if words[i] else None for i in range(0, 24, 3))
-        factors = [na.Sparse(*lists[2 * i : 2 * i + 2]) for i in range(variant.factors)]
-        r = na.ProductForm(*factors) if len(factors) == 3 else (factors or lists)[0]
-        total = (scale * MODEL.convolve(h, r, q).astype(int) + (0 if add is None else add)) % q
-        if variant.centred:
-            total = np.where(total > highest, total - q, total) % 3
-        self.at(results, 2 * total.size).view(np.uint16)[:] = total.ravel()
-
-
 @pytest.fixture
-def machine(monkeypatch):
-    machine = Machine()
-    monkeypatch.setattr(runtime, "Gpu", lambda index: Gpu(machine, index))
+def machine(machine, monkeypatch):
     monkeypatch.setattr(pipeline, "_LARGEST_CHUNK", 4000)
-    cuda = types.SimpleNamespace(PinnedMemoryPointer=PinnedMemory)
-    monkeypatch.setitem(sys.modules, "cupy.cuda", cuda)
     return machine
 
 
@@ -196,7 +71,7 @@ def test_zero_copy_copies_nothing_and_a_ciphertext_goes_once(machine, rng):
     multiply(na.open("cuda", transfer="zero-copy"), product)
     assert machine.copied == 0
     multiply(na.open("cuda"), product)
-    assert machine.copied == 2 * e.nbytes + 2 * pipeline._ALIGNMENT
+    assert machine.copied == 2 * e.nbytes + 2 * lanes._ALIGNMENT
 
 
 def test_pinned_arrays_are_never_staged(machine, monkeypatch, product):
@@ -269,10 +144,10 @@ def test_overlapping_spans_count_once():
         ((4,), None, 2, "sparse", "sparse"),
         ((60,), None, 2, "tensor", "sparse"),
         ((60,), 2, None, "tensor", "sparse"),
-        ((60,), 2, 2, "sparse", "sparse"),
+        ((60,), 2, 2, "tensor", "sparse"),
         ((60, 60, 60), None, 2, "sparse", "sparse"),
         (None, None, 2, "tensor", "naive"),
-        (None, 2, 2, "naive", "naive"),
+        (None, 2, 2, "tensor", "naive"),
     ],
 )
 def test_the_choice_of_kernel(machine, rng, weights, keys, rows, best, without_tensor_cores):
@@ -288,10 +163,9 @@ ONE = na.Sparse([0], [])
 @pytest.mark.parametrize(
     ("kernel", "h", "r", "message"),
     [
-        ("auto", [0] * (kernels.MAX_N + 1), ONE, "N up to 2048.*numpy can"),
+        ("auto", [0] * (products.MAX_N + 1), ONE, "N up to 2048.*numpy can"),
         ("sparse", [1], [1], "takes r as a Sparse"),
-        ("naive", [1], na.ProductForm(ONE, ONE, ONE), "no ProductForm"),
-        ("tensor", [[1]], [[1]], "one h or one r"),
+        ("tensor", [1], na.ProductForm(ONE, ONE, ONE), "no ProductForm"),
     ],
 )
 def test_a_kernel_that_was_asked_for_is_never_replaced(machine, kernel, h, r, message):
@@ -299,11 +173,18 @@ def test_a_kernel_that_was_asked_for_is_never_replaced(machine, kernel, h, r, me
         na.open("cuda", kernel=kernel).convolve(h, r, 8)
 
 
-def test_a_scheme_runs_on_it(machine):
-    key, device = sves.PrivateKey.generate("EES401EP2"), na.open("cuda")
+@pytest.mark.parametrize(("variable_time", "kernel"), [(False, "naive"), (True, "sparse")])
+def test_an_older_gpu_runs_a_scheme_by_products_that_hide_their_indices(
+    machine, variable_time, kernel
+):
+    machine.has_tensor_cores = False
+    key = sves.PrivateKey.generate("EES401EP2")
+    device = na.open("cuda", kernel="sparse", allow_variable_time=variable_time)
     ciphertexts = key.public_key().encrypt_batch([b"a", b"b"], device=device)
     assert key.decrypt_batch(ciphertexts, device=device) == [b"a", b"b"]
     assert key.decrypt_batch(ciphertexts, device=MODEL) == [b"a", b"b"]
+    assert device.last_run.path == "products"
+    assert {name for _, name, _ in machine.launches} == {kernel}
 
 
 @pytest.mark.parametrize(

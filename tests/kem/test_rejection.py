@@ -7,9 +7,10 @@ import ntru_accel as na
 from kem_cases import check_each_check_alone, honest_pair, rejection_secret
 from ntru_accel._operations.kem.operations import steps_for
 from ntru_accel._runtime import backend_of
+from support import REQUIRED_GPU
 
 
-@pytest.fixture(params=["numpy", "cpu"])
+@pytest.fixture(params=["numpy", "cpu", *REQUIRED_GPU])
 def device(request):
     return na.open(request.param)
 

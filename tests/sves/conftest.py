@@ -5,6 +5,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
+from support import REQUIRED_GPU
 
 
 @pytest.fixture(scope="session")
@@ -23,7 +24,7 @@ def dialect(request):
     return request.param
 
 
-@pytest.fixture(scope="session", params=["numpy", "cpu", "emu"])
+@pytest.fixture(scope="session", params=["numpy", "cpu", "emu", *REQUIRED_GPU])
 def device(request):
     overlay = {"overlay": "sparse-64"} if request.param == "emu" else {}
     with na.open(request.param, **overlay) as opened:

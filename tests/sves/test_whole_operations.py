@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import ntru_accel as na
+from forgeries import FAULTS, MESSAGE, forge
 from libntru import Libntru
 from ntru_accel import sves
 from ntru_accel._hardware import with_settings
@@ -14,7 +15,6 @@ from ntru_accel._operations.sves.parameters import SETS
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import one_attempt, require
 from sves.test_known_answers import check_recorded, recorded_sets, replaying
-from sves.test_rejection import FAULTS, MESSAGE, forge
 
 MODEL = na.open("numpy")
 SHA256_SETS = [parameters.name for parameters in SETS if parameters.hash_name == "sha256"]

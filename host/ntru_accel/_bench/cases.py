@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import kem, sves
 from .._operations.kem.operations import Decapsulation, Encapsulation
-from .._operations.operands import Residues, Sparse, from_factors
+from .._operations.operands import Sparse, from_factors, to_host
 from .._operations.operation import Operation
 from .._operations.packed import Packed, rows_of
 from .._operations.product import Product
@@ -35,7 +36,8 @@ class Series(NamedTuple):
 
     operation: str
     memory: str
-    """Where the operands and results are: "host", "pinned" or "gpu"."""
+    """Where the operands and results are: "host", "pinned" or "gpu". For a scheme, "host" is
+    lists of bytes, and "array" is matrices in ordinary memory."""
     case: Callable[[int], Case]
     is_one_piece: bool = False
     """Whether the host runs it whole, so that it has no phases."""
@@ -44,9 +46,9 @@ class Series(NamedTuple):
 class _Scheme(NamedTuple):
     """A key's two public calls, and a sample. A plaintext is a message or a shared secret."""
 
-    send: Callable[..., tuple[list[bytes], list[bytes]]]
+    send: Callable[..., Any]
     """From plaintexts, of which the KEM takes only the number, to ciphertexts and plaintexts."""
-    receive: Callable[..., list[Any]]
+    receive: Callable[..., Any]
     operation: Operation
     ciphertexts: list[bytes]
     plaintexts: list[bytes]
@@ -69,6 +71,12 @@ def series_of(workload: Workload, operation: str, device: Device) -> Iterator[Se
         scheme = _scheme(workload)
         is_one_piece = backend.runs_on_host and backend.takes(scheme.operation)
         yield Series(operation, "host", functools.partial(case, scheme, device), is_one_piece)
+        memories = ["array"] * (backend.is_native or backend.takes_gpu_arrays)
+        if backend.takes_gpu_arrays:  # Results are pinned only if an operand is.
+            memories += ["gpu"] if operation == Encapsulation.kind else ["pinned", "gpu"]
+        for memory in memories:
+            in_arrays = functools.partial(_in_arrays, scheme, device, memory, case is _send)
+            yield Series(operation, memory, in_arrays, is_one_piece)
 
 
 def _convolve(workload: Workload, device: Device, memory: str, batch: int) -> Case:
@@ -82,7 +90,7 @@ def _convolve(workload: Workload, device: Device, memory: str, batch: int) -> Ca
     )
 
 
-def _placed(array: Residues, memory: str) -> Any:
+def _placed(array: NDArray[Any], memory: str) -> Any:
     if memory == "gpu":
         return importlib.import_module("cupy").asarray(array)
     if memory == "pinned":
@@ -131,7 +139,7 @@ def _send(scheme: _Scheme, device: Device, batch: int) -> Case:
         """Both schemes accept exact ciphertexts only."""
         ciphertexts, plaintexts = found
         model, some = Device(ModelBackend()), slice(None, None, batch // _DISTINCT + 1)
-        return (
+        return bool(
             scheme.receive(ciphertexts[some], device=model) == plaintexts[some]
             and scheme.receive(ciphertexts, device=_host()) == plaintexts
         )
@@ -139,7 +147,8 @@ def _send(scheme: _Scheme, device: Device, batch: int) -> Case:
     def call() -> tuple[list[bytes], list[bytes]]:
         # Retries depend on the randomness, and so would the clocks.
         rng = np.random.default_rng(batch) if backend_of(device).is_simulator else None
-        return scheme.send(given, device=device, rng=rng)
+        sent: tuple[list[bytes], list[bytes]] = scheme.send(given, device=device, rng=rng)
+        return sent
 
     return Case(call, is_right)
 
@@ -150,3 +159,26 @@ def _receive(scheme: _Scheme, device: Device, batch: int) -> Case:
         lambda: scheme.receive(ciphertexts, device=device),
         lambda found: bool(found == _cycled(scheme.plaintexts, batch)),
     )
+
+
+def _in_arrays(scheme: _Scheme, device: Device, memory: str, sends: bool, batch: int) -> Case:
+    """A matrix has rows of one length, so it leaves out any rejected or other sample."""
+    size = len(scheme.plaintexts[0])
+    rows = [i for i, each in enumerate(scheme.plaintexts) if each and len(each) == size]
+    ciphertexts, plaintexts = (
+        np.resize(np.array([list(strings[i]) for i in rows], np.uint8), (batch, len(strings[0])))
+        for strings in (scheme.ciphertexts, scheme.plaintexts)
+    )
+    given = _placed(plaintexts if sends else ciphertexts, memory)
+    how = {"device": device, "output": "device" if memory == "gpu" else "array"}
+
+    def is_right(found: Any) -> bool:
+        expected = plaintexts
+        if sends:
+            sent, expected = map(to_host, found)
+            found = scheme.receive(sent, device=_host(), output="array")
+        opened = found.data if isinstance(found, sves.Rows) else found
+        return np.array_equal(to_host(opened)[:, :size], expected)
+
+    call = scheme.send if sends else scheme.receive
+    return Case(functools.partial(call, given, **how), is_right)

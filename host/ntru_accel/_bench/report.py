@@ -41,7 +41,8 @@ class Measurement:
 
     @property
     def label(self) -> str:
-        memory = {"pinned": "pinned arrays", "gpu": "arrays on the GPU"}.get(self.memory)
+        names = {"array": "arrays", "pinned": "pinned arrays", "gpu": "arrays on the GPU"}
+        memory = names.get(self.memory)
         return ", ".join(filter(None, (self.target, self.overlay, memory)))
 
 
