@@ -52,6 +52,12 @@ struct Use {
   const Switch* driver = nullptr;
 };
 
+// A branch from which a search can go anywhere. Each search reads them all, so they lie together.
+struct Fork {
+  Node node;
+  int branch;
+};
+
 struct Lead {
   float total, cost;
   int node, branch;  // It has a branch only if it is in the tree.
@@ -117,7 +123,7 @@ class Router {
       }
       for (Connection& each : net.connections) {
         aim_at(net, each);
-        each.ns = uses_[source].leads_in == search_ ? 0 : guess(entry);
+        each.ns = uses_[source].leads_in == search_ ? 0 : guess(chip_.node(entry));
       }
     }
   }
@@ -157,15 +163,20 @@ class Router {
       if (each.branch != kNone) each.branch = moved[each.branch];
     }
     tree.clear();
+    forks_.clear();
     ++owner_;
     for (const Branch& branch : kept) grow(net, branch);
     return true;
   }
 
   void grow(Net& net, const Branch& branch) {
+    Use& use = uses_[branch.node];
+    ++use.nets;
+    use.owner = owner_;
+    use.from = count(net.tree);
+    const Node& node = chip_.node(branch.node);
+    if (node.in_mesh() || branch.is_before_mesh) forks_.push_back({node, use.from});
     net.tree.push_back(branch);
-    ++uses_[branch.node].nets;
-    uses_[branch.node].owner = owner_;
   }
 
   void add_root(Net& net, TileWire wire) {
@@ -193,7 +204,8 @@ class Router {
   }
 
   // Marks the nodes between the mesh and the pins, and finds the switch box where they start.
-  void aim_at(Net& net, const Connection& connection) {
+  // Returns those nodes.
+  std::vector<int> aim_at(Net& net, const Connection& connection) {
     ++search_;
     std::vector<int> waiting;
     for (const Pin& pin : connection.pins) waiting.push_back(pin.node);
@@ -207,6 +219,7 @@ class Router {
         if (net.is_constant()) add_root(net, chip_.wire_named(tile, net.source));
       });
     }
+    return waiting;
   }
 
   Point gap(const Node& node) const {
@@ -216,8 +229,7 @@ class Router {
     return {along(node.low.x, node.high.x, goal_.x), along(node.low.y, node.high.y, goal_.y)};
   }
 
-  float guess(int number) const {
-    const Node& node = chip_.node(number);
+  float guess(const Node& node) const {
     if (!node.in_mesh()) return 0;
     const auto [columns, rows] = gap(node);
     return kLastHopsNs + kColumnNs * columns + kRowNs * rows;
@@ -225,17 +237,18 @@ class Router {
 
   // A*, from anywhere in the tree.
   bool search(Net& net, Connection& connection, int detour) {
-    aim_at(net, connection);
     const float urgency = connection.urgency_when_routed = connection.urgency;
-    leads_.clear();
-    for (int i = 0; i < count(net.tree); ++i) {
-      const Branch& branch = net.tree[i];
-      const float left = guess(branch.node), late = branch.ns + left - connection.most_ns;
+    const auto start_from = [&](int index, float left) {
+      const Branch& branch = net.tree[index];
+      const float late = branch.ns + left - connection.most_ns;
       const float cost = urgency * branch.ns + (1 - urgency) * std::max(late, 0.0F);
-      const bool goes_on = chip_.node(branch.node).in_mesh() ||
-                           uses_[branch.node].leads_in == search_ || branch.is_before_mesh;
-      if (goes_on) leads_.push_back({cost + left, cost, branch.node, i});
+      leads_.push_back({cost + left, cost, branch.node, index});
+    };
+    leads_.clear();
+    for (const int node : aim_at(net, connection)) {
+      if (uses_[node].owner == owner_) start_from(uses_[node].from, 0);
     }
+    for (const Fork& fork : forks_) start_from(fork.branch, guess(fork.node));
     std::make_heap(leads_.begin(), leads_.end());
 
     int closest = INT16_MAX;
@@ -243,9 +256,7 @@ class Router {
       std::pop_heap(leads_.begin(), leads_.end());
       const Lead lead = leads_.back();
       leads_.pop_back();
-      Use& use = uses_[lead.node];
-      if (lead.branch != kNone) use.from = lead.branch;
-      if (lead.branch == kNone && lead.cost > use.cost) continue;
+      if (lead.branch == kNone && lead.cost > uses_[lead.node].cost) continue;
       const Node& node = chip_.node(lead.node);
       if (node.in_mesh()) {
         const auto [columns, rows] = gap(node);
@@ -287,7 +298,7 @@ class Router {
       use.from = lead.node;
       use.tile = tile;
       use.driver = &driver;
-      leads_.push_back({cost + guess(number), cost, number, kNone});
+      leads_.push_back({cost + guess(node), cost, number, kNone});
       std::push_heap(leads_.begin(), leads_.end());
     });
   }
@@ -369,6 +380,7 @@ class Router {
   float pressure_ = kFirstPressure;
   int owner_ = 0, search_ = 0;
   Point goal_{};
+  std::vector<Fork> forks_;  // Of the tree that is growing.
   std::vector<Lead> leads_;
 };
 
