@@ -202,3 +202,10 @@ def test_with_nowhere_to_build_the_error_names_both_causes_and_the_remedy(root):
     build = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
     with pytest.raises(na.BuildError, match=r"a cache \(File exists.*No space.*NTRU_ACCEL_CACHE"):
         cached("nowhere", [], build)
+
+
+def test_with_nowhere_to_build_another_makers_entry_serves():
+    """As in a read-only container whose CXX was set only while its image was built."""
+    stored = cached("image", [], write_whole, maker="clang++")
+    build = Mock(side_effect=OSError(errno.EROFS, "Read-only file system"))
+    assert cached("image", [], build) == stored

@@ -23,6 +23,10 @@ _private_roots: list[Path] = []
 _logs: ContextVar[tuple[Path, Iterator[int]] | None] = ContextVar("logs", default=None)
 
 
+class _NowhereToBuild(BuildError):
+    pass
+
+
 def cache_root() -> Path:
     if chosen := os.environ.get("NTRU_ACCEL_CACHE"):
         return Path(os.path.expanduser(chosen)).absolute()
@@ -57,7 +61,7 @@ def cached(
     `build` works in a scratch folder that is sealed and renamed once it returns, so it must not
     record that folder's path. An entry that no longer matches its seal is built again. Where the
     cache cannot take an entry, it goes in a private folder that lasts as long as this process.
-    Each `maker` has an entry of its own, but any other's serves if `build` lacks its tool.
+    Each `maker` has an entry of its own, but any other's serves if there is no tool or no place.
     A `notice` goes to stderr before any wait for the build.
     """
     try:
@@ -72,7 +76,7 @@ def cached(
         system.say(f"ntru-accel: {notice}")
     try:
         return _built(roots[0], own, build)
-    except MissingTool:
+    except (MissingTool, _NowhereToBuild):
         others = (path for root in roots for path in root.glob(f"{name}*") if not path.suffix)
         for entry in filter(_is_intact, others):
             return entry
@@ -96,7 +100,7 @@ def _built(root: Path, name: str, build: Callable[[Path], None]) -> Path:
     try:
         return _filled(_private_root() / name, build)
     except OSError as error:
-        raise BuildError(
+        raise _NowhereToBuild(
             f"cannot build in {root} ({cause}) or in a temporary folder "
             f"({error.strerror or error}). Set NTRU_ACCEL_CACHE to a writable folder"
         ) from error
