@@ -14,6 +14,13 @@ def seeded():
     return np.random.default_rng(3)
 
 
+def with_bad_key(privates):
+    """A matrix of their public keys, with gaps between its rows, and zeros in the second."""
+    rows = np.array([list(private.public_key().to_bytes()) for private in privates], np.uint8)
+    rows[1] = 0
+    return np.repeat(rows, 2, axis=0)[::2]
+
+
 def every_result(device):
     h = seeded().integers(0, 2048, (9, 2, 31), np.uint16)[:, 0]  # With gaps between its rows.
     r = na.Sparse([1, 5], np.array([[row] for row in range(9)]))
@@ -27,6 +34,14 @@ def every_result(device):
     yield sealed, key.decrypt_batch([*sealed, b"short"], device=device, errors="none")
     yield key.decrypt_batch(key.public_key().encrypt_batch(messages, device=device))
 
+    source = seeded()
+    keys = with_bad_key(sves.PrivateKey.generate("EES443EP1", rng=source) for _ in range(3))
+    options = {"device": device, "rng": source, "errors": "none", "output": "array"}
+    sent = sves.encrypt_to(keys, keys[:, 9:20], **options)
+    yield sent.data.tolist(), sent.valid.tolist()
+    sealed = key.public_key().encrypt_batch(keys[:, :9], device=device, output="array")
+    yield key.decrypt_batch(sealed[::-1], device=device, output="array").data.tolist()
+
     name = next(name for name in textbook.PARAMETER_SETS if "503" in name)
     pair = textbook.PrivateKey.generate(name, rng=seeded())
     e = pair.public_key().encrypt(np.eye(2, 503, dtype=int), device=device, rng=seeded())
@@ -36,6 +51,12 @@ def every_result(device):
         (key,) = kem.PrivateKey.generate_batch("ntruhps2048509", 1, device=device, rng=seeded())
         sent = key.public_key().encapsulate_batch(3, device=device, rng=seeded())
         yield key.to_bytes(), sent, key.decapsulate_batch(sent.ciphertexts, device=device)
+        clients = kem.PrivateKey.generate_batch("ntruhps2048509", 3, rng=source)
+        sent = kem.encapsulate_to(with_bad_key(clients), **options)
+        yield sent.ciphertexts.tolist(), sent.secrets[sent.valid].tolist()
+        ciphertexts, secrets = kem.encapsulate_to([key.public_key()] * 2, device=device)
+        opened = key.decapsulate_batch(ciphertexts, device=device, output="array")
+        assert list(map(bytes, opened)) == secrets
 
 
 def check(client):
