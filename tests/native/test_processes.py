@@ -11,7 +11,9 @@ import threading
 import pytest
 
 import ntru_accel as na
+from ntru_accel import kem, sves
 from ntru_accel._runtime import backend_of
+from ntru_accel._tools import native
 
 LATE = """
 import threading, ntru_accel as na, numpy as np
@@ -57,3 +59,39 @@ def test_a_device_that_was_busy_at_a_fork_works_or_says_it_is_closed(target, sta
         finally:
             os._exit(1)
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == status
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+@pytest.mark.parametrize(
+    ("scheme", "name", "use"),
+    [
+        (kem, "ntruhps2048509", lambda key: key.public_key().encapsulate_batch(2)),
+        (kem, "ntruhps2048509", lambda key: key.decapsulate(bytes(699))),
+        (sves, "EES443EP1", lambda key: key.public_key().encrypt(b"")),
+    ],
+)
+def test_a_fork_during_one_keys_first_use_holds_up_no_other_key(scheme, name, use, monkeypatch):
+    busy, idle = (scheme.PrivateKey.generate(name) for _ in range(2))
+    inside, forked, rows = threading.Event(), threading.Event(), native.Rows
+
+    def paused(*fields):
+        if not inside.is_set():
+            inside.set()
+            forked.wait(600)
+        return rows(*fields)
+
+    monkeypatch.setattr(native, "Rows", paused)
+    user = threading.Thread(target=use, args=(busy,))
+    user.start()
+    assert inside.wait(600)
+    if (child := os.fork()) == 0:
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+        signal.alarm(20)
+        try:
+            use(idle)
+            os._exit(0)
+        finally:
+            os._exit(1)
+    forked.set()
+    user.join()
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 0

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, overload
 
@@ -19,6 +18,7 @@ from .._operations.packed import Octets, Packed, Strings, checked_batch, rows_of
 from .._operations.randomness import Rng
 from .._runtime import Call, Device, Output, at_once, checked_output, host_of
 from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.derived import derived
 from .._support.errors import InvalidInput
 from .._tools.native import UNAVAILABLE
 from ._batches import checked_count, coins_from
@@ -135,7 +135,7 @@ class PrivateKey(Key):
         secret = native.decapsulate_one(self._parameters, self._prepared, ciphertext)
         return secret, operations.Decapsulation.products_each
 
-    @cached_property
+    @derived
     def _prepared(self) -> native.PrivateKeys:
         return native.prepared(self._parameters, self._secret)
 

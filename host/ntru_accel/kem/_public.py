@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -14,6 +13,7 @@ from .._operations.operands import Residues
 from .._operations.randomness import Rng
 from .._runtime import Call, Device, Output, at_once, checked_output
 from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.derived import derived
 from .._support.errors import InvalidInput
 from ._batches import encapsulated
 from ._key import Key
@@ -24,13 +24,13 @@ class PublicKey(Key):
     """A key that encapsulates. Immutable, so threads may share it."""
 
     # A new key starts as bytes, and a pickled one as residues. Each is made from the other.
-    @cached_property
+    @derived
     def _h(self) -> Residues:
         packed = np.frombuffer(self._packed, np.uint8)[np.newaxis]
         h: Residues = any_steps(self._parameters).unpackq(packed)[0]
         return h
 
-    @cached_property
+    @derived
     def _packed(self) -> bytes:
         return key_formats.public_bytes(any_steps(self._parameters), self._h)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain
 from typing import Any, Literal, overload
 
@@ -31,6 +30,7 @@ from .._runtime import (
     host_of,
 )
 from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.derived import derived
 from .._support.errors import DecryptionFailed, InvalidInput
 from .._tools.native import UNAVAILABLE
 from ._key import Batch, Key
@@ -47,15 +47,15 @@ class PrivateKey(Key):
 
     # A key is made from one of F's two forms, and derives the other when that is first needed.
 
-    @cached_property
+    @derived
     def _secret(self) -> Small:
         return small_of(self._suite.parameters, self._indices)
 
-    @cached_property
+    @derived
     def _indices(self) -> Residues:
         return flat_indices(self._secret)
 
-    @cached_property
+    @derived
     def _decrypter(self) -> Decrypter:
         return Decrypter(self._suite, self._public._packed, self._indices)
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -19,6 +18,7 @@ from .._operations.sves.parameters import Suite, dialect_named, set_named
 from .._operations.sves.single import Encrypter
 from .._runtime import Call, Device, Output, at_once, checked_output
 from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.derived import derived
 from .._support.errors import InvalidInput
 from . import _encrypting
 from ._key import Batch, Key
@@ -29,17 +29,17 @@ class PublicKey(Key):
 
     # A key is made from one of h's two forms, and derives the other when that is first needed.
 
-    @cached_property
+    @derived
     def _h(self) -> Residues:
         rows, _ = public_steps(self._suite).read_publics(octets(self._packed)[np.newaxis])
         h: Residues = rows[0].copy()
         return h
 
-    @cached_property
+    @derived
     def _packed(self) -> bytes:
         return public_steps(self._suite).pack_public(self._h)
 
-    @cached_property
+    @derived
     def _encrypter(self) -> Encrypter:
         return Encrypter(self._suite, self._packed)
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from ..._support.choices import checked_choice
+from ..._support.derived import derived
 from ..._support.errors import InvalidInput
 
 SECRET_SIZE = 32
@@ -20,34 +20,34 @@ class Parameters:
     bits: int
     is_hrss: bool
 
-    @cached_property
+    @derived
     def q(self) -> int:
         return 1 << self.bits
 
-    @cached_property
+    @derived
     def weight(self) -> int:
         """The non-zero coefficients of g and m. HRSS fixes none."""
         return 0 if self.is_hrss else self.q // 8 - 2
 
-    @cached_property
+    @derived
     def ternary_size(self) -> int:
         return (self.n + 3) // 5
 
-    @cached_property
+    @derived
     def dense_size(self) -> int:
         """Of a public key, and of a ciphertext."""
         return (self.bits * (self.n - 1) + 7) // 8
 
-    @cached_property
+    @derived
     def spare_bits(self) -> int:
         """At the top of their last byte."""
         return 8 * self.dense_size - self.bits * (self.n - 1)
 
-    @cached_property
+    @derived
     def private_key_size(self) -> int:
         return 2 * self.ternary_size + self.dense_size + SECRET_SIZE
 
-    @cached_property
+    @derived
     def coins_size(self) -> int:
         """The randomness for one pair of polynomials."""
         second_bits = 8 if self.is_hrss else SORT_KEY_BITS
