@@ -19,6 +19,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from ..._support.derived import derived
 from ..._support.errors import InvalidInput
 from ..._support.wiping import secret_array
 from .. import packing
@@ -73,11 +74,11 @@ class Layout:
     def kind(self) -> str:
         return "public" if self.secret_form is None else "private"
 
-    @functools.cached_property
+    @derived
     def secret_offset(self) -> int:
         return len(self.header) + (self.suite.ciphertext_size if self.holds_h else 0)
 
-    @functools.cached_property
+    @derived
     def size(self) -> int:
         return self.secret_offset + _secret_size(self.suite.parameters, self.secret_form)
 

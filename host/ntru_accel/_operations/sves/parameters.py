@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
 from ..._support.choices import checked_choice
+from ..._support.derived import derived
 from ..packing import BitOrder, packed_size
 from ..product import Centre
 
@@ -37,20 +37,20 @@ class ParameterSet:
     hash_name: str
     oid_value: int
 
-    @cached_property
+    @derived
     def oid(self) -> bytes:
         return self.oid_value.to_bytes(3, "big")
 
-    @cached_property
+    @derived
     def index_bits(self) -> int:
         return (self.n - 1).bit_length()
 
-    @cached_property
+    @derived
     def index_limit(self) -> int:
         """Candidates from here up would favour the low indices."""
         return (1 << self.c) // self.n * self.n
 
-    @cached_property
+    @derived
     def is_product_form(self) -> bool:
         return len(self.d) == 3
 
@@ -145,20 +145,20 @@ class Suite:
     parameters: ParameterSet
     dialect: Dialect
 
-    @cached_property
+    @derived
     def b_size(self) -> int:
         return 32 if self.parameters.name in self.dialect.long_b_sets else self.parameters.db // 8
 
-    @cached_property
+    @derived
     def max_message_size(self) -> int:
         """Each pair of trits carries three bits, less b and the length byte."""
         return 3 * (self.parameters.n - 1) // 16 - self.b_size - 1
 
-    @cached_property
+    @derived
     def ciphertext_size(self) -> int:
         return packed_size(self.parameters.n, Q_BITS)
 
-    @cached_property
+    @derived
     def text_size(self) -> int:
         """Of the padded text M."""
         return packed_size(self.parameters.n // 2, 3)
