@@ -25,7 +25,7 @@ Coins: TypeAlias = "Callable[[int], Octets | None]"
 
 
 def coins_from(rng: Rng | None, *sizes: int) -> Coins:
-    """An explicit rng is drawn by the calling thread, in order. Others draw where they run."""
+    """An explicit rng is drawn in order, by one thread at a time. Others draw where they run."""
     if rng is None:
         return lambda count: None
     draw = checked_source(rng)
