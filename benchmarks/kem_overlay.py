@@ -18,7 +18,7 @@ from ntru_accel._runtime import backend_of
 from ntru_accel._targets.driver import Reply
 
 SHIPPED = ["kem-701", "kem-677"]
-BATCH, TURNS = 4096, 15
+BATCH, TURNS = 4096, 40
 TARGET_RATIO = 5
 
 
