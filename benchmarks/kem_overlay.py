@@ -88,7 +88,8 @@ def main():
     parser.add_argument("--only", choices=["clocks", "host"])
     only = parser.parse_args().only
     if only != "host":
-        print_clocks("rtl", [*SHIPPED, "kem-701-fold4"])
+        print_clocks("rtl", SHIPPED)
+        print_clocks("emu", ["kem-701-fold4"])
     if only != "clocks":
         print_host_time()
 
