@@ -40,7 +40,7 @@ def scheme_parts(engine: SvesEngine) -> dict[str, Area]:
     blocks = sum(bram18(*shape) for shape in memories) + 2  # The last hold F, and b.
     sha1_cores = cores if engine.hashes == "both" else 0
     return {
-        "scheme": Area(lut=5000, ff=7000, bram18=blocks, dsp=0),
+        "scheme": Area(lut=5300, ff=6700, bram18=blocks, dsp=0),
         "values": logic(1000 * values, 1000 * values),
         "sha256": Area(lut=1300 * cores, ff=1700 * cores, bram18=cores, dsp=0),
         "sha1": logic(700 * sha1_cores, 1300 * sha1_cores),
