@@ -75,6 +75,7 @@ gpu: $(VENV)/test.stamp ## Test and measure target cuda; needs a GPU, compute-sa
 	NTRU_ACCEL_REQUIRE_GPU=1 $(BIN)/pytest tests/kem tests/sves -m gpu
 	$(BIN)/python benchmarks/gpu_constant_time.py
 	$(BIN)/python benchmarks/gpu.py
+	$(BIN)/python benchmarks/side_by_side.py
 
 failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
 	$(BIN)/python benchmarks/failure_rates.py

@@ -1,4 +1,4 @@
-"""The tables of docs/gpu.md. Name some of schemes, kernels, transfers and rsa for only those."""
+"""The GPU's figures. Name some of schemes, kernels, transfers and rsa for only those."""
 
 import functools
 import statistics
@@ -42,7 +42,7 @@ def seconds(work, runs=7):
 
 
 def show(title, headings, rows):
-    report(f"{title} ({GPU})", headings, rows)
+    report(f"{title} ({GPU})", headings, rows, figure=title, machine=GPU)
 
 
 def random_on_gpu(limit, *shape):
@@ -94,17 +94,35 @@ def shared_memory_floor(workload):
 
 
 def cublas_rates(n, q=2048):
-    """r, already dense in float16, times the circulant matrix: bare, and then reduced two ways.
-
-    Array operations reduce r*h alone. The fused kernel also adds the message.
-    """
+    """r in float16 times the circulant matrix: bare, reduced, and also made from its lists."""
     batch, width = RESIDENT_BATCH, -(-n // 64) * 64
     h = np.random.default_rng(n).integers(0, q, n)
     circulant = cp.zeros((width, width), np.float16)
     circulant[:n, :n] = cp.asarray([np.roll(h, i) for i in range(n)], np.float16)
-    r = cp.zeros((batch, width), np.float16)
-    for value in (1, -1):
-        r[cp.arange(batch)[:, None], random_on_gpu(n, batch, 106)] = value
+    r, indices = cp.empty((batch, width), np.float16), random_on_gpu(n, batch, 212)
+    expand = cp.RawKernel(
+        """extern "C" __global__ void expand(const unsigned short* indices, unsigned* r) {
+          __shared__ int dense[8][WIDTH];
+          const size_t row = blockIdx.x * 8 + threadIdx.x / 32;
+          const int lane = threadIdx.x % 32;
+          int* mine = dense[threadIdx.x / 32];
+          for (int i = lane; i < WIDTH; i += 32) mine[i] = 0;
+          __syncwarp();
+          #pragma unroll
+          for (int j = lane; j < 212; j += 32) {
+            atomicAdd(mine + indices[212 * row + j], j < 106 ? 1 : -1);
+          }
+          __syncwarp();
+          #pragma unroll
+          for (int i = lane; i < WIDTH / 2; i += 32) {
+            const float low = mine[2 * i], high = mine[2 * i + 1];
+            asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(r[WIDTH / 2 * row + i])
+                : "f"(high), "f"(low));
+          }
+        }""",
+        "expand",
+        (f"-DWIDTH={width}",),
+    )
     m, sums = random_on_gpu(q, batch, width), cp.empty((batch, width), np.float32)
     one, zero = np.ones(1, np.float32), np.zeros(1, np.float32)
     reduce = cp.RawKernel(
@@ -132,14 +150,14 @@ def cublas_rates(n, q=2048):
         multiply()
         reduce((e.size // 1024,), (256,), (sums, m, e))
 
-    def with_array_operations():
-        multiply()
-        return (sums.astype(np.int32) & (q - 1)).astype(np.uint16)
+    def from_lists():
+        expand((batch // 8,), (256,), (indices, r))
+        whole()
 
-    whole()
-    expected = MODEL.convolve(h, r[-8:, :n].get().astype(int), q, m[-8:, :n].get())
+    from_lists()
+    expected = MODEL.convolve(h, na.Sparse(*np.hsplit(indices[-8:].get(), 2)), q, m[-8:, :n].get())
     np.testing.assert_array_equal(e[-8:, :n].get(), expected)
-    works = multiply, whole, with_array_operations
+    works = multiply, whole, from_lists
     return [batch / seconds(work) for work in works]
 
 
@@ -173,12 +191,14 @@ def kernels():
         "sparse / floor",
         "With int8",
     )
-    show("Million operations a second, data on the GPU", headings, rows)
+    show("Products, with data on the GPU", headings, rows)
 
-    names = ("bare", "then a fused reduction", "then reduced by array operations")
+    names = ("bare", "then a fused reduction", "the same, from index lists")
     rates = {f"cuBLAS, {name}": x for name, x in zip(names, cublas_rates(1171), strict=True)}
     rows = [[name, f"{x / 1e6:.1f}", f"{ours / x:.2f}x"] for name, x in rates.items()]
-    show("N = 1171, weight 212, one key", ("Baseline", "Million op/s", "tensor / baseline"), rows)
+    show(
+        "The tensor kernel against cuBLAS", ("Baseline", "Million op/s", "tensor / baseline"), rows
+    )
 
 
 def scheme_rates(gpu, name, place):
@@ -210,7 +230,7 @@ def schemes():
             for name in names
         ]
     headings = ("Set", "Send, on the GPU", "Receive, on the GPU", "Send, host", "Receive, host")
-    show("Million whole operations a second", headings, rows)
+    show("Whole operations on the GPU", headings, rows)
 
 
 def pcie_rates(source, sink):
@@ -254,7 +274,7 @@ def transfers():
         figures = f"{found / 1e6:.1f}", f"{found / one_way:.0%}", f"{found / two_way:.0%}"
         rows.append([name, f"{sent:,.0f} / {received:,}", link, *figures])
     headings = ("Bytes up / down", "GB/s up / down / both", "Million op/s", "Of one way", "Of both")
-    show("Host to host, pinned", ("Workload", *headings), rows)
+    show("Products from host to host", ("Workload", *headings), rows)
 
     workload, rows = Workload.named("NTRU503"), []
     whole = host_product(workload, int(5e9 / (2 * workload.n)))
@@ -268,7 +288,7 @@ def transfers():
         rates += [rate(product, runs, gpus=[0, 0]), rate(pageable, min(runs, 2)), on_cpu]
         rows.append([f"{gigabytes:g}", *(f"{product.count / x * 1e3:,.2f}" for x in rates)])
     headings = ("GB", "Copies", "Zero copy", "GPU listed twice", "Copies, pageable", "Target cpu")
-    show("Milliseconds for NTRU503, by the size of the messages", headings, rows)
+    show("The three transfer strategies", headings, rows)
 
 
 def rsa_rate(bits, exponent, signed):
@@ -297,7 +317,7 @@ def against_rsa():
             rows.append([str(bits), name, *figures])
             best[bits] = max(best.get(bits, 0), binary, signed)
     headings = ("Bits", "Exponent", "Ones", "Signed digits", "Binary", "Signed", "Ratio")
-    show("Modular exponentiations a second", headings, rows)
+    show("RSA on the GPU", headings, rows)
 
     product = resident(Workload.named("NTRU401"), "one key")
     rates = {f"NTRU401, {k}": rate(product, kernel=k) for k in ("naive", "sparse", "tensor")}

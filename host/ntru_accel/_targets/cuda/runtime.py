@@ -19,7 +19,7 @@ _DEADLINE_SECONDS = 120.0
 _SPIN_SECONDS = 0.02  # Until then a wait polls without sleeping, which would add to short calls.
 _TENSOR_CAPABILITY = 80
 # Enough to repay loading the key. Blocks that last the whole batch end unevenly, and lose a tenth.
-_STEPS_OF_A_BLOCK = 32
+_STEPS_OF_A_BLOCK = 24
 
 
 def cupy() -> Any:
