@@ -20,13 +20,15 @@ namespace xc7 {
 namespace {
 
 // Urgent connections are routed again in each of the first rounds, and then after each solution.
-constexpr int kHurriedRounds = 6, kSolutions = 10, kMostRounds = 1000;
+constexpr int kHurriedRounds = 6, kSolutions = 10;
+constexpr int kPatience = 150;  // It stops after so many rounds that bring no fewer clashes.
 
 // Prices are in nanoseconds. A node's is its delay, and a toll that grows with the other nets on
 // it, by the pressure, and with the rounds in which it was shared.
-constexpr float kToll = 0.12F, kHistoryStep = 0.3F;
+constexpr float kToll = 0.12F, kHistoryStep = 0.5F;
 constexpr float kFirstPressure = 0.5F, kPressureAfterSolution = 3;
-constexpr float kPressureGrowth = 1.4F, kMostPressure = 1000;
+// Under more pressure, nets would crowd a busy region further with their detours.
+constexpr float kPressureGrowth = 1.4F, kMostPressure = 6;
 
 // A connection's urgency is the square of its slowest path's share of the period.
 constexpr float kLeastUrgency = 0.15F, kMostUrgency = 0.98F, kUrgent = 0.8F;
@@ -88,7 +90,8 @@ class Router {
     guess_delays();
     find_urgencies();
     bool hurrying = true;
-    for (int round = 1, solutions = 0; round <= kMostRounds && solutions < kSolutions; ++round) {
+    int solutions = 0, fewest = INT32_MAX;
+    for (int round = 1, last = kPatience; round <= last && solutions < kSolutions; ++round) {
       for (Net& net : nets_) {
         if (rip_up(net, hurrying) && !complete(net)) return {};
       }
@@ -101,6 +104,8 @@ class Router {
       pressure_ = shared == 0 ? kPressureAfterSolution
                               : std::min(pressure_ * kPressureGrowth, kMostPressure);
       solutions += shared == 0;
+      if (shared < fewest) last = round + kPatience;
+      fewest = shared == 0 ? INT32_MAX : std::min(fewest, shared);
       if (shared == 0 && period < best_period) {
         best_period = period;
         best = nets_;
