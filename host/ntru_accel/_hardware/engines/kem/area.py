@@ -44,11 +44,11 @@ def channels(parameters: Parameters) -> list[tuple[int, int]]:
         (1, message_coins, 65),
         (3, dense + SECRET_SIZE // WORD_BYTES, 66),
         (1, ceil_div(2 * parameters.ternary_size, WORD_BYTES), 66),
-        *[(operations, octets, 18) for operations in (1, 1, 2, 3)],
+        *[(operations, octets, 19) for operations in (1, 1, 2, 3)],
         (4, octets, 34),
         *[(2, parameters.ternary_size, 10)] * 2,
         (1, n, 3),
-        (2, n, 4),
+        (2, n, 5),
         (3, n, parameters.bits + 1),
         *[(1, n, 4)] * parameters.is_hrss,
     ]
