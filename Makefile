@@ -13,7 +13,7 @@ AMD_HEADERS := hls4ml==1.3.1
 
 CPP_FILES = $(shell find hls host tests -name '*.cpp' -o -name '*.hpp' -o -name '*.h') $(wildcard cuda_ref/*.cu*)
 
-.PHONY: help run bitstream test lint format figures benchmark host-benchmark kem-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points timing-proof mutations system-tools open-flow shipped-builds planted-bits clean
+.PHONY: help run bitstream test lint format figures benchmark host-benchmark kem-benchmark seal-benchmark pool-benchmark soak bouncy-castle gpu failure-rates notebooks timing measured-points timing-proof mutations system-tools open-flow shipped-builds planted-bits clean
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 18
@@ -62,6 +62,9 @@ host-benchmark: $(VENV)/test.stamp system-tools ## Time NTRUEncrypt on the proce
 
 kem-benchmark: $(VENV)/test.stamp bouncy-castle ## Time the KEM, passing on BENCHMARK_FLAGS
 	$(BIN)/python benchmarks/kem.py $(BENCHMARK_FLAGS)
+
+seal-benchmark: $(VENV)/test.stamp ## Time sealing a file of 1 GB
+	$(BIN)/python benchmarks/sealing.py
 
 pool-benchmark: $(VENV)/test.stamp ## Time pools
 	$(BIN)/python benchmarks/pool.py

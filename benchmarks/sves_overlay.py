@@ -44,7 +44,7 @@ def clocks(device, name, dialect, operation, count):
 def print_clocks():
     headings = "Overlay", "Set", "Dialect", "Encrypt", "Decrypt", "A key each", "One alone"
     with table(*headings, figure="Whole SVES by dialect") as row:
-        for overlay, name, dialect in itertools.product(OVERLAYS, SETS, sves.DIALECTS):
+        for overlay, name, dialect in itertools.product(OVERLAYS, SETS, ("libntru", "reference")):
             with na.open("emu", overlay) as device:
                 of = partial(clocks, device, name, dialect)
                 steady = [(of(each, 36) - of(each, 24)) / 12 for each in OPERATIONS]

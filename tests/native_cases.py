@@ -149,6 +149,8 @@ def suites(rng, fuzz_rounds, paths=CONSTANT_TIME | SPARSE):
         for blocks in (1, 3)
     ]
     for parameters, dialect in itertools.product((*SETS, *scant), ALL_DIALECTS):
+        if dialect.sum_limits and not Suite(parameters, dialect).sum_limit:
+            continue  # It is the reference's.
         key = Key(Suite(parameters, dialect), rng, paths)
         most = key.suite.max_message_size
         encryption, valid = key.encryption([0, most, *rng.integers(1, most, 6)])

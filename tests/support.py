@@ -106,3 +106,7 @@ def decrypt_unchecked(suite, h, f, ciphertexts, device):
     packed, backend = Packed.of(ciphertexts, suite.ciphertext_size), backend_of(device)
     decryption = Decryption(count=len(packed), suite=suite, h=h, f=f, ciphertexts=packed)
     return follow(decryption.unchecked(backend.host), Scheduler(backend).run)
+
+
+KEY_DIALECTS = ("libntru", "reference")
+"""Those that a key's bytes can show, and that overlays run whole."""

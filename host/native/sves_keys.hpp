@@ -113,7 +113,7 @@ inline unsigned generate(const Suite& suite, const u8* labels, u16* secret, u16*
   return faults;
 }
 
-enum SecretForm : size_t { kBlocks, kIndices, kTrits };
+enum SecretForm : size_t { kBlocks, kIndices, kTrits, kWide };
 
 // In the order of `KeyFault` in key_formats.py.
 enum KeyFault : unsigned {
@@ -191,22 +191,28 @@ inline unsigned read_secret(const Suite& suite, SecretForm form, const u8* data,
   Newcomers newcomers(n, weight);
   for (size_t f = 0; f < suite.factors; secret += 2 * suite.d[f++]) {
     const size_t d = suite.d[f];
-    if (form == kBlocks) {
+    if (form != kIndices) {
       faults |= fault_if(__builtin_bswap32(load<u32>(data)) != d * 0x10001, kCounts);
       data += sizeof(u32);
-      read(2 * d, secret);
+    }
+    if (form == kBlocks) read(2 * d, secret);
+    if (form == kWide) {
+      for (size_t i = 0; i < 2 * d; ++i, data += 2) secret[i] = data[0] << 8 | data[1];
     }
     std::memcpy(indices, secret, 2 * d * sizeof(u16));
     newcomers.mark(indices, 2 * d, marks);
     u16 all_in_range = 1, all_new = 1;
-    for (size_t i = 0; i < 2 * d; ++i)
-      all_in_range &= mask_below(indices[i], n), all_new &= marks[i];
+    for (size_t i = 0; i < 2 * d; ++i) {
+      all_in_range &= (indices[i] - u32(n)) >> 31;
+      all_new &= marks[i];
+    }
     faults |= fault_if(!all_in_range, kRange) | fault_if(!all_new, kRepeat);
   }
   return faults;
 }
 
-// Whether f*h is 3g, for a g of either dialect: with as many +1s as -1s, or one more.
+// Whether f*h is 3g, for a g of any dialect: with as many +1s as -1s, or one more. Or, from
+// libntru 0.4, in product form, where few of the terms cancel.
 inline bool is_pair(const Suite& suite, const u16* secret, const u16* h) {
   const size_t n = suite.n;
   const Buffer<u16> f(n), three_g(n);
@@ -220,7 +226,17 @@ inline bool is_pair(const Suite& suite, const u16* secret, const u16* h) {
     return found;
   };
   const size_t plus = count(3), minus = count(-3);
-  return !((plus + minus + count(0) - n) | (minus - suite.g_minus) | (plus - minus) >> 1);
+  const bool is_ternary =
+      !((plus + minus + count(0) - n) | (minus - suite.g_minus) | (plus - minus) >> 1);
+
+  constexpr u16 kThird = 683;  // 3 * 683 = q + 1.
+  u32 terms = 0;
+  for (size_t k = 0; k < n; ++k) {
+    const u16 g = three_g[k] * kThird, is_negative = -(g >> (kQBits - 1) & 1);
+    terms += u16((g ^ is_negative) - is_negative) & (kQ - 1);
+  }
+  const u32 most = suite.product_terms;
+  return unsigned(is_ternary) | ((most / 4 - terms) & ~(most - terms)) >> 31;
 }
 
 // Decodes F, and checks it against the public key. Returns the KeyFaults.

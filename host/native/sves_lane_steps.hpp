@@ -92,7 +92,11 @@ class LaneSteps {
       const Vector high = groups[j] * 11 >> 5;  // v div 3, for v below 8.
       add(2 * j, high), add(2 * j + 1, groups[j] - 3 * high);
     }
-    add(n_ - 1, Vector{});
+    if (suite_.sum_limit) {
+      e[n_ - 1] = product[n_ - 1] - balance.signed_sum();
+    } else {
+      add(n_ - 1, Vector{});
+    }
     note(kA, balance.fails());
 
     lanes::Fields<kQBits>::pack(big_, e, n_, words_);
@@ -131,15 +135,17 @@ class LaneSteps {
     Vector* __restrict r_times_h = blinded;
     const Vector* trits = masked;
     Balance balance(suite_);
-    for (size_t k = 0, n = n_; k < n; ++k) {
+    for (size_t k = 0, last = n_ - 1; k < last; ++k) {
       r_times_h[k] = (e[k] - balance.lifted(trits[k])) & lanes::all(kQ - 1);
     }
+    const Vector last = suite_.sum_limit ? -balance.signed_sum() : balance.lifted(trits[n_ - 1]);
+    r_times_h[n_ - 1] = (e[n_ - 1] - last) & lanes::all(kQ - 1);
     note(kA, balance.fails());
 
     Vector *mask = trits_, *groups = mask;
     note(kRanOut, masks_.generate(blinded, 0, mask));
     const auto trit = [=](size_t k) { return below_3(trits[k] + 3 - mask[k]); };
-    note(kF, is_set(trit(n_ - 1)));
+    if (!suite_.sum_limit) note(kF, is_set(trit(n_ - 1)));
     Vector any_group{};
     for (size_t j = 0, pairs = n_ / 2; j < pairs; ++j) {
       any_group |= groups[j] = 3 * trit(2 * j) + trit(2 * j + 1);
@@ -200,7 +206,14 @@ class LaneSteps {
       return trit + (is_two & more_);
     }
 
+    // With 2 as -1.
+    Vector signed_sum() const { return sum_ - 3 * twos_; }
+
     Vector fails() const {
+      if (suite_.sum_limit) {
+        const Vector ones = sum_ - 2 * twos_, limit = lanes::all(suite_.sum_limit);
+        return lanes::less(twos_ + limit, ones) | lanes::less(ones + limit, twos_);
+      }
       const Vector ones = sum_ - 2 * twos_, dm0 = lanes::all(suite_.dm0);
       const Vector zeros = lanes::all(suite_.n) - ones - twos_;
       return lanes::less(zeros, dm0) | lanes::less(ones, dm0) | lanes::less(twos_, dm0);

@@ -74,9 +74,9 @@ class Steps {
     t[n_ - 1] = 0;
 
     add_mask(t, masks_.generate(blinded), masked);
-    add_masked(blinded, 1, dense);
+    const bool is_balanced = add_masked(blinded, 1, dense);
     packer_.pack(dense, n_, kQBits, ciphertext);
-    return fault_if(!is_balanced(), kA) | kRanOut * masks_.ran_out();
+    return fault_if(!is_balanced, kA) | kRanOut * masks_.ran_out();
   }
 
   // Puts e in `dense`, and returns the faults so far.
@@ -98,9 +98,9 @@ class Steps {
   // From `dense` and `masked`, finds `blinded` and a candidate, which lasts until the next call.
   // Returns the faults of all checks but E and G.
   u8 open(Plaintext& candidate) {
-    add_masked(dense, -1, blinded);
+    const bool is_balanced = add_masked(dense, -1, blinded);
     subtract_mask(masked, masks_.generate(blinded), trits_);
-    const u8 last_trit = trits_[n_ - 1];
+    const u8 last_trit = suite_.sum_limit ? 0 : trits_[n_ - 1];
     std::memset(trits_ + (n_ - 1), 0, 32);
 
     const size_t whole = whole_;
@@ -125,7 +125,7 @@ class Steps {
     }
 
     candidate = {plain_, body, length};
-    return fault_if(!is_balanced(), kA) | fault_if(any_group & 8, kB) |
+    return fault_if(!is_balanced, kA) | fault_if(any_group & 8, kB) |
            fault_if(stated != length, kC) | fault_if(padding, kD) | fault_if(last_trit, kF) |
            kRanOut * masks_.ran_out();
   }
@@ -153,24 +153,24 @@ class Steps {
     for (size_t k = 0, end = whole_; k < end; ++k) out[k] = below_3(trits[k] + 3 - mask[k]);
   }
 
-  // out = a + sign * m' mod q, with the dialect's residue for the trit 2.
-  void add_masked(const u16* a, int sign, u16* __restrict out) const {
-    const u8* trits = masked;
+  // out = a + sign * m' mod q, with the dialect's residue for the trit 2. Returns whether m' passes
+  // the dm0 test, or the sum rule's.
+  bool add_masked(const u16* a, int sign, u16* __restrict out) const {
+    u8* trits = masked;
+    std::memset(trits + n_ - (suite_.sum_limit != 0), 0, 32 + (suite_.sum_limit != 0));
     const u16 one = sign, two = sign * int(suite_.trit_two);
     for (size_t k = 0, end = whole_; k < end; ++k) {
       const u16 trit = trits[k];
       out[k] = u16(a[k] + (trit & 1) * one + (trit >> 1) * two) & (kQ - 1);
     }
-  }
-
-  // The dm0 test.
-  bool is_balanced() const {
-    u8* trits = masked;
-    std::memset(trits + n_, 0, 32);
     u16 ones = 0, twos = 0;
     for (size_t k = 0, end = whole_; k < end; ++k) {
       ones += trits[k] & 1;
       twos += trits[k] >> 1;
+    }
+    if (const u16 limit = suite_.sum_limit) {
+      out[n_ - 1] = u16(out[n_ - 1] - one * u32(ones - twos)) & (kQ - 1);
+      return u16(ones - twos + limit) <= 2 * limit;
     }
     const size_t dm0 = suite_.dm0;
     return unsigned(ones >= dm0) & unsigned(twos >= dm0) & unsigned(n_ - ones - twos >= dm0);

@@ -33,7 +33,9 @@ struct Suite {
   size_t d[3];
   size_t g_plus;
   size_t g_minus;
+  size_t product_terms;
   size_t dm0;
+  size_t sum_limit;  // If not 0, the last place of m' is minus the sum of its other trits.
   size_t c;
   size_t index_blocks;
   size_t oid;

@@ -6,13 +6,14 @@ import pytest
 
 from limits import snapshot
 from ntru_accel import sves
+from support import KEY_DIALECTS
 
 
 def mode(path):
     return stat.S_IMODE(os.stat(path).st_mode)
 
 
-@pytest.mark.parametrize("dialect", sves.DIALECTS)
+@pytest.mark.parametrize("dialect", KEY_DIALECTS)
 def test_writes_the_dialects_own_bytes(cli, dialect):
     cli.succeeds(f"keygen alice --set ees443ep1 --dialect {dialect}")
     assert sorted(os.listdir()) == ["alice.key", "alice.pub"]

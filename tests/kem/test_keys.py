@@ -3,7 +3,6 @@
 import os
 import pickle
 import random
-import re
 import subprocess
 import sys
 
@@ -13,7 +12,6 @@ import pytest
 import ntru_accel as na
 from ntru_accel import kem, sves
 from ntru_accel._runtime import backend_of
-from support import ROOT
 
 SMALL = "ntruhps2048509"
 
@@ -185,25 +183,9 @@ def test_reprs_hold_no_secrets(key):
     ]
 
 
-def test_the_recipe_in_the_manual():
-    from cryptography.exceptions import InvalidTag
-
-    with pytest.raises(na.InvalidInput, match=r"longer data.*docs/kem\.md#data-of-any-length"):
+def test_a_message_too_long_for_sves_is_sent_here():
+    with pytest.raises(na.InvalidInput, match=r"ntru-accel seal.*kem\.PublicKey\.seal"):
         sves.PrivateKey.generate("EES401EP1").public_key().encrypt(bytes(61))
-    manual, names = (ROOT / "docs" / "kem.md").read_text(), {}
-    exec(re.search(r"## Data of any length\n.*?```python\n(.*?)```", manual, re.S)[1], names)
-    seal, unseal = names["seal"], names["unseal"]
-
-    key, other = kem.PrivateKey.generate_batch("ntruhrss701", 2)
-    for data in (b"", b"x", os.urandom(1 << 20)):
-        assert unseal(key, seal(key.public_key(), data, b"label"), b"label") == data
-    sealed = seal(key.public_key(), b"data")
-    assert sealed != seal(key.public_key(), b"data")
-    flipped = [sealed[:i] + bytes([sealed[i] ^ 1]) + sealed[i + 1 :] for i in (0, 1138, 1157)]
-    wrong = [(key, each) for each in (*flipped, sealed[:-1], sealed[:1138])]
-    for arguments in (*wrong, (other, sealed), (key, sealed, b"label")):
-        with pytest.raises(InvalidTag):
-            unseal(*arguments)
 
 
 @pytest.mark.parametrize(

@@ -39,3 +39,11 @@ def test_both_ways(name, maker, theirs, rng):
         assert theirs("decapsulate", name, private_bytes, ciphertext) == [secret]
     for damaged in (rng.bytes(len(ciphertext)), bytes([ciphertext[0] ^ 4]) + ciphertext[1:]):
         assert theirs("decapsulate", name, private_bytes, damaged) == [private.decapsulate(damaged)]
+
+
+@pytest.mark.parametrize("form", ["der", "pem"])
+def test_it_reads_our_containers(name, form, theirs, rng):
+    private = kem.PrivateKey.generate(name, rng=rng)
+    pair = private.public_key(), private
+    expected = [key.to_bytes(each) for each in ("raw", "der") for key in pair]
+    assert theirs(form, name, *(key.to_bytes(form) for key in pair)) == expected

@@ -18,7 +18,7 @@ from ntru_accel._operations.sves.parameters import LIBNTRU, SETS, Suite, set_nam
 from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from streams import corrupted, exchange, whole_operations
-from support import require
+from support import KEY_DIALECTS, require
 
 OVERLAYS = ["sves-64", "sves-z2"]
 KINDS = {"encrypt": (False, False), "encrypt_to": (False, True), "decrypt": (True, False)}
@@ -47,7 +47,7 @@ def device(request):
     return na.open("emu", request.param)
 
 
-@pytest.mark.parametrize("dialect", sves.DIALECTS)
+@pytest.mark.parametrize("dialect", KEY_DIALECTS)
 @pytest.mark.parametrize("kind", KINDS)
 def test_steady_clocks_for_ees743ep1(device, rng, kind, dialect):
     key = key_for("EES743EP1", dialect)
@@ -77,7 +77,7 @@ def test_results_do_not_depend_on_arrival_times_or_depths(device, rng, name, kin
 
 
 # With these lengths the seed's rest takes one block or two, after no whole block, one or two.
-@pytest.mark.parametrize("dialect", sves.DIALECTS)
+@pytest.mark.parametrize("dialect", KEY_DIALECTS)
 @pytest.mark.parametrize("name", ["EES443EP1", "EES677EP1"])
 def test_decryption_clocks_depend_on_no_key_length_or_verdict(device, rng, name, dialect):
     count, cycles = 16, set()

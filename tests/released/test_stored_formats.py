@@ -13,6 +13,7 @@ from ntru_accel import explore, kem, sves
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._hardware import protocol
 from released.built_overlays import RINGS, outcomes
+from support import KEY_DIALECTS
 
 SAMPLES = Path(__file__).with_name("format-1")
 RECORDED = json.loads((SAMPLES / "keys-and-calls.json").read_text())
@@ -61,7 +62,7 @@ def test_a_sweep_file():
     assert point.measured_areas["xc7"]._asdict() == stored["yosys"]["xc7"]
 
 
-@pytest.mark.parametrize("dialect", sves.DIALECTS)
+@pytest.mark.parametrize("dialect", KEY_DIALECTS)
 def test_sves_keys_and_ciphertexts(dialect):
     public, private, ciphertext = map(bytes.fromhex, RECORDED[dialect])
     key = sves.PrivateKey.from_bytes(private, sves.PublicKey.from_bytes(public))
@@ -71,6 +72,12 @@ def test_sves_keys_and_ciphertexts(dialect):
 def test_kem_keys_and_ciphertexts():
     private, ciphertext, secret = map(bytes.fromhex, RECORDED["kem"])
     assert kem.PrivateKey.from_bytes(private, "ntruhps2048509").decapsulate(ciphertext) == secret
+
+
+def test_a_sealed_file_of_two_chunks():
+    key = kem.PrivateKey.from_bytes(bytes.fromhex(RECORDED["kem"][0]))
+    sealed = (SAMPLES.with_name("sealed-1") / "kept.sealed").read_bytes()
+    assert key.unseal(sealed) == b"kept" * 16400
 
 
 def test_unpacked_calls_are_still_those_of_protocol_1():

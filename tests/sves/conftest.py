@@ -5,7 +5,7 @@ import pytest
 
 import ntru_accel as na
 from ntru_accel import sves
-from support import REQUIRED_GPU
+from support import KEY_DIALECTS, REQUIRED_GPU
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +19,7 @@ def key_for():
     return generate
 
 
-@pytest.fixture(params=sves.DIALECTS)
+@pytest.fixture(params=KEY_DIALECTS)
 def dialect(request):
     return request.param
 

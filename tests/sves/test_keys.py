@@ -11,6 +11,7 @@ import ntru_accel as na
 from ntru_accel import sves
 from ntru_accel._operations.sves import key_pairs
 from ntru_accel._operations.sves.key_formats import Layout, private_layout
+from support import KEY_DIALECTS
 
 # One of each way to store F: blocks or trits, blocks or indices, and product form.
 SAMPLE_SETS = ["EES401EP1", "EES659EP1", "EES443EP1"]
@@ -30,7 +31,7 @@ def test_export_and_import(name, dialect, key_for):
 @pytest.mark.parametrize("name", SAMPLE_SETS)
 def test_keys_convert_but_ciphertexts_do_not(name, dialect, key_for, rng):
     key = key_for(name, dialect)
-    (other,) = set(sves.DIALECTS) - {dialect}
+    (other,) = set(KEY_DIALECTS) - {dialect}
     public = key.public_key().to_dialect(other)
     converted = sves.PrivateKey.from_bytes(key.to_dialect(other).to_bytes(), public.to_bytes())
     ciphertext = public.encrypt(b"hello", rng=rng)
@@ -96,7 +97,7 @@ def test_reference_tags_that_force_the_other_form(name, tag, form, key_for):
 
 def test_mismatched_pairs(dialect, key_for, rng):
     key = key_for("EES401EP1", dialect)
-    (other,) = set(sves.DIALECTS) - {dialect}
+    (other,) = set(KEY_DIALECTS) - {dialect}
     for public in (
         sves.PrivateKey.generate("EES401EP1", dialect=dialect, rng=rng).public_key(),
         key_for("EES401EP2", dialect).public_key(),
@@ -154,7 +155,7 @@ def test_public_key_padding(dialect, key_for):
         sves.PublicKey.from_bytes(data[:-1] + b"\xff")
 
 
-@given(st.data(), st.sampled_from(SAMPLE_SETS), st.sampled_from(sves.DIALECTS))
+@given(st.data(), st.sampled_from(SAMPLE_SETS), st.sampled_from(KEY_DIALECTS))
 def test_parsers_raise_only_our_error(key_for, data, name, which_dialect):
     key = key_for(name, which_dialect)
     original = key.to_bytes()

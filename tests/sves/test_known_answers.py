@@ -12,10 +12,11 @@ from ntru_accel import sves
 from ntru_accel._operations.model import centred_mod3
 from ntru_accel._operations.sves.key_formats import public_layout
 from ntru_accel._operations.sves.parameters import Q, Suite, dialect_named, set_named
+from support import KEY_DIALECTS
 
 
 def recorded_sets():
-    for dialect in sves.DIALECTS:
+    for dialect in KEY_DIALECTS:
         path = Path(__file__).with_name(f"sves_{dialect}.json")
         for recorded in json.loads(path.read_bytes())["sets"]:
             yield pytest.param(dialect, recorded, id=f"{dialect}-{recorded['name']}")
@@ -49,7 +50,7 @@ def key_in(recorded):
 
 def test_every_set_is_recorded_in_every_dialect():
     pairs = [(each.values[0], each.values[1]["name"]) for each in recorded_sets()]
-    assert sorted(pairs) == sorted((d, name) for d in sves.DIALECTS for name in sves.PARAMETER_SETS)
+    assert sorted(pairs) == sorted((d, name) for d in KEY_DIALECTS for name in sves.PARAMETER_SETS)
 
 
 @every_pair

@@ -8,6 +8,7 @@ import dataclasses
 import itertools
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from .. import kem
@@ -16,10 +17,11 @@ from .._files.keys import key_bytes, may_be_kem_ciphertext
 from .._files.paths import descriptor_named, identity
 from .._operations.kem.parameters import set_named
 from .._support.errors import InvalidInput
+from .ciphertexts import Ciphertext, ciphertexts_of
 from .crypt import reads_its_output, streams
 from .keygen import KeyPairFiles, add_pair_options
-from .options import Commands, add_command, add_device_options, open_device
-from .reading import STANDARD_STREAM, Line, blaming
+from .options import KEY_FILE, Commands, add_command, add_device_options, open_device
+from .reading import STANDARD_STREAM, blaming
 from .writing import line_writer, output, spare_input
 
 _Key = TypeVar("_Key")
@@ -44,7 +46,7 @@ def register(commands: Commands) -> None:
     add("--force", action="store_true", help="replace existing secrets and ciphertexts")
     encapsulate.set_defaults(run=_encapsulate)
 
-    decapsulate = add_command(operations, "decapsulate", "turn each line of hex into its secret")
+    decapsulate = add_command(operations, "decapsulate", "turn each ciphertext into its secret")
     _add_key_options(decapsulate, "PRIVATE_KEY", "secrets")
     add = decapsulate.add_argument
     add("-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input")
@@ -53,7 +55,7 @@ def register(commands: Commands) -> None:
 
 
 def _add_key_options(parser: argparse.ArgumentParser, key: str, results: str) -> None:
-    parser.add_argument("key", metavar=key, help="a key file: raw bytes, hex or base64")
+    parser.add_argument("key", metavar=key, help=KEY_FILE)
     parser.add_argument("--set", help="refuse a key of any other parameter set")
     summary = f"for the {results} (default: standard output)"
     parser.add_argument("-o", "--output", metavar="FILE", default=STANDARD_STREAM, help=summary)
@@ -64,7 +66,7 @@ def _keygen(arguments: argparse.Namespace) -> None:
     pair = KeyPairFiles(arguments)
     with open_device(arguments) as device:
         key = kem.PrivateKey.generate(arguments.set, device=device)
-    pair.write(key.to_bytes(), key.public_key().to_bytes())
+    pair.write(key.to_bytes(arguments.format), key.public_key().to_bytes(arguments.format))
     print(f"Wrote {pair}: {key.parameter_set}.")
 
 
@@ -98,8 +100,9 @@ def _decapsulate(arguments: argparse.Namespace) -> None:
     if reads_its_output(arguments, secrets):
         # A wrong key gives wrong secrets and no error, and then the ciphertexts would be gone.
         secrets = _irreplaceable(secrets, arguments.force)
-    with streams(arguments, secrets) as (lines, write_line, device):
-        ciphertexts = (_ciphertext(line, key) for line in lines if line.text.strip())
+    read = partial(ciphertexts_of, size=key.ciphertext_size)
+    with streams(arguments, secrets, read) as (found, write_line, device):
+        ciphertexts = (_checked(each, key) for each in found)
         while chunk := list(itertools.islice(ciphertexts, _CHUNK_LINES)):
             for secret in key.decapsulate_batch(chunk, device=device):
                 write_line(binascii.hexlify(secret))
@@ -132,11 +135,10 @@ def _irreplaceable(target: Output, force: bool) -> Output:
     return target
 
 
-def _ciphertext(line: Line, key: kem.PrivateKey) -> bytes:
-    ciphertext = line.from_hex()
-    if len(ciphertext) != key.ciphertext_size:
-        raise line.error(
-            f"the ciphertext has {len(ciphertext)} bytes; "
+def _checked(ciphertext: Ciphertext, key: kem.PrivateKey) -> bytes:
+    if ciphertext.size != key.ciphertext_size:
+        raise InvalidInput(
+            f"{ciphertext.place}: the ciphertext has {ciphertext.size} bytes; "
             f"{key.parameter_set} needs {key.ciphertext_size}"
         )
-    return ciphertext
+    return ciphertext.data

@@ -10,10 +10,12 @@ from .._hardware.boards import boards
 from .._runtime.device import Device
 from .._support.errors import InvalidInput
 from .._targets.by_name import default_backend
+from .reading import STANDARD_STREAM
 
 Commands: TypeAlias = "argparse._SubParsersAction[Any]"  # noqa: SLF001
 
 SWEEP_FILE = "sweep.jsonl"
+KEY_FILE = "a key file: raw bytes, hex, base64, DER or PEM"
 
 
 def add_command(commands: Commands, name: str, summary: str) -> argparse.ArgumentParser:
@@ -38,6 +40,12 @@ def add_device_options(parser: argparse.ArgumentParser, target: str | None = Non
         action="store_true",
         help="accept timing that depends on secrets: faster on cpu, and needed by some overlays",
     )
+
+
+def add_stream_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-i", "--input", metavar="FILE", default=STANDARD_STREAM, help="default: standard input")
+    add("-o", "--output", metavar="FILE", default=STANDARD_STREAM, help="default: standard output")
 
 
 def open_device(arguments: argparse.Namespace) -> Device:

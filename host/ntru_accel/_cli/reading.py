@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from .._files import user_path
-from .._files.inputs import encoding_of
 from .._support.errors import InvalidInput
+from .._support.text import encoding_of
 
 STANDARD_STREAM = "-"
 
@@ -55,22 +55,28 @@ def input_file(path: str) -> io.BufferedReader:
         os.set_blocking(0, True)  # Otherwise a pause in the input would pass for its end.
         return open(0, "rb", closefd=False)
     except OSError as error:
-        raise InvalidInput(f"{_name(path)}: {error.strerror}") from None
+        raise InvalidInput(f"{input_name(path)}: {error.strerror}") from None
 
 
-def _name(path: str) -> str:
+def input_name(path: str) -> str:
     return "standard input" if path == STANDARD_STREAM else path
 
 
-def lines_of(file: io.BufferedReader, path: str) -> Iterator[Line]:
-    """Give the lines of `input_file(path)` without their endings."""
+def lines_of(file: io.BufferedReader, path: str, advice: str = "") -> Iterator[Line]:
+    """Give the lines of `input_file(path)` without their endings. `advice` is for other data."""
+    with reading(path):
+        yield from _lines(file, input_name(path), advice)
+
+
+@contextlib.contextmanager
+def reading(path: str) -> Iterator[None]:
     try:
-        yield from _lines(file, _name(path))
+        yield
     except OSError as error:
-        raise InvalidInput(f"cannot read {_name(path)}: {error.strerror}") from None
+        raise InvalidInput(f"cannot read {input_name(path)}: {error.strerror}") from None
 
 
-def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
+def _lines(file: io.BufferedReader, source: str, advice: str) -> Iterator[Line]:
     mark, encoding = encoding_of(file.peek(3))
     file.read(len(mark))
     errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
@@ -82,9 +88,10 @@ def _lines(file: io.BufferedReader, source: str) -> Iterator[Line]:
                 line = Line(source, number, text.removesuffix("\n"))
                 is_plain = text.isascii() and "\0" not in text  # Far quicker than the search.
                 if not is_plain and _NOT_TEXT.search(text):
-                    raise line.error("not UTF-8 text; save it as UTF-8, or write bytes as hex")
+                    raise line.error(f"not UTF-8 text; save it as UTF-8{advice}")
                 if len(line.text) > MAX_LINE_CHARACTERS:
-                    raise line.error(f"longer than the limit of {MAX_LINE_CHARACTERS} characters")
+                    limit = f"the limit of {MAX_LINE_CHARACTERS} characters"
+                    raise line.error(f"longer than {limit}{advice}")
                 if not is_plain:  # Files that were joined bring their own byte-order marks.
                     line.text = line.text.removeprefix("\ufeff")
                 yield line

@@ -26,6 +26,11 @@ def output(path: str, *, secret: bool = False) -> Output:
     return Output(path, replace=True, secret=secret)
 
 
+def refuse_terminal(file: BinaryIO) -> None:
+    if file.isatty():
+        raise InvalidInput("the output is binary, and would garble the terminal: give -o FILE")
+
+
 def is_same_file(path: str | os.PathLike[str], written: Output) -> bool:
     """Whether an output leads to the regular file `path`, under whatever name."""
     return os.path.isfile(user_path(path)) and identity(path) == identity(written.path)

@@ -3,6 +3,6 @@
 # ruff: noqa: F401
 # mypy: implicit-reexport
 from .folders import GeneratedFolder, write_tree
-from .inputs import read_small_file, text_of
+from .inputs import read_small_file
 from .outputs import Output, check_outputs, check_writable, whole_file, whole_files, write_text
 from .paths import user_path

@@ -1,4 +1,4 @@
-"""Key files as people save them: raw bytes, hex or base64."""
+"""Key files as people save them: raw bytes, hex or base64, of a key or of its DER; or PEM."""
 
 from __future__ import annotations
 
@@ -8,25 +8,26 @@ import os
 import re
 from itertools import chain
 
-from .._operations.kem.parameters import KEY_SIZES
+from .._operations.kem.parameters import KEY_SIZES, SEALED_MAGIC
 from .._operations.sves.key_formats import layouts_fitting
+from .._support.containers import MAX_KEY_BYTES, is_container
 from .._support.errors import InvalidInput
-from .inputs import read_small_file, text_of
+from .._support.text import text_of
+from .inputs import read_small_file
 from .paths import PathLike
 
 PRIVATE_SUFFIX = ".key"
 PUBLIC_SUFFIX = ".pub"
 
-MAX_KEY_FILE_BYTES = 1 << 16
 _MOST_STRAY_BYTES = 32  # After a raw key.
 # A key given in place of its file's name must not reach a log.
-_KEY_AS_TEXT = re.compile(r"[0-9a-zA-Z][0-9a-zA-Z+/=:\s]{63,}")
-_NOT_HEX = re.compile("[^0-9a-fA-F]")
+_KEY_AS_TEXT = re.compile(r"[0-9a-zA-Z][0-9a-zA-Z+/=:\s]{63,}|.*-----BEGIN .*", re.DOTALL)
+_NOT_HEX = re.compile("[^0-9a-fA-F:]")
 _NOT_BASE64 = re.compile("[^0-9a-zA-Z+/=]")
 
 
 def key_bytes(path: PathLike) -> bytes:
-    """Read a key stored as raw bytes, hex or base64. The key's own parser judges the result."""
+    """Read a key in any of these forms. The key's own parser judges the result."""
     try:
         data = _contents(path)
     except OSError as error:
@@ -37,20 +38,24 @@ def key_bytes(path: PathLike) -> bytes:
 
 
 def _contents(path: PathLike) -> bytes:
-    return read_small_file(path, MAX_KEY_FILE_BYTES, "a key file")
+    return read_small_file(path, MAX_KEY_BYTES, "a key file")
 
 
 def _fits_a_key(data: bytes) -> bool:
-    return len(data) in KEY_SIZES or bool(layouts_fitting(data))
+    if data.startswith(SEALED_MAGIC):
+        return False
+    return len(data) in KEY_SIZES or bool(layouts_fitting(data)) or is_container(data)
 
 
 def _key_in(path: PathLike, data: bytes) -> bytes:
+    if is_container(data):
+        return data
     lines = ["".join(line.split()) for line in text_of(data).split("\n")]
     text = "".join(lines)
     if not text:
         raise InvalidInput(f"{path}: the key file is empty")
     with contextlib.suppress(ValueError):
-        return bytes.fromhex(text)
+        return bytes.fromhex(text.replace(":", ""))
     with contextlib.suppress(ValueError):
         key = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
         if _fits_a_key(key) or not _is_meant_as_hex(text):

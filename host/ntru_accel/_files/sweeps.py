@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from .inputs import encoding_of
+from .._support.text import encoding_of
 
 FORMAT_KEY = "ntru_accel_sweep"
 MAX_LINE_BYTES = 1 << 16

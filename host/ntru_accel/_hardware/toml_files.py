@@ -11,8 +11,9 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
-from .._files import read_small_file, text_of
+from .._files import read_small_file
 from .._support.errors import InvalidInput
+from .._support.text import text_of
 
 if sys.version_info >= (3, 11):
     import tomllib

@@ -1,6 +1,8 @@
-"""Inverses modulo x^N - 1, and a power of two or 3. The time taken depends on the input."""
+"""Inverses modulo x^N - 1, and a power of two or a prime. The time taken depends on the input."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 
@@ -21,24 +23,23 @@ def invert(f: Residues, q: int) -> Residues | None:
     return v & np.uint16(q - 1)
 
 
-def invert_mod3(f: Integers) -> Residues | None:
-    """Return the inverse of one polynomial modulo 3, in 0..2, or None if it has none."""
+def invert_mod_prime(f: Integers, prime: int) -> Integers | None:
+    """Return the inverse of one polynomial, in 0..prime-1, or None if it has none."""
     n = len(f)
+    kind: type[np.integer[Any]] = np.int8 if prime <= 3 else np.int64
     # Euclid's algorithm, with the invariants of `_invert_mod2`. a and b have no leading zeros.
-    a = _trimmed((f % 3).astype(np.int8))
-    b = np.zeros(n + 1, np.int8)
-    b[0], b[n] = 2, 1
-    u, v = np.zeros((2, n), np.int8)
-    u[0] = 1
+    a = _trimmed((f % prime).astype(kind))
+    b, u, v = np.zeros(n + 1, kind), np.zeros(n, kind), np.zeros(n, kind)
+    b[0], b[n], u[0] = prime - 1, 1, 1
     while len(a) > 1:
         if len(a) < len(b):
             a, u, b, v = b, v, a, u
         shift = len(a) - len(b)
-        quotient = a[-1] * b[-1]  # 1 and 2 are their own inverses.
-        a[shift:] = (a[shift:] - quotient * b) % 3
-        u = (u - quotient * np.roll(v, shift)) % 3
+        quotient = int(a[-1]) * pow(int(b[-1]), -1, prime) % prime
+        a[shift:] = (a[shift:] - quotient * b) % prime
+        u = (u - quotient * np.roll(v, shift)) % prime
         a = _trimmed(a)
-    return (u * a[0] % 3).astype(np.uint16) if len(a) else None
+    return u * pow(int(a[0]), -1, prime) % prime if len(a) else None
 
 
 def _trimmed(a: Integers) -> Integers:

@@ -1,5 +1,6 @@
 """Names as arguments."""
 
+import re
 import reprlib
 from collections.abc import Collection
 
@@ -18,3 +19,17 @@ def checked_choice(value: object, kind: str, choices: Collection[str]) -> str:
         if choice.lower() == spelled:
             return choice
     raise InvalidInput(f"unknown {kind} {reprlib.repr(value)}; choose from {', '.join(choices)}")
+
+
+def checked_set_name(value: object, kind: str, names: Collection[str]) -> str:
+    """Also as other libraries spell a parameter set, such as NTRU-HRSS-701 or NTRU_EES743EP1."""
+    if type(value) is str and value in names:
+        return value
+    if isinstance(value, str):
+        wanted = _bare(value)
+        value = next((name for name in names if _bare(name) == wanted), value)
+    return checked_choice(value, kind, names)
+
+
+def _bare(name: str) -> str:
+    return re.sub("^(oqskemalg)?ntru(?=[eh])", "", re.sub(r"[\s_-]", "", name.lower()))

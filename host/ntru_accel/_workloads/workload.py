@@ -15,7 +15,7 @@ from .._operations import textbook_sets as textbook
 from .._operations.kem import parameters as kem
 from .._operations.product import checked_degree, checked_modulus
 from .._operations.sves import parameters as sves
-from .._support.choices import checked_choice
+from .._support.choices import checked_set_name
 from .._support.errors import InvalidInput
 from .._support.integers import is_integer
 from .._support.tables import html_table
@@ -55,7 +55,7 @@ class Workload:
     @staticmethod
     def named(name: str, *, key_per_operation: bool = False) -> Workload:
         """One of `WORKLOADS`: the parameter sets of SVES, of the KEM and of textbook NTRU."""
-        known = _NAMED[WORKLOADS.index(checked_choice(name, "workload", WORKLOADS))]
+        known = _NAMED[WORKLOADS.index(checked_set_name(name, "workload", WORKLOADS))]
         return dataclasses.replace(known, key_per_operation=key_per_operation)
 
     def __str__(self) -> str:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterable
+from functools import partial
 from itertools import chain
-from typing import Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, overload
 
+from .._operations.foreign_keys import Format, checked_format, kem_container, raw_key
 from .._operations.kem import key_formats, native, operations
 from .._operations.kem.key_formats import Secret
 from .._operations.kem.model import Steps
@@ -24,6 +26,9 @@ from .._tools.native import UNAVAILABLE
 from ._batches import checked_count, coins_from
 from ._key import Key
 from ._public import PublicKey
+
+if TYPE_CHECKING:
+    from ._sealing import File
 
 _KEY_BYTES = 2048  # What Python adds to the arrays of a key.
 
@@ -87,12 +92,21 @@ class PrivateKey(Key):
     def from_bytes(
         cls, data: BytesLike, parameter_set: str | None = None, *, device: Device | None = None
     ) -> PrivateKey:
-        """Read a key on the host, check it and derive its public key. Its size tells the set.
+        """Read a key on the host, check it and derive its public key.
 
-        With no native code, that waits until a device allows NumPy to do so: `device`, or the
-        first that decapsulates.
+        It is raw, or PKCS#8 in DER or PEM, and its bytes tell the set. With no native code, the
+        check waits until a device allows NumPy to do it: `device`, or the first that decapsulates.
         """
-        key, data = cls.__new__(cls), checked_bytes(data, "the private key")
+        data = checked_bytes(data, "the private key")
+        try:  # First, because the search for a container is not constant-time.
+            return cls._from_raw(data, parameter_set, device)
+        except InvalidInput:
+            pass
+        return cls._from_raw(raw_key(data, "kem", "private"), parameter_set, device)
+
+    @classmethod
+    def _from_raw(cls, data: bytes, parameter_set: str | None, device: Device | None) -> PrivateKey:
+        key = cls.__new__(cls)
         key._parameters, key._unread = set_of_key(len(data), "private", parameter_set), data
         with contextlib.suppress(*UNAVAILABLE):
             key._read(device)
@@ -108,8 +122,10 @@ class PrivateKey(Key):
         self._public, self._secret = PublicKey._of(parameters, pair[0]), pair[1]
         self._unread = None
 
-    def to_bytes(self) -> bytes:
-        """The key, unencrypted."""
+    def to_bytes(self, format: Format = "raw") -> bytes:
+        """The key, unencrypted: as it is, or as Bouncy Castle's PKCS#8 in "der" or "pem"."""
+        if format != "raw" and (form := checked_format(format)) != "raw":
+            return kem_container(self.to_bytes(), self.parameter_set, "private", form)
         return (
             self._unread
             or Host.NATIVE_OR_NUMPY.native(native.write_private, self._parameters, self._prepared)
@@ -204,6 +220,26 @@ class PrivateKey(Key):
                 return scheduler.gather(len(batch), chunk_of, output)[0]
             results = scheduler.batch(len(batch), chunk_of)
             return list(chain.from_iterable(rows_of(secrets) for (secrets,) in results))
+
+    def unseal(self, sealed: BytesLike, *, device: Device | None = None) -> bytes:
+        """Return what `PublicKey.seal` was given, or raise `DecryptionFailed`."""
+        from . import _sealing
+
+        decapsulate = partial(self.decapsulate, device=device)
+        work = partial(_sealing.unsealed, self._parameters, decapsulate)
+        return _sealing.in_memory(work, checked_bytes(sealed, "the sealed data"))
+
+    def unseal_file(self, source: File, destination: File, *, device: Device | None = None) -> None:
+        """Decrypt a sealed file, in little memory. Each is a path or an open binary file.
+
+        A path is written only if all is sound. An open file gets each chunk once that is
+        authenticated, so discard it after an error.
+        """
+        from . import _sealing
+
+        decapsulate = partial(self.decapsulate, device=device)
+        work = partial(_sealing.unsealed, self._parameters, decapsulate)
+        _sealing.between_files(work, source, destination, seals=False)
 
     def _check_sizes(self, batch: Strings) -> None:
         sizes = list(map(len, batch if isinstance(batch, list) else batch[:1]))

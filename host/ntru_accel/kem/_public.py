@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal, overload
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
+from .._operations.foreign_keys import Format, checked_format, kem_container, raw_key
 from .._operations.kem import key_formats, native, operations
 from .._operations.kem.operations import any_steps
-from .._operations.kem.parameters import Parameters, set_of_key
+from .._operations.kem.parameters import KEY_SIZES, Parameters, set_of_key
 from .._operations.operands import Residues
 from .._operations.randomness import Rng
 from .._runtime import Call, Device, Output, at_once, checked_output
 from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.containers import is_container
 from .._support.derived import derived
 from .._support.errors import InvalidInput
 from ._batches import encapsulated
 from ._key import Key
 from ._results import Encapsulation, EncapsulationArrays, Encapsulations
+
+if TYPE_CHECKING:
+    from ._sealing import File
+
+_RAW_SIZES = {size for size, (kind, _) in KEY_SIZES.items() if kind == "public"}
 
 
 class PublicKey(Key):
@@ -42,15 +50,23 @@ class PublicKey(Key):
 
     @classmethod
     def from_bytes(cls, data: BytesLike, parameter_set: str | None = None) -> PublicKey:
-        """Read a key. Its size tells the set, which must be `parameter_set` if that is given."""
+        """Read a key: raw, or in DER, PEM or a certificate, whose signature is not checked.
+
+        The bytes tell the set, which must be `parameter_set` if that is given.
+        """
         data = checked_bytes(data, "the public key")
+        if len(data) not in _RAW_SIZES or is_container(data):
+            data = raw_key(data, "kem", "public")
         parameters = set_of_key(len(data), "public", parameter_set)
         if fault := key_formats.public_fault(parameters, data):
             raise InvalidInput(fault)
         return cls._of(parameters, data)
 
-    def to_bytes(self) -> bytes:
-        return self._packed
+    def to_bytes(self, format: Format = "raw") -> bytes:
+        """The key as it is, or as Bouncy Castle's SubjectPublicKeyInfo in "der" or "pem"."""
+        if format == "raw" or (form := checked_format(format)) == "raw":
+            return self._packed
+        return kem_container(self._packed, self.parameter_set, "public", form)
 
     def public_key(self) -> PublicKey:
         return self
@@ -114,6 +130,20 @@ class PublicKey(Key):
                 rng,
                 checked_output(output, scheduler.backend),
             )
+
+    def seal(self, data: BytesLike, *, device: Device | None = None) -> bytes:
+        """Encrypt data of any length, in the format of a sealed file."""
+        from . import _sealing
+
+        work = partial(_sealing.sealed, self._parameters, partial(self.encapsulate, device=device))
+        return _sealing.in_memory(work, checked_bytes(data, "the data"))
+
+    def seal_file(self, source: File, destination: File, *, device: Device | None = None) -> None:
+        """Encrypt a file of any size, in little memory. Each is a path or an open binary file."""
+        from . import _sealing
+
+        work = partial(_sealing.sealed, self._parameters, partial(self.encapsulate, device=device))
+        _sealing.between_files(work, source, destination, seals=True)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, PublicKey):

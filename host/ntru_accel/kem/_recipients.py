@@ -143,4 +143,4 @@ def _complaint(keys: Strings, position: int, parameters: Parameters | None) -> I
         PublicKey.from_bytes(bytes(keys[position]), parameters.name if parameters else None)
     except InvalidInput as error:
         return InvalidInput(f"public key {position}: {error}")
-    raise AssertionError("a key that is bad in a batch is bad alone")
+    return InvalidInput(f"public key {position} is DER or PEM: import it with from_bytes()")

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import TypeAlias
 
+from .._operations.foreign_keys import Kind, raw_key
 from .._operations.packed import Octets
-from .._operations.sves.key_formats import private_layout, public_layout
-from .._operations.sves.parameters import Suite
+from .._operations.sves.key_formats import Layout, identify, private_layout, public_layout
+from .._operations.sves.parameters import ParameterSet, Suite, dialect_named
 from .._support.byte_strings import BytesLike
 from .._support.errors import InvalidInput
 
@@ -49,3 +50,17 @@ class Key:
 
     def __repr__(self) -> str:
         return f"<sves.{type(self).__name__} {self._suite}>"
+
+
+def layout_of(
+    data: bytes, kind: Kind, parameters: ParameterSet | None, dialect: str | None
+) -> tuple[Layout, bytes]:
+    """Identify a key, and return its raw bytes too."""
+    try:
+        layout = identify(data, kind, parameters)
+    except InvalidInput:
+        layout = None
+    if layout is None:
+        data = raw_key(data, "sves", kind)
+        layout = identify(data, kind, parameters)
+    return layout if dialect is None else layout.in_dialect(dialect_named(dialect)), data

@@ -9,14 +9,21 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from .._operations.foreign_keys import Format, checked_format
 from .._operations.operands import Residues, Small, to_host
 from .._operations.packed import ABSENT, Packed, Strings, checked_batch, checked_chunks
 from .._operations.randomness import Rng, checked_source
 from .._operations.sves import key_pairs
-from .._operations.sves.key_formats import KeyFault, Layout, identify, private_layout
+from .._operations.sves.key_formats import KeyFault, Layout, private_layout
 from .._operations.sves.native import NativeSteps, flat_indices, small_of
 from .._operations.sves.operations import Decryption
-from .._operations.sves.parameters import Suite, dialect_named, set_named
+from .._operations.sves.parameters import (
+    STRONGSWAN,
+    Suite,
+    dialect_named,
+    rejection_hint,
+    set_named,
+)
 from .._operations.sves.single import Decrypter
 from .._runtime import (
     Call,
@@ -33,7 +40,7 @@ from .._support.byte_strings import BytesLike, checked_bytes
 from .._support.derived import derived
 from .._support.errors import DecryptionFailed, InvalidInput
 from .._tools.native import UNAVAILABLE
-from ._key import Batch, Key
+from ._key import Batch, Key, layout_of
 from ._public import PublicKey
 from ._rows import Rows
 
@@ -90,16 +97,20 @@ class PrivateKey(Key):
         data: BytesLike,
         public: PublicKey | BytesLike | None = None,
         *,
+        dialect: str | None = None,
         device: Device | None = None,
     ) -> PrivateKey:
-        """Read a key of either dialect, and check that it belongs to `public`.
+        """Read a key, and check that it belongs to `public`. `dialect` is as for a public key.
 
         Decryption needs both keys. A reference private key holds its public key; a libntru one
         does not, so there `public` is required. With no native code, the secret is read and checked
         only once a device allows NumPy to do so: `device`, or the first that decrypts.
         """
         data = checked_bytes(data, "the private key")
-        layout = identify(data, "private")
+        layout, data = layout_of(data, "private", None, dialect)
+        is_strongswans = isinstance(public, PublicKey) and public.dialect == STRONGSWAN.name
+        if is_strongswans and dialect is None:
+            layout = layout.in_dialect(STRONGSWAN)
         suite = layout.suite
         packed_h = data[len(layout.header) : layout.secret_offset]
         held = PublicKey._of(suite, packed_h) if packed_h else None
@@ -110,7 +121,7 @@ class PrivateKey(Key):
                 raise InvalidInput("a libntru private key cannot decrypt without its public key")
             public = held
         elif not isinstance(public, PublicKey):
-            public = PublicKey.from_bytes(public, suite.parameters.name)
+            public = PublicKey.from_bytes(public, suite.parameters.name, dialect=dialect)
         if public._suite != suite:
             raise InvalidInput(
                 f"the keys do not match: the private key is for {suite} "
@@ -130,8 +141,12 @@ class PrivateKey(Key):
             self._indices = key_pairs.read_secret(*unread, self._public._packed, code)
             self._unread = None
 
-    def to_bytes(self) -> bytes:
-        """The key in its dialect's format, unencrypted."""
+    def to_bytes(self, format: Format = "raw") -> bytes:
+        """The key in its dialect's format, unencrypted. That is the only one."""
+        if format != "raw" and (form := checked_format(format)) != "raw":
+            raise InvalidInput(
+                f"no NTRUEncrypt library reads a private key in {form.upper()}: store it raw"
+            )
         layout = private_layout(self._suite)
         if (unread := self._unread) is not None and unread[0] == layout:
             return unread[1]
@@ -154,7 +169,7 @@ class PrivateKey(Key):
             messages = at_once(device, self._decrypter.decrypt, ciphertext)
         (message,) = messages or self.decrypt_batch([ciphertext], device=device, errors="none")
         if message is None:
-            raise _rejection([None])
+            raise _rejection(self._suite, [None])
         return message
 
     @overload
@@ -230,10 +245,12 @@ class PrivateKey(Key):
         if output != "list":
             valid = opened.lengths != ABSENT
             if errors == "raise" and not valid.all():
-                raise _rejection(Packed(to_host(opened.data), to_host(opened.lengths)).strings())
+                raise _rejection(
+                    self._suite, Packed(to_host(opened.data), to_host(opened.lengths)).strings()
+                )
             return Rows(opened.data, np.maximum(opened.lengths, 0, out=opened.lengths), valid)
         if errors == "raise" and not all(messages) and None in messages:  # `all` is quicker.
-            raise _rejection(messages)
+            raise _rejection(self._suite, messages)
         return messages
 
     @overload
@@ -271,7 +288,8 @@ class PrivateKey(Key):
             results = scheduler.stream(map(self._decryption, chunks))
             return (Packed(*chunk).strings() for chunk in results)
 
-        return _until_rejection(call.stream(work)) if errors == "raise" else call.stream(work)
+        messages = call.stream(work)
+        return _until_rejection(self._suite, messages) if errors == "raise" else messages
 
     def _is_fit_for_gpu(self, batch: Strings, scheduler: Scheduler) -> bool:
         is_full = not isinstance(batch, list) and batch.shape[1] == self.ciphertext_size
@@ -288,20 +306,22 @@ class PrivateKey(Key):
         )
 
 
-def _until_rejection(messages: Iterator[bytes | None]) -> Iterator[bytes]:
+def _until_rejection(suite: Suite, messages: Iterator[bytes | None]) -> Iterator[bytes]:
     for position, message in enumerate(messages):
         if message is None:
-            error = DecryptionFailed(f"the ciphertext at position {position} was rejected")
+            hint = rejection_hint(suite.parameters.name, suite.dialect.name)
+            error = DecryptionFailed(f"the ciphertext at position {position} was rejected{hint}")
             error.positions = [position]
             raise error
         yield message
 
 
-def _rejection(messages: list[bytes | None]) -> DecryptionFailed:
+def _rejection(suite: Suite, messages: list[bytes | None]) -> DecryptionFailed:
+    hint = rejection_hint(suite.parameters.name, suite.dialect.name)
     if len(messages) == 1:
-        return DecryptionFailed("the ciphertext was rejected", messages)
+        return DecryptionFailed(f"the ciphertext was rejected{hint}", messages)
     return DecryptionFailed(
         f"rejected {messages.count(None)} of {len(messages)} ciphertexts, "
-        f"the first at position {messages.index(None)}",
+        f"the first at position {messages.index(None)}{hint}",
         messages,
     )

@@ -8,20 +8,21 @@ from typing import Any, Literal, overload
 
 import numpy as np
 
+from .._operations.foreign_keys import Format, checked_format, refuse_by_name, sves_container
 from .._operations.operands import Residues
 from .._operations.packed import Octets, checked_batch
 from .._operations.packing import octets
 from .._operations.randomness import Rng, checked_source
-from .._operations.sves.key_formats import KeyFault, identify, public_layout
+from .._operations.sves.key_formats import KeyFault, public_layout
 from .._operations.sves.operations import public_steps
-from .._operations.sves.parameters import Suite, dialect_named, set_named
+from .._operations.sves.parameters import LIBNTRU, Suite, dialect_named, set_named
 from .._operations.sves.single import Encrypter
 from .._runtime import Call, Device, Output, at_once, checked_output
 from .._support.byte_strings import BytesLike, checked_bytes
 from .._support.derived import derived
 from .._support.errors import InvalidInput
 from . import _encrypting
-from ._key import Batch, Key
+from ._key import Batch, Key, layout_of
 
 
 class PublicKey(Key):
@@ -55,18 +56,25 @@ class PublicKey(Key):
 
     @classmethod
     def from_bytes(
-        cls, data: BytesLike, parameter_set: str | None = None, *, allow_corrupt: bool = False
+        cls,
+        data: BytesLike,
+        parameter_set: str | None = None,
+        *,
+        dialect: str | None = None,
+        allow_corrupt: bool = False,
     ) -> PublicKey:
-        """Read a key of either dialect.
+        """Read a key: raw, or in DER, PEM or a certificate, whose signature is not checked.
+
+        The bytes tell the dialect, except that strongSwan's are the reference's, so `dialect` must
+        name it.
 
         `parameter_set` is needed only for libntru keys with N = 401 or 1087, which two sets
         share. Where the bytes tell the set, it is checked against them. `allow_corrupt` accepts an
         h that no key generator makes, though probably nobody can decrypt for it.
         """
         data = checked_bytes(data, "the public key")
-        layout = identify(
-            data, "public", None if parameter_set is None else set_named(parameter_set)
-        )
+        parameters = None if parameter_set is None else set_named(parameter_set)
+        layout, data = layout_of(data, "public", parameters, dialect)
         key = cls._of(layout.suite, data[len(layout.header) :])
         faults = key._faults()
         if faults & KeyFault.PADDING:
@@ -74,6 +82,8 @@ class PublicKey(Key):
         if faults & KeyFault.CONSTANT:
             values = "one value" if any(key._packed) else "zeros"
             raise InvalidInput(f"the public key is all {values}, which would hide nothing")
+        if faults:
+            refuse_by_name(data, "sves")
         if faults and not allow_corrupt:
             raise InvalidInput(
                 "the public key is corrupt: its coefficients have the wrong sum, so nothing "
@@ -84,8 +94,16 @@ class PublicKey(Key):
     def _faults(self) -> int:
         return public_steps(self._suite).check_public(self._packed)
 
-    def to_bytes(self) -> bytes:
-        return public_layout(self._suite).header + self._packed
+    def to_bytes(self, format: Format = "raw") -> bytes:
+        """The dialect's bytes, or the reference's SubjectPublicKeyInfo in "der" or "pem"."""
+        if format == "raw" or (form := checked_format(format)) == "raw":
+            return public_layout(self._suite).header + self._packed
+        if self._suite.dialect == LIBNTRU:
+            raise InvalidInput(
+                f"libntru has no {form.upper()}, and whoever read it would encrypt in the "
+                "reference dialect: convert both keys with to_dialect('reference') first"
+            )
+        return sves_container(self._packed, self._suite.parameters, form)
 
     def to_dialect(self, dialect: str) -> PublicKey:
         """Return the same key in that dialect. Ciphertexts cannot be converted."""

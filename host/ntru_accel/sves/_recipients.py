@@ -15,7 +15,7 @@ from .._operations.packing import octets
 from .._operations.randomness import Rng, checked_source
 from .._operations.sves.key_formats import Layout, layouts_fitting, public_layout
 from .._operations.sves.operations import public_steps
-from .._operations.sves.parameters import LIBNTRU, Suite, set_named
+from .._operations.sves.parameters import LIBNTRU, STRONGSWAN, Suite, set_named
 from .._runtime import (
     Call,
     Device,
@@ -29,6 +29,7 @@ from .._runtime import (
     with_zero_rows,
 )
 from .._support.byte_strings import BytesLike
+from .._support.containers import is_container
 from .._support.errors import InvalidInput
 from . import _encrypting
 from ._key import Batch
@@ -178,6 +179,8 @@ class _Recipients:
             )
         except InvalidInput as error:
             return InvalidInput(f"public key {position}: {error}")
+        if position not in self._objects and is_container(bytes(self.strings[position])):
+            return InvalidInput(f"public key {position} is DER or PEM: import it with from_bytes()")
         wanted = self.layout.suite if self.layout else named and named.name
         return InvalidInput(f"public key {position} is for {key._suite}, not {wanted}")
 
@@ -211,6 +214,8 @@ class _Recipients:
             return
         chunks = chunks_of(self.strings, _CHECKED_AT_ONCE)
         self.valid = np.concatenate([_read(layout, chunk)[1] for chunk in chunks])
+        if layout.suite.dialect == STRONGSWAN:  # Bytes alone stand for the reference's keys.
+            self.valid[:] = False
         # These were checked on import, as strictly as their owner chose.
         self.valid[list(self._objects)] = [
             key._suite is layout.suite or key._suite == layout.suite

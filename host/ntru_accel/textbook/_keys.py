@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._operations.inverse import invert
+from .._operations.model import multiply
 from .._operations.operands import Integers, Residues, batch_of, integer_array
 from .._operations.product import Product
 from .._operations.randomness import Rng, checked_source
-from .._operations.textbook_sets import KEY_FORMS, SETS, ParameterSet
+from .._operations.textbook_sets import KEY_FORMS, SETS, TERNARY, ParameterSet
 from .._runtime import Call, Device
 from .._support.choices import checked_choice
+from .._support.derived import derived
 from .._support.errors import DecryptionFailed, InvalidInput, RandomnessError
 from . import _failures, _scheme
+from ._classroom import Polynomial, Ring, Secret, padded
 from ._sampling import sample
 
 # With a sound source, hardly any f lacks an inverse.
@@ -23,20 +26,24 @@ _MAX_ATTEMPTS = 32
 
 
 class _Key:
-    _parameters: ParameterSet
+    _parameters: ParameterSet | Ring
 
     def __init__(self, *arguments: object, **keywords: object) -> None:
-        raise InvalidInput("keys come from PrivateKey.generate()")
+        raise InvalidInput("keys come from PrivateKey.generate() or from_polynomials()")
 
     @property
     def parameter_set(self) -> str:
-        """The set's name, one of `PARAMETER_SETS`."""
+        """The set's name, one of `PARAMETER_SETS`; for a key from polynomials, its N, p and q."""
         return self._parameters.name
 
     @property
     def n(self) -> int:
         """The coefficients in a block."""
         return self._parameters.n
+
+    @property
+    def p(self) -> int:
+        return self._parameters.p if isinstance(self._parameters, Ring) else 3
 
     @property
     def q(self) -> int:
@@ -63,35 +70,70 @@ class _Key:
 class PublicKey(_Key):
     """An unpadded, unsafe key that encrypts. Immutable, so threads may share it."""
 
-    _h: Residues
+    _h: Polynomial
+
+    @classmethod
+    def from_polynomial(
+        cls, h: ArrayLike, *, q: int, p: int = 3, n: int | None = None, p_in_h: bool = True
+    ) -> PublicKey:
+        """The key with this h. The arguments are as for `PrivateKey.from_polynomials`."""
+        key = cls.__new__(cls)
+        key._parameters = ring = Ring.checked(n, p, q, p_in_h, h=h)
+        key._h = ring.polynomial(h, "h") % ring.q
+        return key
 
     @property
-    def h(self) -> Residues:
-        """The coefficients of 3g / f, in 0..q-1."""
+    def h(self) -> Polynomial:
+        """The coefficients of p g / f, or without `p_in_h` of g / f, in 0..q-1."""
         return self._h.copy()
 
     def public_key(self) -> PublicKey:
         return self
 
     def encrypt(
-        self, m: ArrayLike, *, device: Device | None = None, rng: Rng | None = None
-    ) -> Residues:
-        """Return r*h + m, with a fresh r for each block.
+        self,
+        m: ArrayLike,
+        *,
+        r: ArrayLike | None = None,
+        device: Device | None = None,
+        rng: Rng | None = None,
+    ) -> Polynomial:
+        """Return r*h + m, with a fresh r for each block unless `r` gives the coefficients.
 
-        `m` has shape (N,) or (batch, N), and coefficients -1, 0 and 1.
+        `m` has shape (N,) or (batch, N), and coefficients -1, 0 and 1. A key from polynomials also
+        takes shorter lists, and m as digits from 0 to p - 1.
         """
+        if r is not None and rng is not None:
+            raise InvalidInput("give r or rng, not both")
+        parameters, given = self._parameters, None if r is None else padded(r, "r", self.n)
+        if isinstance(parameters, Ring):
+            m = padded(m, "m", self.n)
+            r = self._drawn(rng, batch_of(m)) if given is None else given
+            return parameters.encrypt(self._h, m, r, device)
         with Call(device, allow_variable_time=True) as scheduler:
             blocks = self._blocks(m, "m", -1, 1)
-            r = sample(self.n, self._parameters.r, checked_source(rng), batch_of(blocks))
-            product = Product.checked(self._h, r, self.q, blocks, small_addend=True)
+            small = (
+                sample(self.n, parameters.r, checked_source(rng), batch_of(blocks))
+                if given is None
+                else given
+            )
+            product = Product.checked(self._h, small, self.q, blocks, small_addend=True)
             return scheduler.multiply(product)
+
+    def _drawn(self, rng: Rng | None, batch: int | None) -> Polynomial:
+        """The coefficients of an r in T(d, d), with d = N // 3."""
+        if not (d := self.n // 3):
+            raise InvalidInput("N is too small for a random r: give r")
+        (one,) = np.eye(1, self.n, dtype=np.uint16)
+        r = multiply(sample(self.n, ((d, d),), checked_source(rng), batch), one)
+        return r.view(np.int16).astype(np.int64)
 
 
 class PrivateKey(_Key):
     """An unpadded, unsafe key that decrypts. Immutable, so threads may share it."""
 
     _form: str
-    _pair: _scheme.KeyPair
+    _pair: _scheme.KeyPair | Secret
 
     @classmethod
     def generate(
@@ -114,15 +156,53 @@ class PrivateKey(_Key):
                 return key
         raise RandomnessError(f"rng is not random: none of {_MAX_ATTEMPTS} keys had an inverse")
 
+    @classmethod
+    def from_polynomials(
+        cls,
+        f: ArrayLike,
+        g: ArrayLike | None = None,
+        *,
+        q: int,
+        p: int = 3,
+        n: int | None = None,
+        p_in_h: bool = True,
+    ) -> PrivateKey:
+        """The key of a worked example. Coefficients run from the lowest degree up.
+
+        `n` pads short lists with zeros. Without `g`, the key can only decrypt. With `p_in_h`,
+        h = p f_q g and e = r h + m; without it, h = f_q g and e = p r h + m.
+        """
+        key, given = cls.__new__(cls), {"f": f} if g is None else {"f": f, "g": g}
+        key._parameters = ring = Ring.checked(n, p, q, p_in_h, **given)
+        key._form = TERNARY
+        g = None if g is None else ring.polynomial(g, "g")
+        key._pair = Secret.of(ring, ring.polynomial(f, "f"), g)
+        return key
+
     @property
     def form(self) -> str:
         """One of `KEY_FORMS`."""
         return self._form
 
     @property
-    def f(self) -> NDArray[np.int16]:
+    def f(self) -> Polynomial:
         """The signed coefficients of the secret."""
         return self._pair.f.copy()
+
+    @property
+    def f_p(self) -> Polynomial:
+        """The inverse of f modulo p, in 0..p-1."""
+        f_p: Polynomial | None = self._pair.f_p
+        return np.eye(1, self.n, dtype=np.int8)[0] if f_p is None else f_p % self.p
+
+    @property
+    def f_q(self) -> Polynomial:
+        """The inverse of f modulo q, in 0..q-1."""
+        if isinstance(self._pair, Secret):
+            return self._pair.f_q.copy()
+        f_q = invert(self._pair.f.view(np.uint16), self.q)
+        assert f_q is not None
+        return f_q
 
     def public_key(self) -> PublicKey:
         key = PublicKey.__new__(PublicKey)
@@ -135,34 +215,39 @@ class PrivateKey(_Key):
         *,
         device: Device | None = None,
         errors: Literal["raise", "ignore"] = "raise",
-    ) -> NDArray[np.int8]:
-        """Return m, in the shape of `e`.
+    ) -> Polynomial:
+        """Return m, centred, in the shape of `e`.
 
         If some blocks fail, `errors="raise"` raises `DecryptionFailed` once all are done, and
-        `errors="ignore"` returns their wrong messages, as the papers do.
+        `errors="ignore"` returns their wrong messages, as the papers do. A key from polynomials
+        can tell only if it has g.
         """
-        with Call(device, allow_variable_time=True) as scheduler:
-            if not isinstance(errors, str) or errors not in ("raise", "ignore"):
-                raise InvalidInput(f"errors must be 'raise' or 'ignore', not {errors!r}")
-            blocks = self._blocks(e, "e", 0, self.q - 1)
-            m = _scheme.decrypt(self._pair, blocks, scheduler)
-        if errors == "raise":
-            self._require_right(np.atleast_2d(blocks), np.atleast_2d(m))
+        if not isinstance(errors, str) or errors not in ("raise", "ignore"):
+            raise InvalidInput(f"errors must be 'raise' or 'ignore', not {errors!r}")
+        if isinstance(self._pair, Secret):
+            m, failed = self._pair.decrypt(e, device)
+        else:
+            with Call(device, allow_variable_time=True) as scheduler:
+                blocks = self._blocks(e, "e", 0, self.q - 1)
+                m = _scheme.decrypt(self._pair, blocks, scheduler)
+            if errors == "ignore":
+                return m
+            failed = _failures.failed(self._probes, self.q, np.atleast_2d(blocks), np.atleast_2d(m))
+        if errors == "raise" and failed.any():
+            raise _failure(np.atleast_2d(m), failed)
         return m
 
-    @functools.cached_property
+    @derived
     def _probes(self) -> Residues:
         return _failures.probes_of(self._pair.h, self.q)
 
-    def _require_right(self, e: Integers, m: Integers) -> None:
-        failed = _failures.failed(self._probes, self.q, e, m)
-        if not failed.any():
-            return
-        which = f"{failed.sum()} of {len(m)} blocks, the first at position {failed.argmax()}"
-        messages: list[Any] = [None if bad else row for bad, row in zip(failed, m, strict=True)]
-        raise DecryptionFailed(
-            f"could not decrypt {which if len(m) > 1 else 'the block'}: q is too small for this "
-            f"key and message, or e was altered or is for another key. "
-            f"errors='ignore' returns the wrong messages too",
-            messages,
-        )
+
+def _failure(m: Integers, failed: NDArray[np.bool_]) -> DecryptionFailed:
+    which = f"{failed.sum()} of {len(m)} blocks, the first at position {failed.argmax()}"
+    messages: list[Any] = [None if bad else row for bad, row in zip(failed, m, strict=True)]
+    return DecryptionFailed(
+        f"could not decrypt {which if len(m) > 1 else 'the block'}: q is too small for this "
+        f"key and message, or e was altered or is for another key. "
+        f"errors='ignore' returns the wrong messages too",
+        messages,
+    )

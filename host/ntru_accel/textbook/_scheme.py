@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._operations.inverse import invert, invert_mod3
+from .._operations.inverse import invert, invert_mod_prime
 from .._operations.model import multiply
 from .._operations.operands import Integers, ProductForm, Residues, Sparse
 from .._operations.product import MAX_Q, Centre, Product
@@ -39,7 +39,7 @@ def key_pair(
     f = multiply(small, one)
     if form == ONE_PLUS_3F:
         f, f_p = one + np.uint16(3) * f, None
-    elif (inverse := invert_mod3(f.view(np.int16))) is not None:
+    elif (inverse := invert_mod_prime(f.view(np.int16), 3)) is not None:
         f_p = _signed(inverse)
     else:
         return None
@@ -78,7 +78,7 @@ def _multiply_mod3(f_p: Trits, a: Trits, scheduler: Scheduler) -> Trits:
     return total
 
 
-def _signed(residues: Residues) -> Trits:
+def _signed(residues: Integers) -> Trits:
     """0, 1 and 2 as 0, 1 and -1."""
     trits = residues.astype(np.int8)
     trits -= 3 * (trits >> 1)

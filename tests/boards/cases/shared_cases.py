@@ -62,7 +62,8 @@ def test_sves_gives_the_bytes_of_the_model(rig, overlay, dialect):
     damaged = bytes([on_board[0][0] ^ 0x10]) + on_board[0][1:]
     decrypted = key.decrypt_batch([*on_board, damaged], device=device, errors="none")
     assert decrypted == [*messages, None]
-    assert device.last_run.path == ("whole" if overlay == "sves-64" else "products")
+    is_whole = overlay == "sves-64" and dialect != "strongswan"
+    assert device.last_run.path == ("whole" if is_whole else "products")
 
 
 @pytest.mark.parametrize("overlay", ["kem-701", "kem-677"])

@@ -9,6 +9,7 @@ from operator import itemgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.containers import is_container
 from ..._support.errors import InvalidInput
 from ..._support.wiping import secret_array, secret_copy, secret_like
 from ..operands import Residues
@@ -75,7 +76,11 @@ def public_fault(parameters: Parameters, data: bytes) -> str | None:
 
 
 def sound_public_keys(parameters: Parameters, keys: Strings) -> NDArray[np.bool_]:
-    """Which have the right size, and no fault."""
+    """Which have the right size and no fault, and are not DER or PEM that has that size."""
+
+    def is_sound(key: bytes) -> bool:
+        return len(key) == size and not public_fault(parameters, key) and not is_container(key)
+
     size, bits = parameters.dense_size, parameters.bits
     places = 0, bits, size - 1  # These three bytes clear nearly every key.
     if not isinstance(keys, list) and keys.shape[1] == size:
@@ -84,11 +89,12 @@ def sound_public_keys(parameters: Parameters, keys: Strings) -> NDArray[np.bool_
         columns = (bytes(map(itemgetter(place), keys)) for place in places)
         first, ninth, last = (np.frombuffer(column, np.uint8) for column in columns)
     else:
-        verdicts = (len(key) == size and not public_fault(parameters, bytes(key)) for key in keys)
-        return np.fromiter(verdicts, np.bool_, len(keys))
+        return np.fromiter(map(is_sound, map(bytes, keys)), np.bool_, len(keys))
     sound: NDArray[np.bool_] = last <= 0xFF >> parameters.spare_bits
-    for row in np.flatnonzero(sound & (first == ninth)).tolist():
-        sound[row] = not public_fault(parameters, bytes(keys[row]))
+    # DER starts with 0x30. PEM ends with a newline or a dash.
+    may_be_pem = ((last == ord("\n")) | (last == ord("-"))) & (ninth < 0x80)
+    for row in np.flatnonzero(sound & ((first == ninth) | (first == 0x30) | may_be_pem)).tolist():
+        sound[row] = is_sound(bytes(keys[row]))
     return sound
 
 

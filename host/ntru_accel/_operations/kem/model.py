@@ -39,7 +39,7 @@ class Steps:
         fp = np.zeros_like(f)
         for row, each in enumerate(f):
             # Adding a multiple of Phi to make the sum 1 removes any factor x - 1.
-            found = inverse.invert_mod3(each + (1 - each.sum()) * self.parameters.n)
+            found = inverse.invert_mod_prime(each + (1 - each.sum()) * self.parameters.n, 3)
             fp[row] = 0 if found is None else found
         return _residues(f), _residues(ternary(modulo_phi(fp))), _residues(g)
 

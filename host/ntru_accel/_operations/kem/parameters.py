@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ..._support.choices import checked_choice
+from ..._support.choices import checked_set_name
 from ..._support.derived import derived
 from ..._support.errors import InvalidInput
 
@@ -67,6 +67,17 @@ _SETS = {
 }
 PARAMETER_SETS = tuple(_SETS)
 
+SET_NUMBERS = {
+    "ntruhps2048509": 1,
+    "ntruhps2048677": 2,
+    "ntruhps4096821": 3,
+    "ntruhrss701": 4,
+    "ntruhps40961229": 5,
+    "ntruhrss1373": 6,
+}
+"""They end Bouncy Castle's OIDs, and name the set in a sealed file."""
+SEALED_MAGIC = b"NTRUSEAL"
+
 KEY_SIZES = {
     **{each.dense_size: ("public", each) for each in _SETS.values()},
     **{each.private_key_size: ("private", each) for each in _SETS.values()},
@@ -75,7 +86,7 @@ KEY_SIZES = {
 
 
 def set_named(name: object) -> Parameters:
-    return _SETS[checked_choice(name, "KEM set", _SETS)]
+    return _SETS[checked_set_name(name, "KEM set", _SETS)]
 
 
 def set_of_key(size: int, kind: str, name: str | None) -> Parameters:

@@ -5,7 +5,8 @@
     reference   public    01 03 || OID || h
                 private   02 03 || OID || h || F, as indices or as trits
 
-A factor's +1 indices come before its -1 indices. Errors here never quote a key's contents.
+A factor's +1 indices come before its -1 indices. Up to 0.4, libntru gave each index 16 bits: the
+form "wide". strongSwan's keys are the reference's. Errors here never quote a key's contents.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import enum
 import functools
 import struct
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -25,9 +26,9 @@ from ..._support.wiping import secret_array
 from .. import packing
 from ..operands import Integers, Residues, Small, Sparse, factors_of, from_factors
 from ..packing import BitOrder, Octets, octets, pack, packed_size, spare_bits, trit_bytes, unpack
-from .parameters import LIBNTRU, Q_BITS, REFERENCE, SETS, ParameterSet, Q, Suite
+from .parameters import LIBNTRU, Q_BITS, REFERENCE, SETS, Dialect, ParameterSet, Q, Suite
 
-SecretForm: TypeAlias = Literal["blocks", "indices", "trits"]
+SecretForm: TypeAlias = Literal["blocks", "indices", "trits", "wide"]
 
 _COUNTS = struct.Struct(">HH")
 
@@ -82,6 +83,15 @@ class Layout:
     def size(self) -> int:
         return self.secret_offset + _secret_size(self.suite.parameters, self.secret_form)
 
+    def in_dialect(self, dialect: Dialect) -> Layout:
+        """The same bytes, as a key of a dialect that the caller has named."""
+        if (dialect == LIBNTRU) != (self.suite.dialect == LIBNTRU):
+            raise InvalidInput(
+                f"this {self.kind} key has the format of the {self.suite.dialect.name} dialect, "
+                f"not that of {dialect.name}"
+            )
+        return replace(self, suite=Suite(self.suite.parameters, dialect))
+
     def encode(self, h: Residues, secret: Small | None = None) -> bytes:
         pieces: list[bytes | memoryview] = [self.header]
         if self.holds_h:
@@ -95,6 +105,8 @@ class Layout:
         parameters, packed = self.suite.parameters, data[self.secret_offset :]
         if self.secret_form == "blocks":
             return from_factors(_decode_blocks(parameters, packed))
+        if self.secret_form == "wide":
+            return from_factors(_decode_wide(parameters, packed))
         if self.secret_form == "indices":
             return from_factors(_decode_indices(parameters, packed))
         return _decode_trits(parameters, packed)
@@ -126,6 +138,7 @@ def _all_layouts() -> list[Layout]:
         libntru, reference = Suite(parameters, LIBNTRU), Suite(parameters, REFERENCE)
         layouts += [public_layout(libntru), private_layout(libntru)]
         layouts += [public_layout(reference), private_layout(reference)]
+        layouts.append(replace(private_layout(libntru), secret_form="wide"))
         # The reference also has tags that force either form of F.
         layouts.append(Layout(reference, b"\xff\x03" + parameters.oid, True, "indices"))
         if not parameters.is_product_form:
@@ -142,6 +155,11 @@ def _layouts_by_size() -> dict[int, list[Layout]]:
 def layouts_fitting(data: bytes) -> list[Layout]:
     """The layouts with this header and size. Two only for libntru public keys that share an N."""
     return [x for x in _layouts_by_size().get(len(data), ()) if data.startswith(x.header)]
+
+
+def has_header(data: bytes) -> bool:
+    """Whether it begins as a key does, whatever its size."""
+    return any(data.startswith(layout.header) for layout in _all_layouts())
 
 
 def identify(
@@ -166,6 +184,7 @@ def identify(
 
 def _describe_misfit(data: bytes, kind: str, parameters: ParameterSet | None) -> str:
     begun = [x for x in _all_layouts() if x.kind == kind and data.startswith(x.header)]
+    begun = [layout for layout in begun if layout.secret_form != "wide"]
     likely = [layout for layout in begun if layout.suite.parameters == parameters] or begun
     if not likely:
         return (
@@ -179,6 +198,8 @@ def _describe_misfit(data: bytes, kind: str, parameters: ParameterSet | None) ->
 def _secret_size(parameters: ParameterSet, form: SecretForm | None) -> int:
     if form == "blocks":
         return sum(_block_size(parameters, d) for d in parameters.d)
+    if form == "wide":
+        return sum(_COUNTS.size + 4 * d for d in parameters.d)
     if form == "indices":
         return packed_size(2 * sum(parameters.d), parameters.index_bits)
     return trit_bytes(parameters.n) if form == "trits" else 0
@@ -197,6 +218,8 @@ def _encode_secret(
         halves = [half for factor in these for half in (factor.plus, factor.minus)]
         indices = secret_array(sum(map(len, halves)), np.uint16)
         np.concatenate(halves, out=indices, casting="unsafe")
+        if form == "wide":
+            return indices.astype(">u2").view(np.uint8).data
         return pack(indices, parameters.index_bits, order).data
 
     if form == "trits":
@@ -229,6 +252,15 @@ def _decode_blocks(parameters: ParameterSet, data: bytes) -> list[Sparse]:
         block, data = data[:size], data[size:]
         _check_counts(parameters, _COUNTS.unpack_from(block), d)
         indices = _fields(parameters, block[_COUNTS.size :], 2 * d, parameters.index_bits, "little")
+        factors.append(_factor(parameters, indices))
+    return factors
+
+
+def _decode_wide(parameters: ParameterSet, data: bytes) -> list[Sparse]:
+    factors, words = [], np.frombuffer(data, ">u2").astype(np.uint16)
+    for d in parameters.d:
+        counts, indices, words = np.split(words, [2, 2 + 2 * d])
+        _check_counts(parameters, tuple(counts), d)
         factors.append(_factor(parameters, indices))
     return factors
 

@@ -74,8 +74,14 @@ def generate_in_model(suite: Suite, draw: Draw) -> tuple[Small, Residues]:
 
 
 def is_pair(parameters: ParameterSet, secret: Small, h: Residues) -> bool:
-    """Say whether f*h is 3g, for a g of either dialect, since keys can be converted."""
+    """Say whether f*h is 3g, for a g of any dialect, since keys can be converted.
+
+    In product-form sets, libntru 0.4 gave g the form of F. Few of such a g's terms cancel.
+    """
     three_g = _times_f(secret, h)
+    g = three_g * np.uint16(pow(3, -1, Q)) & np.uint16(Q - 1)
+    if parameters.product_terms // 4 < np.minimum(g, Q - g).sum() <= parameters.product_terms:
+        return True
     plus, minus, zero = (int(np.count_nonzero(three_g == value)) for value in (3, Q - 3, 0))
     return (
         plus + minus + zero == parameters.n

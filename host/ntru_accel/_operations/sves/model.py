@@ -81,7 +81,8 @@ class Steps:
         _note(faults, Fault.B, _count(groups == 8) != 0)
         _note(faults, Fault.C, stated_lengths != lengths)
         _note(faults, Fault.D, _count(is_padding & (body != 0)) != 0)
-        _note(faults, Fault.F, t[:, -1] != 0)
+        if not suite.sum_limit:
+            _note(faults, Fault.F, t[:, -1] != 0)
 
         messages = (body * ~is_padding)[:, : suite.max_message_size]
         candidates = Packed(messages, lengths.astype(np.int32))
@@ -131,7 +132,10 @@ def message_trits(suite: Suite, plain: Octets) -> Octets:
 
 
 def is_balanced(suite: Suite, masked: Octets) -> Verdicts:
-    """The dm0 test."""
+    """The dm0 test, or the sum rule's."""
+    if suite.sum_limit:
+        is_small: Verdicts = np.abs(_signed_sum(masked)) <= suite.sum_limit
+        return is_small
     rarest = np.min([_count(masked == trit) for trit in range(3)], axis=0)
     verdicts: Verdicts = rarest >= suite.parameters.dm0
     return verdicts
@@ -145,7 +149,15 @@ def ciphertext_bytes(suite: Suite, blinded: Residues, masked: Octets) -> Octets:
 def _lift(suite: Suite, trits: Octets) -> Residues:
     """Map 0, 1 and 2 to the residues that the dialect adds to R."""
     lifted = trits.astype(np.uint16)
-    return lifted + (lifted >> np.uint16(1)) * np.uint16((suite.dialect.trit_two - 2) % Q)
+    lifted += (lifted >> np.uint16(1)) * np.uint16((suite.dialect.trit_two - 2) % Q)
+    if suite.sum_limit:
+        lifted[:, -1] = -_signed_sum(trits) % Q
+    return lifted
+
+
+def _signed_sum(trits: Octets) -> NDArray[np.int32]:
+    """Of all but the last trit of each row, with 2 as -1."""
+    return _count(trits[:, :-1] == 1).astype(np.int32) - _count(trits[:, :-1] == 2)
 
 
 def _mod3(values: Octets) -> Octets:

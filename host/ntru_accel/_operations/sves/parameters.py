@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from ..._support.choices import checked_choice
+from ..._support.choices import checked_choice, checked_set_name
 from ..._support.derived import derived
 from ..packing import BitOrder, packed_size
 from ..product import Centre
@@ -13,7 +13,10 @@ from ..product import Centre
 Q = 2048
 Q_BITS = 11
 
-LONGER_DATA = ". For longer data, use the KEM with a cipher: see docs/kem.md#data-of-any-length"
+LONGER_DATA = (
+    ". For a file of any size, use `ntru-accel seal` with a key from `ntru-accel kem keygen`, "
+    "or in Python kem.PublicKey.seal"
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,11 @@ class ParameterSet:
     @derived
     def is_product_form(self) -> bool:
         return len(self.d) == 3
+
+    @derived
+    def product_terms(self) -> int:
+        """How many terms a product form expands to, before any cancel. 0 for a ternary set."""
+        return 4 * self.d[0] * self.d[1] + 2 * self.d[2] if self.is_product_form else 0
 
 
 # fmt: off
@@ -106,6 +114,8 @@ class Dialect:
     """How many more +1s than -1s g has."""
     long_b_sets: tuple[str, ...]
     """The sets in which b has 32 bytes whatever db says."""
+    sum_limits: tuple[tuple[str, int], ...] = ()
+    """The sets that follow the sum rule, each with its `Suite.sum_limit`."""
 
 
 LIBNTRU = Dialect(
@@ -132,7 +142,12 @@ REFERENCE = Dialect(
     g_surplus=1,
     long_b_sets=("EES443EP1", "EES587EP1"),
 )
-ALL_DIALECTS = (LIBNTRU, REFERENCE)
+STRONGSWAN = replace(
+    REFERENCE,
+    name="strongswan",
+    sum_limits=(("EES401EP2", 136), ("EES439EP1", 126), ("EES593EP1", 90), ("EES743EP1", 60)),
+)
+ALL_DIALECTS = (LIBNTRU, REFERENCE, STRONGSWAN)
 
 PARAMETER_SETS = tuple(parameters.name for parameters in SETS)
 DIALECTS = tuple(dialect.name for dialect in ALL_DIALECTS)
@@ -148,6 +163,14 @@ class Suite:
     @derived
     def b_size(self) -> int:
         return 32 if self.parameters.name in self.dialect.long_b_sets else self.parameters.db // 8
+
+    @derived
+    def sum_limit(self) -> int:
+        """0, unless the sum rule holds: m' has N - 1 trits, and then minus their sum.
+
+        That sum must lie within this limit of zero, in place of the dm0 test.
+        """
+        return dict(self.dialect.sum_limits).get(self.parameters.name, 0)
 
     @derived
     def max_message_size(self) -> int:
@@ -171,8 +194,15 @@ class Suite:
 
 
 def set_named(name: str) -> ParameterSet:
-    return SETS[PARAMETER_SETS.index(checked_choice(name, "parameter set", PARAMETER_SETS))]
+    return SETS[PARAMETER_SETS.index(checked_set_name(name, "parameter set", PARAMETER_SETS))]
 
 
 def dialect_named(name: str) -> Dialect:
     return ALL_DIALECTS[DIALECTS.index(checked_choice(name, "dialect", DIALECTS))]
+
+
+def rejection_hint(set_name: str, dialect: str) -> str:
+    """For a key that may be strongSwan's, which its bytes cannot show."""
+    if dialect == REFERENCE.name and set_name in dict(STRONGSWAN.sum_limits):
+        return "; if strongSwan made it, name the dialect strongswan when you read the key"
+    return ""

@@ -12,7 +12,7 @@ from ...._operations.operation import Operation
 from ...._operations.packed import Packed
 from ...._operations.sves.key_pairs import generate_in_model
 from ...._operations.sves.operations import Decryption, Encryption
-from ...._operations.sves.parameters import LIBNTRU, Suite, set_named
+from ...._operations.sves.parameters import LIBNTRU, REFERENCE, Suite, set_named
 from ...boards import Area
 from ...calls import Batch
 from ...counting import fewest_lanes
@@ -67,6 +67,8 @@ class SvesEngine(SparseEngine):
         if not isinstance(operation, Encryption | Decryption):
             return False
         suite, parameters = operation.suite, operation.suite.parameters
+        if suite.dialect not in (LIBNTRU, REFERENCE):
+            return False
         if self.protocol_version == 1 and (suite.dialect != LIBNTRU or operation.h.ndim == 2):
             return False
         return self.hashes in (parameters.hash_name, "both") and parameters.n <= self.max_n
