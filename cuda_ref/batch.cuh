@@ -20,11 +20,11 @@ struct Batch : Chunk<> {
   i64 highest;  // The highest residue that centres to itself.
 };
 
-// Has a warp start the addend on its way to the L2 cache, a line to each lane.
-__device__ inline void prefetch_addend(const Batch& batch, i64 operation) {
-  const int start = 128 / sizeof(Addend) * lane();
-  if (start < batch.add.width)
-    asm("prefetch.global.L2 [%0];" ::"l"(batch.add.row(operation) + start));
+// Has a warp start a row on its way to the L2 cache, a line to each lane.
+template <typename T>
+__device__ void prefetch(const Rows<T>& rows, i64 operation) {
+  const int start = 128 / sizeof(T) * lane();
+  if (start < rows.width) asm("prefetch.global.L2 [%0];" ::"l"(rows.row(operation) + start));
 }
 
 __device__ inline int checked_index(const Batch& batch, u32 index) {
@@ -42,12 +42,12 @@ __device__ inline u16 reduced(const Batch& batch, u32 product, u32 addend) {
   return kCentred ? (value > highest ? value + 2 * q : value) % 3 : value;
 }
 
-// The `expand` functions have a warp write a polynomial to shared memory.
 inline constexpr int kPadded = round_up(kN, kLanes);
 
-__device__ inline void expand_lists(const Batch& batch, const Rows<const u16>* signs, i64 operation,
-                                    int* out) {
-  in_lanes<kN>([&](int i) { out[i] = 0; });
+// Calls add(index, sign) for each entry of a factor, in any lane.
+template <typename Add>
+__device__ void for_each_entry(const Batch& batch, const Rows<const u16>* signs, i64 operation,
+                               Add add) {
   constexpr int kGroup = 8;  // Loads in flight.
   const int plus = signs[0].width, weight = plus + signs[1].width;
   const u16* lists[] = {signs[0].row(operation), signs[1].row(operation)};
@@ -59,13 +59,13 @@ __device__ inline void expand_lists(const Batch& batch, const Rows<const u16>* s
     }
 #pragma unroll
     for (int k = 0, j = first; k < kGroup; ++k, j += kLanes) {
-      if (j < weight) atomicAdd(&out[checked_index(batch, indices[k])], j < plus ? 1 : -1);
+      if (j < weight) add(checked_index(batch, indices[k]), j < plus ? 1 : -1);
     }
   }
   __syncwarp();
 }
 
-// Of a factor, or of all of r where that is coefficients.
+// Has a warp write out a factor, or all of r where that is coefficients.
 __device__ inline void expand(const Batch& batch, int factor, i64 operation, int* out) {
   const Rows<const u16>* signs = &batch.r[2 * factor];
   __syncwarp();
@@ -74,6 +74,7 @@ __device__ inline void expand(const Batch& batch, int factor, i64 operation, int
   } else if (kSecretIndices) {
     expand_secretly(signs, operation, [&](int i, int value) { out[i] = value; });
   } else {
-    expand_lists(batch, signs, operation, out);
+    in_lanes<kN>([&](int i) { out[i] = 0; });
+    for_each_entry(batch, signs, operation, [&](int i, int sign) { atomicAdd(&out[i], sign); });
   }
 }

@@ -54,8 +54,6 @@ struct Coefficients {
   __device__ u16 operator[](int i) const { return values[i]; }
 };
 
-using Sums = int[kTiles][4];
-
 __device__ inline void multiply_tile(const u32 (&left)[4], uint2 right, int (&sum)[4]) {
   asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 "
       "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
@@ -65,53 +63,45 @@ __device__ inline void multiply_tile(const u32 (&left)[4], uint2 right, int (&su
 
 // Lane 4 g + t has rows g and g + 8 of the left fragment and column g of the right, at eight
 // depths, and columns 2 t and 2 t + 1 of the sums. We take those rows for i = 2 g and 2 g + 1, the
-// depths for 8 t onwards, and column c for j = c / 2 + 4 (c % 2). No access then has a bank
-// conflict.
-__device__ inline void accumulate(const u8* a, const u8* b, Sums& sums) {
-  const int g = lane() / 4, t = lane() % 4, top = kDepth + 1 + 2 * g - 8 * t;
-  const u32* window = reinterpret_cast<const u32*>(a) + top / 4;
+// depths for 8 t onwards, and column c for j = c / 2 + 4 (c % 2). No access has a bank conflict.
+template <int kFirstLimbs, int kSecondLimbs>
+__device__ void multiply(const Padded<kFirstLimbs>& a, const Periodic<kSecondLimbs>& b,
+                         Coefficients& product) {
+  const int g = lane() / 4, t = lane() % 4;
+  const int top = kDepth + 1 + 2 * g - 8 * t, column = t + 2 * (g / 2 + 4 * (g % 2));
   const u32 even = 0x0123 + 0x1111 * (top % 4), odd = even + 0x1111;  // Four bytes, downwards.
-  const uint2* columns = reinterpret_cast<const uint2*>(b) + t + 2 * (g / 2 + 4 * (g % 2));
+  int sums[2][kTiles][4] = {};
+
+  const auto accumulate = [&](int step, int first_limb) {
+    const u32* window = reinterpret_cast<const u32*>(a.bytes[first_limb]) + top / 4 - 8 * step;
+    const u32 high = window[0], middle = window[-1], low = window[-2];
+    const u32 left[4] = {__byte_perm(middle, high, even), __byte_perm(middle, high, odd),
+                         __byte_perm(low, middle, even), __byte_perm(low, middle, odd)};
+#pragma unroll
+    for (int tile = 0; tile < kTiles; ++tile) {
+#pragma unroll
+      for (int limb = 0; limb < kSecondLimbs && first_limb + limb < 2; ++limb) {
+        const uint2* right = reinterpret_cast<const uint2*>(b.bytes[limb]) + column;
+        multiply_tile(left, right[4 * step + 16 * tile], sums[first_limb + limb][tile]);
+      }
+    }
+  };
 
   // Four steps further on, a tile needs what the next one has just used, so registers keep that.
 #pragma unroll
   for (int phase = 0; phase < 4; ++phase) {
 #pragma unroll
     for (int step = phase; step < kDepth / 32; step += 4) {
-      const u32 high = window[-8 * step], middle = window[-8 * step - 1];
-      const u32 low = window[-8 * step - 2];
-      const u32 left[4] = {__byte_perm(middle, high, even), __byte_perm(middle, high, odd),
-                           __byte_perm(low, middle, even), __byte_perm(low, middle, odd)};
-#pragma unroll
-      for (int tile = 0; tile < kTiles; ++tile) {
-        multiply_tile(left, columns[4 * step + 16 * tile], sums[tile]);
-      }
+      accumulate(step, 0);
+      if (kFirstLimbs == 2) accumulate(step, kFirstLimbs - 1);
     }
   }
-}
 
-// Without `wide`, the product is right only modulo 256.
-template <int kFirstLimbs, int kSecondLimbs>
-__device__ void multiply(const Padded<kFirstLimbs>& a, const Periodic<kSecondLimbs>& b,
-                         Coefficients& product, bool wide = true) {
-  // The passes are a's high limb, b's high limb, and last the low ones.
-  constexpr int kLast = kFirstLimbs + kSecondLimbs - 2;
-  Sums sums = {};
-#pragma unroll 1
-  for (int pass = wide ? 0 : kLast; pass <= kLast; ++pass) {
-    const bool a_high = kFirstLimbs == 2 && pass == 0, b_high = !a_high && pass != kLast;
-#pragma unroll
-    for (auto& tile : sums) {
-      for (int& sum : tile) sum = pass == kLast ? (sum & 0xff) << 8 : sum;
-    }
-    accumulate(a.bytes[a_high], b.bytes[b_high], sums);
-  }
-
-  u32* pairs = reinterpret_cast<u32*>(product.values) + lane() / 4 + 8 * (lane() % 4);
+  u32* pairs = reinterpret_cast<u32*>(product.values) + g + 8 * t;
 #pragma unroll
   for (int half = 0; half < 2 * kTiles; ++half) {
-    const int* sum = &sums[half / 2][half % 2];
-    pairs[32 * half] = __byte_perm(sum[0], sum[2], 0x5410);
+    const auto sum = [&](int k) { return sums[0][half / 2][k] + 256U * sums[1][half / 2][k]; };
+    pairs[32 * half] = __byte_perm(sum(half % 2), sum(half % 2 + 2), 0x5410);
   }
   __syncwarp();
 }

@@ -66,7 +66,7 @@ __device__ inline bool open(const Shared& key, Workspace& w) {
   return !__any_sync(kAllLanes, faults);
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) decrypt(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) decrypt(const Batch batch) {
   const Wiped<Shared> shared;
   for (int i = threadIdx.x; i < kN; i += kThreads) {
     shared->f.set(i, centred(batch.f.data[i]));
@@ -88,7 +88,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) decrypt(const Batch batch
   });
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) hash(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) hash(const Batch batch) {
   a_thread_each(batch.count, [&](i64 operation) {
     const Work& work = batch.work[operation];
     const String<32> accepted = work.transcript.digest();

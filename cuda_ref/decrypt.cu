@@ -36,7 +36,7 @@ extern "C" __device__ const LaunchShape draw_r_shape = kThreadEach;
 extern "C" __device__ const LaunchShape confirm_shape = kWarpEach<PerWarp<Blinder>>;
 
 // Parts e into R and m'. Checks A and G.
-extern "C" __global__ void __launch_bounds__(kThreads) unblind(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) unblind(const Batch batch) {
   const Wiped<Dividers> shared;
   if (warp() == 0) {
     shared->factors.combine([&](int k, auto set) { expand_secretly(&batch.f[2 * k], 0, set); });
@@ -65,12 +65,12 @@ extern "C" __global__ void __launch_bounds__(kThreads) unblind(const Batch batch
   });
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) hash_mask(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) hash_mask(const Batch batch) {
   a_thread_each(batch.count, [&](i64 operation) { expand_mask(batch.work[operation]); });
 }
 
 // Gives the candidate text. Checks B and F.
-extern "C" __global__ void __launch_bounds__(kThreads) unmask(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) unmask(const Batch batch) {
   const Wiped<PerWarp<Opener>> shared;
   Opener& w = shared->mine();
   a_warp_each(batch.count, [&](i64 operation) {
@@ -90,7 +90,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) unmask(const Batch batch)
 }
 
 // Checks C and D.
-extern "C" __global__ void __launch_bounds__(kThreads) draw_r(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) draw_r(const Batch batch) {
   a_thread_each(batch.count, [&](i64 operation) {
     Work& work = batch.work[operation];
     const Text text = work.text;
@@ -106,7 +106,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) draw_r(const Batch batch)
 }
 
 // Check E. A row that failed any check leaves as zeros.
-extern "C" __global__ void __launch_bounds__(kThreads) confirm(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) confirm(const Batch batch) {
   const Wiped<PerWarp<Blinder>> shared;
   Blinder& w = shared->mine();
   w.load_key(batch.h.data);

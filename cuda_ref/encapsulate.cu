@@ -60,7 +60,7 @@ __device__ inline void sample(const Batch& batch, i64 operation, Workspace& w) {
   w.digits.pack(w.transcript.bytes() + kTernarySize);
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) encrypt(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) encrypt(const Batch batch) {
   const Wiped<Shared> shared;
   Workspace& w = shared->warps[warp()];
   in_lanes<1>([&](int /*lane*/) { w.transcript.pad(); });
@@ -80,7 +80,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) encrypt(const Batch batch
   });
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) hash(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) hash(const Batch batch) {
   a_thread_each(batch.count, [&](i64 operation) {
     *reinterpret_cast<String<32>*>(batch.secrets.row(operation)) = batch.work[operation].digest();
   });

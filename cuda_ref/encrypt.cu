@@ -41,7 +41,7 @@ __device__ inline Text padded(const Batch& batch, i64 operation) {
   return text;
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) draw_r(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) draw_r(const Batch batch) {
   a_thread_each(batch.count, [&](i64 operation) {
     Work& work = batch.work[operation];
     const Text text = padded(batch, operation);
@@ -50,7 +50,7 @@ extern "C" __global__ void __launch_bounds__(kThreads) draw_r(const Batch batch)
   });
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) blind(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) blind(const Batch batch) {
   const Wiped<PerWarp<Blinder>> shared;
   Blinder& w = shared->mine();
   bool needs_key = true;
@@ -62,11 +62,11 @@ extern "C" __global__ void __launch_bounds__(kThreads) blind(const Batch batch) 
   });
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) hash_mask(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) hash_mask(const Batch batch) {
   a_thread_each(batch.count, [&](i64 operation) { expand_mask(batch.work[operation]); });
 }
 
-extern "C" __global__ void __launch_bounds__(kThreads) seal(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kThreads, 1) seal(const Batch batch) {
   const Wiped<PerWarp<Sealer>> shared;
   Sealer& w = shared->mine();
   a_warp_each(batch.count, [&](i64 operation) {

@@ -84,7 +84,7 @@ __device__ void for_each_operation(const Batch& batch, Rotations* keys, Multiply
     __syncthreads();
   }
   for (i64 i = blockIdx.x * kWarps + warp(); i < batch.count; i += gridDim.x * kWarps) {
-    prefetch_addend(batch, i);
+    prefetch(batch.add, i);
     if (kKeyPerOperation) h.store(load(batch.h, i));
     finish(batch, i, multiply(i, h));
   }

@@ -2,7 +2,8 @@
 #include "batch.cuh"
 #include "circulant.cuh"
 
-constexpr int kLimbsOfR = NTRU_WIDE_R ? 2 : 1;
+constexpr bool kShortLists = NTRU_SHORT_LISTS;  // Whether each coefficient of r fits a signed byte.
+constexpr int kLimbsOfH = NTRU_WIDE_Q ? 2 : 1, kLimbsOfR = kShortLists ? 1 : kLimbsOfH;
 constexpr int kWarps = 4;
 
 struct Shared {
@@ -11,10 +12,24 @@ struct Shared {
     Coefficients product;
   } scratch[kWarps];
   Padded<kLimbsOfR> r[kWarps];
-  Periodic<2> keys[kKeyPerOperation ? kWarps : 1];
+  Periodic<kLimbsOfH> keys[kKeyPerOperation ? kWarps : 1];
 };
 
 extern "C" __device__ const LaunchShape convolve_shape{kWarps * kLanes, kWarps, sizeof(Shared)};
+
+// Sums the entries in place, four to a word. A bias of 128 keeps each byte from its neighbours.
+__device__ inline void expand_in_bytes(const Batch& batch, i64 operation, u8* bytes) {
+  constexpr u32 kBias = 0x80808080;
+  auto* fours = reinterpret_cast<uint4*>(bytes);
+  in_lanes<ceil_div(kN, 16)>([&](int i) { fours[i] = {kBias, kBias, kBias, kBias}; });
+  for_each_entry(batch, batch.r, operation, [&](u32 i, int sign) {
+    atomicAdd(reinterpret_cast<int*>(bytes) + i / 4, sign * (1 << 8 * (i % 4)));
+  });
+  in_lanes<ceil_div(kN, 16)>([&](int i) {
+    const uint4 four = fours[i];
+    fours[i] = {four.x ^ kBias, four.y ^ kBias, four.z ^ kBias, four.w ^ kBias};
+  });
+}
 
 extern "C" __global__ void __launch_bounds__(kWarps* kLanes) convolve(const Batch batch) {
   const Wiped<Shared> shared;
@@ -30,11 +45,15 @@ extern "C" __global__ void __launch_bounds__(kWarps* kLanes) convolve(const Batc
   }
 
   a_warp_each(batch.count, [&](i64 operation) {
-    prefetch_addend(batch, operation);
+    prefetch(batch.add, operation);
     if (kKeyPerOperation) load_key(batch.h.row(operation));
-    expand(batch, 0, operation, scratch.expanded);
-    in_lanes<kN>([&](int i) { r.set(i, scratch.expanded[i]); });
-    multiply(r, h, scratch.product, batch.q > 256);
+    if (kShortLists && !kSecretIndices) {
+      expand_in_bytes(batch, operation, &r.bytes[0][16]);
+    } else {
+      expand(batch, 0, operation, scratch.expanded);
+      in_lanes<kN>([&](int i) { r.set(i, scratch.expanded[i]); });
+    }
+    multiply(r, h, scratch.product);
 
     // All addends are loaded before any result is stored, so that the loads overlap.
     u32 added[kPadded / kLanes] = {};

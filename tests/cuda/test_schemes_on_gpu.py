@@ -1,6 +1,7 @@
 """Whole operations of both schemes on a GPU, against target cpu and outside vectors."""
 
 import random
+import re
 import subprocess
 
 import numpy as np
@@ -45,6 +46,22 @@ def placed(cupy, place, array):
     return {"pageable": np.asarray, "pinned": pinned, "gpu": cupy.asarray}[place](array)
 
 
+def spilling(gpu):
+    """Kernels that keep something in local memory. Only `draw_r` wipes that."""
+    loaded = backend_of(gpu)._gpus[0]._kernels
+    return [
+        name
+        for program, kernels in loaded.items()
+        for name, kernel in zip(program.kernels, kernels, strict=True)
+        if kernel.function.local_size_bytes > (name == "draw_r") * candidates_size(program)
+    ]
+
+
+def candidates_size(program):
+    draws = re.findall(r"DRAWS=[\d,]*?(\d+) ", " ".join(program.options))
+    return sum(2 * int(count) + 15 for count in draws)
+
+
 def flipped(data, bit):
     return (int.from_bytes(data, "little") ^ 1 << bit).to_bytes(len(data), "little")
 
@@ -68,6 +85,7 @@ def test_sves_equals_cpu_at_every_length(gpu, rng, name, dialect):
     assert opened == [*messages[:9], *[None] * len(bad), *messages[9:]]
     assert gpu.last_run.path == "whole"
     assert key.decrypt_batch(key.public_key().encrypt_batch(messages, device=gpu)) == messages
+    assert not spilling(gpu)
 
 
 @pytest.mark.parametrize("name", kem.PARAMETER_SETS)
@@ -87,6 +105,7 @@ def test_the_kem_equals_cpu(gpu, rng, name):
     secrets = key.decapsulate_batch(mixed, device=gpu)
     assert secrets == key.decapsulate_batch(mixed)
     assert [a == b for a, b in zip(secrets, sent.secrets, strict=True)] == [True, False] * 35
+    assert not spilling(gpu)
 
 
 @pytest.mark.parametrize("output", ["array", "device"])

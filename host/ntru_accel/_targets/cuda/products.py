@@ -43,7 +43,7 @@ def candidates(kernel: str, product: Product, *, variable_time: bool) -> list[Pr
     else:
         names = ["sparse"]
     # An index may repeat, so only the length of a list bounds a coefficient.
-    wide_r = not factors_of(r) or any(a.shape[-1] > _BYTE_LIMIT for a in arrays_of(r))
+    short_lists = bool(factors_of(r)) and all(a.shape[-1] <= _BYTE_LIMIT for a in arrays_of(r))
     return [
         program(
             name,
@@ -53,7 +53,8 @@ def candidates(kernel: str, product: Product, *, variable_time: bool) -> list[Pr
             centred=product.centre is not None,
             addend="uint16" if product.add is None else product.add.dtype.name,
             secret_indices=secret_indices,
-            wide_r=wide_r and name == "tensor",
+            short_lists=short_lists and name == "tensor",
+            wide_q=product.q > 256 or name != "tensor",
         )
         for name in names
     ]
@@ -69,7 +70,8 @@ def program(
     centred: bool = False,
     addend: str = "uint16",
     secret_indices: bool = False,
-    wide_r: bool = False,
+    short_lists: bool = False,
+    wide_q: bool = True,
 ) -> Program:
     options = macros(
         n=n,
@@ -78,7 +80,8 @@ def program(
         centred=centred,
         addend=_ADDENDS[addend],
         secret_indices=secret_indices,
-        wide_r=wide_r,
+        short_lists=short_lists,
+        wide_q=wide_q,
     )
     return Program(f"{kernel}.cu", options, ("convolve",), needs_tensor_cores=kernel == "tensor")
 
