@@ -72,6 +72,7 @@ AS_SAVED = {
     "twice": lambda pem: pem + pem,
     "after another block": lambda pem: pem_of("EC PARAMETERS", b"\x05\x00") + pem,
     "a raw public key's size": lambda pem: pem.rjust(2401, b"#"),
+    "a shorter one's size": lambda pem: pem.rjust(1138, b"\xe9"),
     "a raw private key's size": lambda pem: pem.rjust(2366, b"#"),
 }
 

@@ -25,7 +25,13 @@ from ._results import Encapsulation, EncapsulationArrays, Encapsulations
 if TYPE_CHECKING:
     from ._sealing import File
 
-_RAW_SIZES = {size for size, (kind, _) in KEY_SIZES.items() if kind == "public"}
+# DER begins with 0x30. A key's PEM has over 850 characters, so it covers the middle of anything
+# below twice that size. These two tests spare nearly every raw key the search for a container.
+_RAW_MIDDLES = {
+    size: slice(size // 2, size // 2 + 6 * (size < 1700))
+    for size, (kind, _) in KEY_SIZES.items()
+    if kind == "public"
+}
 
 
 class PublicKey(Key):
@@ -55,7 +61,9 @@ class PublicKey(Key):
         The bytes tell the set, which must be `parameter_set` if that is given.
         """
         data = checked_bytes(data, "the public key")
-        if len(data) not in _RAW_SIZES or is_container(data):
+        if (middle := _RAW_MIDDLES.get(len(data))) is None or (
+            (data[0] == 0x30 or data[middle].isascii()) and is_container(data)
+        ):
             data = raw_key(data, "kem", "public")
         parameters = set_of_key(len(data), "public", parameter_set)
         if fault := key_formats.public_fault(parameters, data):

@@ -204,5 +204,5 @@ def dialect_named(name: str) -> Dialect:
 def rejection_hint(set_name: str, dialect: str) -> str:
     """For a key that may be strongSwan's, which its bytes cannot show."""
     if dialect == REFERENCE.name and set_name in dict(STRONGSWAN.sum_limits):
-        return "; if strongSwan made it, name the dialect strongswan when you read the key"
+        return "; if strongSwan made it, give dialect='strongswan' or --dialect strongswan"
     return ""
