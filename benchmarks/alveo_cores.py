@@ -122,15 +122,14 @@ def main():
         theirs, ours = seconds["libntru"], seconds[output]
         times = (f"{each * 1e6:.2f}" for each in (theirs, ours))
         cores = (f"{rate * each:.1f}" for each in (theirs, ours, theirs - ours))
-        return f"`{output}`", f"{rate:,.0f}", *times, *cores
+        return f"`{best.name}`", f"`{output}`", f"{rate:,.0f}", *times, *cores
 
     print(machine())
-    title = (
-        f"{best.name} on {best.board} at {best.clock_mhz:g} MHz, limited by {best.limited_by} "
-        f"(clocks: {best.clocks_origin}; area: {best.area_origin})"
-    )
-    headings = "Output", "Projected a second", "libntru, µs", "Host, µs"
-    report(title, (*headings, "libntru's cores", "Cores that feed", "Net cores"), map(row, feeding))
+    title = f"Limited by {best.limited_by}; clocks: {best.clocks_origin}; area: {best.area_origin}"
+    headings = "Overlay", "Output", "Projected a second", "libntru, µs", "Host, µs"
+    headings += "libntru's cores", "Cores that feed", "Net cores"
+    figure = "A U250 in cores of libntru" if options.board == "u250" else None
+    report(title, headings, map(row, feeding), figure=figure)
 
 
 if __name__ == "__main__":
