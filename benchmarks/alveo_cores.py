@@ -112,7 +112,10 @@ def main():
     parser.add_argument("--turns", type=int, default=15)
     options = parser.parse_args()
     best = explore.sweep(SET, options.board, operation="encrypt", whole=True).best
-    feeding = {output: feeding_turn(best.overlay, output) for output in ("array", "list")}
+    # The host's work depends only on these keys, so a shipped core's emulator can answer.
+    keys = {key: getattr(best.overlay, key) for key in ("bus_bits", "compute_units")}
+    overlay = na.Overlay.load("sves-z2").replace(**keys)
+    feeding = {output: feeding_turn(overlay, output) for output in ("array", "list")}
     peer = libntru_turn(str(options.libntru.absolute()), SET, "encrypt", 4096)
     turns = {"libntru": peer, **{output: turn for output, (turn, _) in feeding.items()}}
     seconds = best_of(options.turns, turns)

@@ -51,6 +51,7 @@ def test_each_shipped_table_is_a_board_file(load, name):
     [
         (ZYBO.replace("\n", "\r\n"), "utf-8-sig"),
         (ZYBO, "utf-16"),
+        ("[board]\n" + ZYBO, "utf-8"),
         (ZYBO.replace("\n", "\r"), "utf-8"),
         ("# Café's board\n\n" + ZYBO, "cp1252"),
         (ZYBO.upper().replace("DIGILENTINC.COM:ZYBO-Z7-10:PART0", ZYBO.split('"')[5]), "utf-8"),
@@ -78,6 +79,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text, encoding):
         (ZYBO + 'family = "xcup"', "part xc7z010clg400-1 is not of family xcup"),
         (ZYBO + 'name = "../elsewhere"', "a name is also a file's"),
         (ZYBO.replace(" = ", " =\N{NO-BREAK SPACE}"), "a no-break space outside quotes"),
+        (ZYBO.replace("17_600", "17,600"), "with no comma or unit"),
+        (ZYBO.replace("xc7z010clg400-1", "XC7Z010-1CLG400C"), "part must be as Vivado names it"),
+        ('like = "kv260"\n[capacity]\nclock_mhz = 99', "clock_mhz has fallen into capacity"),
         (ZYBO + "format = 2", "this release reads format 1"),
         ('like = "u250"\nunits_per_port = 8', "from 1 to 7"),
         ('like = "u250"\nslrs = [{lut=9, ff=9, bram18=9, dsp=9, ports=["DDR[7]"]}]', "not among"),
@@ -98,6 +102,8 @@ def test_a_bad_file_is_refused_with_the_cause(load, text, complaint):
 def test_a_board_made_in_python_is_checked_too():
     with pytest.raises(na.InvalidInput, match="part must be"):
         dataclasses.replace(na.Board.load("kv260"), part="[exit]")
+    with pytest.raises(na.InvalidInput, match=r"did you mean pynq-z2\?"):
+        na.Board.load("pynq_z2")
     with pytest.raises(na.InvalidInput, match="a name or a path, not int"):
         na.Board.load(2)
     assert "<b>" not in na.Board.load("kv260").replace(name="<b>")._repr_html_()

@@ -55,7 +55,7 @@ EXEMPT = {
         "_cli/console.py: _silence",
         "_profile/report.py: _repr_html_",
     ],
-    "through that savefig": ["_cli/explore.py: _write"],
+    "through that savefig": ["_cli/explore.py: _export"],
     "by adding one whole line to a sweep file": ["explore/_sweep_files.py: append"],
 }
 

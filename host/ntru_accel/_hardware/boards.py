@@ -77,7 +77,8 @@ class Board:
             raise _wrong("kind", "zynq or alveo", self.kind)
         if self.family not in ("xc7", "xcup") or (self.kind, self.family) not in _PORTS:
             raise _wrong("family", "xcup, or xc7 for a Zynq-7000", self.family)
-        if not _matches(PART, self.part):
+        # A data sheet's ordering code, such as XC7Z020-1CLG400C, has the grade first.
+        if not _matches(PART, self.part) or re.search(r"-\dl?[a-z]{3,4}\d{3}", self.part, re.I):
             raise _wrong("part", "as Vivado names it, such as xc7z020clg400-1", self.part)
         if self.part.startswith("xc7") != (self.family == "xc7"):
             raise InvalidInput(f"part {self.part} is not of family {self.family}")
@@ -217,7 +218,8 @@ def _from_file(stem: str, table: dict[str, Any]) -> Board:
     if values and len(names) == len(values) and "capacity" not in values:
         if len(names) > 1:
             raise InvalidInput(f"it holds {len(names)} boards: give each a file of its own")
-        stem, values = names[0], toml_files.with_plain_keys(table[names[0]])
+        stem = stem if names[0].lower() == "board" else names[0]
+        values = toml_files.with_plain_keys(table[names[0]])
         toml_files.check_format(values, FORMAT)
     toml_files.check_keys(values, ("format", "like", *_KEYS), "a board")
     values = {"name": stem, **_plain(values)}
@@ -255,6 +257,8 @@ def _checked_area(given: object, key: str) -> Area:
             key, "a table, as { lut = 53200, ff = 106400, bram18 = 280, dsp = 220 }", given
         )
     amounts = toml_files.with_plain_keys(amounts)
+    if misplaced := [each for each in amounts if each in _KEYS]:
+        raise InvalidInput(f"{misplaced[0]} has fallen into {key}: move it above that table")
     toml_files.check_keys(amounts, Area._fields, key)
     for resource in Area._fields:
         if resource not in amounts:

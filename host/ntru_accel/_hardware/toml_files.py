@@ -48,6 +48,7 @@ def read(
     except FileNotFoundError:
         raise InvalidInput(
             f"no {noun} {str(path)!r}: name a TOML file or one of {', '.join(shipped())}"
+            f"{nearest(str(path).lower(), list(shipped()))}"
         ) from None
     except OSError as error:
         raise InvalidInput(f"cannot read {noun} {str(path)!r}: {error.strerror}") from None
@@ -73,7 +74,12 @@ def table_in(data: bytes) -> dict[str, Any]:
         )
     if any(len(word) > _LONGEST_WORD for word in re.findall(r"\w+", bare)):
         raise InvalidInput(f"a key or number is over the limit of {_LONGEST_WORD} characters")
-    return tomllib.loads(text)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise InvalidInput(
+            f'{error}; write lines such as key = "text" or key = 1200.5, with no comma or unit'
+        ) from None
 
 
 def with_plain_keys(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -59,7 +59,8 @@ class Workload:
         return dataclasses.replace(known, key_per_operation=key_per_operation)
 
     def __str__(self) -> str:
-        shape = "N={N}, q={q}, weight {weights}, {keys}".format_map(self._facts())
+        weight = "" if self.name in kem.PARAMETER_SETS else "weight {weights}, "
+        shape = ("N={N}, q={q}, " + weight + "{keys}").format_map(self._facts())
         return f"{self.name} ({shape})" if self.name else shape
 
     def _repr_html_(self) -> str:

@@ -150,7 +150,7 @@ def _scatter(canvas: Canvas, points: Sequence[Point]) -> list[Line2D]:
 
     size, keys = canvas.mark_size, []
     measured = {"ms": size, "mec": canvas.ink, "mew": 0.5, "zorder": 4}
-    modelled = {"ms": 0.55 * size, "mfc": "none", "mew": 0.5, "alpha": 0.45, "zorder": 1}
+    modelled = {"ms": 0.55 * size, "mfc": "none", "mew": 0.5, "alpha": 0.65, "zorder": 1}
     looks = zip(ENGINES, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS))
     for engine, colour, marker in looks:
         own = {

@@ -100,7 +100,8 @@ def save_latex(
     notes = (
         *(note for note, applies in marks.items() if applies),
         "Origin: clocks from a model or from RTL simulation, and area from a model or from Yosys, "
-        "without AXI logic. Several compute units (-cu) are one unit, multiplied.",
+        "without AXI logic. Several compute units (-cu) are one unit, multiplied. Clocks are for "
+        "each further operation, over all units.",
         *dict.fromkeys(note for each in findings for note in each.notes),
         *_no_best(findings),
         f"Made with {versions_text(versions_of(findings))}.",
