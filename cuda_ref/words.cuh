@@ -42,8 +42,11 @@ struct Fields {
   static constexpr int kSize = ceil_div(kBits * kCount, 8);
   static constexpr u32 kMask = (1U << kBits) - 1;
 
-  __device__ static u32 get(const u32* words, int i) {
-    const int bit = kBits * i;
+  __device__ static u32 get(const u32* words, u32 i) {
+    // So written, a lane's offset and shift are plainly the same for every 32 fields. Otherwise the
+    // compiler keeps them all, and runs out of registers.
+    const u32 bit = kBits * (i % 32);
+    words += kBits * (i / 32);
     const u32 first = words[bit / 32], second = words[(bit + kBits - 1) / 32];
     if (!kBigEndian) return __funnelshift_r(first, second, bit) & kMask;
     return __funnelshift_l(byte_swapped(second), byte_swapped(first), bit) >> (32 - kBits);

@@ -7,6 +7,7 @@
 #endif
 
 #include "memory.hpp"
+#include "rounds.hpp"
 
 namespace ntru {
 namespace ciphers {
@@ -20,7 +21,7 @@ class ChaCha20 {
   static constexpr size_t kGroupSize = 16 * kVectorBytes;
 
   explicit ChaCha20(const u8* seed) {
-    for (size_t i = 0; i < 4; ++i) start_[i] += load<u32>(&"expand 32-byte k"[4 * i]);
+    for (size_t i = 0; i < 4; ++i) start_[i] += chacha::kConstants[i];
     for (size_t i = 0; i < 8; ++i) start_[4 + i] += load<u32>(seed + 4 * i);
     start_[12] = lane_numbers<u32>();
   }
@@ -29,14 +30,7 @@ class ChaCha20 {
     Words x[16];
 #pragma GCC unroll 16
     for (int i = 0; i < 16; ++i) x[i] = start_[i];
-    for (int pair = 0; pair < 10; ++pair) {
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) quarter_round(x[i], x[4 + i], x[8 + i], x[12 + i]);
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i) {
-        quarter_round(x[i], x[4 + (i + 1) % 4], x[8 + (i + 2) % 4], x[12 + (i + 3) % 4]);
-      }
-    }
+    for (int pair = 0; pair < 10; ++pair) chacha::double_round(x);
 #pragma GCC unroll 16
     for (int i = 0; i < 16; ++i) store(out + i * kVectorBytes, x[i] + start_[i]);
     start_[12] += u32(kLanesOf<u32>);
@@ -44,18 +38,6 @@ class ChaCha20 {
 
  private:
   using Words = VectorOf<u32>;
-
-  template <int kBits>
-  static Words rotated(Words words) {
-    return words << kBits | words >> (32 - kBits);
-  }
-
-  static void quarter_round(Words& a, Words& b, Words& c, Words& d) {
-    a += b, d = rotated<16>(d ^ a);
-    c += d, b = rotated<12>(b ^ c);
-    a += b, d = rotated<8>(d ^ a);
-    c += d, b = rotated<7>(b ^ c);
-  }
 
   Words start_[16] = {};
 };

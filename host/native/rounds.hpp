@@ -23,18 +23,18 @@ inline constexpr unsigned kRoundConstants[64] = {
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2};
 
 template <class Word>
-constexpr Word right(Word x, int bits) {
+__attribute__((always_inline)) constexpr Word right(Word x, int bits) {
   return x >> bits | x << (32 - bits);
 }
 
 // Word t of the message schedule, from the 16 before it.
 template <class Word>
-constexpr Word sha1_word(const Word* w, int t) {
+__attribute__((always_inline)) constexpr Word sha1_word(const Word* w, int t) {
   return right(w[t - 3] ^ w[t - 8] ^ w[t - 14] ^ w[t - 16], 31);
 }
 
 template <class Word>
-constexpr Word sha256_word(const Word* w, int t) {
+__attribute__((always_inline)) constexpr Word sha256_word(const Word* w, int t) {
   const Word x = w[t - 15], y = w[t - 2];
   return w[t - 16] + (right(x, 7) ^ right(x, 18) ^ x >> 3) + w[t - 7] +
          (right(y, 17) ^ right(y, 19) ^ y >> 10);
@@ -90,25 +90,26 @@ constexpr Constants constants() {
 inline constexpr Constants kConstants = constants();
 
 template <class Word>
-constexpr Word rotated(Word word, unsigned by) {
+__attribute__((always_inline)) constexpr Word rotated(Word word, unsigned by) {
   return word << by | word >> (64 - by) % 64;
 }
 
 // What theta adds to column x, from the parity of each column.
 template <class Word>
-constexpr Word theta_of(const Word (&parity)[5], int x) {
+__attribute__((always_inline)) constexpr Word theta_of(const Word (&parity)[5], int x) {
   return parity[(x + 4) % 5] ^ rotated(parity[(x + 1) % 5], 1);
 }
 
 // Word x of row y, after theta, rho and pi.
 template <class Word>
-constexpr Word moved(const Word* state, const Word (&theta)[5], int x, int y) {
+__attribute__((always_inline)) constexpr Word moved(const Word* state, const Word (&theta)[5],
+                                                    int x, int y) {
   const int column = (x + 3 * y) % 5, source = column + 5 * x;
   return rotated(state[source] ^ theta[column], kConstants.rotation[source]);
 }
 
 template <class Word>
-constexpr Word chi(const Word (&row)[5], int x) {
+__attribute__((always_inline)) constexpr Word chi(const Word (&row)[5], int x) {
   return row[x] ^ (~row[(x + 1) % 5] & row[(x + 2) % 5]);
 }
 
@@ -120,7 +121,7 @@ namespace ntru::chacha {
 inline constexpr unsigned kConstants[4] = {0x61707865, 0x3320646e, 0x79622d32, 0x6b206574};
 
 template <class Word>
-constexpr void quarter_round(Word& a, Word& b, Word& c, Word& d) {
+__attribute__((always_inline)) constexpr void quarter_round(Word& a, Word& b, Word& c, Word& d) {
   a += b, d = sha::right(d ^ a, 32 - 16);
   c += d, b = sha::right(b ^ c, 32 - 12);
   a += b, d = sha::right(d ^ a, 32 - 8);
@@ -129,7 +130,7 @@ constexpr void quarter_round(Word& a, Word& b, Word& c, Word& d) {
 
 // The columns, and then the diagonals. A block takes ten of these.
 template <class Word>
-constexpr void double_round(Word (&x)[16]) {
+__attribute__((always_inline)) constexpr void double_round(Word (&x)[16]) {
   quarter_round(x[0], x[4], x[8], x[12]), quarter_round(x[1], x[5], x[9], x[13]);
   quarter_round(x[2], x[6], x[10], x[14]), quarter_round(x[3], x[7], x[11], x[15]);
   quarter_round(x[0], x[5], x[10], x[15]), quarter_round(x[1], x[6], x[11], x[12]);
