@@ -13,6 +13,8 @@ def rates():
     for board in boards().values():
         for name, mhz in clocks_mhz(board).items():
             axes = engine_of(shipped_overlays()[name]).settings()
+            if axes["engine"] == "kem":  # It runs none of these workloads.
+                continue
             points = [
                 explore.sweep(workload, board.name, axes=axes, clock_mhz=mhz)[name]
                 for workload in WORKLOADS
