@@ -75,7 +75,9 @@ struct Fields {
   // For a warp.
   template <typename Values>
   __device__ static void pack(const Values& values, u32* words) {
-    in_lanes<ceil_div(kSize, 4)>([&](int i) { words[i] = word(values, i); });
+#pragma unroll 1  // Unrolled, each word's offset and shift would stay in registers.
+    for (int i = lane(); i < ceil_div(kSize, 4); i += kLanes) words[i] = word(values, i);
+    __syncwarp();
   }
 };
 

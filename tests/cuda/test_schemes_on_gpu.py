@@ -260,3 +260,12 @@ def test_streams(gpu, key):
     messages = [number.to_bytes(3, "big") for number in range(20_000)]
     sent = key.public_key().encrypt_stream(iter(messages), device=gpu)
     assert list(key.decrypt_stream(sent, device=gpu)) == messages
+
+
+def test_a_dialect_with_no_kernels_goes_by_products(cupy, gpu, rng):
+    key = sves.PrivateKey.generate("EES743EP1", dialect="strongswan", rng=rng)
+    messages = cupy.asarray(rng.integers(0, 256, (50, 9), np.uint8))
+    sent = key.public_key().encrypt_batch(messages, device=gpu, output="device")
+    assert gpu.last_run.path == "products"
+    assert (key.decrypt_batch(sent, device=gpu, output="device").data[:, :9] == messages).all()
+    assert key.decrypt_batch(sent.get()) == [row.tobytes() for row in messages.get()]
