@@ -10,10 +10,12 @@ import warnings
 from difflib import unified_diff
 from pathlib import Path
 
+from measured_points import errors
 from tables import RESULTS, stored
 
 from ntru_accel import explore, kem
 from ntru_accel._files import write_text
+from ntru_accel._flows.area_model import SHELL_AREAS
 from ntru_accel._flows.shipped_builds import clocks_mhz
 from ntru_accel._hardware import shipped_overlays, with_units
 from ntru_accel._hardware.boards import boards
@@ -81,6 +83,13 @@ def products():
     return Table("", ("Overlay", "Workload", "Floor", "One key", "A key each", "Alone"), rows)
 
 
+def the_shells_area():
+    """One unit's [AXI shell](axi-shell.md) with the bridge that all units share, from
+    `benchmarks/axi_shell.py` (origin: yosys)."""
+    rows = [(bits, *map(count, each[:3])) for bits, each in SHELL_AREAS.items()]
+    return Table("", ("`bus_bits`", "LUT", "FF", "BRAM18"), rows)
+
+
 def whole_labels(record):
     """Each set that the overlay runs whole, and the labels of its two operations."""
     for workload in map(Workload.named, [*STANDARD, *kem.PARAMETER_SETS]):
@@ -140,13 +149,32 @@ def beside_the_papers():
     return Table("", ("Workload", "Paper", "Published", *ratios), rows)
 
 
-DERIVED = area, products, whole_operations, shipped_bitstreams, beside_the_papers
+def errors_of_the_models():
+    """The largest errors of [`explore`'s models](explore.md#the-models) on the shipped
+    measurements, against rtl and yosys."""
+    rows, records = [], _sweep_files.read(_sweep_files.SHIPPED)
+    for held_out, kind in enumerate(("fitted", "held out")):
+        chosen = [record for record in records if record.held_out == held_out]
+        columns = zip(*(row for record in chosen for _, row in errors(record)), strict=True)
+        rows.append((f"{len(chosen)} {kind}", *(f"{max(map(abs, x)):.1%}" for x in columns)))
+    return Table("", ("Points", "LUT", "FF", "BRAM18", "DSP", "Clocks", "Latency"), rows)
+
+
+DERIVED = {
+    "Area": area,
+    "The shell's area": the_shells_area,
+    "Products": products,
+    "Whole operations": whole_operations,
+    "Shipped bitstreams": shipped_bitstreams,
+    "Beside the papers": beside_the_papers,
+    "Errors of the models": errors_of_the_models,
+}
 
 
 def derived_parts():
-    """A function's name is its table's heading, and its docstring the method."""
-    for function in DERIVED:
-        yield f"### {function.__name__.replace('_', ' ').capitalize()}"
+    """A function's docstring is its table's method."""
+    for heading, function in DERIVED.items():
+        yield f"### {heading}"
         yield "\n".join(map(str.strip, function.__doc__.splitlines()))
         yield str(function())
 

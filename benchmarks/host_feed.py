@@ -154,7 +154,9 @@ def estimate_a_z2():
     identities = json.dumps({name: identity(name) for name in ("sparse-64", "sves-64")})
     command = [*qemu, root / "usr/bin/python3", __file__, "--inside", identities]
     lines = map(json.loads, subprocess.check_output(command, timeout=3600).splitlines())
-    with table(SET, "Instructions (qemu)", "A second on one core (estimate)") as row:
+    with table(
+        SET, "Instructions (qemu)", "A second on one core (estimate)", figure="A PYNQ-Z2's host"
+    ) as row:
         for (label, count), before, after in zip(lines, lines, lines, strict=True):
             each = (after - before) / count
             row(label, f"{each:,.0f}", f"{float(f'{Z2_HERTZ / each:.2g}'):,.0f}")

@@ -167,15 +167,22 @@ def unmeasured_best():
 
 
 def errors(record):
+    """For each family, the models' relative errors in each resource, the clocks and the latency."""
     core, tasks = record.core, {label: labelled(label, 128) for label in record.clocks}
     models = {label: (engine_of(core), t.kind, t.workload) for label, t in tasks.items()}
-    pace = max(abs(rate(*models[k]).clocks / clocks - 1) for k, clocks in record.clocks.items())
-    alone = max(abs(latency(*models[k]) / clocks - 1) for k, clocks in record.latencies.items())
+    pace = [rate(*models[k]).clocks / clocks - 1 for k, clocks in record.clocks.items()]
+    alone = [latency(*models[k]) / clocks - 1 for k, clocks in record.latencies.items()]
+    worst = [max(each, key=abs, default=0) for each in (pace, alone)]
     for family, measured in record.areas.items():
         pairs = zip(measured, area_model.estimate_area(core, family), strict=True)
-        areas = [f"{a:,} ({b / a - 1:+.1%})" if a else "0" for a, b in pairs]
-        name, fitted = named(engine_of(core)).name, "no" if record.held_out else "yes"
-        yield name, family, fitted, *areas, f"{pace:.1%}", f"{alone:.1%}"
+        yield family, [*((b - a) / max(a, 1) for a, b in pairs), *worst]
+
+
+def error_rows(record):
+    name, fitted = named(engine_of(record.core)).name, "no" if record.held_out else "yes"
+    for family, (*areas, pace, alone) in errors(record):
+        cells = (f"{a:,} ({b:+.1%})" for a, b in zip(record.areas[family], areas, strict=True))
+        yield name, family, fitted, *cells, f"{pace:+.1%}", f"{alone:+.1%}"
 
 
 def main():
@@ -209,7 +216,7 @@ def main():
         save()
     current = _sweep_files.shipped(Fingerprints()).current.values()
     headings = ("Point", "Family", "Fitted", "LUT", "FF", "BRAM18", "DSP", "Clocks", "Latency")
-    rows = tuple(row for record in current for row in errors(record))
+    rows = tuple(row for record in current for row in error_rows(record))
     print(Table("\nYosys's figures, and the models' errors", headings, rows))
 
 

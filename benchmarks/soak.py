@@ -232,7 +232,7 @@ def main():
     rng, total = np.random.default_rng(arguments.seed), Counter()
     warnings.filterwarnings("error", "dropped")  # Only a worker that is struck may be.
     headings = "Trial", "Products", "SVES operations", "KEM operations", "Notes", "CPU seconds"
-    with table(*headings) as row:
+    with table(*headings, figure="Soak") as row:
         for name, (trial, count) in TRIALS.items():
             if arguments.only and trial.__name__ not in arguments.only:
                 continue

@@ -15,7 +15,7 @@ from pathlib import Path
 import tomli_w
 
 from ntru_accel._files import write_text
-from ntru_accel._hardware.toml_files import table_in
+from ntru_accel._hardware.toml_files import tomllib
 from ntru_accel._tools.native import usable_cores
 from ntru_accel.explore import Table
 
@@ -47,7 +47,7 @@ def processor():
 
 
 def stored(path):
-    return table_in(path.read_bytes()) if path.exists() else {}
+    return tomllib.loads(path.read_text("utf-8")) if path.exists() else {}
 
 
 def save(figure, measured, machine):

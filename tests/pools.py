@@ -15,7 +15,7 @@ def loopback_client(workers, *, processes=True, protocol="tls", direct=True, **o
         import dask
         import distributed
     except ImportError:
-        unavailable("Dask is missing: pip install 'ntru-accel[dask]'")
+        unavailable("Dask is missing: pip install -e '.[dask]'")
     # Without these, the status pages listen on every interface.
     no_pages = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     cluster = distributed.LocalCluster(

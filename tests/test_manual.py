@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from benchmarks import tables
 
 from ntru_accel._hardware import engine_of, shipped_overlays
 from support import ROOT
@@ -37,6 +38,30 @@ def test_links(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)
     assert not broken
+
+
+def faulty_installs(text):
+    """The package is on no index, and a plain install of a checkout would hide later edits."""
+    extras = tables.stored(ROOT / "pyproject.toml")["project"]["optional-dependencies"]
+    known = {requirement for each in extras.values() for requirement in each}
+    for command in re.findall(r"pip install[^`\"#&\n]*", text):
+        named = re.findall(r"\.\[([\w,]+)\]", command)
+        if (
+            ("ntru-accel" in command.replace("/ntru-accel", "") and "--no-index" not in command)
+            or (named and ("-e" not in command.split() or {*named[0].split(",")} - {*extras}))
+            or {*re.findall(r"[\w\[\]-]+[=>]=[\w.]*\w", command)} - known
+        ):
+            yield command
+
+
+def test_install_commands():
+    sources = [*PAGES, *(ROOT / "host").rglob("*.py"), *(ROOT / "notebooks").glob("*.ipynb")]
+    assert [command for path in sources for command in faulty_installs(path.read_text())] == []
+
+
+@pytest.mark.parametrize("what", ["'ntru-accel[rtl]'", "'.[rtl]'", "-e '.[gpu]'", "ziglang==0.1"])
+def test_a_faulty_install_command_is_noticed(what):
+    assert list(faulty_installs(f"pip install {what}"))
 
 
 def test_the_readme_lists_every_page():

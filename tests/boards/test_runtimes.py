@@ -1,6 +1,14 @@
 """Runs the cases in cases/ on the real pynq and the real XRT, with an emulated FPGA behind each.
 
 Each runtime has a process of its own: pynq needs NumPy 1.x, and XRT reads its settings only once.
+A case that guards against another project's public failure names its reports.
+
+With pynq, `Overlay`, the .hwh parser, `allocate`, `MMIO` and `Clocks` are real, and a `pynq.Device`
+is emulated. For open-flow builds `EmbeddedDevice` is real too, and /dev/mem and the FPGA manager
+lead to the simulator of target `bits`. With XRT, only the back end that would talk to the card's
+driver is emulated. The tests write their own .hwh and .xclbin files.
+
+Transfers of 16 KiB (Xilinx/PYNQ#808) need no case: there is no AXI DMA core with its 14-bit length.
 """
 
 import os

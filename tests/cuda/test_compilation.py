@@ -33,7 +33,7 @@ def assembler_report(file, options, capability):
 
         status, program = nvrtc.nvrtcCreateProgram(source(file).encode(), file.encode(), 0, [], [])
     except (ImportError, RuntimeError) as error:
-        unavailable(f"no NVRTC ({error}): pip install '.[test]'")
+        unavailable(f"no NVRTC ({error}): pip install -e '.[test]'")
     flags = [*FLAGS, f"-arch=sm_{capability}", "--ptxas-options=-v", "--no-cache", *options]
     (status,) = nvrtc.nvrtcCompileProgram(program, len(flags), [flag.encode() for flag in flags])
     log = b" " * nvrtc.nvrtcGetProgramLogSize(program)[1]

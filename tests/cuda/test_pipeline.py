@@ -223,7 +223,7 @@ def no_driver():
 @pytest.mark.parametrize(
     ("count", "message"),
     [
-        (None, r"pip install 'ntru-accel\[cuda\]'"),
+        (None, r"pip install 'cupy-cuda13x\[ctk\]"),
         (no_driver, "Driver.*nvidia-smi"),
         (int, "no GPU"),
     ],

@@ -2,24 +2,8 @@
 
 import json
 
-from benchmarks.shipped_rates import rates
-
 from ntru_accel import explore
-from ntru_accel._support.paths import OVERLAYS
 from ntru_accel.explore import _shipped_clocks
-from support import ROOT
-
-
-def test_the_manual_projects_each_shipped_bitstream_at_the_clock_of_its_manifest():
-    table = rates()
-    manual = (ROOT / "docs" / "performance.md").read_text()
-    assert str(table) in manual, "see `python benchmarks/shipped_rates.py`"
-
-    assert [row[0] for row in table.rows] == ["`sparse-16`", "`sparse-64`"]
-    for row, clocks in zip(table.rows, (3500, 910), strict=True):
-        manifest = json.loads((OVERLAYS / "pynq-z2" / f"{row[0].strip('`')}.json").read_text())
-        rate = float(row[table.headings.index("EES743EP1")].replace(",", ""))
-        assert abs(rate - manifest["clock_mhz"] * 1e6 / clocks) <= 5
 
 
 def test_a_sweep_says_when_it_assumes_a_faster_clock(monkeypatch, tmp_path):

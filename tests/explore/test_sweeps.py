@@ -12,7 +12,7 @@ import ntru_accel as na
 from ntru_accel import explore
 from ntru_accel._targets.simulator import Emulator
 from ntru_accel.explore import Workload
-from support import ROOT, random_dense, random_multiplier, unavailable
+from support import random_dense, random_multiplier, unavailable
 
 
 @pytest.fixture(scope="module")
@@ -149,11 +149,6 @@ def test_the_picture_shows_the_front_the_best_and_the_capacity(both_engines, are
     capacity = {"share": 1, "lut": 53_200}[area]
     assert [[capacity, 0], [capacity, 1]] in lines.values()
     assert figure._repr_png_().startswith(b"\x89PNG")
-
-
-def test_the_manual_has_the_current_projections():
-    table = str(explore.projections()).partition("\n\n")[2]
-    assert table in (ROOT / "docs" / "explore.md").read_text(), "see `ntru-accel explore --papers`"
 
 
 @pytest.mark.parametrize(

@@ -14,19 +14,14 @@ from ntru_accel._tools.programs import CLANG, VERILATOR, YOSYS
 from support import ROOT, require
 
 GUIDE = (ROOT / "docs/kernels.md").read_text().partition("## Adding an engine")[2]
-FILES = dict(re.findall(r"```\w+\n(?://|#) (\S+)\n(.*?)```", GUIDE, re.S))
-((REGISTRY, REGISTRATION),) = re.findall(r"```text\n# In (\S+)\n(.*?)```", GUIDE, re.S)
+ADDING = re.findall(r"```sh\n(.*?)```", GUIDE, re.S)[0]
 COMMANDS = re.findall(r"^ntru-accel (.*)", GUIDE, re.M)
 
 
 def add_the_engine(folder):
-    for name in ("host", "hls", "overlays"):
+    for name in ("host", "hls", "overlays", "docs/toy-engine"):
         shutil.copytree(ROOT / name, folder / name)
-    for name, text in FILES.items():
-        (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
-    registry, opening = folder / REGISTRY, "_REGISTERED = [\n"
-    registry.write_text(registry.read_text().replace(opening, opening + REGISTRATION))
+    subprocess.run(["sh", "-ec", ADDING], cwd=folder, check=True, timeout=60)
     return folder
 
 

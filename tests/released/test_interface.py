@@ -26,7 +26,7 @@ PACKAGE = "ntru_accel"
 SUBMODULES = ["explore", "kem", "sves", "textbook"]
 PROTOCOLS = {"__enter__", "__getitem__"}
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 SHOWN = " ".join(
     code for page in PAGES for code in re.findall(r"```.*?```|`[^`]+`", page.read_text(), re.S)
 )

@@ -24,11 +24,13 @@ NARROW_REGISTERS = {"commands": 0x10, "results": 0x18, "command_words": 0x20, "r
 
 
 def test_this_is_the_pynq_and_numpy_of_a_board():
+    """NumPy 2 breaks pynq: Xilinx/PYNQ#1456, Xilinx/Kria-PYNQ#44."""
     assert sys.prefix.endswith(pynq.__version__)
     assert np.__version__.startswith("1.")
 
 
 def test_a_rebuild_with_other_addresses_is_not_driven_at_the_old_ones(rig, device, rng):
+    """Cached addresses after a rebuild: Xilinx/PYNQ#1409, #1652."""
     rig.build(base=0x8000_0000, registers={name: at + 0x10 for name, at in REGISTERS.items()})
     device.load("sparse-64")
     check(device, rng)
@@ -70,6 +72,7 @@ def test_a_build_for_a_board_of_ones_own_is_found_and_checked_by_its_part(rig, r
 
 
 def test_a_missing_hwh_is_named(rig):
+    """No .hwh: dhm2013724/yolov2_xilinx_fpga#96."""
     rig.build(manifest=False).with_suffix(".hwh").unlink()
     with pytest.raises(na.InvalidInput, match=r"sparse-64\.hwh is missing"):
         rig.open()
@@ -262,6 +265,7 @@ def test_a_vivado_build_is_driven_through_our_shell(rig):
 
 
 def test_no_board_names_xilinx_xrt(rig):
+    """No device on a working board: Xilinx/PYNQ#1651."""
     assert "XILINX_XRT" not in os.environ
     EmulatedDevice.present = []
     with pytest.raises(na.DeviceError, match=r"no board \(XILINX_XRT is not set\).*/etc/profile"):

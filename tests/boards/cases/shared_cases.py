@@ -39,6 +39,7 @@ def small_calls(monkeypatch):
 
 
 def test_products_match_the_model_from_memory_above_4_gib(rig, device, rng):
+    """Buffers land above 4 GiB: Xilinx/PYNQ#1500, Xilinx/finn#1412."""
     for batch, n, weights in [(None, 11, (4,)), (7, 743, (22, 22, 30)), (3, 1171, (212,))]:
         check(device, rng, batch, n, weights)
     assert (device.last_run.origin, device.last_run.cycles) == (rig.origin, None)
@@ -76,6 +77,7 @@ def test_the_whole_kem_gives_the_known_answers_and_rejections(rig, overlay, rng)
 
 
 def test_results_are_ordinary_arrays_that_outlive_the_device(device, rng):
+    """Python dies printing a buffer: Xilinx/PYNQ#949."""
     results = check(device, rng)
     saved = results.copy()
     check(device, rng)
@@ -95,6 +97,7 @@ def test_a_lost_flush_of_the_commands_is_noticed(rig, device, rng):
 
 
 def test_a_lost_flush_of_the_results_buffer_is_noticed(rig, device, rng):
+    """Dirty cache lines overwrite results: blue-oil/blueoil#957."""
     rig.fabric.loses_flush = lambda data: not data.any()
     with pytest.raises(na.DeviceError, match="status word"):
         check(device, rng, 20)
@@ -145,6 +148,7 @@ def test_calls_are_sized_for_the_heaviest_row(rig, rng, monkeypatch):
 
 
 def test_calls_shrink_when_memory_is_short_and_fail_when_there_is_none(rig, device, rng):
+    """Allocation fails for large batches: tensil-ai/tensil#91."""
     rig.fabric.capacity = 100 << 10
     check(device, rng, 150)
     allocations = rig.fabric.allocations
@@ -215,6 +219,7 @@ def test_the_next_call_reaches_the_device_while_the_kernel_runs(rig, device, rng
 
 
 def test_a_hung_kernel_meets_its_deadline_keeps_its_buffers_and_demands_a_load(rig, rng):
+    """An endless wait: Xilinx/BNN-PYNQ#30, Xilinx/XRT#5764."""
     rig.build()
     device = rig.open(timeout=SHORT)
     rig.fabric.hangs = True

@@ -13,6 +13,7 @@ from ntru_accel._targets import alveo_cards, xrt_board
 
 
 def test_each_unit_gets_buffers_in_the_bank_that_it_is_wired_to(rig, rng):
+    """A buffer in an unconnected bank: Xilinx/XRT#4224, #5401."""
     check(rig.open(bitstream=rig.build(with_units(3))), rng, 3)
     assert sorted(region.bank for region in rig.fabric.regions.values()) == [0, 0, 1, 1, 2, 2]
 

@@ -49,7 +49,7 @@ _CONTAINER = """\
 It works on Debian 12 or later for amd64, with a network. Elsewhere, use such a container:
   docker run -it --platform linux/amd64 -v "$PWD:/src" -w /src python:3.12-bookworm bash
 and there, in the ntru-accel checkout:
-  pip install '.[rtl]' && ntru-accel setup open-flow
+  pip install -e '.[rtl]' && ntru-accel setup open-flow
 On a board, the shipped builds need none of this."""
 
 _APT = Tool("apt-get", "it comes with Debian", lambda: on_path("apt-get"))

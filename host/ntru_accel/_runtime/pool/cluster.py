@@ -27,7 +27,7 @@ try:
     import distributed
 except ImportError as error:
     raise MissingTool(
-        "a pool across machines needs Dask: pip install 'ntru-accel[dask]'"
+        "a pool across machines needs Dask: pip install 'distributed>=2024.1'"
     ) from error
 
 from .remote import RemoteMember, Unreachable, on_loop, patience

@@ -119,7 +119,7 @@ async def _reaching(call: Awaitable[_Result]) -> _Result:
     try:
         return await call
     except ImportError as error:
-        remedy = "install the same release of ntru-accel[dask] on it"
+        remedy = "install the same releases of ntru-accel and Dask on it"
         raise NotOpened(MissingTool(f"{error}: {remedy}")) from None
     except Exception as error:  # Dask raises many kinds, plain `Exception` among them.
         raise Unreachable from error

@@ -28,7 +28,7 @@ def cupy() -> Any:
     except ImportError as error:
         cause = "" if error.name == "cupy" else f", which fails to load ({error})"
         raise MissingTool(
-            f"target cuda needs CuPy{cause}: pip install 'ntru-accel[cuda]', "
+            f"target cuda needs CuPy{cause}: pip install 'cupy-cuda13x[ctk]>=14', "
             "or cupy-cuda12x for CUDA 12"
         ) from None
 
@@ -72,7 +72,7 @@ def compiled(file: str, options: tuple[str, ...]) -> Any:
         raise
     except (ImportError, OSError, RuntimeError) as error:
         raise MissingTool(
-            f"CuPy cannot load NVRTC ({error}): pip install 'ntru-accel[cuda]'"
+            f"CuPy cannot load NVRTC ({error}): pip install 'cupy-cuda13x[ctk]>=14'"
         ) from None
     return module
 
