@@ -8,6 +8,7 @@ import argparse
 import sys
 import warnings
 from difflib import unified_diff
+from operator import truediv
 from pathlib import Path
 
 from measured_points import errors
@@ -69,18 +70,23 @@ def area():
 
 def products():
     """Clocks for each further r\\*h + m of a long batch, with its input and output, and for one
-    alone (origin: rtl). The [floor](glossary.md#this-project) is a formula."""
-    rows = []
+    alone (origin: rtl). The [floor](glossary.md#this-project) is a formula. *Chip-clocks* are the
+    clocks with a key each, times the largest share that the overlay takes of a PYNQ-Z2."""
+    rows, capacity = [], boards()["pynq-z2"].capacity
     for name, record in cores().items():
-        core = record.core
+        core, share = record.core, max(map(truediv, record.areas["xc7"], capacity))
         named = map(Workload.named, PRODUCTS.get(core.engine, ()))
         for workload in [OTHER_PRODUCTS[name]] if name in OTHER_PRODUCTS else named:
             one = Task(workload).label(core)
             each = one.replace("/one", "/each")
             floor = core.floor(workload.n, workload.weights)
             clocks = floor, *map(record.clocks.get, (one, each)), record.latencies.get(one)
-            rows.append((f"`{name}`", workload.name or one[:-4], *map(count, clocks)))
-    return Table("", ("Overlay", "Workload", "Floor", "One key", "A key each", "Alone"), rows)
+            cells = map(count, (*clocks, share * record.clocks[each]))
+            rows.append(
+                (f"`{name}`", workload.name or f"{workload.n}:{workload.weights[0]}", *cells)
+            )
+    headings = "Overlay", "Workload", "Floor", "One key", "A key each", "Alone", "Chip-clocks"
+    return Table("", headings, rows)
 
 
 def the_shells_area():
@@ -105,7 +111,8 @@ def pair(figures):
 
 def whole_operations():
     """Clocks to encrypt / decrypt 32 bytes, or to encapsulate / decapsulate, with hashing and
-    packing on the chip (origin: rtl). Papers usually quote the clocks of one alone."""
+    packing on the chip (origin: rtl). SVES is in libntru's dialect. Papers usually quote the
+    clocks of one alone."""
     rows = [
         (f"`{name}`", of, pair(map(each.clocks.get, labels)), pair(map(each.latencies.get, labels)))
         for name, each in cores().items()
@@ -181,8 +188,9 @@ def derived_parts():
 
 def saved_parts(path):
     figures = stored(path)
-    yield f"## {figures.pop('title', path.stem)}"
-    yield figures.pop("method", "").strip()
+    opening = f"## {figures.pop('title', path.stem)}", figures.pop("method", "").strip()
+    figures = {heading: figure for heading, figure in figures.items() if "table" in figure}
+    yield from opening if figures else ()
     source = None
     for heading, figure in figures.items():
         if missing := [key for key in ("origin", "method", "command") if not figure.get(key)]:

@@ -1,4 +1,4 @@
-"""Prints the tables of docs/kem-overlay.md: clocks, and the host's time."""
+"""Measures the KEM overlays' clocks, and their host's time."""
 
 import argparse
 import math
@@ -71,7 +71,14 @@ def host_seconds(work, devices):
 
 def print_host_time():
     ratios = []
-    with table("Overlay", "Operation", "`cpu`, µs", "Its host, µs", "Ratio") as row:
+    with table(
+        "Overlay",
+        "Operation",
+        "`cpu`, µs",
+        "Its host, µs",
+        "Ratio",
+        figure="The host of a KEM overlay",
+    ) as row:
         for name in SHIPPED:
             devices = na.open("cpu", threads=1), instant_overlay(name)
             for operation, work in operations(na.Overlay.load(name), BATCH).items():

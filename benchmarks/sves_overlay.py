@@ -43,7 +43,7 @@ def clocks(device, name, dialect, operation, count):
 
 def print_clocks():
     headings = "Overlay", "Set", "Dialect", "Encrypt", "Decrypt", "A key each", "One alone"
-    with table(*headings, figure="Whole SVES by dialect") as row:
+    with table(*headings) as row:
         for overlay, name, dialect in itertools.product(OVERLAYS, SETS, ("libntru", "reference")):
             with na.open("emu", overlay) as device:
                 of = partial(clocks, device, name, dialect)

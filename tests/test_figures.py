@@ -1,5 +1,6 @@
 """The page of figures is current, and benchmarks feed it."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -58,5 +59,15 @@ def test_only_a_finished_table_is_saved_and_only_on_request(copy, monkeypatch):
 @pytest.mark.parametrize("path", sorted(tables.RESULTS.glob("*.toml")), ids=lambda path: path.stem)
 def test_each_stored_table_has_a_benchmark_that_saves_it(path):
     script = (ROOT / "benchmarks" / f"{path.stem}.py").read_text()
-    figures = tables.stored(path).keys() - {"title", "method"}
+    stored = tables.stored(path)
+    figures = stored.keys() - {"title", "method"}
     assert [figure for figure in figures if f'"{figure}"' not in script] == []
+    assert [figure for figure in figures if "table" not in stored[figure]] == [], "never measured"
+
+
+def test_the_readme_repeats_only_figures_of_the_page():
+    number = r"(?<![\w-])\d[\d,.]*\b"
+    rows = re.findall(r"\(docs/figures.md#.*?\| (.*?) \|", (ROOT / "README.md").read_text())
+    headlines = {figure for row in rows for figure in re.findall(number, row)}
+    assert headlines
+    assert headlines - set(re.findall(number, PAGE.read_text())) == set()

@@ -9,6 +9,9 @@ import sys
 import textwrap
 from pathlib import Path
 
+from benchmarks import tables
+from packaging.requirements import Requirement
+
 from ntru_accel._tools.programs import CLANG, VERILATOR, YOSYS
 from support import ROOT, require
 from tiny_build import open_tools
@@ -53,6 +56,14 @@ def test_the_boards_guide_on_the_shipped_bits(tmp_path):
     assert list(tmp_path.glob("jupyter_notebooks/ntru-accel/*.ipynb"))
     printed = run(shlex.join(["python", "-c", swapping.replace('"pynq"', '"bits"')]), tmp_path)
     assert re.fullmatch(r"\d+ clocks .* sparse-16\n\d+ clocks .* sparse-64\n", printed)
+
+
+def test_the_board_gets_a_wheel_of_every_package_that_its_image_lacks():
+    copied = blocks("pynq-z2.md", "shell")[0].splitlines()[0]
+    needed = map(Requirement, tables.stored(ROOT / "pyproject.toml")["project"]["dependencies"])
+    board = {"python_version": "3.10", "platform_machine": "armv7l"}
+    names = {each.name for each in needed if not each.marker or each.marker.evaluate(board)}
+    assert names - set(re.findall(r"[\w-]+", copied)) == {"numpy"}
 
 
 def test_the_changed_kernel_buys_what_its_guide_says(tmp_path):

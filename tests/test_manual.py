@@ -44,7 +44,7 @@ def faulty_installs(text):
     """The package is on no index, and a plain install of a checkout would hide later edits."""
     extras = tables.stored(ROOT / "pyproject.toml")["project"]["optional-dependencies"]
     known = {requirement for each in extras.values() for requirement in each}
-    for command in re.findall(r"pip install[^`\"#&\n]*", text):
+    for command in re.findall(r"pip install [^`\"#&\n]*", text):
         named = re.findall(r"\.\[([\w,]+)\]", command)
         if (
             ("ntru-accel" in command.replace("/ntru-accel", "") and "--no-index" not in command)
