@@ -62,3 +62,19 @@ def test_no_key_or_shared_secret_of_the_kem_stays(tmp_path):
 
     assert copies("wiping") == [0] * len(secrets)
     assert any(copies("leaky"))
+
+
+def test_no_result_stays_that_was_read_from_a_boards_buffer(tmp_path):
+    secret = random.Random(3).randbytes(32)
+    (tmp_path / "results").write_bytes(secret * 1000)
+    work = """
+    from ntru_accel._targets.buffers import Buffer
+    class Plain(Buffer):
+        _flush = _invalidate = _free = lambda *_: None
+    data = read("results")
+    buffer = Plain(np.frombuffer(data, np.uint8))
+    buffer.read(len(data))
+    forget([data])
+"""
+    assert secret not in memory_after(work, 'na.open("numpy")', tmp_path)
+    assert secret in memory_after(work, 'na.open("numpy")', tmp_path, "leaky")

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._hardware.calls import Words
+from .._support.wiping import secret_copy
 
 POINTERS = ("commands", "results")
 COUNTS = ("command_words", "result_words")
@@ -48,7 +49,7 @@ class Buffer(abc.ABC):
 
     def read(self, size: int) -> NDArray[np.uint8]:
         self._invalidate(0, size)
-        return self._memory[:size].copy()
+        return secret_copy(self._memory[:size])
 
     def mark_used(self, size: int) -> None:
         self._used = max(self._used, size, SMALLEST_BYTES)
