@@ -76,6 +76,21 @@ def rejection_secret(key, ciphertext):
     return hashlib.sha3_256(key.to_bytes()[-32:] + ciphertext).digest()
 
 
+def inverse_of(a, q):
+    """Modulo q and Phi."""
+    return inverse.invert(((a + (a.sum() + 1) % 2) % q).astype(np.uint16), q).astype(np.int64)
+
+
+def key_with(parameters, f, g):
+    """`from_bytes` takes any ternary f and g, also those that no key generation would draw."""
+    n, q, steps = parameters.n, parameters.q, model.Steps(parameters)
+    fp = model.modulo_phi(inverse.invert_mod_prime(f + (1 - f.sum()) * n, 3)[np.newaxis])
+    over_g = inverse_of(3 * (np.roll(g, 1) - g if parameters.is_hrss else g), q)
+    hq = model.modulo_phi(na.open("numpy").convolve(over_g, f[np.newaxis], q))
+    parts = model.pack3(f[np.newaxis]), model.pack3(fp), steps.packq(hq)
+    return kem.PrivateKey.from_bytes(np.hstack(parts).tobytes() + bytes(range(32)))
+
+
 def honest_pair(parameters, rng):
     r, m = np.zeros((2, 1, parameters.n), np.int32)
     r[0, :-1] = rng.integers(-1, 2, parameters.n - 1)
@@ -108,8 +123,7 @@ def crafted(key, rng):
         for value in (2, -2, 4, 5, q // 2 + 1):  # The last three look ternary modulo 4.
             bad.append(ciphertext_of(key, np.where(np.arange(n) == place, value, r), m))
     # These leave m, and r modulo 4, as they were. Over f, they change two coefficients of f c.
-    f = key._secret.f.astype(np.int64)
-    over_f = inverse.invert(((f + (f.sum() + 1) % 2) % q).astype(np.uint16), q).astype(np.int64)
+    over_f = inverse_of(key._secret.f.astype(np.int64), q)
     for place in (0, 1, n - 2):
         for factor in (np.eye(1, n, dtype=int)[0], over_f):
             bad.append(

@@ -10,6 +10,7 @@ import kem_cases
 import ntru_accel as na
 from ntru_accel import kem
 from ntru_accel._hardware import engine_of
+from ntru_accel._operations.kem.parameters import set_named
 from ntru_accel._runtime import backend_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import require
@@ -49,6 +50,47 @@ def test_rtl_gives_them_too_in_the_emulators_clocks(overlay, key_of, rng):
         assert tuple(clocks_of(device, key, 1)) == LATENCIES[overlay]
     emu, rtl = (na.open(target, overlay, stalls=0.9, seed=3) for target in ("emu", "rtl"))
     assert clocks_of(emu, key, 6).tolist() == clocks_of(rtl, key, 6).tolist()
+
+
+@pytest.mark.parametrize("overlay", SHIPPED)
+def test_keys_that_only_from_bytes_makes_give_the_references_secrets(overlay, rng):
+    """They bring the check's sums to their extremes, or make an honest ciphertext wrap modulo q."""
+    parameters = set_named(na.Overlay.load(overlay).parameter_set)
+    places = np.arange(parameters.n)
+    one, ones = 1 * (places == 0), 1 * (places < parameters.n - 1)
+    # The g of HPS must sum to zero, but need not end in a zero.
+    light = one if parameters.is_hrss else one - one[::-1]
+    heavy = ones if parameters.is_hrss else np.sign(places - parameters.n // 2)
+    zigzag = ones * (-1) ** places
+    verdicts = []
+    with na.open("emu", overlay) as device:
+        for f, g in ((one, light), (ones, heavy), (-ones, -heavy), (zigzag, zigzag)):
+            key = kem_cases.key_with(parameters, f, g)
+            good, bad = kem_cases.crafted(key, rng)
+            _, m = kem_cases.honest_pair(parameters, rng)
+            resonant = kem_cases.ciphertext_of(key, zigzag[np.newaxis], m)
+            ciphertexts = [resonant, *good, *bad[::3]]
+            expected = key.decapsulate_batch(ciphertexts)
+            assert key.decapsulate_batch(ciphertexts, device=device) == expected
+            verdicts.append(expected[0] != kem_cases.rejection_secret(key, resonant))
+    assert verdicts == [True, True, True, False]
+
+
+@pytest.mark.parametrize("value", [1, -1])
+def test_each_sign_of_m_is_counted(value, rng):
+    """An m that does not sum to zero passes every other check only if f does sum to zero."""
+    parameters = set_named("ntruhps2048677")
+    f, g = (kem_cases.honest_pair(parameters, rng)[1][0] for _ in range(2))
+    key = kem_cases.key_with(parameters, f, g)
+    r, m = kem_cases.honest_pair(parameters, rng)
+    honest = kem_cases.ciphertext_of(key, r, m)
+    m[0, np.argmax(m == value)] = 0
+    # A multiple of Phi brings the ciphertext's sum back to zero.
+    uneven = kem_cases.ciphertext_of(key, r, m, value * pow(parameters.n, -1, parameters.q))
+    with na.open("emu", "kem-677") as device:
+        good, bad = key.decapsulate_batch([honest, uneven], device=device)
+    assert good == key.decapsulate(honest) != kem_cases.rejection_secret(key, honest)
+    assert bad == kem_cases.rejection_secret(key, uneven)
 
 
 def test_an_operation_starts_every_n_and_15_clocks_of_each_pass(name, key_of):
