@@ -71,7 +71,8 @@ def test_the_kem_gives_the_models_bytes_and_leaves_no_secret(machine, gpu, rng, 
 
 
 @pytest.mark.parametrize(
-    ("weights", "secret"), [(None, False), ((9,), True), ((19,), False), ((3, 4, 5), True), ((3, 4, 5), False)]
+    ("weights", "secret"),
+    [(None, False), ((9,), True), ((19,), False), ((3, 4, 5), True), ((3, 4, 5), False)],
 )
 def test_products_equal_the_model(gpu, rng, weights, secret):
     h, m = rng.integers(0, 1 << 16, (2, 9, 131), np.uint16)
