@@ -47,7 +47,7 @@ def tiny_build():
     # The modules that write bits. Those that read them have their own tests, which use this build.
     writers = ["flow.py", "steps.py", "primitives.py", "frames.py"]
     writers += ["placement.py", "annealer.cpp", "packed_cells.py", "problem.hpp"]
-    writers += ["routes.py", "router.cpp", "chip.hpp", "nets.hpp"]
+    writers += ["routes.py", "router.cpp", "chip.hpp", "nets.hpp", "spreading.hpp"]
     inputs = [Path(flow.__file__).with_name(name) for name in writers]
     inputs += [flow.verilog_digest(axi_shell.zynq_sources(overlay, BOARD)), str(tools.packages)]
     folder = cached("tiny-build", inputs, lambda scratch: flow.build(request, scratch))

@@ -19,7 +19,7 @@
 #include <utility>
 #include <vector>
 
-#include "problem.hpp"
+#include "spreading.hpp"
 
 namespace xc7 {
 namespace {
@@ -27,12 +27,13 @@ namespace {
 constexpr int kQuarters = 4;
 
 // The schedule. Temperatures are in the cost's unit, a nanosecond of an ordinary wire.
-constexpr int kSteps = 250, kMovesPerItem = 16;
-constexpr double kFirstTemperature = 2.0, kLastTemperature = 0.01;
+constexpr int kSteps = 200, kMovesPerItem = 16;
+constexpr double kFirstTemperature = 1.0, kLastTemperature = 0.01;
+constexpr float kSpareRoom = 1.2F;    // The first plan's slices, over those that the items fill.
 constexpr double kAcceptance = 0.25;  // The reach of a move shrinks to keep this share accepted.
 // A path this many nanoseconds faster than another counts 1/e as much.
 constexpr double kFirstSoftness = 1.0, kLastSoftness = 0.2;
-constexpr double kTimingShare = 0.5;  // Of all timing weights, over all routing weights.
+constexpr double kTimingShare = 0.3;  // Of all timing weights, over all routing weights.
 constexpr double kMemory = 0.9;       // Without it, paths would take turns at being the slowest.
 
 // A block fills a whole site, and has that site's kind.
@@ -99,16 +100,15 @@ class Annealer {
     }
   }
 
-  // Any legal placement: the most demanding items first, each as near the fixed ones as may be.
+  // Any legal placement: the most demanding items first, each as near its planned place as may be.
   bool place_roughly() {
-    std::vector<int> nearest(sites_.size());
-    std::iota(nearest.begin(), nearest.end(), 0);
-    const auto is_fixed = [](const Item& item) { return item.kind == kFixed; };
-    const auto fixed = std::find_if(items_.begin(), items_.end(), is_fixed);
-    const Point centre = fixed == items_.end() ? Point{} : fixed->at;
-    std::stable_sort(nearest.begin(), nearest.end(), [&](int a, int b) {
-      return wire_delay(sites_[a].at, centre) < wire_delay(sites_[b].at, centre);
-    });
+    const std::vector<Body> bodies = planned();
+    std::vector<Point> steps;
+    for (int x = -size_.x; x < size_.x; ++x) {
+      for (int y = -size_.y; y < size_.y; ++y) steps.push_back({x, y});
+    }
+    std::stable_sort(steps.begin(), steps.end(),
+                     [](Point a, Point b) { return wire_delay(a, {}) < wire_delay(b, {}); });
     const auto demand = [&](int i) {
       return std::array<int, 3>{items_[i].kind == kMemorySlice, count(chain(i)),
                                 items_[i].kind <= kBlockRam ? kFixed : items_[i].kind};
@@ -116,7 +116,12 @@ class Annealer {
     std::stable_sort(movable_.begin(), movable_.end(),
                      [&](int a, int b) { return demand(a) > demand(b); });
     return std::all_of(movable_.begin(), movable_.end(), [&](int item) {
-      return std::any_of(nearest.begin(), nearest.end(), [&](int s) { return settle(item, s); });
+      const auto [x, y] = bodies[item].at;
+      return std::any_of(steps.begin(), steps.end(), [&, x = int(x), y = int(y)](Point step) {
+        const Point at{x + step.x, y + step.y};
+        return is_on_chip(at) && std::any_of(tile(at).begin(), tile(at).end(),
+                                             [&](int s) { return settle(item, s); });
+      });
     });
   }
 
@@ -144,13 +149,40 @@ class Annealer {
   }
 
  private:
-  struct Pull {
-    int item;
-    float weight;
-  };
-
   int below(int limit) { return static_cast<int>(uint64_t{random_()} * limit >> 32); }
   std::vector<int>& tile(Point at) { return tiles_[at.y * size_.x + at.x]; }
+
+  bool is_on_chip(Point at) const {
+    return at.x >= 0 && at.y >= 0 && at.x < size_.x && at.y < size_.y;
+  }
+
+  // The plan covers enough of the slices that are nearest to the fixed items.
+  std::vector<Body> planned() {
+    std::vector<Body> bodies;
+    Point centre{};
+    float room = 0;
+    for (const Item& item : items_) {
+      const Point at = item.kind == kFixed ? centre = item.at : sites_[below(count(sites_))].at;
+      const float slices = item.kind == kFixed ? 0 : item.kind <= kBlockRam ? 1 : 1.0F / kQuarters;
+      bodies.push_back({{float(at.x), float(at.y)}, slices, {}});
+      room += kSpareRoom * slices;
+    }
+    for (const Wire& wire : wires_) {
+      if (wire.from == wire.to) continue;
+      bodies[wire.from].pulls.push_back({wire.to, wire.routing_weight});
+      bodies[wire.to].pulls.push_back({wire.from, wire.routing_weight});
+    }
+    std::vector<Site> nearest = sites_;
+    std::stable_sort(nearest.begin(), nearest.end(), [&](const Site& a, const Site& b) {
+      return wire_delay(a.at, centre) < wire_delay(b.at, centre);
+    });
+    std::vector<Place> slices;
+    for (int s = 0; s < count(nearest) && s <= room; ++s) {
+      slices.push_back({float(nearest[s].at.x), float(nearest[s].at.y)});
+    }
+    plan(bodies, slices);
+    return bodies;
+  }
 
   std::vector<int> chain(int item) const {
     std::vector<int> blocks;
@@ -259,7 +291,7 @@ class Annealer {
     const int span = static_cast<int>(reach) * (kind == kBlockRam ? 8 : kind < kLut ? 2 : 1);
     const Point at{items_[item].at.x + below(2 * span + 1) - span,
                    items_[item].at.y + below(2 * span + 1) - span};
-    if (at.x < 0 || at.y < 0 || at.x >= size_.x || at.y >= size_.y || tile(at).empty()) return;
+    if (!is_on_chip(at) || tile(at).empty()) return;
     const int from = items_[item].site, to = tile(at)[below(count(tile(at)))];
     if (from == to || !suits(kind, sites_[to])) return;
     changed_.clear();
