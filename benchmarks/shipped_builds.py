@@ -13,7 +13,12 @@ from ntru_accel._flows.manifest import Manifest
 from ntru_accel._flows.xc7 import flow
 from ntru_accel._hardware.boards import board_named
 
-SEEDS = {("sparse-16", "pynq-z2"): 1, ("sparse-64", "pynq-z2"): 1, ("kem-701-fold4", "pynq-z2"): 1}
+SEEDS = {
+    ("sparse-16", "pynq-z2"): 1,
+    ("sparse-64", "pynq-z2"): 1,
+    ("sves-64", "pynq-z2"): 1,
+    ("kem-701-fold4", "pynq-z2"): 1,
+}
 
 
 def main() -> None:

@@ -59,19 +59,36 @@ def test_a_shipped_build_equals_the_model(shipped):
         check(shipped, n, weights)
 
 
-@pytest.mark.parametrize("name", ["EES401EP2", "EES541EP1", "EES743EP1"])
-def test_a_shipped_build_decrypts_what_libntru_wrote(shipped, name):
+def libntru_case(name):
+    """Only a digest of their ciphertext is kept. Their coins give its bytes back."""
     recorded = next(each for each in LIBNTRU if each["name"] == name)
     key = sves.PrivateKey.from_bytes(
         *(base64.b64decode(recorded[half]) for half in ("private_key", "public_key"))
     )
     (case,) = recorded["cases"]
-    # Only a digest of their ciphertext is kept. Their coins give its bytes back.
     message, coins = bytes.fromhex(case["message"]), bytes.fromhex("".join(case["b_tries"]))
-    ciphertext = key.public_key().encrypt(message, device=na.open("numpy"), rng=io.BytesIO(coins))
-    assert hashlib.sha256(ciphertext).hexdigest() == case["ciphertext_sha256"]
+    return key, message, io.BytesIO(coins), case["ciphertext_sha256"]
+
+
+@pytest.mark.parametrize("name", ["EES401EP2", "EES541EP1", "EES743EP1"])
+def test_a_shipped_build_decrypts_what_libntru_wrote(shipped, name):
+    key, message, coins, digest = libntru_case(name)
+    ciphertext = key.public_key().encrypt(message, device=na.open("numpy"), rng=coins)
+    assert hashlib.sha256(ciphertext).hexdigest() == digest
     assert key.decrypt(ciphertext, device=shipped) == message
     assert shipped.last_run.origin == "bits"
+
+
+def test_the_shipped_sves_64_runs_libntrus_operations_whole():
+    key, message, coins, digest = libntru_case("EES743EP1")
+    with na.open("bits", "sves-64") as device:
+        ciphertext = key.public_key().encrypt(message, device=device, rng=coins)
+        assert (device.last_run.origin, device.last_run.path) == ("bits", "whole")
+        assert hashlib.sha256(ciphertext).hexdigest() == digest
+        both = [ciphertext, bytes([ciphertext[0] ^ 1]) + ciphertext[1:]]
+        assert key.decrypt_batch(both, device=device, errors="none") == [message, None]
+        assert device.last_run.path == "whole"
+        check(device)
 
 
 def test_load_swaps_and_the_default_is_shipped():
@@ -79,8 +96,8 @@ def test_load_swaps_and_the_default_is_shipped():
         assert device.overlay.name == "sparse-64"
         device.load("sparse-16")
         check(device)
-        with pytest.raises(na.InvalidInput, match=r"build sves-64 --board pynq-z2 --flow open"):
-            device.load("sves-64")
+        with pytest.raises(na.InvalidInput, match=r"build mac-701 --board \S+ --flow open"):
+            device.load("mac-701")
         check(device)
 
 

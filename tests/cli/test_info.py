@@ -20,7 +20,8 @@ def test_info_as_json(cli):
     assert (facts["format_version"], facts["version"]) == (1, na.__version__)
     assert tuple(facts["targets"]) == TARGETS
     assert facts["targets"]["cpu"]["ready"] is facts["cache_writable"] is True
-    assert facts["overlays"]["sves-64"]["builds"] == []
+    assert facts["overlays"]["rotor-509"]["builds"] == []
+    assert len(facts["overlays"]["sves-64"]["builds"]) == 1
 
 
 def test_info_tells_what_does_not_work(cli, monkeypatch):

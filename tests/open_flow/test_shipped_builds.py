@@ -6,7 +6,7 @@ from benchmarks.shipped_builds import SEEDS
 import ntru_accel as na
 from ntru_accel._flows import axi_shell, shipped_builds
 from ntru_accel._flows.manifest import Manifest
-from ntru_accel._flows.xc7 import flow
+from ntru_accel._flows.xc7 import flow, toolchain
 from ntru_accel._flows.xc7.database import open_database
 from ntru_accel._flows.xc7.rebuild import rebuild
 from ntru_accel._flows.xc7.timing import analyse
@@ -41,11 +41,13 @@ def test_its_bits_meet_the_clock_that_it_claims(name, board):
     timing = analyse(rebuild(bitstream.read_bytes(), name, database))
     assert timing.hold_violations == 0
     assert timing.mhz == pytest.approx(manifest.estimated_mhz, abs=0.1)
-    assert 71.4 <= manifest.clock_mhz <= timing.mhz / 1.15
+    least = 100 if manifest.design().engine == "sparse" else 50
+    assert least <= manifest.clock_mhz <= timing.mhz / 1.15
+    assert manifest.tools[f"{toolchain.NEXTPNR}-chipdb"]["version"]
 
 
 def test_only_the_same_design_point_finds_one():
-    assert shipped_builds.find(na.Overlay.load("sves-64"), BOARD) is None
+    assert shipped_builds.find(na.Overlay.load("rotor-509"), BOARD) is None
     assert shipped_builds.find(na.Overlay.load("sparse-16"), board_named("kv260")) is None
 
 

@@ -12,6 +12,7 @@ from emulated_z2 import AFI, FPGA0_CLK_CTRL, IO_PLL_CTRL, PATIENCE, SLCR
 from shared_cases import check as check_any
 
 import ntru_accel as na
+from ntru_accel import sves
 from ntru_accel._cli import main
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._hardware.shell_registers import Register
@@ -55,6 +56,13 @@ def test_the_shipped_builds_load_and_swap_with_no_other_file(z2, open_pynq, rng)
         device.load("sparse-16")
         assert z2.log[:2] == [Register.RESET, "download"]
     assert not os.listdir()
+
+
+def test_whole_encryptions_run_with_no_other_file(open_pynq):
+    key, device = sves.PrivateKey.generate("EES443EP1"), open_pynq("sves-64")
+    ciphertext = key.public_key().encrypt(b"out of the box", device=device)
+    assert (device.last_run.origin, device.last_run.path) == ("board", "whole")
+    assert key.decrypt(ciphertext, device=na.open("numpy")) == b"out of the box"
 
 
 def test_the_clocks_are_those_of_the_shells_counter(z2, open_pynq, tiny, rng):
