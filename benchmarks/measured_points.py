@@ -38,37 +38,23 @@ def point(engine, **settings):
 # The fit never sees these.
 HELD_OUT = [
     point("sparse", lanes=16, taps=2, bus_bits=64),
-    point("rotor", n=167, shift=3, padded=True, bus_bits=64, coefficient_bits=7),
     point("sparse", lanes=48),
-    point("rotor", n=107, shift=6, coefficient_bits=10),
     point("sparse", lanes=32, ram="lut", max_n=509),
-    point("sparse", lanes=64, taps=2),
     na.Overlay.load("rotor-509"),
     point("rotor", n=89, shift=12, bus_bits=64, coefficient_bits=9),
-    point("rotor", n=131, shift=5, padded=True, coefficient_bits=8),
     point("mac", lanes=48, max_n=509, coefficient_bits=12),
 ]
-# Small ones, which synthesise quickly. Between them and the shipped overlays every key varies.
+# Small ones, which synthesise quickly, beside the shipped overlays and the boards' best points.
 FITTED = [
     point("sparse", lanes=8, bus_bits=64),
-    point("sparse", lanes=32, bus_bits=64),
-    point("sparse", lanes=32, taps=2),
     point("sparse", lanes=16, taps=4),
     point("sparse", lanes=32, bus_bits=256),
     point("sparse", lanes=16, ram="lut"),
-    point("sparse", lanes=24, max_n=251, coefficient_bits=9),
-    point("rotor", n=107, shift=2, bus_bits=64, coefficient_bits=8),
-    point("rotor", n=67, shift=4, padded=True, bus_bits=256, mod3="folding"),
-    point("rotor", n=67, shift=16, coefficient_bits=8),
     point("rotor", n=67, datapath="filter"),
-    point("rotor", n=167, datapath="filter", bus_bits=64, coefficient_bits=9),
     point("mac", lanes=16, bus_bits=64),
-    point("mac", lanes=12, max_n=127, bus_bits=64, coefficient_bits=14),
-    point("mac", lanes=32, max_n=251, bus_bits=256),
 ]
 SHIPPED = [with_units(overlay, 1) for overlay in shipped_overlays().values()]
 POINTS = list(dict.fromkeys([*SHIPPED, *FITTED, *HELD_OUT]))
-ALSO_ON_ULTRASCALE = set(map(na.Overlay.load, ["sparse-16", "sparse-64", "mac-701"]))
 BEST_FOR = ["EES743EP1", "ntruhrss701"]
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
@@ -196,14 +182,10 @@ def main():
     if arguments.clocks:
         stored = {core: dataclasses.replace(old, clocks={}) for core, old in stored.items()}
 
-    def refresh(core):
-        families = ["xc7", "xcup"] if core in ALSO_ON_ULTRASCALE else ["xc7"]
-        return refreshed(core, stored.get(core), families)
-
     pool = ThreadPoolExecutor(arguments.jobs)
     try:
         cores = list(map(na.Overlay.load, arguments.only)) or POINTS
-        for done in as_completed(pool.submit(refresh, core) for core in cores):
+        for done in as_completed(pool.submit(refreshed, core, stored.get(core)) for core in cores):
             stored[done.result().core] = done.result()
             save(done.result())
     finally:

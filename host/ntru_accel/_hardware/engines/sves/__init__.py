@@ -24,6 +24,7 @@ from .timing import Clocks
 
 _EXAMPLE_SET = "EES443EP1"  # The smallest, because co-simulation is slow.
 _MIN_N = 256
+_CALL_CLOCKS = 160  # What a call of plain products takes beyond a sparse overlay's (origin: rtl).
 _MOST_LANES = 192
 
 
@@ -90,7 +91,7 @@ class SvesEngine(SparseEngine):
 
     def latency(self, operation: Operation) -> float:
         if not self._runs_whole(operation):
-            return super().latency(operation)
+            return super().latency(operation) + _CALL_CLOCKS * operation.products_each
         return Clocks(self, operation).latency()
 
     def examples(self) -> Iterator[Operation]:
