@@ -431,6 +431,39 @@ FAULTS = [
         "compute_units",
     ),
 ]
+FAULTS += [
+    Fault(f"on the GPU, {name}", file, right, wrong, "tests/cuda/test_emulated.py", keyword)
+    for name, file, right, wrong, keyword in [
+        (
+            "the last trit is unchecked",
+            "cuda_ref/decrypt.cu",
+            "faults = digit(kN - 1)",
+            "faults = 0",
+            "each_check",
+        ),
+        (
+            "every chunk has the same coins",
+            "cuda_ref/encapsulate.cu",
+            "batch.first + operation",
+            "operation",
+            "509",
+        ),
+        (
+            "shared memory keeps secrets",
+            "cuda_ref/warp.cuh",
+            "~Wiped() { wipe(); }",
+            "~Wiped() {}",
+            "509",
+        ),
+        (
+            "buffers keep secrets",
+            f"{PACKAGE}/_targets/cuda/pipeline.py",
+            "job.operation.secret and not",
+            "False and not",
+            "509",
+        ),
+    ]
+]
 
 
 def run_tests(fault, copy):

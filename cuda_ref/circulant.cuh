@@ -26,7 +26,7 @@ struct Padded {
   }
 
   __device__ int get(int i) const {
-    const int low = static_cast<i8>(bytes[0][16 + i]);
+    const i8 low = static_cast<i8>(bytes[0][16 + i]);
     return kLimbs == 1 ? low : low + 256 * bytes[kLimbs - 1][16 + i];
   }
 };

@@ -80,7 +80,7 @@ __device__ inline Number multiply(const Number& a, const Number& b, const Modulu
 }
 
 // 1 / x modulo n, for x coprime to n: the binary Euclid, keeping u x = a and v x = b, with b odd.
-__device__ __noinline__ Number invert(Number a, const Number& n) {
+__device__ __attribute__((noinline)) Number invert(Number a, const Number& n) {
   Number b = n, u = {{1}}, v = {};
   do {
     const u32 odd = -(a.limbs[0] & 1);

@@ -40,8 +40,8 @@ struct Chunk {
 struct LaunchShape {
   int threads;
   int operations;  // That a block works on at a time. It strides over the rest.
-  int shared_bytes;
-  int work_bytes;
+  int shared_bytes = 0;
+  int work_bytes = 0;
 };
 
 __device__ inline int lane() { return threadIdx.x % kLanes; }
