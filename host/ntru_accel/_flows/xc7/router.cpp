@@ -213,6 +213,7 @@ class Router {
   std::vector<int> aim_at(Net& net, const Connection& connection) {
     ++search_;
     std::vector<int> waiting;
+    waiting.reserve(connection.pins.size());
     for (const Pin& pin : connection.pins) waiting.push_back(pin.node);
     bool aimed = false;
     for (int i = 0; i < count(waiting); ++i) {
