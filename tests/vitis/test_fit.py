@@ -61,9 +61,17 @@ def test_a_refusal_names_changes_that_do_fit(build, overlay_file):
         assert build(changed, "--board", "pynq-z2", "--dry-run")[0] == 0
 
 
+def test_a_narrow_refusal_spells_out_the_board_file_that_accepts_it(build):
+    error = build("sparse-256x2", "--board", "kv260", "--dry-run")[2]
+    keys = re.search(r"a board file with (.*) and (usable_share = [\d.]+)", error).groups()
+    assert keys == ('like = "kv260"', "usable_share = 0.81")
+    Path("fuller.toml").write_text("\n".join(keys))
+    assert build("sparse-256x2", "--board", "fuller.toml", "--dry-run")[0] == 0
+
+
 @pytest.mark.parametrize(
     ("board", "ports", "most"),
-    [("pynq-z2", "4 HP ports", 4), ("kv260", "4 HP ports", 16), ("u55c", "16 memory banks", 16)],
+    [("pynq-z2", "4 HP ports", 4), ("zcu104", "4 HP ports", 16), ("u55c", "16 memory banks", 16)],
 )
 def test_more_units_than_the_ports_serve_are_refused(build, overlay_file, board, ports, most):
     overlay = overlay_file(lanes=8, bus_bits=64, compute_units=most + 1)

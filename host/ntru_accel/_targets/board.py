@@ -28,7 +28,7 @@ from .driver import CallsTooLarge, Reply, Transport
 
 DEFAULT_TIMEOUT = 10.0  # The longest call takes under 0.1 s at 100 MHz.
 
-# A unit has four buffers, so a Zynq's four units take at most 32 of its 128 MiB.
+# A unit has four buffers, so a PYNQ-Z2's four units take at most 32 of its 128 MiB.
 _BUFFER_BYTES = 2 << 20
 _SECONDS_TO_UNWIND = 0.5  # How long Ctrl-C or an error waits for running calls.
 _SECONDS_OF_SPINNING = 1e-3  # A sleep lasts 0.1 ms or more, which is longer than a short call.

@@ -73,7 +73,8 @@ def _multiply_mod3(f_p: Trits, a: Trits, scheduler: Scheduler) -> Trits:
     for start in range(0, len(terms), most):
         part = terms[start : start + most]
         r = Sparse(part[f_p[part] > 0], part[f_p[part] < 0])
-        total = _signed(scheduler.multiply(Product.checked(a, r, q, total, centre=_CENTRE)))
+        product = Product.checked(a, r, q, total, centre=_CENTRE, small_addend=True)
+        total = _signed(scheduler.multiply(product))
     assert total is not None
     return total
 

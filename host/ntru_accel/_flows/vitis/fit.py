@@ -26,14 +26,20 @@ def check_fit(overlay: Overlay, board: Board, area_of: AreaOf = estimate_area) -
         remedies.append(f"board {' or '.join(others)}")
     if shipped := [name for name, o in shipped_overlays().items() if _fits(o, board, area_of)]:
         remedies.append(f"overlay {' or '.join(shipped)}")
-    if _fits(overlay, board.replace(usable_share=1), area_of):
-        remedies.append("a board file with a higher usable_share")
+    if share := _least_share(overlay, board, area_of):
+        like = f'like = "{board.name}" and ' if board.name in boards() else ""
+        remedies.append(f"a board file with {like}usable_share = {share:g}")
     advice = f". These would: {'; '.join(remedies)}" if remedies else ""
     raise Unsupported(f"overlay {overlay.name} does not fit {board.name}: {shortage}{advice}")
 
 
 def _fits(overlay: Overlay, board: Board, area_of: AreaOf) -> bool:
     return floorplan.fits(overlay, area_of(overlay, board.family), board)
+
+
+def _least_share(overlay: Overlay, board: Board, area_of: AreaOf) -> float | None:
+    shares = (percent / 100 for percent in range(int(100 * board.usable_share) + 1, 101))
+    return next((s for s in shares if _fits(overlay, board.replace(usable_share=s), area_of)), None)
 
 
 def _smaller_settings(overlay: Overlay, board: Board, area_of: AreaOf) -> Iterator[str]:
