@@ -10,8 +10,9 @@ import kem_cases
 import ntru_accel as na
 from ntru_accel import kem
 from ntru_accel._hardware import engine_of
+from ntru_accel._operations.kem.operations import Encapsulation
 from ntru_accel._operations.kem.parameters import set_named
-from ntru_accel._runtime import backend_of
+from ntru_accel._runtime import Call, backend_of
 from ntru_accel._tools.programs import CLANG, VERILATOR
 from support import require
 
@@ -157,6 +158,31 @@ def test_only_an_r_of_zeros_is_refused(place, key_of, rng):
                 encapsulate(device)
         else:
             assert encapsulate(device) == encapsulate(None)
+
+
+@pytest.mark.parametrize("native", ["on", "off"])
+@pytest.mark.parametrize("overlay", SHIPPED)
+def test_coins_that_are_drawn_in_place_are_fresh_in_every_call(
+    overlay, native, key_of, monkeypatch
+):
+    key = key_of(na.Overlay.load(overlay).parameter_set)
+    with na.open("emu", overlay) as device, monkeypatch.context() as patch:
+        if native == "off":
+            patch.setenv("NTRU_ACCEL_NATIVE", "off")
+        backend_of(device).transport.call_bytes = 1 << 13
+        shared = key.public_key().encapsulate_batch(5, device=device)
+        apart = kem.encapsulate_to([key.public_key()] * 5, device=device)
+    secrets = shared.secrets + apart.secrets
+    assert key.decapsulate_batch(shared.ciphertexts + apart.ciphertexts) == secrets
+    assert len(set(secrets)) == 10
+
+
+def test_coins_that_were_left_to_a_swapped_overlay_are_still_drawn(key_of):
+    key = key_of("ntruhrss701")
+    operands = {"parameters": key._parameters, "h": key.public_key()._h}
+    with na.open("numpy") as device, Call(device) as scheduler:
+        ciphertexts, secrets = scheduler.run(Encapsulation(count=1, backend_draws=True, **operands))
+    assert key.decapsulate(ciphertexts.tobytes()) == secrets.tobytes()
 
 
 def test_what_it_does_not_hold_is_refused_with_a_remedy(key_of):

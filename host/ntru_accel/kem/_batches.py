@@ -57,7 +57,7 @@ def encapsulated(
     backend, nothing = scheduler.backend, keys(slice(0, 0))
     sample = operations.Encapsulation(count=0, parameters=parameters, h=nothing)
     backend.check(sample)  # An rng is drawn only once the device has agreed to the work.
-    backend_draws = (backend.is_native and backend.takes(sample)) or scheduler.runs_on_gpu(sample)
+    backend_draws = backend.executor is None and backend.takes(sample)
 
     def chunk_of(rows: slice) -> Operation:
         length = rows.stop - rows.start

@@ -13,11 +13,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._support.wiping import secret_array
 from .. import inverse
 from ..operands import Integers, Residues
 from ..packed import Octets, rows_of
 from ..packing import TRIT_PLACES, pack, spare_bits
-from ..randomness import drawn
+from ..randomness import fill
 from .parameters import SECRET_SIZE, SORT_KEY_BITS, Parameters
 
 Signed: TypeAlias = "NDArray[np.int32]"
@@ -31,7 +32,13 @@ class Steps:
         self.parameters = parameters
 
     def fresh_coins(self, count: int, size: int) -> Octets:
-        return drawn(os.urandom, count, size)
+        coins: Octets = secret_array((count, size), np.uint8)
+        self.draw_into(coins)
+        return coins
+
+    def draw_into(self, coins: Octets) -> None:
+        """Fill a contiguous matrix with fresh random bytes."""
+        fill(coins, os.urandom, coins.shape[1])
 
     def sample_keys(self, coins: Octets) -> tuple[Residues, Residues, Residues]:
         """Return f, its inverse modulo 3 and Phi, and g. The inverse of zero is zero."""

@@ -119,12 +119,10 @@ class NativeSteps(Steps):
         )
         _call("encapsulate_by_seed", self.parameters, count, os.urandom(_SEED_SIZE), *rows)
 
-    def fresh_coins(self, count: int, size: int) -> Octets:
+    def draw_into(self, coins: Octets) -> None:
         """Taking every byte from the operating system would cost more than an encapsulation."""
-        coins: Octets = secret_array((count, size), np.uint8)
         rows = writing(coins, np.uint8, coins.shape)
-        self._library.call("stretch", os.urandom(_SEED_SIZE), count, rows)
-        return coins
+        self._library.call("stretch", os.urandom(_SEED_SIZE), len(coins), rows)
 
 
 for _step in _STEPS:  # Each takes the place of the model's method of that name.

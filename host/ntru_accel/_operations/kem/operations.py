@@ -129,9 +129,10 @@ class Encapsulation(KemOperation):
         return (yield from attempt(dataclasses.replace(self, coins=coins)))
 
     def recipe(self, host: Host) -> Recipe:
-        assert self.coins is not None
-        steps = self.host_steps(host)
-        r, lifted, secrets = steps.sample_messages(self.coins)
+        steps, coins = self.host_steps(host), self.coins
+        if coins is None:  # They were left to an overlay that has since been swapped.
+            coins = steps.fresh_coins(self.count, self.parameters.coins_size)
+        r, lifted, secrets = steps.sample_messages(coins)
         if not any_set(r).all():
             raise RandomnessError(ZERO_R)
         h = steps.unpackq(self.packed_h(steps)) if self.h.dtype == np.uint8 else self.h

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...._operations.kem import filter_keys
 from ...._operations.kem.model import ZERO_R
-from ...._operations.kem.operations import Decapsulation, Encapsulation
+from ...._operations.kem.operations import Decapsulation, Encapsulation, any_steps
 from ...._operations.kem.parameters import SECRET_SIZE, Parameters
 from ...._operations.operation import Host, Results
 from ...._operations.packed import Octets
@@ -81,15 +81,17 @@ class Records:
 
         # Either each key has one row of data after it, or the only key has all.
         body = commands[1:-1].view(np.uint8).reshape(len(keys), -1)
-        _fill(body[:, :key], keys)
-        records = body[:, key:].reshape(count, data)
+        records, n = body[:, key:].reshape(count, data), operation.parameters.n
         if isinstance(operation, Decapsulation):
             _fill(records, operation.ciphertexts[rows])
-        else:
-            assert operation.coins is not None
-            coins, n = operation.coins[rows], operation.parameters.n
-            _fill(records[:, : in_words(n)], coins[:, : n - 1])
-            _fill(records[:, in_words(n) :], coins[:, n - 1 :])
+        elif operation.coins is not None:
+            _fill(records[:, : in_words(n)], operation.coins[rows, : n - 1])
+            _fill(records[:, in_words(n) :], operation.coins[rows, n - 1 :])
+        else:  # Drawn in place, they need no matrix of their own, and no copy.
+            any_steps(operation.parameters).draw_into(body)
+            records[:, n - 1 : in_words(n)] = 0
+            records[:, in_words(n) + operation.parameters.coins_size - (n - 1) :] = 0
+        _fill(body[:, :key], keys)
         clock_bound = 2 * (count + _IN_FLIGHT) * self._clocks_each
         return Call(seal(commands), count * result // WORD_BYTES + 1, clock_bound)
 
