@@ -16,10 +16,11 @@ from ntru_accel import sves
 from ntru_accel._cli import main
 from ntru_accel._flows.manifest import Manifest
 from ntru_accel._hardware.shell_registers import Register
+from ntru_accel._operations.product import Product
 from ntru_accel._selftest import clock_limit, products
 from ntru_accel._targets import board, pynq_board
 from ntru_accel._tools.system import sha256_of
-from ntru_accel._workloads import Workload
+from ntru_accel._workloads import Workload, sample
 
 SMALL = Workload(17, (4,), 2048)
 
@@ -187,7 +188,7 @@ def test_a_unit_that_the_bits_lack_is_named(open_pynq, tiny):
 
 
 def test_a_board_of_another_name_is_known_by_its_chip(z2, open_pynq, tiny, monkeypatch):
-    monkeypatch.setenv("BOARD", "Pynq-Z1")
+    monkeypatch.setenv("BOARD", "Arty-Z7")
     monkeypatch.setattr(platform, "machine", lambda: "aarch64")
     with pytest.raises(na.InvalidInput, match="built for a pynq-z2, and this is a 64-bit Zynq"):
         open_pynq(bitstream=tiny)
@@ -229,7 +230,7 @@ def test_stepping_the_clock_finds_the_limit_and_restores_it(
 
     while_raised.append(run)
     monkeypatch.setattr(products, "_LONG_BATCH", 1)
-    steps = list(clock_limit.step_clock(device, [SMALL]))
+    steps = list(clock_limit.step_clock(device, [sample(Product, SMALL, clock_limit.BATCH)]))
     tried = [83.33, 90.91, 100, 111.11, 125, 142.86]
     assert [step.clock_mhz for step in steps] == (tried[:4] if failure else tried)
     assert [step.passed for step in steps] == [True] * (len(steps) - 1) + [not failure]
@@ -243,7 +244,11 @@ def test_ctrl_c_at_a_raised_clock_restores_it_before_any_access(z2, open_pynq, t
 
     while_raised.append(press_ctrl_c)
     with pytest.raises(KeyboardInterrupt):
-        list(clock_limit.step_clock(open_pynq(bitstream=tiny), [SMALL]))
+        list(
+            clock_limit.step_clock(
+                open_pynq(bitstream=tiny), [sample(Product, SMALL, clock_limit.BATCH)]
+            )
+        )
     assert z2.fastest_access == z2.clock_mhz == 1000 / 13
 
 
