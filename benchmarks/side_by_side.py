@@ -55,7 +55,8 @@ def projected():
             for workload, operations in COLUMNS.items()
             for operation in operations
         ]
-        origins = {origin for p in points for origin in (p.clocks_origin, p.area_origin)}
+        stated = " ".join(f"{point.clocks_origin} {point.area_origin}" for point in points)
+        origins = {"model", "rtl", "yosys"} & set(stated.split())
         rates = (millions(point.operations_per_second) for point in points)
         yield (
             f"{name} at {board.clock_mhz:g} MHz",

@@ -88,12 +88,16 @@ def test_each_fault_has_words_of_its_own():
     [
         (5, BOARD, "5 compute units.* 4 HP ports"),
         (1, board_named("kv260"), "Zynq-7000 boards, and kv260"),
-        (1, dataclasses.replace(BOARD, ports=("S_AXI_ACP",)), "not 'S_AXI_ACP'"),
     ],
 )
 def test_what_the_ps7_cannot_serve_is_refused_by_name(units, board, cause):
     with pytest.raises(na.Unsupported, match=cause):
         axi_shell.zynq_sources(overlay_with(compute_units=units), board)
+
+
+def test_a_board_has_no_port_that_the_ps7_cannot_serve():
+    with pytest.raises(na.InvalidInput, match="S_AXI_ACP"):
+        dataclasses.replace(BOARD, ports=("S_AXI_ACP",))
 
 
 @pytest.mark.parametrize(("port", "address"), [(32, 32), (96, 32), (256, 32), (64, 31), (64, 65)])

@@ -73,9 +73,6 @@ def check_zynq(overlay: Overlay, board: Board) -> None:
             f"overlay {overlay.name} has {overlay.compute_units} compute units, and each needs one "
             f"of the {len(board.ports)} HP ports of a {board.name}: lower compute_units"
         )
-    for port in board.ports[: overlay.compute_units]:
-        if not re.fullmatch(r"S_AXI_HP[0-3]", port):
-            raise Unsupported(f"the PS7 wrapper serves S_AXI_HP0 to S_AXI_HP3, not {port!r}")
 
 
 def _core(overlay: Overlay) -> dict[str, str]:
