@@ -230,6 +230,13 @@ FAULTS = [
                 "every_set and 677",
             ),
             (
+                "m's count of -1 is not checked",
+                "recovery.hpp",
+                "(ones_ != kHalf || minus_ones_ != kHalf)",
+                "ones_ != kHalf",
+                "each_sign",
+            ),
+            (
                 "a rejection takes a clock more",
                 "check.hpp",
                 "if (waiting) return;",
