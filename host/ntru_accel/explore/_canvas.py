@@ -31,7 +31,7 @@ _COLUMN_INCHES = 4.5  # In less width, texts are brief.
 _EMS_A_CHARACTER = 0.56
 # From a point to its label, in ems, best first. Above the front there is room.
 _LABEL_OFFSETS = (
-    *((-1, 0.8), (0.8, 1), (1, -1), (-2, 0.8), (-1.4, 2.5), (1.4, 2.5), (1.4, -2.5)),
+    *((-1, 0.8), (-1.2, 1.3), (0.8, 1), (1, -1), (-2, 0.8), (-1.4, 2.5), (1.4, 2.5), (1.4, -2.5)),
     *((-4, 0.8), (-1.4, 4.4), (1.4, 4.4), (1.4, -4.4), (-1.4, 6.3), (1.4, 6.3)),
     *((-1.4, -2.5), (-1.4, -4.4), (-1.4, -6.3)),
 )
@@ -65,7 +65,7 @@ class Canvas:
     def frame(self, points: Sequence[Point], right: float, rate: str) -> None:
         """Room for the points and for an area of `right`, with headroom for the legend."""
         ax, (xs, ys) = self.ax, self.places(points)
-        headroom = (max(ys) / min(ys)) ** 0.22 if self.is_narrow else 1
+        headroom = (max(ys) / min(ys)) ** (0.22 if self.is_narrow else 0.12)
         ax.set(xscale="log", xlim=(min(xs) / 1.45, max(*xs, right) * 1.1))
         ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 1.9 * headroom))
         for axis, (low, high) in ((ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim())):
@@ -117,6 +117,7 @@ class Canvas:
         self.figure.draw_without_rendering()  # A layout engine settles the axes only now.
         ruler = RendererAgg(1, 1, self.figure.dpi)  # type: ignore[no-untyped-call]
         self.avoid(list(labels))
+        self._avoided += [([self.spot(point)], 1.2 * self.mark_size) for point in list(labels)[:1]]
         taken = [legend.get_window_extent(ruler), *(self._box(*each) for each in self._avoided)]
         for number, (point, text) in enumerate(labels.items()):
             self._label(point, text, ruler, taken, is_needed=number == 0)

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .._flows import yosys_script
 from .._flows.design import design_header, kernel_sources
-from .._hardware import Overlay
+from .._hardware import Overlay, engine_of
 from .._support.errors import BuildError
 from .._support.paths import HLS
 from .._tools.cache import digest
@@ -30,15 +30,15 @@ class Fingerprints:
     """Of the code as it is now. Each file is read once, so make a new one after any wait."""
 
     def __init__(self) -> None:
-        self._engines: dict[str, str] = {}
+        self._graphs: dict[str, str] = {}
 
     def kernel(self, core: Overlay) -> str:
-        if core.engine not in self._engines:
+        if (graph := engine_of(core).graph) not in self._graphs:
             try:
-                self._engines[core.engine] = files_digest(kernel_sources(core))
+                self._graphs[graph] = files_digest(kernel_sources(core))
             except BuildError as error:  # It no longer builds, so nothing was measured on it.
-                self._engines[core.engine] = str(error)
-        return _short([_c_tokens(design_header(core)), self._engines[core.engine]])
+                self._graphs[graph] = str(error)
+        return _short([_c_tokens(design_header(core)), self._graphs[graph]])
 
     @functools.cached_property
     def lowering(self) -> str:
