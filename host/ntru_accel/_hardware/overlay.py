@@ -41,6 +41,10 @@ class _Keys:
     padded: bool
     mod3: str
     datapath: str
+    values: int
+    index_cores: int
+    mask_cores: int
+    hashes: str
     parameter_set: str
     folds: int
 
