@@ -55,7 +55,11 @@ FITTED = [
 ]
 SHIPPED = [with_units(overlay, 1) for overlay in shipped_overlays().values()]
 POINTS = list(dict.fromkeys([*SHIPPED, *FITTED, *HELD_OUT]))
-BEST_FOR = ["EES743EP1", "ntruhrss701"]
+BEST_FOR = [
+    ("EES743EP1", "product"),
+    ("ntruhrss701", "decapsulate"),
+    ("ntruhrss701", "encapsulate"),
+]
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
 SHAPES = [(67, 20), (67, 44), (89, 20), (107, 10), (107, 30), (131, 40), (167, 110)]
@@ -142,11 +146,11 @@ def save(*new):
 
 def unmeasured_best():
     """A core and its board's family, or None. Each measurement can change which points are best."""
-    for workload in BEST_FOR:
+    for workload, operation in BEST_FOR:
         for board in (board for board in boards().values() if board.kind == "zynq"):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                best = explore.sweep(workload, board).best
+                best = explore.sweep(workload, board, operation=operation).best
             if not best.confirmed:
                 return with_units(best.overlay, 1), board.family
     return None

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._operations.operands import ProductForm, Sparse
+from ..._operations.operation import Operation
 from ..._operations.product import Multiplier, Product
 from ..._support.errors import InvalidInput, Unsupported
 from ..boards import Area
@@ -153,6 +154,10 @@ class RotorEngine(ProductEngine):
         k = np.arange(self.n - weight)
         exceeds = np.cumprod(np.concatenate([[1.0], 1 - weight / (self.n - k)]))
         return weight * float(exceeds[:: self.shift].sum())
+
+    def latency(self, operation: Operation) -> float:
+        """A filter's results leave a value a clock, once its lanes are full."""
+        return super().latency(operation) + self._is_filter * self.n * operation.products_each
 
     def area_parts(self, family: str) -> dict[str, Area]:
         n, slots, bits = self.n, self.slots, self.coefficient_bits
