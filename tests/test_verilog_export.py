@@ -105,7 +105,7 @@ FAULTS = {
         "holds no whole call (call 0",
     ),
     "gate in the core": (
-        lambda folder: plant(folder / "left_datapath_stage.v", r" \+ ", " - "),
+        lambda folder: plant(folder / "left_datapath_stage.v", r" - ", " + "),
         "through left_axi_stream)",
     ),
     "hang": (

@@ -143,7 +143,7 @@ def test_every_engines_identity_gives_its_overlay(name):
     [
         (lambda bits: bits[:-1], "truncated"),
         (lambda bits: bits[:9999] + bytes([bits[9999] ^ 1]) + bits[10_000:], "damaged"),
-        (lambda bits: bits.replace(b"7z020", b"7z045"), "built for a xc7z045, not for a pynq-z2"),
+        (lambda bits: bits.replace(b"7z020", b"7z045"), "xc7z045, not for a board with an xc7z0"),
     ],
 )
 def test_a_bad_file_is_refused_and_the_old_overlay_stays(bare, damage, message):

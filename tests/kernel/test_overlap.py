@@ -115,7 +115,9 @@ def test_a_thief_is_caught_even_by_single_products(tmp_path, rng):
 
     multiply()
     backend_of(device).transport._overlap = True
-    with pytest.raises(na.DeviceError, match=r"(moves|decoded) lost a token of the next call"):
+    with pytest.raises(
+        na.DeviceError, match=r"(commands|moves|decoded) lost a token of the next call"
+    ):
         multiply()
 
 
