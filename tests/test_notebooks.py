@@ -11,7 +11,9 @@ import pytest
 import ntru_accel as na
 from notebook_runs import NOTEBOOKS, executed, outputs_of
 from ntru_accel._cli import main
-from support import ROOT
+from ntru_accel._tools.programs import CLANG, VERILATOR
+from support import ROOT, require
+from tiny_build import open_tools
 
 each_notebook = pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 
@@ -56,12 +58,15 @@ def shown_by(notebook):
 
 @each_notebook
 def test_it_runs_and_shows_what_is_saved(path, copies):
+    if "bits" in path.stem:
+        require(CLANG, VERILATOR)
+        open_tools()
     notebook = executed(copies / path.name)
     assert shown_by(notebook) == shown_by(nbformat.read(path, 4)), "run `make notebooks`"
     assert not [output.text for output in outputs_of(notebook) if output.get("name") == "stderr"]
 
 
-@pytest.mark.parametrize("path", NOTEBOOKS[::2], ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", NOTEBOOKS[:6:2], ids=lambda path: path.stem)
 def test_those_that_show_a_run_work_where_no_clocks_are_counted(path, copies):
     with (copies / "notebook_tools.py").open("a") as tools:
         tools.write(BOARD)

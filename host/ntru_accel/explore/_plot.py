@@ -54,7 +54,9 @@ def draw(findings: Findings, ax: Axes | None, area: str) -> Figure:
         )
     else:
         canvas.frame(points, 1.3 * capacity, f"{units} a second, projected at {clock}")
-        caveats = findings.set_aside_in_brief, clock_note_in_brief(board, setting.clock_mhz)
+        engines = {point.overlay.engine for point in points}
+        slower = clock_note_in_brief(board, setting.clock_mhz, engines)
+        caveats = findings.set_aside_in_brief, slower
         canvas.title(f"{task.workload} on {board.name}", "; ".join(filter(None, caveats)))
     _capacity(canvas, board, capacity)
     keys = _scatter(canvas, points)

@@ -239,6 +239,7 @@ class Sweep:
     def _findings(self) -> Findings:
         setting = self._setting
         outdated = {record.core for record in (*self._shipped.outdated, *self._own.outdated)}
+        engines = {core.engine for core in self._points}
         notes = [reading_of(self.workload), *self._notices]
         return Findings(
             setting=setting,
@@ -252,7 +253,7 @@ class Sweep:
             },
             set_aside=self.set_aside,
             shipped_set_aside=self.shipped_set_aside,
-            notes=[*filter(None, notes), *clock_notes(setting.board, setting.clock_mhz)],
+            notes=[*filter(None, notes), *clock_notes(setting.board, setting.clock_mhz, engines)],
             versions=self.versions,
         )
 
