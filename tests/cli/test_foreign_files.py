@@ -71,6 +71,7 @@ def test_mistakes_name_the_way_out_and_lose_nothing(cli):
 def test_an_sves_pair_with_pem_and_strongswans_rule(cli):
     assert "reference dialect" in cli.succeeds("keygen a --format pem")
     assert cli.succeeds("pubkey a.key --format pem") == Path("a.pub").read_text()
+    assert "expected a private key" in cli.fails("pubkey a.pub -o out")
     Path("plain").write_text("one\n" * 9)
     cli.succeeds("encrypt a.pub --dialect strongswan -i plain -o sent")
     assert cli.succeeds("decrypt a.key --public a.pub --dialect strongswan -i sent") == "one\n" * 9
@@ -102,6 +103,7 @@ FORMS = {
     "UTF-16": lambda some: each(base64.encodebytes)(some).decode().encode("utf-16"),
     "base64 of a raw file": joined(base64.encodebytes),
     "that on one line": joined(base64.b64encode),
+    "that in lines of 22": joined(lambda data: wrapped(base64.b64encode(data).decode(), 22)),
     "hex of a raw file": joined(lambda data: wrapped(data.hex(), 60)),
 }
 

@@ -91,6 +91,30 @@ def test_a_file_of_several_keys():
         kem.PublicKey.from_bytes(pair + other)
 
 
+@pytest.mark.parametrize("key", [PUBLIC, PRIVATE, SVES_PUBLIC], ids=repr)
+def test_pem_as_a_str(key):
+    assert (
+        type(key).from_bytes("\ufeff" + key.to_bytes("pem").decode()).to_bytes() == key.to_bytes()
+    )
+    with pytest.raises(na.InvalidInput, match="must be bytes, not str"):
+        type(key).from_bytes(key.to_bytes().hex())
+
+
+def test_no_other_key_stands_in_for_a_damaged_one():
+    pem = PUBLIC.to_bytes("pem")
+    other = kem.PrivateKey.generate("ntruhrss701")
+    shortened = pem_of("PUBLIC KEY", PUBLIC.to_bytes("der")[:-1])
+    for damaged in (pem[:200] + b"!" + pem[200:], pem[:300] + b"\n", shortened):
+        with pytest.raises(na.InvalidInput, match=r"damaged|cut short"):
+            kem.PublicKey.from_bytes(damaged + other.public_key().to_bytes("pem"))
+        private = kem.PrivateKey.from_bytes(damaged + other.to_bytes("pem"))
+        assert private.to_bytes() == other.to_bytes()
+    spki = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
+    signer = ed25519.Ed25519PrivateKey.generate().public_key().public_bytes(*spki)
+    for above in (signer, b"Copy from -----BEGIN PUBLIC KEY----- on:\n"):
+        assert kem.PublicKey.from_bytes(above + pem) == PUBLIC
+
+
 def test_a_certificate_with_the_size_of_a_raw_key():
     """The signature, which is not checked, grows until the whole has ntruhps2048677's 930 bytes."""
     signed, algorithm, _ = der._fields(CERTIFICATE)

@@ -121,6 +121,8 @@ class _Block:
     @property
     def is_whole(self) -> bool:
         count, spare_bits = divmod(self._digits * (4 if self._is_hex else 6), 8 * self._size)
+        if spare_bits and self._is_even and not self._texts[-1].endswith("="):
+            return False  # After a full line, those bits may begin the next ciphertext.
         return count > 0 and spare_bits < (1 if self._is_hex else 6)
 
     def takes(self, text: str) -> bool:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from .. import kem, sves
 from .._files import Output, check_outputs, user_path, whole_files
 from .._files.keys import PRIVATE_SUFFIX, PUBLIC_SUFFIX, key_bytes
-from .._operations.foreign_keys import FORMATS, raw_key
-from .._operations.sves.key_formats import has_header, identify
+from .._operations.foreign_keys import FORMATS, raw_key, scheme_of_private
+from .._operations.sves.key_formats import identify
 from .._runtime.device import Device
 from .._support.errors import InvalidInput
 from .options import KEY_FILE, Commands, add_command, add_device_options, open_device
@@ -89,7 +89,7 @@ def _write_public_key(arguments: argparse.Namespace) -> None:
 
 
 def _public_key_in(data: bytes, device: Device) -> kem.PublicKey | sves.PublicKey:
-    if not has_header(data):
+    if scheme_of_private(data) == "kem":
         return kem.PrivateKey.from_bytes(data, device=device).public_key()
     if not identify(raw_key(data, "sves", "private"), "private").holds_h:
         raise InvalidInput(

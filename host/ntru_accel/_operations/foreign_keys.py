@@ -96,6 +96,13 @@ def raw_key(data: bytes, scheme: Scheme, kind: Kind) -> bytes:
     return found.raw
 
 
+def scheme_of_private(data: bytes) -> Scheme:
+    """Raw keys of the KEM have no header, so whatever is unknown is left for the KEM to refuse."""
+    if is_container(data):
+        return _key_in(data, "kem", "private").scheme
+    return "sves" if has_header(data) else "kem"
+
+
 def refuse_by_name(data: bytes, scheme: Scheme) -> None:
     """Raise if these raw bytes are known to be something else than a key of that scheme."""
     if data.startswith(kem.SEALED_MAGIC):
@@ -151,15 +158,23 @@ def _key_in(data: bytes, scheme: Scheme, kind: Kind) -> _Found:
     if len(data) > MAX_KEY_BYTES:
         raise InvalidInput(f"larger than the limit of {MAX_KEY_BYTES} bytes for a key")
     if is_der(data):
-        return _key_in_der(data)
+        if isinstance(found := _key_in_der(data), InvalidInput):
+            raise found
+        return found
     keys, faults = [], []
-    for block in pem_blocks(data):
+    for claimed, block in pem_blocks(data):
         try:
             if isinstance(block, InvalidInput):
                 raise block
-            keys.append(_key_in_der(block))
+            found = _key_in_der(block)
         except InvalidInput as fault:
-            faults.append(fault)
+            if claimed == kind:  # It may be the key that was meant, so no other stands in for it.
+                raise
+            found = fault
+        if isinstance(found, InvalidInput):
+            faults.append(found)
+        else:
+            keys.append(found)
     wanted = {key for key in keys if (key.scheme, key.kind) == (scheme, kind)}
     if len(wanted) > 1:
         raise InvalidInput(f"the PEM holds {len(wanted)} different {kind} keys: keep only one")
@@ -168,7 +183,8 @@ def _key_in(data: bytes, scheme: Scheme, kind: Kind) -> _Found:
     return wanted.pop() if wanted else keys[0]
 
 
-def _key_in_der(data: bytes) -> _Found:
+def _key_in_der(data: bytes) -> _Found | InvalidInput:
+    """Damage is raised. The refusal of a sound key of another algorithm is returned."""
     from .._support import der
 
     info = der.key_info(data)
@@ -186,7 +202,7 @@ def _key_in_der(data: bytes) -> _Found:
         size = suite.ciphertext_size
     else:
         arcs = (x for arc, x in _OTHER_ARCS.items() if info.algorithm.startswith(f"{arc}."))
-        raise InvalidInput(
+        return InvalidInput(
             f"this is a {info.kind} key for {next(arcs, 'another algorithm')} "
             f"(OID {info.algorithm}), not for NTRUEncrypt or the NTRU KEM"
         )

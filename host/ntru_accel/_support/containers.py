@@ -6,6 +6,7 @@ import base64
 import re
 import textwrap
 
+from .byte_strings import checked_bytes
 from .errors import InvalidInput
 from .text import text_of
 
@@ -25,7 +26,20 @@ _DER = re.compile(
 )
 _LONG_DER = 300  # From here up, its length takes two bytes.
 _BLOCK = re.compile(r"-----BEGIN ([A-Z0-9 ]{1,40})-----((?:(?!-----).)*)(-----END \1-----)?", re.S)
-_OUR_LABELS = ("PUBLIC KEY", "PRIVATE KEY", "CERTIFICATE", "X509 CERTIFICATE")
+_OUR_LABELS = {
+    "PUBLIC KEY": "public",
+    "PRIVATE KEY": "private",
+    "CERTIFICATE": "public",
+    "X509 CERTIFICATE": "public",
+}
+_SOME_BASE64 = re.compile("[0-9a-zA-Z+/]{32}")
+
+
+def checked_key_bytes(value: object, name: str) -> bytes:
+    """PEM is text, so it alone may come as a str."""
+    if isinstance(value, str) and _BEGIN.decode() in value:
+        return value.encode(errors="replace")
+    return checked_bytes(value, name)
 
 
 def is_der(data: bytes) -> bool:
@@ -47,18 +61,21 @@ def pem_of(label: str, der: bytes) -> bytes:
     return "\n".join([f"-----BEGIN {label}-----", *lines, f"-----END {label}-----", ""]).encode()
 
 
-def pem_blocks(data: bytes) -> list[bytes | InvalidInput]:
-    """The DER in each block, or what is wrong with the block. Text around them is ignored."""
-    blocks = [_der_in(*found.groups()) for found in _BLOCK.finditer(text_of(data))]
-    return blocks or [InvalidInput("the PEM is damaged: its BEGIN line is not whole")]
+def pem_blocks(data: bytes) -> list[tuple[str | None, bytes | InvalidInput]]:
+    """The kind of key that each block claims to hold, and its DER or what is wrong with it."""
+    blocks = [
+        (_OUR_LABELS.get(label) if _SOME_BASE64.search(body) else None, _der_in(label, body, end))
+        for label, body, end in _BLOCK.findall(text_of(data))
+    ]
+    return blocks or [(None, InvalidInput("the PEM is damaged: its BEGIN line is not whole"))]
 
 
-def _der_in(label: str, body: str, end: str | None) -> bytes | InvalidInput:
+def _der_in(label: str, body: str, end: str) -> bytes | InvalidInput:
     if label == "ENCRYPTED PRIVATE KEY" or ",ENCRYPTED" in body:
         return InvalidInput(ENCRYPTED)
     if label not in _OUR_LABELS:
         return InvalidInput(f"this PEM's label is {label}, and not that of an NTRU key")
-    if end is None:
+    if not end:
         return InvalidInput(f"the PEM is cut short: it lacks the line -----END {label}-----")
     try:
         return base64.b64decode("".join(body.split()), validate=True)

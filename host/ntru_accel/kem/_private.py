@@ -20,6 +20,7 @@ from .._operations.packed import Octets, Packed, Strings, checked_batch, rows_of
 from .._operations.randomness import Rng
 from .._runtime import Call, Device, Output, at_once, checked_output, host_of
 from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.containers import checked_key_bytes
 from .._support.derived import derived
 from .._support.errors import InvalidInput
 from .._tools.native import UNAVAILABLE
@@ -90,14 +91,18 @@ class PrivateKey(Key):
 
     @classmethod
     def from_bytes(
-        cls, data: BytesLike, parameter_set: str | None = None, *, device: Device | None = None
+        cls,
+        data: BytesLike | str,
+        parameter_set: str | None = None,
+        *,
+        device: Device | None = None,
     ) -> PrivateKey:
         """Read a key on the host, check it and derive its public key.
 
         It is raw, or PKCS#8 in DER or PEM, and its bytes tell the set. With no native code, the
         check waits until a device allows NumPy to do it: `device`, or the first that decapsulates.
         """
-        data = checked_bytes(data, "the private key")
+        data = checked_key_bytes(data, "the private key")
         try:  # First, because the search for a container is not constant-time.
             return cls._from_raw(data, parameter_set, device)
         except InvalidInput:

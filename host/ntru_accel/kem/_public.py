@@ -15,7 +15,7 @@ from .._operations.operands import Residues
 from .._operations.randomness import Rng
 from .._runtime import Call, Device, Output, at_once, checked_output
 from .._support.byte_strings import BytesLike, checked_bytes
-from .._support.containers import is_container
+from .._support.containers import checked_key_bytes, is_container
 from .._support.derived import derived
 from .._support.errors import InvalidInput
 from ._batches import encapsulated
@@ -55,12 +55,12 @@ class PublicKey(Key):
         return key
 
     @classmethod
-    def from_bytes(cls, data: BytesLike, parameter_set: str | None = None) -> PublicKey:
+    def from_bytes(cls, data: BytesLike | str, parameter_set: str | None = None) -> PublicKey:
         """Read a key: raw, or in DER, PEM or a certificate, whose signature is not checked.
 
         The bytes tell the set, which must be `parameter_set` if that is given.
         """
-        data = checked_bytes(data, "the public key")
+        data = checked_key_bytes(data, "the public key")
         if (middle := _RAW_MIDDLES.get(len(data))) is None or (
             (data[0] == 0x30 or data[middle].isascii()) and is_container(data)
         ):

@@ -36,7 +36,8 @@ from .._runtime import (
     checked_output,
     host_of,
 )
-from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.byte_strings import BytesLike
+from .._support.containers import checked_key_bytes
 from .._support.derived import derived
 from .._support.errors import DecryptionFailed, InvalidInput
 from .._tools.native import UNAVAILABLE
@@ -95,7 +96,7 @@ class PrivateKey(Key):
     def from_bytes(
         cls,
         data: BytesLike,
-        public: PublicKey | BytesLike | None = None,
+        public: PublicKey | BytesLike | str | None = None,
         *,
         dialect: str | None = None,
         device: Device | None = None,
@@ -106,7 +107,7 @@ class PrivateKey(Key):
         does not, so there `public` is required. With no native code, the secret is read and checked
         only once a device allows NumPy to do so: `device`, or the first that decrypts.
         """
-        data = checked_bytes(data, "the private key")
+        data = checked_key_bytes(data, "the private key")
         layout, data = layout_of(data, "private", None, dialect)
         is_strongswans = isinstance(public, PublicKey) and public.dialect == STRONGSWAN.name
         if is_strongswans and dialect is None:

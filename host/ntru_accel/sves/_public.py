@@ -18,7 +18,8 @@ from .._operations.sves.operations import public_steps
 from .._operations.sves.parameters import LIBNTRU, Suite, dialect_named, set_named
 from .._operations.sves.single import Encrypter
 from .._runtime import Call, Device, Output, at_once, checked_output
-from .._support.byte_strings import BytesLike, checked_bytes
+from .._support.byte_strings import BytesLike
+from .._support.containers import checked_key_bytes
 from .._support.derived import derived
 from .._support.errors import InvalidInput
 from . import _encrypting
@@ -57,7 +58,7 @@ class PublicKey(Key):
     @classmethod
     def from_bytes(
         cls,
-        data: BytesLike,
+        data: BytesLike | str,
         parameter_set: str | None = None,
         *,
         dialect: str | None = None,
@@ -72,7 +73,7 @@ class PublicKey(Key):
         share. Where the bytes tell the set, it is checked against them. `allow_corrupt` accepts an
         h that no key generator makes, though probably nobody can decrypt for it.
         """
-        data = checked_bytes(data, "the public key")
+        data = checked_key_bytes(data, "the public key")
         parameters = None if parameter_set is None else set_named(parameter_set)
         layout, data = layout_of(data, "public", parameters, dialect)
         key = cls._of(layout.suite, data[len(layout.header) :])
