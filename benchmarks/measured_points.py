@@ -63,7 +63,7 @@ BEST_FOR = [
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
 SHAPES = [(67, 20), (67, 44), (89, 20), (107, 10), (107, 30), (131, 40), (167, 110)]
-SHAPES += [(251, 16), (509, 254)]
+SHAPES += [(251, 16), (509, 254), (701, 467)]
 WORKLOADS = [
     dataclasses.replace(workload, key_per_operation=each)
     for workload in [*map(Workload.named, NAMES), *(Workload(*shape, q=128) for shape in SHAPES)]
