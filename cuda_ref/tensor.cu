@@ -5,6 +5,9 @@
 constexpr bool kShortLists = NTRU_SHORT_LISTS;  // Whether each coefficient of r fits a signed byte.
 constexpr int kLimbsOfH = NTRU_WIDE_Q ? 2 : 1, kLimbsOfR = kShortLists ? 1 : kLimbsOfH;
 constexpr int kWarps = 4;
+constexpr bool kInBytes = kShortLists && !kSecretIndices;
+// Left free, the compiler spills a few registers to fit one more block. Secrets must not spill.
+[[maybe_unused]] constexpr int kLeastBlocks = kInBytes ? 0 : 1;
 
 struct Shared {
   union {
@@ -31,7 +34,8 @@ __device__ inline void expand_in_bytes(const Batch& batch, i64 operation, u8* by
   });
 }
 
-extern "C" __global__ void __launch_bounds__(kWarps* kLanes) convolve(const Batch batch) {
+extern "C" __global__ void __launch_bounds__(kWarps* kLanes, kLeastBlocks)
+    convolve(const Batch batch) {
   const Wiped<Shared> shared;
   auto& scratch = shared->scratch[warp()];
   auto& r = shared->r[warp()];
@@ -47,7 +51,7 @@ extern "C" __global__ void __launch_bounds__(kWarps* kLanes) convolve(const Batc
   a_warp_each(batch.count, [&](i64 operation) {
     prefetch(batch.add, operation);
     if (kKeyPerOperation) load_key(batch.h.row(operation));
-    if (kShortLists && !kSecretIndices) {
+    if (kInBytes) {
       expand_in_bytes(batch, operation, &r.bytes[0][16]);
     } else {
       expand(batch, 0, operation, scratch.expanded);

@@ -76,10 +76,12 @@ def test_bench_times_both_operations(cli):
     targets = "--target cpu --target emu --overlay sparse-64 --max-batch 1"
     assert "mac-701 can" in cli.succeeds(f"bench NTRUHPS2048509 {targets} --json out.json")
     rows = json.loads(Path("out.json").read_text())["measurements"]
-    assert [(row["target"], row["operation"]) for row in rows] == [
-        ("cpu", "encapsulate"),
-        ("cpu", "decapsulate"),
-        ("emu", "encapsulate"),
+    assert [(row["target"], row["operation"], row["memory"]) for row in rows] == [
+        ("cpu", "encapsulate", "host"),
+        ("cpu", "encapsulate", "array"),
+        ("cpu", "decapsulate", "host"),
+        ("cpu", "decapsulate", "array"),
+        ("emu", "encapsulate", "host"),
     ]
     refused = "bench ntruhrss701 --key-per-operation --operation encapsulate"
     assert "choose from convolve" in cli.fails(refused)

@@ -18,7 +18,7 @@ PROGRAMS = [
     (program("sparse", MAX_N, 1, key_per_operation=True, centred=True), 75),
     (program("naive", 401, 3, secret_indices=True), 90),
     (program("naive", 1, 0, key_per_operation=True, centred=True), 75),
-    (program("tensor", 1171, 1, short_lists=True), 90),
+    (program("tensor", 1171, 1, short_lists=True, secret_indices=True), 90),
     (program("tensor", 509, 0, key_per_operation=True, centred=True), 80),
     (schemes.program("encrypt", Suite(set_named("EES743EP1"), LIBNTRU)), 90),
     (schemes.program("decrypt", Suite(set_named("EES401EP1"), REFERENCE)), 80),

@@ -18,7 +18,7 @@ from support import SHAPES, require, steady_clocks
 
 PLANTED = Path(__file__).with_name("planted.hpp")
 SMALL = with_settings(na.Overlay.load("sparse-16"), lanes=4, bus_bits=64, max_n=64)
-WORDS = 16  # Of each result on SMALL.
+WORDS = 11  # Of a result: 64 coefficients of 11 bits, on a bus of 64.
 WORKLOAD = "64:8"
 
 
@@ -50,7 +50,7 @@ def test_a_slow_stage_is_the_bottleneck_and_one_that_only_counts_is_not(planted)
     assert (stages["throttle"].busy, stages["throttle"].sensitivity) == (1, 1)
     assert (stages["poller"].busy, stages["poller"].sensitivity) == (1, 0)
     assert stages["plain/framer"].blocked == 63 / 64
-    assert stages["bus"].busy == fifos["commands"].words / found.clocks
+    assert stages["bus"].busy == WORDS / found.clocks  # Packed, the commands are fewer.
 
     assert (fifos["backlog"].peak, fifos["backlog"].full) == (16, 63 / 64)
     assert (fifos["trickle"].peak, fifos["trickle"].words) == (1, WORDS)

@@ -127,12 +127,12 @@ def test_big_batches_are_split_over_a_bounded_pool_that_is_reused(rig, rng, monk
     monkeypatch.setattr(board, "_BUFFER_BYTES", 64 << 10)
     rig.build()
     device = rig.open()
-    check(device, rng, 300)
+    check(device, rng, 500)
     assert rig.fabric.calls[0] > 8
     assert max(len(region.host) for region in rig.fabric.regions.values()) == 64 << 10
     assert rig.fabric.peak_bytes <= 4 * 64 << 10
     allocations = rig.fabric.allocations
-    check(device, rng, 300)
+    check(device, rng, 500)
     check(device, rng, 1)
     assert rig.fabric.allocations == allocations
 
