@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import types
 import weakref
 
 import numpy as np
@@ -17,6 +18,49 @@ class PinnedMemory(bytearray):
     pass
 
 
+class Array(np.ndarray):
+    """As CuPy's, it computes only while its own GPU is the current one."""
+
+    def __array_finalize__(self, origin):
+        self.gpu = getattr(origin, "gpu", None)
+
+    @property
+    def device(self):
+        return Device(self.gpu)
+
+    @property
+    def data(self):
+        return types.SimpleNamespace(ptr=self.ctypes.data)
+
+    def here(self):
+        assert self.gpu.machine.current == self.gpu.index, "its GPU is not the current one"
+        return np.asarray(self)
+
+    def __array_ufunc__(self, ufunc, method, *inputs, out=(None,), **options):
+        *inputs, out = (x.here() if isinstance(x, Array) else x for x in (*inputs, *out))
+        result = getattr(ufunc, method)(*inputs, out=out, **options)
+        return self.gpu.upload(result) if result.ndim else result
+
+    def __setitem__(self, rows, values):
+        self.here()[rows] = values.here()
+
+    def get(self, out):
+        out[...] = self
+        return out
+
+    def set(self, array):
+        self.here()[...] = array
+
+
+class Device(contextlib.ExitStack):
+    def __init__(self, gpu):
+        super().__init__()
+        self.gpu, self.id = gpu, gpu.index
+
+    def __enter__(self):
+        self.enter_context(self.gpu.current())
+
+
 class Machine:
     """Memory that GPUs can reach, and a log of what they did."""
 
@@ -25,6 +69,7 @@ class Machine:
         self.limits = {"gpu": np.inf, "pinned": np.inf}
         self.launches, self.streams, self.copied = [], [], 0
         self.current = self.failure = None
+        self.arrays = []
         self.has_tensor_cores, self.emulates, self.unwiped = True, False, 0
 
     def allocate(self, size, gpu):
@@ -69,6 +114,18 @@ class Gpu:
     def allocate_pinned(self, size):
         return self.machine.allocate(size, None)
 
+    def empty(self, shape, dtype):
+        memory = self.machine.allocate(np.empty(shape, dtype).nbytes, self.machine.current)
+        self.machine.arrays.append(memory.view(dtype).reshape(shape).view(Array))
+        self.machine.arrays[-1].gpu = self
+        return self.machine.arrays[-1]
+
+    def upload(self, array):
+        with self.current():
+            copy = self.empty(array.shape, array.dtype)
+            copy.set(array)
+        return copy
+
     def is_pinned(self, array):
         return self.machine.reaches(None, array.ctypes.data, array.nbytes)
 
@@ -95,6 +152,9 @@ class Stream:
 
     def clear(self, address, size):
         self.queue.append(lambda: self.at(address, size).fill(0))
+
+    def follow_caller(self):
+        pass
 
     def mark(self, phase):
         assert self.machine.current == self.gpu

@@ -1,10 +1,13 @@
 """The kernels' own source, run on this processor behind the real driver."""
 
 import hashlib
+import sys
+import types
 
 import numpy as np
 import pytest
 
+import gpu_stand_in
 import ntru_accel as na
 from forgeries import FAULTS, MESSAGE, forge
 from ntru_accel import kem, sves
@@ -21,6 +24,22 @@ def gpu(machine, monkeypatch):
     monkeypatch.setattr(pipeline, "_LARGEST_CHUNK", 20_000)
     with na.open("cuda") as device:
         yield device
+
+
+@pytest.fixture
+def cards(machine, monkeypatch):
+    """Two GPUs that hold arrays. Neither is the current one."""
+    cards = [gpu_stand_in.Gpu(machine, index) for index in range(2)]
+    cupy = types.SimpleNamespace(
+        ndarray=gpu_stand_in.Array, asarray=lambda array: cards[machine.current].upload(array)
+    )
+    monkeypatch.setitem(sys.modules, "cupy", cupy)
+    machine.emulates = True
+    return cards
+
+
+def copies_on_gpus(machine, secret):
+    return sum(secret in array.tobytes() for array in machine.arrays)
 
 
 def seeded():
@@ -80,6 +99,47 @@ def test_products_equal_the_model(gpu, rng, weights, secret):
     centre = Centre.HALF_POSITIVE if secret else None
     product = Product.checked(h, r, 1 << 16, m, centre=centre, secret=secret)
     np.testing.assert_array_equal(multiply(gpu, product), multiply(MODEL, product))
+
+
+def test_arrays_stay_on_their_gpu_through_retries(machine, cards, monkeypatch, rng):
+    key = sves.PrivateKey.generate("EES449EP1", rng=rng)
+    messages = rng.integers(0, 256, (16, 9), np.uint8)
+    monkeypatch.setattr("os.urandom", seeded().bytes)
+    with na.open("cuda", gpus=[0, 1]) as gpu:
+        how = {"device": gpu, "output": "device"}
+        sent = key.public_key().encrypt_batch(cards[1].upload(messages), **how)
+        assert len(machine.launches) > 1
+        opened = key.decrypt_batch(sent, **how)
+    assert {each.device.id for each in (sent, opened.data, opened.lengths, opened.valid)} == {1}
+    np.testing.assert_array_equal(np.asarray(opened.data)[:, :9], messages)
+
+
+@pytest.mark.usefixtures("cards")
+def test_a_rejection_leaves_no_message_on_the_gpu(machine, gpu, rng):
+    key = sves.PrivateKey.generate("EES449EP1", rng=rng)
+    with pytest.raises(na.DecryptionFailed) as failure:
+        key.decrypt_batch([key.public_key().encrypt(MESSAGE), b""], device=gpu, output="device")
+    assert failure.value.messages == [MESSAGE, None]
+    assert copies_on_gpus(machine, MESSAGE) == 0
+
+
+@pytest.mark.usefixtures("cards")
+def test_the_only_secrets_on_the_gpu_are_those_returned(machine, gpu, monkeypatch, rng):
+    key = kem.PrivateKey.generate("ntruhrss701", rng=rng)
+    how = {"device": gpu, "output": "device"}
+    sent = kem.encapsulate_to([key.public_key(), b"bad"], errors="none", **how)
+    assert sent.valid.tolist() == [True, False]
+    ciphertext = sent.ciphertexts[0].tobytes()
+    secret = key.decapsulate(ciphertext)
+    assert copies_on_gpus(machine, secret) == 1
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pipeline, "add_busy_times", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        key.decapsulate_batch([ciphertext], **how)
+    assert copies_on_gpus(machine, secret) == 1
 
 
 def test_only_cuda_leaves_results_on_a_gpu():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar, cast
@@ -35,15 +36,27 @@ def on_gpu(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("cupy"), "ndarray", ()))
 
 
+def gpu_of(array: Any) -> contextlib.AbstractContextManager[object]:
+    """Make a CuPy array's GPU the current one, which is where CuPy computes."""
+    return array.device if on_gpu(array) else contextlib.nullcontext()
+
+
+def put_rows(array: Any, rows: NDArray[np.intp], values: Any) -> None:
+    """`array[rows] = values`, even if they are on two GPUs."""
+    with gpu_of(array):
+        array[rows] = sys.modules["cupy"].asarray(values) if on_gpu(array) else values
+
+
 def to_host(value: _Value) -> _Value:
     """Download a CuPy array, into memory that is wiped. Anything else stays as it is."""
     if not on_gpu(value):
         return value
     array: Any = value
-    whole = array if array.flags.c_contiguous else array.copy()
-    downloaded: _Value = whole.get(out=secret_array(array.shape, array.dtype))
-    if whole is not array:
-        whole.fill(0)
+    with gpu_of(array):
+        whole = array if array.flags.c_contiguous else array.copy()
+        downloaded: _Value = whole.get(out=secret_array(array.shape, array.dtype))
+        if whole is not array:
+            whole.fill(0)
     return downloaded
 
 

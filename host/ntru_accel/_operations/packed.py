@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .._support.byte_strings import checked_bytes
 from .._support.errors import InvalidInput, Unsupported
 from .._support.wiping import secret_array, secret_copy
-from .operands import ONLY_CUDA, on_gpu, to_host
+from .operands import ONLY_CUDA, gpu_of, on_gpu, to_host
 
 Octets: TypeAlias = "NDArray[np.uint8]"
 Strings: TypeAlias = "list[bytes] | Octets"
@@ -67,8 +67,9 @@ class Packed:
 
     def take(self, rows: NDArray[np.intp]) -> Packed:
         if on_gpu(self.data):
-            data = to_host(picked := self.data[rows])
-            picked.fill(0)
+            with gpu_of(self.data):
+                data = to_host(picked := self.data[rows])
+                picked.fill(0)
             return Packed(data, self.lengths[rows])
         data = secret_array((len(rows), self.data.shape[1]), np.uint8)
         for place, row in enumerate(rows.tolist()):  # Indexing would copy by way of plain memory.

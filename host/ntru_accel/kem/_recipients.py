@@ -117,7 +117,8 @@ def encapsulate_to(
             len(good),
             lambda rows: Packed.of(good[rows], parameters.dense_size, public=True).data,
             rng,
-            output,
+            # Gaps are made on the host, and a first copy on a GPU would never be wiped.
+            "array" if output == "device" and not valid.all() else output,
         )
     if errors == "raise" or (output != "list" and valid.all()):
         return sent

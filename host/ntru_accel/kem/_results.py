@@ -7,6 +7,8 @@ from typing import NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from .._operations.operands import gpu_of
+
 
 class Encapsulation(NamedTuple):
     """Send the ciphertext, and keep the secret."""
@@ -39,7 +41,10 @@ class PartialEncapsulations(NamedTuple):
 
 
 class EncapsulationArrays(NamedTuple):
-    """Two matrices with a row for each item. `secrets` is wiped when its last view is dropped."""
+    """Two matrices with a row for each item.
+
+    On the host, `secrets` is wiped when its last view is dropped.
+    """
 
     ciphertexts: NDArray[np.uint8]
     secrets: NDArray[np.uint8]
@@ -47,7 +52,8 @@ class EncapsulationArrays(NamedTuple):
     @property
     def valid(self) -> NDArray[np.bool_]:
         """False for a bad key. Its ciphertext is zeros, and its secret is one that nobody has."""
-        return cast("NDArray[np.bool_]", self.ciphertexts.any(axis=1))
+        with gpu_of(self.ciphertexts):
+            return cast("NDArray[np.bool_]", self.ciphertexts.any(axis=1))
 
     def __repr__(self) -> str:
         return f"<kem.EncapsulationArrays count={len(self.ciphertexts)}>"

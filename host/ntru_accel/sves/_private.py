@@ -10,7 +10,7 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from .._operations.foreign_keys import Format, checked_format
-from .._operations.operands import Residues, Small, to_host
+from .._operations.operands import Residues, Small, gpu_of, to_host
 from .._operations.packed import ABSENT, Packed, Strings, checked_batch, checked_chunks
 from .._operations.randomness import Rng, checked_source
 from .._operations.sves import key_pairs
@@ -244,12 +244,7 @@ class PrivateKey(Key):
                 results = scheduler.batch(len(batch), chunk_of)
                 messages = list(chain.from_iterable(Packed(*x).strings() for x in results))
         if output != "list":
-            valid = opened.lengths != ABSENT
-            if errors == "raise" and not valid.all():
-                raise _rejection(
-                    self._suite, Packed(to_host(opened.data), to_host(opened.lengths)).strings()
-                )
-            return Rows(opened.data, np.maximum(opened.lengths, 0, out=opened.lengths), valid)
+            return _as_rows(self._suite, opened, errors)
         if errors == "raise" and not all(messages) and None in messages:  # `all` is quicker.
             raise _rejection(self._suite, messages)
         return messages
@@ -305,6 +300,16 @@ class PrivateKey(Key):
         return Decryption(
             count=len(packed), suite=self._suite, h=h, f=self._secret, ciphertexts=packed
         )
+
+
+def _as_rows(suite: Suite, opened: Packed, errors: Errors) -> Rows:
+    with gpu_of(opened.data):
+        valid = opened.lengths != ABSENT
+        if errors == "raise" and not valid.all():
+            messages = Packed(to_host(opened.data), to_host(opened.lengths)).strings()
+            opened.data.fill(0)  # On a GPU, nothing else would wipe it.
+            raise _rejection(suite, messages)
+        return Rows(opened.data, np.maximum(opened.lengths, 0, out=opened.lengths), valid)
 
 
 def _until_rejection(suite: Suite, messages: Iterator[bytes | None]) -> Iterator[bytes]:

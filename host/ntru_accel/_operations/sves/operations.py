@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..._support.errors import RandomnessError
 from ..._support.wiping import secret_array
-from ..operands import Residues, Small, Sparse, from_factors, to_host
+from ..operands import Residues, Small, Sparse, from_factors, gpu_of, put_rows, to_host
 from ..operation import Attempt, Host, Layout, Operation, Recipe, Results
 from ..packed import ABSENT, Octets, Packed
 from ..product import Product
@@ -82,15 +82,17 @@ class Encryption(SvesOperation):
         # Retries overwrite the attempts that fail, so this memory needs no wiping.
         room = self.into or (None if self.backend_draws else self.room_to_keep(self.count))
         ciphertexts, passed = yield from fresh(self.h, self.messages, room)
-        for _ in range(MAX_ATTEMPTS - 1):
-            if passed.all():
-                break
-            failed = to_host(np.flatnonzero(~passed))
-            h = self.h[failed] if self.h.ndim == 2 else self.h
-            ciphertexts[failed], passed[failed] = yield from fresh(h, self.messages.take(failed))
-        if not passed.all():
-            raise all_attempts_failed()
-        return ciphertexts, passed
+        for made in range(1, MAX_ATTEMPTS + 1):
+            with gpu_of(passed):
+                if passed.all():
+                    return ciphertexts, passed
+                failed = to_host(np.flatnonzero(~passed))
+            if made < MAX_ATTEMPTS:
+                h = self.h[failed] if self.h.ndim == 2 else self.h
+                again = yield from fresh(h, self.messages.take(failed))
+                for result, rows in zip((ciphertexts, passed), again, strict=True):
+                    put_rows(result, failed, rows)
+        raise all_attempts_failed()
 
     def recipe(self, host: Host) -> Recipe:
         assert self.bs is not None

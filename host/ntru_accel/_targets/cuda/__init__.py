@@ -65,8 +65,13 @@ class CudaBackend(Backend):
         return results
 
     def to_gpu(self, array: Any) -> Any:
-        with runtime.own_errors(), self._home([array]).current():
-            return runtime.cupy().asarray(array)
+        if on_gpu(array):
+            return array
+        with runtime.own_errors(), (gpu := self._home([])).current():
+            # `cupy.asarray` would leave a copy in CuPy's pool of pinned memory.
+            uploaded = gpu.empty(array.shape, array.dtype)
+            uploaded.set(array)
+        return uploaded
 
     def _run_whole(self, operation: schemes.Whole, cost: Cost) -> Results:
         job = schemes.job(operation)

@@ -82,6 +82,12 @@ class Pipeline:
         try:
             with self._guarding(job, results):
                 self._run_chunks(layout, lanes, phases)
+        except BaseException:
+            if place is Place.GPU and not self._in_use:  # The caller never gets them to wipe.
+                with contextlib.suppress(RuntimeError), gpu.current():
+                    for result in results:
+                        result.fill(0)
+            raise
         finally:
             if job.operation.secret and not self._in_use:
                 for lane in lanes:
@@ -232,4 +238,5 @@ def _wipe_when_dropped(memory: NDArray[np.uint8]) -> None:
         if os.getpid() == process:  # A forked child does not have pinned memory.
             ctypes.memset(address, 0, size)
 
-    weakref.finalize(memory, wipe, memory.base)
+    # Not at exit, when the caller's own handlers may still read it.
+    weakref.finalize(memory, wipe, memory.base).atexit = False
