@@ -117,10 +117,16 @@ def test_arrays_make_no_object_for_each_row(key_for):
     key, messages = key_for("EES401EP2"), np.zeros((20_000, 32), np.uint8)
     publics = np.broadcast_to(matrix(raw([key])), (len(messages), key.public_key_size))
     device, blocks = na.open("cpu", threads=1), []
+
+    def round_trip(count):
+        how = {"device": device, "output": "array"}
+        sent = sves.encrypt_to(publics[:count], messages[:count], "EES401EP2", **how)
+        key.decrypt_batch(sent, **how)
+
+    round_trip(2)  # A first call loads code and fills caches.
     sys.setprofile(lambda *_: blocks.append(sys.getallocatedblocks() - len(blocks)))
     try:
-        sent = sves.encrypt_to(publics, messages, "EES401EP2", device=device, output="array")
-        key.decrypt_batch(sent, device=device, output="array")
+        round_trip(len(messages))
     finally:
         sys.setprofile(None)
     assert max(blocks) - blocks[0] < 1000
