@@ -1,5 +1,5 @@
-// SHA3-256 alone. A command is a word of a message: its value, its count of bytes and `last`, a limb
-// each. A result is a word of a digest, and `last`.
+// SHA3-256 alone. A command is a word of a message: its value, its count of bytes and `last`, a
+// limb each. A result is a word of a digest, and `last`.
 #include "lib/sha3.hpp"
 
 namespace ntru {
