@@ -59,9 +59,11 @@ class Clocks(NamedTuple):
         return self.shell / max(self.core, self.port) - 1
 
 
-def clocks(overlay, workload, batch, latency=1):
+def clocks(overlay, workload, batch, latency=1, *, wide_addend=False):
     """Of one call, whose results through the shell must equal the emulator's."""
     operation = sample(Product, workload, batch).operation
+    if wide_addend:
+        operation = Product.checked(operation.h, operation.r, operation.q, operation.h)
     call = engine_of(overlay).batch(operation).call(slice(0, batch))
     with na.open("emu", overlay=overlay) as device:
         bare = exchange(device, call)

@@ -29,8 +29,9 @@ def test_it_adds_at_most_3_percent_to_a_batch(name, latency):
 
 def test_a_batch_that_the_port_limits_keeps_the_port_busy():
     require(CLANG, VERILATOR)
-    workload = Workload(*SHAPES["1171 (5,5,5)"], key_per_operation=True)
-    clocks = figures.clocks(na.Overlay.load("sparse-64"), workload, 64, latency=40)
+    # Packed, a message is too short for that, so the addend is as wide as the key.
+    workload = Workload(1171, 16, key_per_operation=True)
+    clocks = figures.clocks(na.Overlay.load("sparse-64"), workload, 64, 40, wide_addend=True)
     assert clocks.core < clocks.port < clocks.shell <= 1.03 * clocks.port
 
 
