@@ -11,6 +11,7 @@ import json
 import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from itertools import product
 
 import numpy as np
 
@@ -55,10 +56,12 @@ FITTED = [
 ]
 SHIPPED = [with_units(overlay, 1) for overlay in shipped_overlays().values()]
 POINTS = list(dict.fromkeys([*SHIPPED, *FITTED, *HELD_OUT]))
+# A workload, an operation, and whether only the points that run it whole take part.
 BEST_FOR = [
-    ("EES743EP1", "product"),
-    ("ntruhrss701", "decapsulate"),
-    ("ntruhrss701", "encapsulate"),
+    ("EES743EP1", "product", False),
+    ("ntruhrss701", "decapsulate", False),
+    ("ntruhrss701", "encapsulate", False),
+    *product(["EES743EP1"], ["encrypt", "decrypt"], [False, True]),
 ]
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
@@ -146,11 +149,11 @@ def save(*new):
 
 def unmeasured_best():
     """A core and its board's family, or None. Each measurement can change which points are best."""
-    for workload, operation in BEST_FOR:
+    for workload, operation, whole in BEST_FOR:
         for board in (board for board in boards().values() if board.kind == "zynq"):
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                best = explore.sweep(workload, board, operation=operation).best
+                best = explore.sweep(workload, board, operation=operation, whole=whole).best
             if not best.confirmed:
                 return with_units(best.overlay, 1), board.family
     return None
