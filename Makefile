@@ -80,7 +80,7 @@ gpu: $(VENV)/test.stamp ## Test and measure target cuda; needs a GPU, compute-sa
 	$(BIN)/python benchmarks/gpu.py
 	$(BIN)/python benchmarks/side_by_side.py
 
-failure-rates: $(VENV)/base.stamp ## Measure the decryption failures in docs/textbook.md
+failure-rates: $(VENV)/base.stamp ## Measure how often textbook NTRU fails to decrypt
 	$(BIN)/python benchmarks/failure_rates.py
 
 notebooks: $(VENV)/test.stamp ## Run the notebooks and save their outputs

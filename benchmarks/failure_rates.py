@@ -1,4 +1,4 @@
-"""The table of decryption failures in docs/textbook.md."""
+"""How often textbook NTRU fails to decrypt, and whether `decrypt` always notices."""
 
 from collections import Counter
 
@@ -35,7 +35,8 @@ def outcomes(name, form):
 def main():
     trials, totals = KEYS * BLOCKS, Counter()
     title = f"Failures in {trials:,} blocks: {KEYS} keys, {BLOCKS:,} blocks each"
-    with table("Set", *(f"`{form}`" for form in textbook.KEY_FORMS), title=title) as row:
+    forms = (f"`{form}`" for form in textbook.KEY_FORMS)
+    with table("Set", *forms, title=title, figure="Decryption failures") as row:
         for name in textbook.PARAMETER_SETS:
             cells = []
             for form in textbook.KEY_FORMS:
@@ -43,6 +44,7 @@ def main():
                 wrong = counts["wrong"]
                 cells.append(f"{wrong:,} ({100 * wrong / trials:g}%)" if wrong else "0")
             row(f"`{name}`", *cells)
+        assert not totals["missed"] + totals["false alarms"], totals
     print("\nIn all:", "; ".join(f"{kind}: {count:,}" for kind, count in totals.items()))
 
 

@@ -2,9 +2,11 @@
 
 The overlays' tables come from explore's shipped measurements and the shipped manifests. Each file
 in results/ is one more section: a `title`, a `method`, and the tables that its benchmark saved.
+A table's `show` is a pattern for the rows that the page has, or false to have it only named.
 """
 
 import argparse
+import re
 import sys
 import warnings
 from difflib import unified_diff
@@ -41,10 +43,11 @@ OPENING = """\
 Every figure names its [origin](glossary.md#origins). None comes from Vitis or a board, so an
 FPGA's operations a second are *projected*: counted clocks at a stated frequency.
 
-`make figures` writes this page from stored measurements. A benchmark replaces its stored tables if
-you set `SAVE_FIGURES=1`, and `make measured-points` refreshes those of the overlays. The
-processors were shared, and their times vary up to twofold between runs, so trust the ratios.
-Contenders take turns within one run, and the best turn counts unless a method says otherwise.
+`make figures` writes this page from the overlays' measurements and from
+[benchmarks/results/](../benchmarks/results), which has further rows. A benchmark replaces its
+tables there if you set `SAVE_FIGURES=1`. The processors were shared, and their times vary up to
+twofold between runs, so trust the ratios. Contenders take turns within one run, and the best turn
+counts unless a method says otherwise.
 
 ## The shipped overlays"""
 
@@ -186,20 +189,32 @@ def derived_parts():
         yield str(function())
 
 
+def shown_rows(path, heading, figure):
+    headings, rule, *rows = figure["table"].strip().splitlines()
+    if not (shown := [row for row in rows if re.search(figure.get("show", ""), row)]):
+        sys.exit(f"{path}: `show` picks no row of [{heading}]")
+    return "\n".join([headings, rule, *shown])
+
+
 def saved_parts(path):
     figures = stored(path)
     opening = f"## {figures.pop('title', path.stem)}", figures.pop("method", "").strip()
     figures = {heading: figure for heading, figure in figures.items() if "table" in figure}
     yield from opening if figures else ()
-    source = None
+    source, only_named = None, []
     for heading, figure in figures.items():
         if missing := [key for key in ("origin", "method", "command") if not figure.get(key)]:
             sys.exit(f"{path}: [{heading}] needs its {' and '.join(missing)}")
+        if figure.get("show") is False:
+            only_named.append(f"*{heading}*")
+            continue
         machine = figure.get("machine") and f", on {figure['machine']}"
         earlier, source = source, f"`{figure['command']}`{machine or ''}"
         origin = f"Origin: {figure['origin']}, from {source if source != earlier else 'the same'}."
         yield from (f"### {heading}", f"{figure['method'].strip()}\n{origin}")
-        yield figure["table"].strip()
+        yield shown_rows(path, heading, figure)
+    if only_named:
+        yield f"[{path.name}](../benchmarks/results/{path.name}) also has {'; '.join(only_named)}."
 
 
 def page():

@@ -1,4 +1,4 @@
-"""Prints the bottlenecks of docs/profile.md, and checks the stages' area against `synth`'s."""
+"""Prints overlays' bottlenecks, and checks the stages' area against `synth`'s."""
 
 import sys
 

@@ -1,7 +1,7 @@
 """Tables whose rows are measured one after another.
 
 With SAVE_FIGURES=1, a table that names a `figure` also replaces the one of that name in
-results/SCRIPT.toml, with its command and machine. Its method and origin there stay.
+results/SCRIPT.toml, with its command and machine. Its other keys there stay.
 """
 
 import contextlib

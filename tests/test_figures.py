@@ -40,11 +40,16 @@ def test_the_page_is_current():
 
 
 def test_a_saved_table_makes_the_page_stale(copy):
-    measure("new", "9.99")
+    measure("EES743EP1", "9.99")
     complaint = check(copy).stderr
-    assert "+| new  |  9.99 |" in complaint
+    assert "+| EES743EP1 |  9.99 |" in complaint
     assert "+Origin: cpu, from `benchmarks/pool.py --count 9`, on a toy." in complaint
     assert "run `make figures`" in complaint
+
+
+def test_a_table_cannot_lose_all_of_its_shown_rows_unnoticed(copy):
+    measure("renamed", "9.99")
+    assert "`show` picks no row of [Two workers against one]" in check(copy).stderr
 
 
 def test_only_a_finished_table_is_saved_and_only_on_request(copy, monkeypatch):
