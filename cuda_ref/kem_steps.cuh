@@ -1,4 +1,4 @@
-// The KEM's steps between its products, for a warp. docs/kem.md explains them.
+// The KEM's steps between its products, for a warp, as in _operations/kem/model.py.
 #pragma once
 
 #include "circulant.cuh"

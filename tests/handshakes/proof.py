@@ -1,4 +1,18 @@
-"""The proof that no secret changes a kernel's handshakes. docs/timing-proof.md explains it."""
+"""The proof that no secret changes a kernel's handshakes. docs/timing-proof.md states it.
+
+1. Yosys turns the Verilog into gates. Only those on which a handshake depends are kept, which
+   drops the datapaths.
+2. What remains still holds secrets, because headers and payloads share the way in. A simulation of
+   some calls, the rehearsal, guesses which bits of state they change. It runs the very gates that
+   are proved, and must take the emulator's clocks, so the proof is not vacuous.
+3. Two copies share all other bits, each with an assertion that both would give it the same next
+   value. Stages and FIFOs that no secret reaches become signals that may do anything. The decoder's
+   flag for an index out of range is held at zero, since that ends a call early.
+4. ABC's `pdr` finds an inductive invariant under which no assertion fails and no handshake differs.
+
+A failure names the handshake or register that may differ. If that register holds secrets
+harmlessly, add a call that shows this to its subject in subjects.py.
+"""
 
 import itertools
 from dataclasses import dataclass, replace

@@ -1,4 +1,6 @@
 // The rotor's lanes: h, the rotating accumulators, and the last product on its way out.
+// h has no second register: that would add a third to the flip-flops, to save an eighth of the
+// clocks.
 //
 // Within a step each register is read before it is written, so the code runs from last to first.
 #pragma once

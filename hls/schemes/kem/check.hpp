@@ -1,7 +1,21 @@
 // Whether the recovered r and m give the ciphertext back, by ternary products alone.
 //
-// With v = u f + 3 r g, they do exactly if a is v for HPS, or (x - 1) v for HRSS, modulo q.
-// docs/kem-overlay.md has the proof.
+// With v = u f + 3 r g, they do exactly if a = f c is L(v) modulo q. The lift L(u) is u for HPS and
+// (x - 1) u for HRSS, and h f = 3 L(g). recovery.hpp gives u, and the r that is called r' below.
+//
+// The reference accepts when r = (c - L(u)) hq modulo q and Phi is ternary. Both test the spare
+// bits and the weight alike, so suppose that those pass, and write b = c - L(u). At x = 1, c, L(u)
+// and h are zero modulo q. Phi(1) = N is odd, so what holds modulo Phi and x - 1 holds modulo
+// x^N - 1.
+//
+// 1. If r is ternary, then r' = r, because 4 divides q. So r' h = b modulo Phi, and both sides are
+//    zero at x = 1. Hence r' h = b.
+// 2. If r' h = b, then r' = b hq = r modulo q and Phi. Both end in a zero coefficient, so r is r',
+//    which is ternary.
+// 3. f is a unit modulo q and Phi, so r' h = b holds exactly when it does after multiplying by f.
+//    That equation is 3 L(r' g) = a - L(u f), which is the check.
+//
+// This needs only what the host demands of every key: hq is invertible, and f and g are ternary.
 #pragma once
 
 #include "operands.hpp"

@@ -2,6 +2,7 @@
 
 Setup takes the slow corner's longest delays, and hold its shortest. The clock's own route to each
 end is counted. There is no jitter, and no fast corner, for which the database has no limits.
+Pins of the PS7 outside its AXI ports are taken to be asynchronous.
 """
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-"""A private key as the KEM overlay's filters hold it; docs/kem-overlay.md derives it.
+"""A private key as the KEM overlay's filters hold it; hls/schemes/kem/check.hpp says why.
 
 Each coefficient is a byte, from N - 1 downwards. From its low end it has the trits of f, g and k,
 with 2 for -1, and hq modulo 4. k is fp for HPS, and fp / (x - 1) modulo 3 and Phi for HRSS.

@@ -1,7 +1,7 @@
 """The host's work between the products, in NumPy: the reference for the native code.
 
 Steps take and give matrices, an operation a row. Coefficients are residues modulo 2^16.
-docs/kem.md defines the sampling, lifting and packing. Phi is 1 + x + ... + x^(N-1).
+Phi is 1 + x + ... + x^(N-1), and only the first N - 1 coefficients are sampled or stored.
 """
 
 from __future__ import annotations

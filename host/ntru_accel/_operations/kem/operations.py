@@ -1,5 +1,9 @@
 """The KEM's three operations: the host's steps around a device's products.
 
+Keys: G is 3g for HPS, and 3(x - 1)g for HRSS. v = 1/(Gf), h = vGG, and hq = vff modulo Phi.
+Encapsulation: c = rh + lift(m), and the secret is SHA3-256 of r and m, packed as trits.
+Decapsulation: m is the centred cf times fp modulo 3, and r = (c - lift(m)) hq, both modulo Phi.
+
 Arithmetic here is in place, or into a `secret_array`, so that NumPy leaves no copy of a secret.
 """
 
