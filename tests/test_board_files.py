@@ -85,6 +85,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(load, text, encoding):
         (ZYBO + "format = 2", "this release reads format 1"),
         ('like = "u250"\nunits_per_port = 8', "from 1 to 7"),
         ('like = "u250"\nslrs = [{lut=9, ff=9, bram18=9, dsp=9, ports=["DDR[7]"]}]', "not among"),
+        ('like = "u250"\nslrs = [{lut=9, port=["DDR[0]"]}]', r"did you mean ports\?"),
         ('[a]\nlike = "u250"\n[b]\nlike = "u250"', "holds 2 boards"),
         # Each of these would go into Tcl or a configuration file.
         (ZYBO.replace("clg400-1", "} [exit] {-1"), "part must be as Vivado names it"),

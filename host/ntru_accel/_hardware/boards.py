@@ -176,6 +176,7 @@ class Board:
         for number, slr in enumerate(self.slrs):
             if isinstance(slr, Mapping):
                 area = toml_files.with_plain_keys(slr)
+                toml_files.check_keys(area, (*Area._fields, "ports"), f"SLR{number}")
                 ports = area.pop("ports", ())
             else:
                 area, ports = slr if isinstance(slr, Slr) else (slr, ())
