@@ -48,6 +48,11 @@ def test_an_overlay_that_only_multiplies_is_rated_by_the_products_needed():
     assert clocks("decapsulate").clocks == 3 * clocks("encapsulate").clocks == 3 * 2804
 
 
+def test_a_set_that_hashes_with_sha1_has_points_that_run_it_whole():
+    axes = {"engine": "sves", "lanes": 64, "taps": 1, "compute_units": 1}
+    assert all(p.whole for p in explore.sweep("EES401EP1", operation="decrypt", axes=axes).points)
+
+
 def test_whole_leaves_out_what_needs_the_host():
     axes = {"taps": 1, "ram": "block", "bus_bits": 128}
     every = explore.sweep(operation="encrypt", axes=axes)

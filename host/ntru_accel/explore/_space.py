@@ -59,6 +59,8 @@ def cores(
 
     Each will be rated in `counts` numbers of compute units.
     """
+    if task.needs_sha1:  # The default would leave the hashing, and so all else, to the host.
+        axes = {"hashes": ["both"], **axes}
     refusals: dict[str, str] = {}
     grids = {name: _engine_axes(name, task.workload, axes) for name in axes.get("engine", ENGINES)}
     sizes = [math.prod(map(len, own.values())) for own in grids.values()]

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from .._hardware import Overlay, engine_of
 from .._operations.operation import Operation
 from .._operations.product import Product
-from .._operations.sves.operations import Encryption
+from .._operations.sves.operations import Decryption, Encryption
+from .._operations.sves.parameters import set_named
 from .._support.errors import InvalidInput
 from .._workloads import OPERATIONS, Workload, kind_named, limit, runs_whole
 
@@ -35,6 +36,11 @@ class Task(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.units.capitalize()} of {self.workload}"
+
+    @property
+    def needs_sha1(self) -> bool:
+        is_sves = self.kind in (Encryption, Decryption)
+        return is_sves and set_named(self.workload.name).hash_name == "sha1"
 
     @property
     def units(self) -> str:
