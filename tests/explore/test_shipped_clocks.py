@@ -25,3 +25,10 @@ def test_a_sweep_says_when_it_assumes_a_faster_clock(monkeypatch, tmp_path):
     assert "sparse-16" not in on_clocks(sweep(clock_mhz=80).table().notes)[0]
     for within_reach in (sweep(clock_mhz=71.43), sweep("kv260")):
         assert on_clocks(within_reach.table().notes) == []
+
+
+def test_only_a_table_that_shows_the_engine_says_so(monkeypatch):
+    monkeypatch.setattr(_shipped_clocks, "clocks_mhz", lambda board: {"sves-64": 75})
+    sweep = explore.sweep(axes={"lanes": 64, "taps": 1})
+    assert sweep.table(sweep["sparse-64"]).notes == ()
+    assert "sves-64 ships at 75 MHz" in sweep.table(sweep["sves-64"]).notes[0]

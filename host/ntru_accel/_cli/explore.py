@@ -143,10 +143,12 @@ def _axes(options: list[str]) -> dict[str, list[Any]]:
 
 def _print(sweep: Sweep, allow_variable_time: bool) -> None:
     points = sweep.points
-    print(sweep.table(), end="\n\n")
+    print(table := sweep.table(), end="\n\n")
     if not set(whole := sweep.whole_front) <= set(sweep.front):
         title = "The front of the points that run it whole, which --whole chooses from"
-        print(dataclasses.replace(sweep.table(whole), title=title, notes=()), end="\n\n")
+        second = sweep.table(whole)
+        notes = tuple(note for note in second.notes if note not in table.notes)
+        print(dataclasses.replace(second, title=title, notes=notes), end="\n\n")
     confirmed = sum(point.confirmed for point in points)
     print(f"The front of {len(points):,} points, {confirmed} of which rest on RTL and Yosys.")
     if not allow_variable_time and (count := sum(not point.constant_time for point in points)):

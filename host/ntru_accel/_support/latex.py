@@ -29,26 +29,39 @@ _LETTERS = re.compile("[ -~À-ÏÑ-ÖØ-Ýß-ïñ-öø-ýÿ]")  # LaTeX's defaul
 _NUMBER = re.compile(r"[\d,.]*[%*]?")
 
 
-def latex_table(table: Table) -> str:
-    """A float that spans a page's columns, with the title as its caption."""
+def latex_table(table: Table, names: int) -> str:
+    """A float that spans a page's columns, with the title as its caption.
+
+    The first `names` cells of a row get a line of their own if the page is too narrow for all.
+    """
 
     def line(cells: Sequence[str]) -> str:
-        return "    " + " & ".join(map(_cell, cells)) + r" \\"
+        arguments = "".join(f"{{{escaped(cell)}}}" for cell in cells[:names])
+        return rf"    \names{arguments} & {' & '.join(map(_cell, cells[names:]))} \\"
 
     columns = range(len(table.headings))
     is_number = [all(_NUMBER.fullmatch(row[column]) for row in table.rows) for column in columns]
+    marks = [f"#{number + 1}" for number in range(names)]
+    define = rf"\def\names{''.join(marks)}"
+    apart = rf"\multicolumn{{{len(columns)}}}{{l}}{{{', '.join(marks)}}} \\{' &' * (names - 1)}"
     lines = [
         r"\begin{table*}",
         r"  \centering",
         rf"  \caption{{{escaped(table.title)}}}",
         r"  \smallskip\scriptsize\setlength{\tabcolsep}{4pt}",
-        rf"  \begin{{tabular}}{{{''.join('r' if each else 'l' for each in is_number)}}}",
+        rf"  {define}{{{' & '.join(marks)}}}",
+        rf"  \def\body{{\begin{{tabular}}{{{''.join('r' if n else 'l' for n in is_number)}}}",
         r"    \hline",
         line(table.headings),
         r"    \hline",
         *map(line, table.rows),
         r"    \hline",
-        r"  \end{tabular}",
+        r"  \end{tabular}}",
+        r"  \sbox0{\body}",
+        r"  \ifdim\wd0>\linewidth % Too wide: the names go above their figures.",
+        rf"    \setlength{{\tabcolsep}}{{2.5pt}}{define}{{{apart}}}",
+        r"  \fi",
+        r"  \body",
         r"  \par\smallskip\raggedright",
         *(f"  {escaped(note)}" for note in table.notes),
         r"\end{table*}",

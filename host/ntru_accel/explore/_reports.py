@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from .._files import whole_file, write_text
@@ -14,6 +14,7 @@ from .._support.tables import Table, csv_text
 from ._findings import Findings, versions_of, versions_text
 from ._points import RESOURCE_LABELS, Point
 from ._records import settings_of
+from ._shipped_clocks import clock_notes
 
 _REPORT_FORMAT = 1
 _HOST_NOTE = (
@@ -73,16 +74,16 @@ def save_csv(path: str | os.PathLike[str], findings: Sequence[Findings]) -> None
 def save_latex(
     path: str | os.PathLike[str], findings: Sequence[Findings], points: Sequence[Point]
 ) -> None:
-    """With few enough columns for the width of a page."""
     setting, has_boards = findings[0].setting, len(findings) > 1
-    headings = ("Board", "MHz") * has_boards + ("Design", *RESOURCE_LABELS.values())
+    names = ("Board", "MHz") * has_boards + ("Design",)
+    headings = (*names, *RESOURCE_LABELS.values())
     headings += ("Clocks", "Latency, µs", "Op/s", "LUT × µs", "Origin")  # noqa: RUF001
     rows = tuple(
         (
             *(point.board, f"{point.clock_mhz:g}") * has_boards,
             point.name + "†" * _is_partial(point) + "‡" * (not point.constant_time),
             *(f"{getattr(point, resource):,}" for resource in RESOURCE_LABELS),
-            f"{point.clocks:,.0f}",
+            f"{point.clocks:,.1f}",
             f"{point.latency_us:,.2f}",
             f"{point.operations_per_second:,.0f}" + "*" * _is_capped(point),
             f"{point.area_time:,.0f}",
@@ -102,14 +103,15 @@ def save_latex(
         "Origin: clocks from a model or from RTL simulation, and area from a model or from Yosys, "
         "without AXI logic. Several compute units (-cu) are one unit, multiplied. Clocks are for "
         "each further operation, over all units.",
-        *dict.fromkeys(note for each in findings for note in each.notes),
+        *_caveats(findings, points),
         *_no_best(findings),
         f"Made with {versions_text(versions_of(findings))}.",
     )
-    place = "" if has_boards else f" on {setting.board.name} at {setting.clock_mhz:g} MHz"
-    write_text(
-        path, latex_table(Table(f"{setting.task}{place}, projected.", headings, rows, notes))
+    place = f" on {setting.board.name} at {setting.clock_mhz:g} MHz, projected."
+    title = (
+        f"{setting.task}{', projected for the best point on each board.' if has_boards else place}"
     )
+    write_text(path, latex_table(Table(title, headings, rows, notes), len(names)))
 
 
 def highlights(findings: Findings) -> list[Point]:
@@ -158,9 +160,18 @@ def _is_capped(point: Point) -> bool:
     return point.limited_by not in ("kernel", "bus")
 
 
-def _notes(findings: Sequence[Findings], points: Iterable[Point]) -> tuple[str, ...]:
-    notes = dict.fromkeys(note for each in findings for note in each.notes)
-    return (_HOST_NOTE,) * any(map(_is_partial, points)) + tuple(notes)
+def _notes(findings: Sequence[Findings], points: Sequence[Point]) -> tuple[str, ...]:
+    return (_HOST_NOTE,) * any(map(_is_partial, points)) + _caveats(findings, points)
+
+
+def _caveats(findings: Sequence[Findings], points: Sequence[Point]) -> tuple[str, ...]:
+    """The sweeps' notes, and the slower clocks of shipped bitstreams with these points' engines."""
+    notes: list[str] = []
+    for each in findings:
+        board = each.setting.board
+        engines = {point.overlay.engine for point in points if point.board == board.name}
+        notes += [*each.notes, *clock_notes(board, each.setting.clock_mhz, engines)]
+    return tuple(dict.fromkeys(notes))
 
 
 def _no_best(findings: Sequence[Findings]) -> list[str]:

@@ -22,7 +22,6 @@ from ._findings import Findings
 from ._fingerprints import Fingerprints
 from ._points import Point, Setting, front
 from ._records import Measurements
-from ._shipped_clocks import clock_notes
 from ._tasks import Task
 
 if TYPE_CHECKING:
@@ -237,12 +236,10 @@ class Sweep:
         return self.table()._repr_html_()
 
     def _findings(self) -> Findings:
-        setting = self._setting
         outdated = {record.core for record in (*self._shipped.outdated, *self._own.outdated)}
-        engines = {core.engine for core in self._points}
         notes = [reading_of(self.workload), *self._notices]
         return Findings(
-            setting=setting,
+            setting=self._setting,
             points=self.points,
             candidates=self._candidates(),
             front=self.front,
@@ -253,7 +250,7 @@ class Sweep:
             },
             set_aside=self.set_aside,
             shipped_set_aside=self.shipped_set_aside,
-            notes=[*filter(None, notes), *clock_notes(setting.board, setting.clock_mhz, engines)],
+            notes=list(filter(None, notes)),
             versions=self.versions,
         )
 
