@@ -53,7 +53,7 @@ def test_measured_and_projected_figures_stay_apart(bench):
     assert [measured.count("| numpy"), projected.count("| emu, sparse-64")] == [3, 3]
     assert "emu" not in measured
     assert "numpy" not in projected
-    for label in ("emu, sparse-64: projected at 250 MHz", "numpy: measured"):
+    for label in ("emu, sparse-64: projected at 250 MHz", "numpy: measured", "only the kernel"):
         assert label in Path("out.svg").read_text()
 
     rows = document["measurements"]

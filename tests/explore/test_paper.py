@@ -47,14 +47,14 @@ def test_latency_and_area_time_stand_beside_throughput(sweeps):
     assert cells["LUT x us"] == f"{one.area_time:,.0f}"
 
 
-def latex_log(folder, *studies):
+def latex_log(folder, *studies, page=r"[twocolumn]{article}\setlength{\textwidth}{7in}"):
     if shutil.which("pdflatex") is None:
         unavailable("no LaTeX: apt install texlive-latex-base")
     for number, study in enumerate(studies):
         study.save_latex(folder / f"table{number}.tex")
     (folder / "x.tex").write_text(r"\errmessage{a name was run}")
     (folder / "paper.tex").write_text(
-        r"\documentclass[twocolumn]{article}\setlength{\textwidth}{7in}\begin{document}"
+        rf"\documentclass{page}\begin{{document}}"
         + "".join(rf"\input{{table{number}}}" for number in range(len(studies)))
         + r".\end{document}"
     )
@@ -67,8 +67,15 @@ def latex_log(folder, *studies):
 def test_the_latex_compiles_and_fits_the_page(sweeps, tmp_path):
     log = latex_log(tmp_path, sweeps[0], explore.compare([sweeps[0]] * 2))
     assert not re.search("Overfull|too large", log)
-    *_, last = rows = re.findall(r"(\S+) &.*\\\\", (tmp_path / "table0.tex").read_text())
+    *_, last = rows = re.findall(r"\\names\{(\S+)\} &", (tmp_path / "table0.tex").read_text())
     assert (len(rows) <= 13, last) == (True, sweeps[0].best.name + r"\dag{}")
+
+
+def test_the_latex_fits_a_page_as_narrow_as_springers(sweeps, tmp_path):
+    card = explore.sweep("ntruhrss701", "u250")
+    studies = card, explore.compare([card] * 2), explore.compare(sweeps)
+    log = latex_log(tmp_path, *studies, page=r"{article}\setlength{\textwidth}{122mm}")
+    assert "Overfull" not in log
 
 
 def test_a_name_stays_text_in_latex(sweeps, tmp_path):
@@ -130,6 +137,46 @@ def test_a_picture_suits_one_column(sweeps, tmp_path, mpl, several, size):
     # In grey, only shapes tell them apart.
     keys = [key for key in ax.get_legend().get_lines() if "hollow" not in key.get_label()]
     assert len({(key.get_marker(), key.get_linestyle()) for key in keys}) == len(keys) >= 2
+
+
+@pytest.mark.parametrize(
+    ("inches", "size"),
+    [((3.5, 2.6), 8), ((7, 2.4), 10), ((6, 4), 10), ((6.4, 4.8), 10), ((6.4, 4.8), 15)],
+)
+def test_the_best_is_named_above_its_star_and_nothing_is_clipped(sweeps, mpl, inches, size):
+    with mpl.rc_context({"figure.figsize": inches, "font.size": size}):
+        figure = sweeps[0].plot()
+        figure.draw_without_rendering()
+    (ax,), best = figure.axes, sweeps[0].best
+    _, star = ax.transData.transform((best.share, best.operations_per_second))
+    (label,) = (text for text in ax.texts if text.get_text().split("\n")[0] == best.name)
+    assert label.get_window_extent().y0 > star
+    assert not label.get_window_extent().overlaps(ax.get_legend().get_window_extent())
+    assert ax.get_position().width > 0.6
+    for part in (ax.xaxis.label, ax.yaxis.label, ax.get_legend()):
+        assert all(figure.bbox.padded(1).contains(*at) for at in part.get_window_extent().corners())
+
+
+def test_no_other_name_points_at_the_star(mpl):
+    sweep = explore.sweep(axes={"engine": "sparse", "lanes": [8, 152, 256], "ram": "block"})
+    hidden, (ax,) = sweep["sparse-256x2"], sweep.plot().axes
+    assert hidden != sweep.best
+    assert hidden.share == pytest.approx(sweep.best.share, rel=0.06)
+    assert hidden.name not in [text.get_text() for text in ax.texts]
+
+
+def test_a_picture_takes_the_sizes_that_rcparams_name(sweeps, mpl):
+    own = {"legend.fontsize": 5, "axes.titlesize": 6, "axes.titlelocation": "right"}
+    with mpl.rc_context(own):
+        (ax,) = sweeps[0].plot().axes
+    (title,) = (t for t in ax.findobj(mpl.text.Text) if t.get_text() == ax.get_title("right"))
+    assert (ax.get_legend().get_texts()[0].get_fontsize(), title.get_fontsize()) == (5, 6)
+
+
+def test_a_percent_sign_is_no_comment_where_tex_sets_the_text(sweeps, mpl):
+    (ax,) = sweeps[0].plot().axes
+    with mpl.rc_context({"text.usetex": True}):
+        assert ax.xaxis.get_major_formatter()(0.5) == r"50\%"
 
 
 def test_the_citation_is_of_this_release():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._files.pictures import Picture
+from .._files.pictures import Picture, as_text
 from .report import Report
 
 # isort: split
@@ -15,6 +15,7 @@ _TITLES = {
     "encapsulate": "KEM encapsulation",
     "decapsulate": "KEM decapsulation",
 }
+_MARKERS = "o^sDvPX<>*hp"  # Curves differ in these, and so read in grey.
 
 
 def draw(report: Report) -> Picture:
@@ -22,18 +23,20 @@ def draw(report: Report) -> Picture:
     figure = Picture(figsize=(5 + 3 * len(operations), 4.6), layout="constrained")
     figure.suptitle(report.workload, x=0.01, ha="left", fontweight="bold")
     panels = figure.subplots(1, len(operations), sharey=True, squeeze=False)[0]
-    colours: dict[str, str] = {}
+    numbers: dict[str, int] = {}
     legend = {}
     for panel, operation in zip(panels, operations, strict=True):
         for curve in report.curves(operation):
             first = curve[0]
             kind = f"projected at {first.clock_mhz:g} MHz" if first.projected else "measured"
-            label = f"{first.label}: {kind}".replace("$", r"\$")
+            label = as_text(f"{first.label}: {kind}")
+            number = numbers.setdefault(label, len(numbers))
             (legend[label],) = panel.loglog(
                 [each.batch for each in curve],
                 [each.operations_per_second for each in curve],
-                "--" if first.projected else "o-",
-                color=colours.setdefault(label, f"C{len(colours)}"),
+                linestyle="--" if first.projected else "-",
+                color=f"C{number}",
+                marker=_MARKERS[number % len(_MARKERS)],
                 markersize=4,
             )
         panel.set_title(_TITLES[operation], loc="left")
@@ -42,8 +45,15 @@ def draw(report: Report) -> Picture:
         panel.spines[["top", "right"]].set_visible(False)
         for axis in (panel.xaxis, panel.yaxis):
             axis.set_major_formatter(ticker.EngFormatter())
+            axis.set_minor_formatter(ticker.LogFormatter())  # Labels, if it spans under a decade.
     panels[0].set_ylabel("operations a second")
+    has_projections = any(each.projected for each in report.measurements)
     panels[-1].legend(
-        legend.values(), legend, loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+        legend.values(),
+        legend,
+        title="Projections count only the kernel" if has_projections else None,
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
     )
     return figure

@@ -9,6 +9,7 @@ from importlib import metadata
 from typing import Any
 
 from .._support.errors import MissingTool
+from .._support.latex import escaped
 from .outputs import whole_file
 
 try:
@@ -20,6 +21,13 @@ except ImportError:
 # Matplotlib's default, Type 3, is one that publishers refuse.
 _TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 _MAKER_KEYS = {"png": "Software", "pdf": "Creator", "svg": "Creator", "eps": "Creator"}
+
+
+def as_text(text: str) -> str:
+    """What Matplotlib must be given to show this text, and not read it as TeX."""
+    if rcParams["text.usetex"]:
+        return "\n".join(map(escaped, text.split("\n")))
+    return text.replace("$", r"\$")
 
 
 def with_print_defaults(figure: Figure, made_with: str) -> None:

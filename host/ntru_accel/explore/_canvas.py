@@ -10,29 +10,32 @@ import textwrap
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._files.pictures import Picture, with_print_defaults
+from .._files.pictures import Picture, as_text, with_print_defaults
 from .._support.errors import InvalidInput
-from .._support.latex import escaped
 from ._points import RESOURCE_LABELS, Point
 
 # isort: split
-from matplotlib import rcParams, ticker
+from matplotlib import rcParams, rcParamsDefault, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
+from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
 GREY = "#6b7580"
 
-_COLUMN_INCHES = 4.5  # In less width, texts are brief.
+# Axes that are narrower or lower get brief texts. These inches grow with type above 10 points.
+_ROOMY_INCHES = 4.5, 3.5
+_MOST_HEADROOM = 0.5  # Of the axes' height.
 _EMS_A_CHARACTER = 0.56
 # From a point to its label, in ems, best first. Above the front there is room.
 _LABEL_OFFSETS = (
     *((-1, 0.8), (-1.2, 1.3), (0.8, 1), (1, -1), (-2, 0.8), (-1.4, 2.5), (1.4, 2.5), (1.4, -2.5)),
-    *((-4, 0.8), (-1.4, 4.4), (1.4, 4.4), (1.4, -4.4), (-1.4, 6.3), (1.4, 6.3)),
+    *((0, 1.3), (-4, 0.8), (-1.4, 4.4), (1.4, 4.4), (1.4, -4.4), (-1.4, 6.3), (1.4, 6.3)),
     *((-1.4, -2.5), (-1.4, -4.4), (-1.4, -6.3)),
 )
 
@@ -51,9 +54,11 @@ class Canvas:
         with_print_defaults(self.figure, made_with)
         self.ax, self.area, self.ink = ax, area, rcParams["text.color"]
         self._inches = ax.bbox.width / self.figure.dpi
-        self.is_narrow = self._inches < _COLUMN_INCHES
-        self.text_size = "x-small" if self.is_narrow and rcParams["font.size"] > 8 else "small"
-        self.mark_size = rcParams["lines.markersize"] * (0.7 if self.is_narrow else 1)
+        scale = max(1, rcParams["font.size"] / 10)
+        self.is_small = any(ax.bbox.size / self.figure.dpi / scale < _ROOMY_INCHES)
+        self.text_size = "x-small" if self.is_small and rcParams["font.size"] > 8 else "small"
+        self.mark_size = rcParams["lines.markersize"] * (0.7 if self.is_small else 1)
+        self._highest = 1.0  # Of the rates.
         self._avoided: list[tuple[Sequence[tuple[float, float]], float]] = []
 
     def spot(self, point: Point) -> tuple[float, float]:
@@ -63,37 +68,44 @@ class Canvas:
         return [getattr(p, self.area) for p in points], [p.operations_per_second for p in points]
 
     def frame(self, points: Sequence[Point], right: float, rate: str) -> None:
-        """Room for the points and for an area of `right`, with headroom for the legend."""
+        """Room for the points and for an area of `right`."""
         ax, (xs, ys) = self.ax, self.places(points)
-        headroom = (max(ys) / min(ys)) ** (0.22 if self.is_narrow else 0.12)
         ax.set(xscale="log", xlim=(min(xs) / 1.45, max(*xs, right) * 1.1))
-        ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 1.9 * headroom))
-        for axis, (low, high) in ((ax.xaxis, ax.get_xlim()), (ax.yaxis, ax.get_ylim())):
-            decades = math.log10(high / low) * (1.6 if self.is_narrow else 1)
-            steps = (1, 2, 5) if decades < 3 else (1, 3) if decades < 4.5 else (1,)
-            axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=20))
-            axis.set_major_formatter(ticker.FuncFormatter(in_brief))
-            axis.set_minor_locator(ticker.NullLocator())
+        ax.set(yscale="log", ylim=(min(ys) / 1.4, max(ys) * 1.9))
+        self._highest = max(ys)
+        self._ticks(ax.xaxis)
+        self._ticks(ax.yaxis)
         if self.area == "share":
-            ax.xaxis.set_major_formatter(ticker.FuncFormatter(lambda x, _: f"{100 * x:g}%"))
+            ax.xaxis.set_major_formatter(lambda share, _: as_text(f"{100 * share:g}%"))
             long = "Share of the board's scarcest resource, with AXI logic"
-            ax.set_xlabel("Share of the board" if self.is_narrow else long)
+            ax.set_xlabel("Share of the board" if self.is_small else long)
         else:
             ax.set_xlabel(f"{RESOURCE_LABELS[self.area]}s, without AXI logic")
         ax.set_ylabel(rate)
         ax.grid(color=GREY, alpha=0.18, linewidth=0.6)
         ax.set_axisbelow(True)
 
+    def _ticks(self, axis: Axis) -> None:
+        low, high = axis.get_view_interval()
+        decades = math.log10(high / low) * (1.6 if self.is_small else 1)
+        steps = (1, 2, 5) if decades < 3 else (1, 3) if decades < 4.5 else (1,)
+        axis.set_major_locator(ticker.LogLocator(subs=steps, numticks=20))
+        axis.set_major_formatter(in_brief)
+        axis.set_minor_locator(ticker.NullLocator())
+
     def title(self, *lines: str) -> None:
-        size = "small" if self.is_narrow else "medium"
+        size = _unless_set("axes.titlesize", self.text_size if self.is_small else "medium")
         width = int(72 * self._inches / (_EMS_A_CHARACTER * _points(size)))
         wrapped = "\n".join(textwrap.fill(line, max(width, 20)) for line in lines if line)
-        self.ax.set_title(as_text(wrapped), loc="left", size=size)
+        self.ax.set_title(
+            as_text(wrapped), loc=_unless_set("axes.titlelocation", "left"), size=size
+        )
 
-    def steps(self, front: Sequence[Point], *, to_the_edge: bool, **style: Any) -> Line2D:
+    def steps(self, front: Sequence[Point], until: float = 0, **style: Any) -> Line2D:
+        """The last step goes on to an area of `until`."""
         xs, ys = self.places(front)
-        if to_the_edge:
-            xs, ys = [*xs, self.ax.get_xlim()[1]], [*ys, ys[-1]]
+        if until > xs[-1]:
+            xs, ys = [*xs, until], [*ys, ys[-1]]
         for index in range(len(xs) - 1):
             corner = xs[index + 1], ys[index]
             self._avoided += [([corner, (xs[end], ys[end])], 1) for end in (index, index + 1)]
@@ -105,23 +117,54 @@ class Canvas:
 
     def finish(self, keys: Sequence[Artist], labels: Mapping[Point, str]) -> Figure:
         """Add the legend, and each label that finds room. The first always appears."""
-        placing: dict[str, Any] = {"loc": "upper left", "labelspacing": 0.15, "borderpad": 0.1}
-        if self._is_ours and not self.is_narrow:
-            placing = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "ncol": 3}
-        elif len(keys) > 4:
-            placing |= {"ncol": 2, "columnspacing": 0.6, "handlelength": 1.6}
-        legend = self.ax.legend(
-            handles=keys, fontsize=self.text_size, frameon=False, handletextpad=0.3, **placing
-        )
-        legend.set_in_layout("bbox_to_anchor" in placing)
-        self.figure.draw_without_rendering()  # A layout engine settles the axes only now.
+        ax, is_below = self.ax, self._is_ours and not self.is_small
         ruler = RendererAgg(1, 1, self.figure.dpi)  # type: ignore[no-untyped-call]
+        self.figure.draw_without_rendering()  # A layout engine settles the axes only now.
+        legend = self._legend(keys, ruler, is_below=is_below)
+        if is_below:
+            self.figure.draw_without_rendering()
+        lines = max((text.count("\n") + 1 for text in labels.values()), default=0)
+        pixels = (1.2 + 1.25 * lines) * _points(self.text_size) * self.figure.dpi / 72
+        if not is_below:
+            pixels += ax.bbox.y1 - legend.get_window_extent(ruler).y0
+        self._leave_headroom(min(pixels / ax.bbox.height, _MOST_HEADROOM))
+        self.figure.draw_without_rendering()
+
         self.avoid(list(labels))
         self._avoided += [([self.spot(point)], 1.2 * self.mark_size) for point in list(labels)[:1]]
-        taken = [legend.get_window_extent(ruler), *(self._box(*each) for each in self._avoided)]
+        taken = [each.get_window_extent(ruler) for each in (legend, *ax.texts)]
+        taken += [self._box(*each) for each in self._avoided]
+        marks = [self._box([self.spot(point)], 1.5 * self.mark_size) for point in list(labels)[:1]]
         for number, (point, text) in enumerate(labels.items()):
-            self._label(point, text, ruler, taken, is_needed=number == 0)
+            # A line to a point beside the first one's mark would seem to name that mark.
+            if number == 0 or not marks[0].contains(*ax.transData.transform(self.spot(point))):
+                self._label(point, text, ruler, taken, is_needed=number == 0)
         return self.figure
+
+    def _legend(self, keys: Sequence[Artist], ruler: RendererAgg, *, is_below: bool) -> Legend:
+        """In as many columns as are of use and fit the axes' width."""
+        ax, size = self.ax, _unless_set("legend.fontsize", self.text_size)
+        style: dict[str, Any] = {"fontsize": size, "handletextpad": 0.3, "handlelength": 1.8}
+        if is_below:
+            label = ax.xaxis.label.get_window_extent(ruler)
+            ems = (ax.bbox.y0 - label.y0) * 72 / self.figure.dpi / _points(size)
+            style |= {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": ems + 0.5}
+            style |= {"columnspacing": 1, "frameon": False}
+        else:
+            style |= {"loc": "upper left", "labelspacing": 0.15, "borderpad": 0.1}
+            style |= {"columnspacing": 0.6, "frameon": True, "edgecolor": "none"}
+        for columns in (3, 2, 1):
+            legend = ax.legend(handles=keys, ncol=columns, **style)
+            if legend.get_window_extent(ruler).width < 0.97 * ax.bbox.width:
+                break
+        legend.set_in_layout(is_below)
+        return legend
+
+    def _leave_headroom(self, share: float) -> None:
+        """Keep this share of the height free above the highest point."""
+        low, high = self.ax.get_ylim()
+        self.ax.set_ylim(top=max(high, low * (self._highest / low) ** (1 / (1 - share))))
+        self._ticks(self.ax.yaxis)
 
     def _box(self, spots: Sequence[tuple[float, float]], pad_points: float) -> Bbox:
         pixels = self.ax.transData.transform(spots)
@@ -137,7 +180,7 @@ class Canvas:
         offers = []
         for rank, (x, y) in enumerate(_LABEL_OFFSETS):
             sides: dict[str, Any] = {
-                "ha": "right" if x < 0 else "left",
+                "ha": "right" if x < 0 else "left" if x else "center",
                 "va": "bottom" if y > 0 else "top",
             }
             note.xyann = x * em, y * em
@@ -159,18 +202,15 @@ class Canvas:
 
 
 def in_brief(value: float, _place: object = None) -> str:
-    for unit, size in ((" M", 1e6), (" k", 1e3)):
+    for unit, size in ((" G", 1e9), (" M", 1e6), (" k", 1e3)):
         if value >= 0.9995 * size:
             return f"{value / size:.3g}{unit}"
     return f"{value:.3g}"
 
 
-def as_text(text: str) -> str:
-    """A name is text, not TeX."""
-    if rcParams["text.usetex"]:
-        return "\n".join(map(escaped, text.split("\n")))
-    return text.replace("$", r"\$")
+def _unless_set(key: Any, ours: str) -> Any:
+    return ours if rcParams[key] == rcParamsDefault[key] else rcParams[key]
 
 
-def _points(size: str) -> float:
+def _points(size: str | float) -> float:
     return FontProperties(size=size).get_size_in_points()

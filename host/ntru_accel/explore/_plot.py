@@ -7,12 +7,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from .._files.pictures import as_text
 from .._hardware import shipped_overlays
 from .._hardware.boards import Board
 from .._hardware.engines import ENGINES
 from .._operations.product import Product
 from .._support.errors import InvalidInput
-from ._canvas import GREY, Canvas, as_text, in_brief
+from ._canvas import GREY, Canvas, in_brief
 from ._findings import Findings, versions_of, versions_text
 from ._points import RESOURCE_LABELS, Point, front
 from ._shipped_clocks import clock_note_in_brief
@@ -38,13 +39,16 @@ def draw(findings: Findings, ax: Axes | None, area: str) -> Figure:
     capacity = 1 if area == "share" else getattr(board.capacity, area)
     points = _using(findings.points, area)
     points = [p for p in points if getattr(p, area) <= _MOST_BOARDS * capacity] or points
-    if canvas.is_narrow:  # What is slower than the smallest point is of no use.
+    if canvas.is_small:  # What is slower than the smallest point is of no use.
         slowest = min(points, key=canvas.spot).operations_per_second / 2
         points = [point for point in points if point.operations_per_second >= slowest]
     shown = set(points)
+    candidates = [point for point in findings.candidates if point in shown]
+    steps = front(candidates, area)
+    whole = front((point for point in candidates if point.whole), area)
 
     units, clock = task.units.capitalize(), f"{setting.clock_mhz:g} MHz"
-    if canvas.is_narrow:
+    if canvas.is_small:
         canvas.frame(points, 1.3 * capacity, f"{units}/s")
         name = task.workload.name or task.workload
         has_partial = task.kind is not Product and not all(point.whole for point in points)
@@ -54,38 +58,38 @@ def draw(findings: Findings, ax: Axes | None, area: str) -> Figure:
         )
     else:
         canvas.frame(points, 1.3 * capacity, f"{units} a second, projected at {clock}")
-        engines = {point.overlay.engine for point in points}
+        engines = {point.overlay.engine for point in (*steps, *whole)}
         slower = clock_note_in_brief(board, setting.clock_mhz, engines)
         caveats = findings.set_aside_in_brief, slower
         canvas.title(f"{task.workload} on {board.name}", "; ".join(filter(None, caveats)))
     _capacity(canvas, board, capacity)
     keys = _scatter(canvas, points)
 
-    candidates = [point for point in findings.candidates if point in shown]
-    if steps := front(candidates, area):
+    if steps:
+        edge = canvas.ax.get_xlim()[1]
         label = "Pareto front" + ("" if findings.allow_variable_time else ", constant time")
         style = {"color": canvas.ink, "zorder": 2}
-        keys.append(canvas.steps(steps, to_the_edge=True, label=label, **style))
-        if canvas.is_narrow:
+        keys.append(canvas.steps(steps, edge, label=label, **style))
+        if canvas.is_small:
             keys[-1] = Line2D([], [], label="front", linewidth=1, **style)
-        whole = front((point for point in candidates if point.whole), area)
         if not set(whole) <= set(steps):
             style |= {
                 "linestyle": "--",
-                "label": "whole" if canvas.is_narrow else "front of whole operations",
+                "label": "whole" if canvas.is_small else "front of whole operations",
             }
-            keys.append(canvas.steps(whole, to_the_edge=True, **style))
+            keys.append(canvas.steps(whole, edge, **style))
 
-    labels = {point: point.name for point in points if point.name in shipped_overlays()}
+    named = (*steps, *whole) if canvas.is_small else points
+    labels = {point: point.name for point in named if point.name in shipped_overlays()}
     if best and best in shown:
         size = 2.2 * canvas.mark_size
         star = _key("best that fits", "*", color=_GOLD, mec=canvas.ink, mew=0.7, ms=size)
         star.set(data=canvas.places([best]), zorder=5)
         canvas.ax.add_line(star)
-        keys += [] if canvas.is_narrow else [star]
+        keys += [] if canvas.is_small else [star]
         rate = f"\n{in_brief(best.operations_per_second)}/s, limit: {best.limited_by}"
         labels.pop(best, None)
-        labels = {best: best.name + ("" if canvas.is_narrow else rate), **labels}
+        labels = {best: best.name + ("" if canvas.is_small else rate), **labels}
     return canvas.finish(keys, labels)
 
 
@@ -97,13 +101,13 @@ def draw_boards(findings: Sequence[Findings], ax: Axes | None, area: str) -> Fig
     ]
     task = findings[0].setting.task
     points = _using([point for each in fronts for point in each], area)
-    rate = "/s" if canvas.is_narrow else " a second"
+    rate = "/s" if canvas.is_small else " a second"
     bests = [each.best for each in findings if each.best and getattr(each.best, area)]
     canvas.frame([*points, *bests], 0, task.units.capitalize() + rate)
-    name = (canvas.is_narrow and task.workload.name) or task.workload
+    name = (canvas.is_small and task.workload.name) or task.workload
     has_partial = task.kind is not Product and not all(point.whole for point in points)
-    caveats = "some points do only the products" * has_partial, findings[0].set_aside_in_brief
-    canvas.title(f"{name}, projected; marks are the best points", "; ".join(filter(None, caveats)))
+    caveats = "some points do only products" * has_partial, findings[0].set_aside_in_brief
+    canvas.title(f"{name}, projected", "; ".join(filter(None, ("marks: best points", *caveats))))
 
     keys = []
     styles = map(itertools.cycle, (_COLOURS, _MARKERS, _DASHES))
@@ -111,15 +115,16 @@ def draw_boards(findings: Sequence[Findings], ax: Axes | None, area: str) -> Fig
         if not steps:
             continue
         style = {"color": colour, "linestyle": dashes}
-        canvas.steps(steps, to_the_edge=False, **style)
         mark = {"marker": marker, "ms": 1.2 * canvas.mark_size}
         best = [each.best] if each.best and getattr(each.best, area) else []
+        # The best point is chosen by its share, so by another measure it may lie off the front.
+        canvas.steps(steps, max(canvas.places(best)[0], default=0), **style)
         canvas.ax.plot(*canvas.places(best), color=colour, zorder=4, **mark)
         label = f"{each.setting.board.name}, {each.setting.clock_mhz:g} MHz"
         # Matplotlib leaves out a label that begins with an underscore.
         keys.append(Line2D([], [], label=f" {as_text(label)}", **style, **mark))
     canvas.avoid(bests)
-    return canvas.finish(keys, {} if canvas.is_narrow else {best: best.name for best in bests})
+    return canvas.finish(keys, {} if canvas.is_small else {best: best.name for best in bests})
 
 
 def _using(points: Sequence[Point], area: str) -> list[Point]:
@@ -164,11 +169,11 @@ def _scatter(canvas: Canvas, points: Sequence[Point]) -> list[Line2D]:
             canvas.avoid(group if confirmed else [])
         if drawn := [point for group in own.values() for point in group]:
             is_partial = drawn[0].operation != "product" and not any(p.whole for p in drawn)
-            text = engine + is_partial * ("*" if canvas.is_narrow else ", products only")
+            text = engine + is_partial * ("*" if canvas.is_small else ", products only")
             keys.append(_key(text, marker, color=colour, **measured))
 
     origins = {confirmed for *_, confirmed in groups}
-    if True in origins and not canvas.is_narrow:
+    if True in origins and not canvas.is_small:
         keys.append(_key("filled: RTL and Yosys", "o", color=GREY, **measured))
     if False in origins:
         keys.append(_key("hollow: model", "o", color=GREY, **modelled | {"alpha": 1}))
