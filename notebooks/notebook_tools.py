@@ -21,7 +21,7 @@ plt.rcParams.update(
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.titlelocation": "left",
-        "axes.titlesize": 11,
+        "axes.titlesize": 10,
         "axes.titleweight": "bold",
         "axes.axisbelow": True,
         "grid.color": "#e6e9ec",
