@@ -25,7 +25,7 @@ from ntru_accel._workloads import latency, rate, rated_kinds
 from ntru_accel.explore import Table, Workload, _measuring, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
-from ntru_accel.explore._tasks import Task, labelled
+from ntru_accel.explore._tasks import Task
 
 # Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
 # the points say little about.
@@ -161,7 +161,8 @@ def unmeasured_best():
 
 def errors(record):
     """For each family, the models' relative errors in each resource, the clocks and the latency."""
-    core, tasks = record.core, {label: labelled(label, 128) for label in record.clocks}
+    core = record.core
+    tasks = {task.label(core): task for task in TASKS if task.limit(core) is None}
     models = {label: (engine_of(core), t.kind, t.workload) for label, t in tasks.items()}
     pace = [rate(*models[k]).clocks / clocks - 1 for k, clocks in record.clocks.items()]
     alone = [latency(*models[k]) / clocks - 1 for k, clocks in record.latencies.items()]

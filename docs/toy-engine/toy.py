@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from ..counting import logic
 from ..engine import setting
-from .products import ProductEngine, commands
+from .products import ProductEngine, commands, timing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,17 +34,21 @@ class ToyEngine(ProductEngine):
         each += [writer.header("product", entries=length), *entries, *writer.addend()]
         return writer.frame([commands.Columns(product.count, each)])
 
-    # Its clocks: the arithmetic alone, a product in a long batch, and a bound for deadlines.
+    # Its clocks: the arithmetic alone, a product in a long batch and by itself, and a deadline.
 
     def floor(self, n, weights):
         return n * weights[0]
 
-    def steady_clocks(self, n, weights, key_per_operation):
+    def steady_clocks(self, n, weights, result_bits, key_per_operation):
         list_words = max(1, self.words(weights[0]))
         return 2 + 2 * self.words(n) + list_words * (1 + self.slots * n)
 
+    def clocks_alone(self, n, weights):
+        last_sum = timing.arrival(1) + self.steady_clocks(n, weights, 16, True) - 1
+        return timing.call_clocks(last_sum)
+
     def clock_bound(self, n, weights):
-        return 2 * self.steady_clocks(n, weights, True) + 64
+        return 2 * self.clocks_alone(n, weights)
 
     # Its area, counted from the source, and the points that a sweep should try.
 

@@ -115,7 +115,7 @@ def test_the_models_follow_the_emulator(overlay, workload, operation, label):
         assert (task.label(device.overlay), labelled(label, workload.q)) == (label, task)
         model = engine_of(device.overlay), task.kind, workload
         assert rate(*model).clocks == pytest.approx(_measuring.steady_clocks(device, *task), 0.02)
-        assert latency(*model) == pytest.approx(_measuring.latency(device, *task), rel=0.15)
+        assert latency(*model) == pytest.approx(_measuring.latency(device, *task), rel=0.01)
 
 
 def test_every_count_of_units_and_of_blocks_is_tried():

@@ -104,7 +104,7 @@ def test_an_operation_starts_every_n_and_15_clocks_of_each_pass(name, key_of):
         assert device.last_run.cycles == ten[0]
     for example, clocks in zip(engine.examples(), alone, strict=True):
         assert engine.rate(example).clocks == pace
-        assert engine.latency(example) == pytest.approx(clocks, rel=0.03)
+        assert engine.latency(example) == pytest.approx(clocks, rel=0.01)
 
 
 def test_no_schedule_deadlocks_or_changes_a_result(name, key_of):

@@ -107,7 +107,7 @@ def test_the_cycle_model_holds_where_the_bus_is_the_limit_too(overlay, rng, key_
     device = na.open("emu", overlay)
     for n in (1, 5, 9, 12, 13, 24, 25, 100):
         clocks = steady_clocks(device, rng, n, (1,), key_per_operation=key_per_operation)
-        assert clocks == engine_of(overlay).steady_clocks(n, (1,), key_per_operation), n
+        assert clocks == engine_of(overlay).steady_clocks(n, (1,), 11, key_per_operation), n
 
 
 def test_neither_clocks_nor_commands_show_anything_of_r(overlay, rng):

@@ -56,10 +56,12 @@ from ntru_accel._hardware import engine_of
 
 with na.open("emu", "toy-17.toml") as device:
     clocks = []
-    for rows in (3, 4):
+    for rows in (1, 3, 4):
         device.convolve(np.ones((rows, 17), int), na.Sparse([1, 2, 3], [4, 5]), 64, [1] * 17)
         clocks.append(device.last_run.cycles)
-    print([clocks[1] - clocks[0], engine_of(device.overlay).steady_clocks(17, [5], True)])
+    engine = engine_of(device.overlay)
+    measured = [clocks[0], clocks[2] - clocks[1]]
+    print([measured, [engine.clocks_alone(17, [5]), engine.steady_clocks(17, [5], 6, True)]])
 """
     outcome = python(checkout, "-c", program)
     assert outcome.returncode == 0, outcome.stderr

@@ -45,7 +45,7 @@ def test_whole_operations(kind, overlay, name, dialect, rng):
         engine = engine_of(device.overlay)
         one, short, long = (engine.batch(operation).call(slice(0, rows)) for rows in (1, 24, 36))
         clocks = (exchange(device, long).cycles - exchange(device, short).cycles) / 12
-        assert exchange(device, one).cycles == pytest.approx(engine.latency(operation), rel=0.1)
+        assert exchange(device, one).cycles == pytest.approx(engine.latency(operation), rel=0.01)
     rating = engine.rate(operation)
     assert rating.whole
     assert rating.floor <= clocks == pytest.approx(rating.clocks, rel=0.02)

@@ -21,8 +21,6 @@ from .counting import ceil_div
 Choices: TypeAlias = "Sequence[int] | Sequence[str]"
 _Kind = TypeVar("_Kind", bound="Engine")
 
-_ALONE_CLOCKS = 55  # For the headers, the status, and to fill the pipeline.
-
 
 def setting(
     choices: Choices,
@@ -174,17 +172,13 @@ class Engine(abc.ABC):
 
     def rate(self, operation: Operation) -> Rating:
         """Rate a sample within its limits, which has its coins and at least two rows."""
-        ratings = _product_ratings(self, operation)
+        ratings = map(self.rate_product, modelled(operation)[1])
         clocks, floors, bytes_in, bytes_out, _ = zip(*ratings, strict=True)
         return Rating(sum(clocks), sum(floors), sum(bytes_in), sum(bytes_out))
 
+    @abc.abstractmethod
     def latency(self, operation: Operation) -> float:
-        """The cycle model's clocks for one item alone, with its key. The sample is as for `rate`.
-
-        Each product is a call, whose key must go in first and whose result must come out last.
-        """
-        products = zip(modelled(operation)[1], _product_ratings(self, operation), strict=True)
-        return sum(rating.clocks + self.words(each.n) + _ALONE_CLOCKS for each, rating in products)
+        """The modelled clocks for one item alone, with its key. The sample is as for `rate`."""
 
     @abc.abstractmethod
     def product_limit(self, product: Product) -> str | None:
@@ -220,11 +214,6 @@ class Engine(abc.ABC):
 
         _flows/area_model.py scales each part's LUTs and flip-flops to fit what Yosys measured.
         """
-
-
-@functools.lru_cache(maxsize=4096)
-def _product_ratings(engine: Engine, sample: Operation) -> list[Rating]:
-    return list(map(engine.rate_product, modelled(sample)[1]))
 
 
 @functools.lru_cache(maxsize=8)  # A sweep rates one sample on every design point.

@@ -8,11 +8,14 @@ from dataclasses import dataclass
 from ..._operations.product import Multiplier, Product
 from ..boards import Area
 from ..calls import Words
-from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
+from ..counting import DEEP_CHANNEL_WORDS, FIFO_CLOCKS, bram18, ceil_div, logic, multiplexer_luts
 from ..engine import Choices, setting
 from .products import ProductEngine, two_operands
+from .products.timing import RAM_DISTANCE, call_clocks
 
 _PIPELINE_BOUND = 64
+# From a fold's last turn to its first sum: kReadSteps, a FIFO, kSumSteps, the fold and its word.
+_FOLD_STEPS = 2 + FIFO_CLOCKS + 3 + 2
 _NARROWEST_DSP_PRODUCT = 9  # Yosys builds narrower ones from LUTs.
 
 
@@ -59,14 +62,21 @@ class MacEngine(ProductEngine):
             "coefficient_bits": [max(q.bit_length() - 1, cls.coefficient_bits)],
         }
 
-    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+    def steady_clocks(
+        self, n: int, weights: Sequence[int], result_bits: int, key_per_operation: bool
+    ) -> float:
         words = self.words(n)
         loads = (2 if key_per_operation else 1) * (1 + words)
         return max(
             self.floor(n, weights),
             loads + 2 + words,  # The command bus.
-            loads + 8,  # The feeder, which lets the RAM settle.
+            loads + RAM_DISTANCE,  # The feeder, which lets the RAM settle.
         )
+
+    def clocks_alone(self, n: int, weights: Sequence[int]) -> float:
+        last_turn = two_operands.first_read(self.words(n)) + self.floor(n, weights) - 1
+        last_fold = self.words((n - 1) % self.lanes + 1)  # The others unload while the lanes turn.
+        return call_clocks(last_turn + _FOLD_STEPS + last_fold - 1)
 
     def area_parts(self, family: str) -> dict[str, Area]:
         lanes, slots, bits = self.lanes, self.slots, self.coefficient_bits

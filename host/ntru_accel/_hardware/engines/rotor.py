@@ -9,20 +9,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..._operations.operands import ProductForm, Sparse
-from ..._operations.operation import Operation
 from ..._operations.product import Multiplier, Product
 from ..._support.errors import InvalidInput, Unsupported
 from ..boards import Area
 from ..calls import Words
-from ..counting import DEEP_CHANNEL_WORDS, bram18, ceil_div, logic, multiplexer_luts
+from ..counting import (
+    DEEP_CHANNEL_WORDS,
+    FILTER_GROUP,
+    HOP_CLOCKS,
+    bram18,
+    ceil_div,
+    filter_delay,
+    logic,
+    multiplexer_luts,
+)
 from ..engine import Choices, setting
 from .products import ProductEngine, two_operands
 from .products.commands import SKIP, Columns, entries_of, every_entry
+from .products.timing import arrival, call_clocks
 
 _LARGEST_ARRAY = 1024  # that Vitis partitions into registers
 _PIPELINE_BOUND = 64
+_UNLOAD_STEPS = 3  # From the last move to the first sum: the turn, the product and its word.
 
-_GROUP = 16  # A filter's lanes change over to the next product so many at a time.
 _WIDEST_FILTER_BUS = 128
 _FIRST_PROTOCOL_WITH_FILTER = 2
 _TRIT_BITS = 2
@@ -137,27 +146,40 @@ class RotorEngine(ProductEngine):
             "coefficient_bits": [bits],
         }
 
-    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+    def steady_clocks(
+        self, n: int, weights: Sequence[int], result_bits: int, key_per_operation: bool
+    ) -> float:
         if self._is_filter:
-            return n + _GROUP - 1
+            return n + FILTER_GROUP - 1
         terms, words = max(1, weights[0]), self.words(n)
-        turning = self._padded_clocks(terms) if self.constant_time else self._mean_clocks(terms)
         key, key_header = (words, 1) if key_per_operation else (0, 0)
         return max(
-            key + turning,
+            key + self._turning_clocks(terms),
             key_header + key + 1 + terms,  # The lister.
             key_header + key + 1 + self.words(terms) + words,  # The command bus.
         )
+
+    def clocks_alone(self, n: int, weights: Sequence[int]) -> float:
+        words = self.words(n)
+        if self._is_filter:
+            lanes = ceil_div(n, FILTER_GROUP) * FILTER_GROUP
+            first_operands = two_operands.first_read(words) + 1
+            first_sum = first_operands + filter_delay(lanes) + HOP_CLOCKS  # Through the filler.
+            # Here the finisher takes a value a clock, and still whole rows.
+            return call_clocks(first_sum + words * self.slots - 1)
+        # BEGIN, the load and the list's header come before its first term.
+        first_move = arrival(1 + (1 + words) + 1 + 1) + HOP_CLOCKS
+        last_move = first_move + self._turning_clocks(max(1, weights[0])) - 1
+        return call_clocks(last_move + _UNLOAD_STEPS + words - 1)
+
+    def _turning_clocks(self, terms: int) -> float:
+        return self._padded_clocks(terms) if self.constant_time else self._mean_clocks(terms)
 
     def _mean_clocks(self, weight: int) -> float:
         """Over all r of this weight. Each gap exceeds k with chance C(N - k, w) / C(N, w)."""
         k = np.arange(self.n - weight)
         exceeds = np.cumprod(np.concatenate([[1.0], 1 - weight / (self.n - k)]))
         return weight * float(exceeds[:: self.shift].sum())
-
-    def latency(self, operation: Operation) -> float:
-        """A filter's results leave a value a clock, once its lanes are full."""
-        return super().latency(operation) + self._is_filter * self.n * operation.products_each
 
     def area_parts(self, family: str) -> dict[str, Area]:
         n, slots, bits = self.n, self.slots, self.coefficient_bits
@@ -177,12 +199,12 @@ class RotorEngine(ProductEngine):
         }
 
     def _filter_parts(self) -> dict[str, Area]:
-        slots, bits, groups = self.slots, self.coefficient_bits, ceil_div(self.n, _GROUP)
+        slots, bits, groups = self.slots, self.coefficient_bits, ceil_div(self.n, FILTER_GROUP)
         # The addends, two pages of each operand, and the delay between h's two turns.
         pages = 2 << (self.words(self.n) - 1).bit_length()
         memories = bram18(DEEP_CHANNEL_WORDS, slots * bits + 1) + bram18(self.n - 1, bits)
         memories += bram18(pages, slots * bits) + bram18(pages, slots * _TRIT_BITS)
-        lanes = groups * _GROUP
+        lanes = groups * FILTER_GROUP
         return {
             "filter control": logic(800, 800),
             "filter bus": Area(lut=12 * slots * bits, ff=16 * slots * bits, bram18=memories, dsp=0),

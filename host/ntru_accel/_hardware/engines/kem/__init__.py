@@ -22,15 +22,12 @@ from ...._operations.product import Product
 from ...._support.errors import InvalidInput, Unsupported
 from ...boards import Area
 from ...calls import Batch
-from ...counting import ceil_div
+from ...counting import FILTER_GROUP, ceil_div
 from ...engine import Choices, Engine, Rating, modelled, setting
-from . import area
-from .area import GROUP
+from . import area, timing
 from .commands import WORD_BYTES, Records, Sizes, has_key_each
 
 _MOST_LANES = 1024
-_PASSING_CLOCKS = 165  # Of one operation, through the small stages and its last hash.
-_HASH_CLOCKS = 65
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +63,7 @@ class KemEngine(Engine):
     @property
     def filter_lanes(self) -> int:
         """Of each of its four filters."""
-        return ceil_div(self.parameters.n, self.folds * GROUP) * GROUP
+        return ceil_div(self.parameters.n, self.folds * FILTER_GROUP) * FILTER_GROUP
 
     @property
     def passes(self) -> int:
@@ -75,7 +72,7 @@ class KemEngine(Engine):
     @property
     def clocks_each(self) -> int:
         """In a long batch of either operation, with one key or many."""
-        return self.passes * (self.parameters.n + GROUP - 1)
+        return self.passes * (self.parameters.n + FILTER_GROUP - 1)
 
     def cpp_design(self) -> str:
         parameters = self.parameters
@@ -125,14 +122,9 @@ class KemEngine(Engine):
         return Rating(self.clocks_each, floor, bytes_in, sizes.result, whole=True)
 
     def latency(self, operation: Operation) -> float:
-        """Each filter's results begin once its lanes are full, in its last pass."""
-        parameters, n = self.parameters, self.parameters.n
-        product = (self.passes - 1) * (n + GROUP - 1) + self.filter_lanes
         if isinstance(operation, Decapsulation):
-            return n // WORD_BYTES + 4 * product + n + _PASSING_CLOCKS
-        ahead = (parameters.dense_size + n) // WORD_BYTES
-        # The sort gives m only as fast as the ciphertext takes it, and so the hash ends later.
-        return ahead + product + n + _PASSING_CLOCKS - _HASH_CLOCKS * parameters.is_hrss
+            return timing.decapsulation(self.parameters, self.filter_lanes)
+        return timing.encapsulation(self.parameters, self.filter_lanes)
 
     def rate_product(self, product: Product) -> Rating:
         raise Unsupported(self._only)

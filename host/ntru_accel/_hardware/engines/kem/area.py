@@ -4,15 +4,14 @@ from __future__ import annotations
 
 from ...._operations.kem.parameters import SECRET_SIZE, Parameters
 from ...boards import Area
-from ...counting import bram18, ceil_div, logic
+from ...counting import FILTER_GROUP, bram18, ceil_div, logic
 from .commands import WORD_BYTES
 
-GROUP = 16  # Lanes of a filter that change over together.
 _LUT_ROWS = 64  # A FIFO of no more rows is not in block RAM.
 
 
 def parts(parameters: Parameters, lanes: int, *, is_folded: bool) -> dict[str, Area]:
-    n, bits, groups = parameters.n, parameters.bits, lanes // GROUP
+    n, bits, groups = parameters.n, parameters.bits, lanes // FILTER_GROUP
     # What the four filters hold, broadcast and sum: the wide one, modulo 3 and 4, and the check.
     held, lines, sums = (2, 2, 2, 4), (bits, 2, 2, 4), (bits, 2, 2, bits)
     memories = [(n, width) for width in lines] + [(n // 8, 16), (bits * n // 64, 64)]

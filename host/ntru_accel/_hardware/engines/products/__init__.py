@@ -14,7 +14,7 @@ from ...._operations.operation import Operation, Results
 from ...._operations.product import Centre, Multiplier, Product, reduced_multiplier
 from ...._support.errors import InvalidInput, Unsupported
 from ...calls import Batch, Call, Words
-from ...engine import Engine, Rating
+from ...engine import Engine, Rating, modelled
 from . import columns, commands
 from .commands import Widths, Writer
 
@@ -44,8 +44,14 @@ class ProductEngine(Engine):
         """More clocks than one product can take, with its input and output."""
 
     @abc.abstractmethod
-    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
+    def steady_clocks(
+        self, n: int, weights: Sequence[int], result_bits: int, key_per_operation: bool
+    ) -> float:
         """The cycle model: one unit's mean clocks for each further r*h + add of a long batch."""
+
+    @abc.abstractmethod
+    def clocks_alone(self, n: int, weights: Sequence[int]) -> float:
+        """The same for a call of one product, from its first word to its status."""
 
     def weights_of(self, r: Multiplier, q: int) -> tuple[int, ...] | None:
         """The weights that its limits and clocks follow, or None if it cannot take this `r`."""
@@ -74,7 +80,11 @@ class ProductEngine(Engine):
 
     def result_words(self, product: Product) -> int:
         """Of each row."""
-        return columns.word_count(product.n, self.slots, self.writer(product).widths.begin)
+        return columns.word_count(product.n, self.slots, self.result_bits(product))
+
+    def result_bits(self, product: Product) -> int:
+        """What each coefficient takes on the bus."""
+        return self.writer(product).widths.begin
 
     def payload(self, *blocks: Words, filler: int = 0) -> list[Words]:
         """Add what fills `blocks`, side by side, to one or more whole words."""
@@ -115,11 +125,20 @@ class ProductEngine(Engine):
         n, two = product.n, self.prepared(product.rows(0, 2))
         weights = self.checked_weights(two, two.r)
         return Rating(
-            self.steady_clocks(n, weights, key_per_operation=two.h.ndim == 2),
+            self.steady_clocks(n, weights, self.result_bits(two), two.h.ndim == 2),
             self.floor(n, weights),
             self.encode(two).nbytes - self.encode(two.rows(0, 1)).nbytes,
             self.result_words(two) * self.bus_bits // 8,
         )
+
+    def latency(self, operation: Operation) -> float:
+        """Each product is a call of its own, since the host works between them."""
+        clocks = 0.0
+        for product in modelled(operation)[1]:
+            r = reduced_multiplier(product.r, product.q, product.secret)
+            weights = self.checked_weights(product, r)
+            clocks += self.clocks_alone(product.n, weights)
+        return clocks
 
     def examples(self) -> Iterator[Operation]:
         """In its smallest, a middle and its largest ring."""
@@ -149,7 +168,7 @@ class _Products:
         self._engine, self._product = engine, product
         self._clocks = engine.clock_bound(product.n, engine.checked_weights(product, product.r))
         self._words = engine.result_words(product)
-        self._width = engine.writer(product).widths.begin
+        self._width = engine.result_bits(product)
         self.count, self.results = product.count, product.room()
 
     def most_in_a_call(self, call_bytes: int | None) -> int:

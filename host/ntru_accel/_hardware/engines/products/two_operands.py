@@ -12,6 +12,7 @@ from ...._operations.operands import ProductForm, Residues, Sparse
 from ...._operations.product import Multiplier
 from ...calls import Words
 from .commands import SKIP, Block, Columns, Writer
+from .timing import RAM_DISTANCE, arrival
 
 
 def encode(writer: Writer, r_bits: int | None = None) -> Words:
@@ -28,6 +29,11 @@ def encode(writer: Writer, r_bits: int | None = None) -> Words:
     skips = np.full(writer.slots, SKIP, np.uint16)
     each += [writer.header("product", entries=1), skips, *writer.addend()]
     return writer.frame([Columns(1, once), Columns(product.count, each)])
+
+
+def first_read(words: int) -> int:
+    """The clock in which a call's first product starts: BEGIN and two loads in, the RAM settled."""
+    return arrival(1 + 2 * (1 + words)) + RAM_DISTANCE
 
 
 def _coefficients(r: Multiplier, n: int) -> Residues:

@@ -24,8 +24,9 @@ from ...counting import (
 from ...engine import Choices, setting
 from ..products import ProductEngine, commands
 from ..products.commands import OF_INTERMEDIATE, SKIP, Block, Columns, entry_blocks, flagged
+from ..products.timing import arrival, call_clocks
 from .layout import Layout
-from .timing import halves_finisher, steady_clocks
+from .timing import halves_finisher, last_sum, steady_clocks
 
 # More than a pass can wait for its list and its intermediate to settle.
 _PASS_OVERHEAD_BOUND = 64
@@ -148,9 +149,19 @@ class SparseEngine(ProductEngine):
             "coefficient_bits": [max(q.bit_length() - 1, cls.coefficient_bits)],
         }
 
-    def steady_clocks(self, n: int, weights: Sequence[int], key_per_operation: bool) -> float:
-        bits = self.coefficient_bits
-        return steady_clocks(self.layout, self.taps, bits, n, weights, key_per_operation)
+    def steady_clocks(
+        self, n: int, weights: Sequence[int], result_bits: int, key_per_operation: bool
+    ) -> float:
+        return steady_clocks(self.layout, self.taps, result_bits, n, weights, key_per_operation)
+
+    def clocks_alone(self, n: int, weights: Sequence[int]) -> float:
+        pace = 2 if halves_finisher(self.layout, self.taps) else 1
+        return call_clocks(self.last_sum_alone(n, weights, pace))
+
+    def last_sum_alone(self, n: int, weights: Sequence[int], pace: int) -> int:
+        """Its clock in a call of one product, whose list follows BEGIN and the continued key."""
+        header = arrival(1 + (1 + self.words(n + self.lanes)) + 1)
+        return header + last_sum(self.layout, self.taps, n, weights, pace)
 
     def area_parts(self, family: str) -> dict[str, Area]:
         lanes, taps, slots, bits = self.lanes, self.taps, self.slots, self.coefficient_bits

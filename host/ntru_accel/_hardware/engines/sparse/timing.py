@@ -10,16 +10,16 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Sequence
 
-from ...counting import DEEP_CHANNEL_WORDS, ceil_div
+from ...counting import DEEP_CHANNEL_WORDS, FIFO_CLOCKS, ceil_div
 from ...protocol import SLOT_BITS
+from ..products.timing import RAM_DISTANCE
 from .layout import Layout
 
 _WARM_UP, _COUNTED = 6, 6  # Operations.
 
 _WORK_DEPTH = 4  # As in graph.hpp.
-_SUMS_SLACK = 2 * 32 - 3  # The clocks of work that the channel `sums` can hold.
+SUMS_SLACK = 2 * 32 - 3  # The clocks of work that the channel `sums` can hold.
 _STALL_STEPS = 14  # From closing a block until its words can stop the sequencer.
-_RAM_DISTANCE = 8  # NTRU_RAM_DISTANCE
 _ISSUE_STEPS = 5  # kIssueSteps
 _FINISH_STEPS = 7  # From draining a word until its addend's place in the channel is free.
 
@@ -27,7 +27,7 @@ _FINISH_STEPS = 7  # From draining a word until its addend's place in the channe
 def steady_clocks(
     layout: Layout, taps: int, bits: int, n: int, weights: Sequence[int], key_per_operation: bool
 ) -> float:
-    """Commands come in the order that `SparseEngine.encode` gives them."""
+    """Commands come in the order that `SparseEngine.encode` gives them. Results have `bits`."""
     finisher = _HalfFinisher(layout, bits, n) if halves_finisher(layout, taps) else None
     sequencer = _Sequencer(layout, taps, n, finisher)
     is_product_form = len(weights) == 3
@@ -45,12 +45,27 @@ def steady_clocks(
             ready, settled = settled, sequencer.factor(weights[0])
             if operation:
                 ends.append(sequencer.product(weights[1] + weights[2], ready))
-        elif is_product_form:
-            ends.append(sequencer.product(weights[1] + weights[2], sequencer.factor(weights[0])))
         else:
-            ends.append(sequencer.product(weights[0], ready=0))
+            ends.append(sequencer.whole_product(weights))
     ends = finisher.ends if finisher else ends
     return (ends[-1] - ends[-1 - _COUNTED]) / _COUNTED
+
+
+def last_sum(layout: Layout, taps: int, n: int, weights: Sequence[int], pace: int) -> int:
+    """The clocks from an idle engine's taking a product's first list header to its last sum.
+
+    Where the sums' reader spends `pace` clocks on a word, each counts as that many sums.
+    """
+    sequencer = _Sequencer(layout, taps, n, None)
+    opening = sequencer.commands.next_taken()
+    sequencer.whole_product(weights)
+    close, pitch = sequencer.products[0]
+    words = ceil_div(n, layout.slots)
+    further_blocks, in_last_block = divmod(words - 1, layout.block_words)
+    # Either the reader is busy from the first block on, or it waits for the last.
+    reading = max(pace * words, further_blocks * pitch + pace * (in_last_block + 1))
+    first_sum = close + sequencer.drain_steps + 2 + FIFO_CLOCKS  # As a store, but in the datapath.
+    return first_sum + reading - 1 - opening
 
 
 def halves_finisher(layout: Layout, taps: int) -> bool:
@@ -97,7 +112,7 @@ class _HalfFinisher:
         for done in range(0, self._words, self._block_words):
             length = min(self._block_words, self._words - done)
             free = max(free, close + self._stalled) + 2 * length
-            if (stall := free - _SUMS_SLACK - (close + self._stalled + length)) > 0:
+            if (stall := free - SUMS_SLACK - (close + self._stalled + length)) > 0:
                 self._stalls.append((close + _STALL_STEPS, stall))
                 self._stalled += stall
             close += pitch
@@ -119,26 +134,26 @@ class _Sequencer:
         self._taps, self._slots = taps, layout.slots
         self._words = ceil_div(n, layout.slots)
         self._block_words = layout.block_words
-        self._drain_steps = _ISSUE_STEPS + layout.rotate_steps + (taps - 1).bit_length()
+        self.drain_steps = _ISSUE_STEPS + layout.rotate_steps + (taps - 1).bit_length()
 
-        self._commands = _Commands()
+        self.commands = _Commands()
         self._started = self._ended = self._drained = 0  # The latest pass.
         self._stores: deque[tuple[int, int]] = deque()  # When the write port is busy, and how long.
-        self._products: list[tuple[int, int]] = []  # Each one's first close, and the pitch.
+        self.products: list[tuple[int, int]] = []  # Each one's first close, and the pitch.
 
     def load(self, last_read: int) -> None:
-        self._commands.send(1, not_before=last_read + _ISSUE_STEPS + 1)
+        self.commands.send(1, not_before=last_read + _ISSUE_STEPS + 1)
         left = self._words + self._block_words
         port_free = 0
         while self._stores:  # An intermediate's words go first, and the key's fill the gaps.
             busy, length = self._stores[0]
-            gap = max(0, busy - max(self._commands.next_taken(), port_free))
+            gap = max(0, busy - max(self.commands.next_taken(), port_free))
             if gap >= left:
                 break
-            self._commands.send(gap, port_free)
+            self.commands.send(gap, port_free)
             left, port_free = left - gap, busy + length
             self._stores.popleft()
-        self._commands.send(left, port_free)
+        self.commands.send(left, port_free)
 
     def factor(self, weight: int) -> int:
         """Return when a pass that reads the intermediate can start."""
@@ -146,33 +161,39 @@ class _Sequencer:
         close, pitch = self._run(weight, words, ready=0)
         for done in range(0, words, self._block_words):
             length = min(self._block_words, words - done)
-            self._stores.append((close + self._drain_steps + 2, length))
+            self._stores.append((close + self.drain_steps + 2, length))
             close += pitch
-        return self._drained + self._drain_steps + _RAM_DISTANCE - _ISSUE_STEPS + 1
+        return self._drained + self.drain_steps + RAM_DISTANCE - _ISSUE_STEPS + 1
+
+    def whole_product(self, weights: Sequence[int]) -> int:
+        """With no other between its passes. Return when the last ends."""
+        if len(weights) == 1:
+            return self.product(weights[0], ready=0)
+        return self.product(weights[1] + weights[2], ready=self.factor(weights[0]))
 
     def product(self, weight: int, ready: int) -> int:
         """Return when the pass ends."""
-        self._products.append(self._run(weight, self._words, ready))
+        self.products.append(self._run(weight, self._words, ready))
         # The addend goes another way but holds up the decoder, the more so if its channel is full.
         if self._finisher is None:
-            self._commands.decoded += self._words
+            self.commands.decoded += self._words
         else:
-            self._finisher.take(*self._products[-1])
-            self._commands.decoded = self._finisher.later(self._commands.decoded, self._words)
-        must_leave = len(self._products) * self._words - DEEP_CHANNEL_WORDS - 1
+            self._finisher.take(*self.products[-1])
+            self.commands.decoded = self._finisher.later(self.commands.decoded, self._words)
+        must_leave = len(self.products) * self._words - DEEP_CHANNEL_WORDS - 1
         if must_leave >= 0:
-            close, pitch = self._products[must_leave // self._words]
+            close, pitch = self.products[must_leave // self._words]
             block, word = divmod(must_leave % self._words, self._block_words)
-            gone = close + block * pitch + word + self._drain_steps + _FINISH_STEPS
-            self._commands.decoded = max(self._commands.decoded, gone)
+            gone = close + block * pitch + word + self.drain_steps + _FINISH_STEPS
+            self.commands.decoded = max(self.commands.decoded, gone)
         return self._ended
 
     def _run(self, weight: int, words: int, ready: int) -> tuple[int, int]:
         """Take a list and run its pass. Return its first block's close, and the clocks a block."""
         groups = max(1, ceil_div(weight, self._taps))
         # The list before holds the buffer until its pass starts.
-        self._commands.send(1 + ceil_div(groups * self._taps, self._slots), self._started + 1)
-        self._started = max(self._commands.taken + _RAM_DISTANCE - 1, self._ended, ready)
+        self.commands.send(1 + ceil_div(groups * self._taps, self._slots), self._started + 1)
+        self._started = max(self.commands.taken + RAM_DISTANCE - 1, self._ended, ready)
 
         first_close = max(self._started + groups, self._drained)
         pitch = max(groups, self._block_words)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeGuard
 
@@ -18,13 +18,13 @@ from ...calls import Batch
 from ...counting import fewest_lanes
 from ...engine import Choices, Rating, modelled, setting
 from ..sparse import SparseEngine
+from ..sparse.timing import SUMS_SLACK, halves_finisher
 from .area import scheme_parts
 from .commands import Records
-from .timing import Clocks
+from .timing import Clocks, plain_call_clocks
 
 _EXAMPLE_SET = "EES443EP1"  # The smallest, because co-simulation is slow.
 _MIN_N = 256
-_CALL_CLOCKS = 160  # What a call of plain products takes beyond a sparse overlay's (origin: rtl).
 _MOST_LANES = 192
 
 
@@ -91,8 +91,14 @@ class SvesEngine(SparseEngine):
 
     def latency(self, operation: Operation) -> float:
         if not self._runs_whole(operation):
-            return super().latency(operation) + _CALL_CLOCKS * operation.products_each
+            return super().latency(operation)
         return Clocks(self, operation).latency()
+
+    def clocks_alone(self, n: int, weights: Sequence[int]) -> float:
+        written = self.last_sum_alone(n, weights, pace=1)
+        if halves_finisher(self.layout, self.taps):  # It holds up the engine if its channel fills.
+            written = max(written, self.last_sum_alone(n, weights, pace=2) - SUMS_SLACK)
+        return written + plain_call_clocks(self)
 
     def examples(self) -> Iterator[Operation]:
         """Also an encryption, and the decryption of its ciphertext and of a damaged copy."""
