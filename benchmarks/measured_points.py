@@ -25,7 +25,7 @@ from ntru_accel._workloads import latency, rate, rated_kinds
 from ntru_accel.explore import Table, Workload, _measuring, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._records import SCRIPT, YOSYS_VERSION
-from ntru_accel.explore._tasks import Task
+from ntru_accel.explore._tasks import Task, labelled
 
 # Doubling a scale costs as much as missing one point by this share. It holds near 1 the scales that
 # the points say little about.
@@ -162,7 +162,9 @@ def unmeasured_best():
 def errors(record):
     """For each family, the models' relative errors in each resource, the clocks and the latency."""
     core = record.core
-    tasks = {task.label(core): task for task in TASKS if task.limit(core) is None}
+    # A product's label leaves out the q that it was measured at.
+    products = {Task(workload).label(core): Task(workload) for workload in WORKLOADS}
+    tasks = {label: products.get(label) or labelled(label) for label in record.clocks}
     models = {label: (engine_of(core), t.kind, t.workload) for label, t in tasks.items()}
     pace = [rate(*models[k]).clocks / clocks - 1 for k, clocks in record.clocks.items()]
     alone = [latency(*models[k]) / clocks - 1 for k, clocks in record.latencies.items()]

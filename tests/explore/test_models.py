@@ -14,11 +14,11 @@ from ntru_accel._hardware import engine_of, named
 from ntru_accel._hardware.boards import board_named
 from ntru_accel._operations.product import Product
 from ntru_accel._tools.programs import CLANG
-from ntru_accel._workloads import rate
-from ntru_accel.explore import Workload, _sweep_files
+from ntru_accel._workloads import Sample, latency, rate, sample
+from ntru_accel.explore import Workload, _measuring, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._measuring import steady_clocks, verilog_digest
-from ntru_accel.explore._tasks import labelled
+from ntru_accel.explore._tasks import Task, labelled
 from support import require
 
 RECORDS = {
@@ -29,6 +29,12 @@ HELD_OUT = [name for name, record in RECORDS.items() if record.held_out]
 
 def modelled(overlay, workload, kind=Product):
     return rate(engine_of(overlay), kind, workload).clocks
+
+
+def measured_tasks(record):
+    """By label, each with the q that it was measured at, which a label leaves out."""
+    products = {task.label(record.core): task for task in map(Task, measured_points.WORKLOADS)}
+    return {label: products.get(label) or labelled(label) for label in record.clocks}
 
 
 def current(name):
@@ -82,9 +88,44 @@ def test_the_shipped_overlays_keep_to_their_budgets():
 def test_the_cycle_model_is_within_2_percent_of_rtl(name):
     record = RECORDS[name]
     assert len(record.clocks) >= 2
-    model = {label: modelled(record.core, *labelled(label)) for label in record.clocks}
-    # The model packs results at the design's largest q. A smaller q can save a flush of 2 clocks.
-    assert model == pytest.approx(record.clocks, rel=0.02, abs=2)
+    clocks, latencies = {}, {}
+    for label, (workload, kind) in measured_tasks(record).items():
+        clocks[label] = modelled(record.core, workload, kind)
+        latencies[label] = latency(engine_of(record.core), kind, workload)
+    assert clocks == pytest.approx(record.clocks, rel=0.02)
+    assert latencies == pytest.approx(record.latencies, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "clocks_off"),
+    [("sparse-16", 0), ("sparse-64", 0), ("sparse-256x2", 0), ("mac-701", 0), ("sves-z2", 2)],
+)
+def test_the_modelled_latency_follows_the_emulator_on_random_shapes(name, clocks_off, rng):
+    with na.open("emu", name) as device:
+        for _ in range(25):
+            n = int(rng.integers(2, rng.choice([10, 200, 1500])))
+            weights = rng.integers(0, min(n, rng.choice([6, 60])) + 1, rng.choice([1, 3]))
+            workload = Workload(n, weights, 1 << rng.integers(2, 12))
+            model = latency(engine_of(device.overlay), Product, workload)
+            assert abs(model - _measuring.latency(device, workload)) <= clocks_off, workload
+
+
+@pytest.mark.parametrize("weight", [0, 3, 40])
+def test_a_latency_that_depends_on_r_is_modelled_by_its_mean(weight):
+    workload = Workload(251, weight, 128)
+    batch = sample(Product, workload, 200).operation
+    with na.open("emu", "rotor-251-s4", allow_variable_time=True) as device:
+        each = [Sample(batch.rows(row, row + 1)).check(device).cycles for row in range(200)]
+        model = latency(engine_of(device.overlay), Product, workload)
+    assert model == pytest.approx(np.mean(each), rel=0.02)
+
+
+def test_the_cycle_model_follows_the_flush_of_packed_results():
+    workloads = [Workload(107, 10, 1 << bits) for bits in range(2, 12)]
+    with na.open("emu", "sparse-64") as device:
+        measured = [steady_clocks(device, workload) for workload in workloads]
+        assert [modelled(device.overlay, workload) for workload in workloads] == measured
+    assert set(measured) == {28, 30}
 
 
 @pytest.mark.parametrize("name", ["sparse-16", "sparse-64", "sparse-256x2"])
@@ -100,10 +141,10 @@ def test_the_cycle_model_follows_the_sparse_engine_on_random_shapes(name, rng):
 
 @pytest.mark.parametrize("name", ["sparse-64", "rotor-251-s4"])
 def test_the_shipped_clocks_are_what_the_driver_gets_today(name):
-    clocks = RECORDS[name].clocks
+    record = RECORDS[name]
     with na.open("emu", name) as device:
-        today = {label: steady_clocks(device, *labelled(label, 128)) for label in clocks}
-    assert today == pytest.approx(clocks, abs=0.001)
+        today = {k: steady_clocks(device, *task) for k, task in measured_tasks(record).items()}
+    assert today == pytest.approx(record.clocks, abs=0.001)
 
 
 @pytest.mark.parametrize(("name", "published"), [("rotor-251-s4", 96.4), ("rotor-251-s8", 76.85)])

@@ -154,7 +154,7 @@ class RotorEngine(ProductEngine):
         terms, words = max(1, weights[0]), self.words(n)
         key, key_header = (words, 1) if key_per_operation else (0, 0)
         return max(
-            key + self._turning_clocks(terms),
+            key + self._turning_clocks(weights[0]),
             key_header + key + 1 + terms,  # The lister.
             key_header + key + 1 + self.words(terms) + words,  # The command bus.
         )
@@ -169,11 +169,13 @@ class RotorEngine(ProductEngine):
             return call_clocks(first_sum + words * self.slots - 1)
         # BEGIN, the load and the list's header come before its first term.
         first_move = arrival(1 + (1 + words) + 1 + 1) + HOP_CLOCKS
-        last_move = first_move + self._turning_clocks(max(1, weights[0])) - 1
+        last_move = first_move + self._turning_clocks(weights[0]) - 1
         return call_clocks(last_move + _UNLOAD_STEPS + words - 1)
 
-    def _turning_clocks(self, terms: int) -> float:
-        return self._padded_clocks(terms) if self.constant_time else self._mean_clocks(terms)
+    def _turning_clocks(self, weight: int) -> float:
+        if self.constant_time:
+            return self._padded_clocks(weight)
+        return self._mean_clocks(weight) if weight else 1  # A skip has a gap of one.
 
     def _mean_clocks(self, weight: int) -> float:
         """Over all r of this weight. Each gap exceeds k with chance C(N - k, w) / C(N, w)."""

@@ -24,12 +24,13 @@ from ...counting import (
 from ...engine import Choices, setting
 from ..products import ProductEngine, commands
 from ..products.commands import OF_INTERMEDIATE, SKIP, Block, Columns, entry_blocks, flagged
-from ..products.timing import arrival, call_clocks
+from ..products.timing import RAM_DISTANCE, arrival, call_clocks
 from .layout import Layout
 from .timing import halves_finisher, last_sum, steady_clocks
 
 # More than a pass can wait for its list and its intermediate to settle.
 _PASS_OVERHEAD_BOUND = 64
+_START_STEPS = 3  # kStartSteps
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -161,6 +162,8 @@ class SparseEngine(ProductEngine):
     def last_sum_alone(self, n: int, weights: Sequence[int], pace: int) -> int:
         """Its clock in a call of one product, whose list follows BEGIN and the continued key."""
         header = arrival(1 + (1 + self.words(n + self.lanes)) + 1)
+        # Meanwhile the blocks' stride is reduced modulo N, which outlasts the load of a tiny ring.
+        header = max(header, arrival(1) + self.lanes // n + _START_STEPS - RAM_DISTANCE)
         return header + last_sum(self.layout, self.taps, n, weights, pace)
 
     def area_parts(self, family: str) -> dict[str, Area]:
