@@ -59,12 +59,13 @@ POINTS = list(dict.fromkeys([*SHIPPED, *FITTED, *HELD_OUT]))
 # A workload, an operation, and whether only the points that run it whole take part.
 BEST_FOR = [
     ("EES743EP1", "product", False),
-    ("ntruhrss701", "decapsulate", False),
-    ("ntruhrss701", "encapsulate", False),
     *product(["EES743EP1"], ["encrypt", "decrypt"], [False, True]),
+    ("ntruhrss701", "product", False),
+    *product(["ntruhrss701"], ["encapsulate", "decapsulate"], [False, True]),
 ]
 
 NAMES = ["EES443EP1", "EES743EP1", "NTRU167", "NTRU251", "NTRU401", "NTRU1171", "NTRU1171-product"]
+NAMES += ["ntruhrss701"]
 SHAPES = [(67, 20), (67, 44), (89, 20), (107, 10), (107, 30), (131, 40), (167, 110)]
 SHAPES += [(251, 16), (509, 254), (701, 467)]
 WORKLOADS = [
@@ -85,7 +86,7 @@ def tasks_of(core):
     return [t for t in able if rate(engine_of(core), t.kind, t.workload).clocks <= MOST_CLOCKS]
 
 
-def refreshed(core, old, families=("xc7",)):
+def refreshed(core, old, families=("xc7", "xcup")):
     tasks, now = tasks_of(core), Fingerprints()
     if old is None or old.verilog != _measuring.verilog_digest(core):
         record = _measuring.measure(core, tasks, families)
@@ -159,12 +160,15 @@ def unmeasured_best():
     return None
 
 
+def measured_tasks(record):
+    """By label, each with the q that it was measured at, which a label leaves out."""
+    products = {task.label(record.core): task for task in map(Task, WORKLOADS)}
+    return {label: products.get(label) or labelled(label) for label in record.clocks}
+
+
 def errors(record):
     """For each family, the models' relative errors in each resource, the clocks and the latency."""
-    core = record.core
-    # A product's label leaves out the q that it was measured at.
-    products = {Task(workload).label(core): Task(workload) for workload in WORKLOADS}
-    tasks = {label: products.get(label) or labelled(label) for label in record.clocks}
+    core, tasks = record.core, measured_tasks(record)
     models = {label: (engine_of(core), t.kind, t.workload) for label, t in tasks.items()}
     pace = [rate(*models[k]).clocks / clocks - 1 for k, clocks in record.clocks.items()]
     alone = [latency(*models[k]) / clocks - 1 for k, clocks in record.latencies.items()]

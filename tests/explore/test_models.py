@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from benchmarks import measured_points
+from benchmarks.measured_points import measured_tasks
 
 import ntru_accel as na
 from ntru_accel import explore
@@ -18,7 +19,6 @@ from ntru_accel._workloads import Sample, latency, rate, sample
 from ntru_accel.explore import Workload, _measuring, _sweep_files
 from ntru_accel.explore._fingerprints import Fingerprints
 from ntru_accel.explore._measuring import steady_clocks, verilog_digest
-from ntru_accel.explore._tasks import Task, labelled
 from support import require
 
 RECORDS = {
@@ -29,12 +29,6 @@ HELD_OUT = [name for name, record in RECORDS.items() if record.held_out]
 
 def modelled(overlay, workload, kind=Product):
     return rate(engine_of(overlay), kind, workload).clocks
-
-
-def measured_tasks(record):
-    """By label, each with the q that it was measured at, which a label leaves out."""
-    products = {task.label(record.core): task for task in map(Task, measured_points.WORKLOADS)}
-    return {label: products.get(label) or labelled(label) for label in record.clocks}
 
 
 def current(name):
@@ -153,11 +147,12 @@ def test_the_shifters_mean_is_the_papers(name, published):
     assert clocks == pytest.approx(published, rel=0.002)
 
 
+@pytest.mark.parametrize("family", ["xc7", "xcup"])
 @pytest.mark.parametrize("name", HELD_OUT)
-def test_the_area_model_is_within_15_percent_of_yosys_on_points_left_out_of_its_fit(name):
+def test_the_area_model_is_within_15_percent_of_yosys_on_points_left_out_of_its_fit(name, family):
     record = RECORDS[name]
-    estimate = area_model.estimate_area(record.core, "xc7")
-    assert estimate == pytest.approx(record.areas["xc7"], rel=0.15)
+    estimate = area_model.estimate_area(record.core, family)
+    assert estimate == pytest.approx(record.areas[family], rel=0.15)
 
 
 def test_the_shipped_fit_comes_from_the_other_points():
