@@ -146,7 +146,7 @@ def shipped_bitstreams():
 
 def beside_the_papers():
     """Products a second with one key, as [the papers](explore.md#beside-the-papers) give them for
-    much older chips, and as multiples of that for each board's best design (projected).
+    much older chips, and as multiples of that for each board's best measured design (projected).
     `ntru-accel explore --papers` adds the designs, their limits and their origins."""
     table = explore.projections()
     papers, ratios = [], {}
