@@ -44,10 +44,10 @@ Every figure names its [origin](glossary.md#origins). None comes from Vitis or a
 FPGA's operations a second are *projected*: counted clocks at a stated frequency.
 
 `make figures` writes this page from the overlays' measurements and from
-[benchmarks/results/](../benchmarks/results), which has further rows. A benchmark replaces its
-tables there if you set `SAVE_FIGURES=1`. The processors were shared, and their times vary up to
-twofold between runs, so trust the ratios. Contenders take turns within one run, and the best turn
-counts unless a method says otherwise.
+[benchmarks/results/](../benchmarks/results), which also has other sets, and the slower forms with
+lists. A benchmark replaces its tables there if you set `SAVE_FIGURES=1`. The processors were
+shared, and their times vary up to twofold between runs, so trust the ratios. Contenders take turns
+within one run, and the best turn counts unless a method says otherwise.
 
 ## The shipped overlays"""
 
@@ -161,7 +161,7 @@ def beside_the_papers():
 
 def errors_of_the_models():
     """The largest errors of [`explore`'s models](explore.md#the-models) on the shipped
-    measurements, against rtl and yosys."""
+    measurements, against rtl and yosys. Only area is fitted, so only its points are held out."""
     rows, records = [], _sweep_files.read(_sweep_files.SHIPPED)
     for held_out, kind in enumerate(("fitted", "held out")):
         chosen = [record for record in records if record.held_out == held_out]

@@ -11,7 +11,8 @@
 // its output may decide what is read from it next.
 //
 // A graph is a function of channels. It opens with NTRU_DATAFLOW, and holds only NTRU_CHANNEL,
-// NTRU_STAGE and NTRU_GRAPH, which names another such function. A sub-graph adds no logic.
+// NTRU_STAGE and NTRU_GRAPH, which names another such function. A sub-graph adds no logic. Without
+// NTRU_DATAFLOW, Vitis would run its stages one after another.
 //
 // One step is one clock. The same source has three readings:
 //   (default)    Vitis HLS: a step is the body of a loop pipelined at II=1.

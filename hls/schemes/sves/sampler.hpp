@@ -36,7 +36,8 @@ inline bool ends_call(const StampedDraw& stamped) {
 /// Cuts the digests into values of c bits, highest first, taking a byte a clock.
 ///
 /// libntru puts each digest after its initial ones on top of the bits that are left, fewer than c.
-/// So those are held back, and follow that digest a bit a clock.
+/// So those are held back, and follow that digest a bit a clock. Without that, one valid EES449EP1
+/// ciphertext in 2^15 would be rejected.
 class DrawCutter {
  public:
   using Ram = NoRam;

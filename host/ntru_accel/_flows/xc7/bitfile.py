@@ -79,7 +79,8 @@ def check(data: bytes, name: str, part: str) -> Frames:
     """The frames of a file that configures all of `part`, uncompressed, with default options.
 
     The open tools write no CRC, so every other word must be the expected one, and each frame
-    must match its Hamming code. That shows any one or two flipped bits in a frame.
+    must match its Hamming code. That shows any one or two flipped bits in a frame. Heavier damage
+    can pass, as a zeroed frame always does: the manifest's SHA-256 guards against that.
     """
     die = _DIES.get(part[:7])
     if die is None:

@@ -126,7 +126,7 @@ class Records:
             "index_blocks": index_blocks(parameters),
             "mask_blocks": mask_blocks(parameters),
         }
-        if engine.protocol_version == 1:  # It has no refill step.
+        if engine.protocol_version == 1:  # No refill: it runs out up to once in 2^103.
             settings["index_blocks"] = min(settings["index_blocks"], parameters.index_blocks)
             return settings
         return settings | {
