@@ -17,6 +17,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+from ..._support.errors import BuildError
 from .database import Database
 from .packed_cells import BLOCK_RAM, CARRY, FLOP, LUT, NONE, PS7, Load, PackedCells, listed
 
@@ -84,13 +85,29 @@ class Problem:
         return "".join(f"{line}\n" for lines in lists for line in lines)
 
     def read(self, text: str) -> dict[str, str]:
-        """Where each cell goes. An empty text leaves every cell to nextpnr."""
+        """Where each cell goes. The text is empty if the items do not fit."""
+        if not text:  # nextpnr's own placer then fails too, or searches for hours.
+            raise BuildError(
+                f"the design is too dense for the open flow: it needs at least {self._slices():,} "
+                f"of {sum(site.kind != _Kind.BLOCK_RAM for site in self._sites):,} slices, as this "
+                "flow uses half of their flip-flops. Take fewer lanes or units, or --flow vivado"
+            )
         places = [tuple(map(int, line.split())) for line in text.splitlines()]
         return {
             cell: f"{self._sites[site].name}.{bel.replace('@', _QUARTERS[quarter])}"
-            for item, (site, quarter) in zip(self._items, places, strict=bool(places))
+            for item, (site, quarter) in zip(self._items, places, strict=True)
             for cell, bel in item.bels.items()
         }
+
+    def _slices(self) -> int:
+        """The fewest that hold the items. A slice's flip-flops share their controls."""
+        kinds = Counter(item.kind for item in self._items)
+        flops = Counter(
+            item.controls for item in self._items if item.kind in (_Kind.FLOP, _Kind.LUT_AND_FLOP)
+        )
+        for_flops = sum(math.ceil(count / len(_QUARTERS)) for count in flops.values())
+        for_luts = math.ceil((kinds[_Kind.LUT] + kinds[_Kind.LUT_AND_FLOP]) / len(_QUARTERS))
+        return kinds[_Kind.SLICE] + kinds[_Kind.MEMORY_SLICE] + max(for_flops, for_luts)
 
     def _cells(self, kind: str) -> list[str]:
         """Those that are in no item yet."""
