@@ -145,7 +145,7 @@ def test_a_file_that_cannot_grow_is_refused_before_measuring(tools, file, tmp_pa
     with pytest.raises(na.InvalidInput, match="write-protected"):
         sweep(file).confirm()
     file.chmod(0o644)
-    monkeypatch.setattr(_sweep_files, "MAX_BYTES", 60_000)
+    monkeypatch.setattr(_sweep_files, "MAX_LINE_BYTES", _sweep_files.MAX_BYTES + 1)
     with pytest.raises(na.InvalidInput, match="is full"):
         sweep(file).confirm()
     assert not tools.measured

@@ -64,8 +64,8 @@ def test_every_figure_names_its_origin(both_engines):
     assert origins(both_engines["sparse-96-bus128-cu2"]) == ("model", "model", False)
     small = {"lanes": 64}
     assert origins(explore.sweep("EES401EP1", axes=small)["sparse-64"]) == ("model", "yosys", False)
-    other_family = explore.sweep("NTRU251", "kv260", axes=small)
-    assert origins(other_family["sparse-64"]) == ("rtl", "model", False)
+    other_family = explore.sweep("NTRU251", "kv260", axes={"lanes": 256})  # Only xc7 is measured.
+    assert origins(other_family["sparse-256-bus256"]) == ("rtl", "model", False)
 
 
 def test_names_are_distinct(both_engines):

@@ -86,15 +86,16 @@ class MacEngine(ProductEngine):
         memories += 2 * bram18(2 << (self.words(self.max_n) - 1).bit_length(), width)
         drain = slots * multiplexer_luts(lanes // slots)
 
+        # Two names, since the scale that is fitted to one says nothing of the other.
         if bits < _NARROWEST_DSP_PRODUCT:
-            arithmetic = logic(lanes * bits * bits, 2 * lanes * bits)
+            arithmetic = {"arithmetic": logic(lanes * bits * bits, 2 * lanes * bits)}
         else:
             # Yosys packs a DSP's adder and registers only on 7 series.
             unpacked = 0 if family == "xc7" else lanes * bits
-            arithmetic = Area(lut=unpacked, ff=2 * unpacked, bram18=0, dsp=lanes)
+            arithmetic = {"dsps": Area(lut=unpacked, ff=2 * unpacked, bram18=0, dsp=lanes)}
         return {
             "control": logic(700, 600),
             "bus": Area(lut=19 * width, ff=26 * width, bram18=memories, dsp=0),
             "lanes": logic(bits * (lanes + drain), 3 * bits * lanes),
-            "arithmetic": arithmetic,
+            **arithmetic,
         }
